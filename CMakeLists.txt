@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.16)
+project(coresift VERSION 0.1.0 LANGUAGES C)
+
+option(CORESIFT_WERROR "Treat warnings as errors" OFF)
+option(CORESIFT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(CORESIFT_TESTS "Build the unit tests, which need cmocka" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+# Assertions stay on: they guard our own logic, and none is in an event loop.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1 -D_FORTIFY_SOURCE=2")
+set(CMAKE_C_FLAGS_DEBUG "-Og -g")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wno-missing-field-initializers)
+if(CORESIFT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CORESIFT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+set(GENERATED "${CMAKE_BINARY_DIR}/generated")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
+add_library(core STATIC ${sources})
+target_include_directories(core PUBLIC src "${GENERATED}")
+
+include(cmake/libraries.cmake)
+include(cmake/registries.cmake)
+
+add_executable(coresift src/cli/main.c)
+target_compile_definitions(coresift PRIVATE CORESIFT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(coresift PRIVATE core)
+
+if(CORESIFT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,9 @@
+# The libraries that the program links to. packages.txt names their packages.
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+  libpcre2-8
+  libzstd
+  zlib
+)
+target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)

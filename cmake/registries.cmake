@@ -1,0 +1,26 @@
+# A reader, an analysis or a command registers itself by where it is: see docs/architecture.md.
+# Each list becomes a file of MACRO(name) lines for one C file to include.
+
+function(write_registry file macro)
+  set(lines "")
+  foreach(name IN LISTS ARGN)
+    string(APPEND lines "${macro}(${name})\n")
+  endforeach()
+  file(GENERATE OUTPUT "${GENERATED}/${file}" CONTENT "${lines}")
+endfunction()
+
+# The names of the files under src/ that match `glob`, less `suffix`.
+function(names_of result glob suffix)
+  file(GLOB paths CONFIGURE_DEPENDS "${CMAKE_SOURCE_DIR}/src/${glob}")
+  list(TRANSFORM paths REPLACE "^.*/([^/]+)${suffix}$" "\\1")
+  set(${result} ${paths} PARENT_SCOPE)
+endfunction()
+
+names_of(readers "readers/*/reader.c" "/reader\\.c")
+write_registry(readers.inc READER ${readers})
+
+names_of(analyses "analyses/*/analysis.c" "/analysis\\.c")
+write_registry(analyses.inc ANALYSIS ${analyses})
+
+names_of(commands "cli/commands/*.c" "\\.c")
+write_registry(commands.inc COMMAND ${commands})

@@ -1,0 +1,154 @@
+#include "base/histogram.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+
+enum { STEP_BITS = 6, STEPS = 1 << STEP_BITS, OCTAVES = 64 - STEP_BITS, EXACT_VALUES = 128 };
+
+void histogram_deinit(struct histogram *hist)
+{
+	for (size_t i = 0; hist->octaves && i < OCTAVES; i++)
+		free(hist->octaves[i]);
+	free(hist->octaves);
+	free(hist->values);
+	*hist = (struct histogram){0};
+}
+
+static unsigned bucket_of(int64_t value)
+{
+	if (value < STEPS)
+		return (unsigned)value;
+
+	unsigned shift = 63 - STEP_BITS - (unsigned)__builtin_clzll((uint64_t)value);
+
+	return shift * STEPS + (unsigned)(value >> shift);
+}
+
+static struct histogram_bucket bucket_at(unsigned index, int64_t count)
+{
+	unsigned shift = index < STEPS ? 0 : index / STEPS - 1;
+	int64_t low = (int64_t)(index - shift * STEPS) << shift;
+
+	return (struct histogram_bucket){index, low, low + ((INT64_C(1) << shift) - 1), count};
+}
+
+static void count_in_bucket(struct histogram *hist, unsigned index, uint32_t count)
+{
+	uint32_t **octave = &hist->octaves[index / STEPS];
+
+	if (UNLIKELY(!*octave))
+		*octave = xcalloc(STEPS, sizeof(**octave));
+
+	uint32_t *counter = &(*octave)[index % STEPS];
+
+	if (UNLIKELY(__builtin_add_overflow(*counter, count, counter)))
+		*counter = UINT32_MAX;
+}
+
+static void switch_to_buckets(struct histogram *hist)
+{
+	SCOPED_FREE int64_t *values = TAKE(hist->values);
+
+	hist->octaves = xcalloc(OCTAVES, sizeof(*hist->octaves));
+	for (int64_t i = 0; i < hist->count; i++)
+		count_in_bucket(hist, bucket_of(values[i]), 1);
+}
+
+static void keep_sorted(struct histogram *hist, int64_t value)
+{
+	size_t at = (size_t)hist->count;
+
+	if ((at & (at - 1)) == 0) // the storage is full at each power of two
+		hist->values = xrealloc(hist->values, MAX(at * 2, 1), sizeof(*hist->values));
+	for (; at > 0 && hist->values[at - 1] > value; at--)
+		hist->values[at] = hist->values[at - 1];
+	hist->values[at] = value;
+}
+
+static void add_totals(struct histogram *hist, int64_t count, int64_t sum, int64_t min, int64_t max)
+{
+	hist->min = hist->count ? MIN(hist->min, min) : min;
+	hist->max = MAX(hist->max, max);
+	hist->count += count;
+	accumulate(&hist->sum, sum);
+}
+
+void histogram_add(struct histogram *hist, int64_t value)
+{
+	if (UNLIKELY(!hist->octaves && hist->count == EXACT_VALUES))
+		switch_to_buckets(hist);
+	if (LIKELY(hist->octaves))
+		count_in_bucket(hist, bucket_of(value), 1);
+	else
+		keep_sorted(hist, value);
+	add_totals(hist, 1, value, value, value);
+}
+
+static void merge_bucket(void *into, const struct histogram_bucket *bucket)
+{
+	count_in_bucket(into, bucket->index, (uint32_t)bucket->count);
+}
+
+void histogram_merge(struct histogram *into, const struct histogram *from)
+{
+	if (!from->octaves) {
+		for (int64_t i = 0; i < from->count; i++)
+			histogram_add(into, from->values[i]);
+		return;
+	}
+	if (!into->octaves)
+		switch_to_buckets(into);
+	histogram_each(from, merge_bucket, into);
+	add_totals(into, from->count, from->sum, from->min, from->max);
+}
+
+void histogram_each(const struct histogram *hist,
+		    void (*visit)(void *context, const struct histogram_bucket *), void *context)
+{
+	for (int64_t i = 0; !hist->octaves && i < hist->count;) {
+		struct histogram_bucket bucket = bucket_at(bucket_of(hist->values[i]), 0);
+
+		for (; i < hist->count && hist->values[i] <= bucket.high; i++)
+			bucket.count++;
+		visit(context, &bucket);
+	}
+	for (unsigned octave = 0; hist->octaves && octave < OCTAVES; octave++) {
+		for (unsigned step = 0; hist->octaves[octave] && step < STEPS; step++) {
+			struct histogram_bucket bucket =
+				bucket_at(octave * STEPS + step, hist->octaves[octave][step]);
+
+			if (bucket.count)
+				visit(context, &bucket);
+		}
+	}
+}
+
+struct rank_search {
+	int64_t remaining, value;
+};
+
+static void seek_rank(void *context, const struct histogram_bucket *bucket)
+{
+	struct rank_search *search = context;
+
+	if (search->remaining > 0)
+		search->value = bucket->low + (bucket->high - bucket->low) / 2;
+	search->remaining -= bucket->count;
+}
+
+int64_t histogram_percentile(const struct histogram *hist, unsigned per_mille)
+{
+	if (!hist->count)
+		return UNKNOWN;
+
+	struct rank_search search = {.remaining = (hist->count * per_mille + 999) / 1000};
+
+	if (!hist->octaves)
+		return hist->values[search.remaining - 1];
+	if (search.remaining == hist->count)
+		return hist->max;
+	histogram_each(hist, seek_rank, &search);
+	return MIN(MAX(search.value, hist->min), hist->max);
+}

@@ -1,0 +1,324 @@
+#include "base/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/inflate.h"
+#include "base/output.h"
+
+enum { PACKED_BYTES = 128 << 10, COPY_BYTES = 1 << 20 };
+
+struct input {
+	char *path;
+	int fd;
+	bool is_folder;
+	bool is_file; // `fd` is a regular file, whose content is `size` bytes from `base`
+	uint64_t base, size;
+	_Atomic uint64_t position; // in `fd`, from `base`; progress is asked from another thread
+
+	enum compression compression;
+	struct inflater *inflater;
+	struct buffer raw; // read from `fd` ahead of need
+	struct str raw_left;
+	char *damage;
+
+	struct buffer head; // unwrapped ahead of need
+	size_t head_used;
+};
+
+const char *input_path(const struct input *input)
+{
+	return input->path;
+}
+
+const char *input_name(const struct input *input)
+{
+	return strcmp(input->path, "-") ? input->path : "standard input";
+}
+
+bool input_is_folder(const struct input *input)
+{
+	return input->is_folder;
+}
+
+bool input_is_seekable(const struct input *input)
+{
+	return input->is_file && !input->compression;
+}
+
+uint64_t input_size(const struct input *input)
+{
+	return input->size;
+}
+
+const char *input_damage(const struct input *input)
+{
+	return input->damage;
+}
+
+double input_progress(const struct input *input)
+{
+	return input->is_file && input->size ? (double)input->position / (double)input->size : -1;
+}
+
+int read_all_at(int fd, uint64_t offset, void *into, size_t count, size_t *got)
+{
+	for (*got = 0; *got < count && offset <= INT64_MAX - count;) {
+		ssize_t step = pread(fd, (char *)into + *got, count - *got, (off_t)(offset + *got));
+
+		if (step == 0)
+			break;
+		if (step < 0 && errno != EINTR)
+			return errno;
+		*got += step > 0 ? (size_t)step : 0;
+	}
+	return 0;
+}
+
+struct error *input_read_at(const struct input *input, uint64_t offset, void *into, size_t count,
+			    size_t *got)
+{
+	int failure = read_all_at(input->fd, MIN(offset, INT64_MAX) + input->base, into, count, got);
+
+	return failure ? error_system(failure, input_name(input), "read") : NULL;
+}
+
+// The file's own bytes, compressed or not.
+static struct error *read_raw(struct input *input, char *into, size_t count, size_t *got)
+{
+	*got = 0;
+	if (input->is_file)
+		TRY(input_read_at(input, input->position, into, count, got));
+	while (!input->is_file && *got < count) {
+		ssize_t step = read(input->fd, into + *got, count - *got);
+
+		if (step == 0)
+			break;
+		if (step < 0 && errno != EINTR)
+			return error_system(errno, input_name(input), "read");
+		*got += step > 0 ? (size_t)step : 0;
+	}
+	input->position += *got;
+	return NULL;
+}
+
+static struct error *refill_raw(struct input *input, size_t count)
+{
+	char *room = buffer_reserve(&input->raw, count);
+
+	input->raw_left = (struct str){room, 0};
+	return read_raw(input, room, count, &input->raw_left.length);
+}
+
+static struct error *read_packed(struct input *input, char *into, size_t count, size_t *got)
+{
+	for (*got = 0; *got < count && !input->damage;) {
+		if (!input->raw_left.length)
+			TRY(refill_raw(input, PACKED_BYTES));
+
+		bool at_end = !input->raw_left.length;
+		size_t wrote;
+		SCOPED(error)
+		struct error *err = inflater_run(input->inflater, &input->raw_left, into + *got,
+						 count - *got, &wrote);
+
+		*got += wrote;
+		if (err && inflater_hit_limit(input->inflater))
+			return error_in_file(TAKE(err), input_name(input));
+		if (err)
+			input->damage = xstrdup(err->cause);
+		else if (at_end && !wrote && !inflater_is_complete(input->inflater))
+			input->damage = xstrdup("the compressed data is cut short");
+		if (at_end && !wrote)
+			break;
+	}
+	return NULL;
+}
+
+static size_t take_bytes(struct str *from, char *into, size_t count)
+{
+	count = MIN(count, from->length);
+	if (count)
+		memcpy(into, from->data, count);
+	*from = str_skip(*from, count);
+	return count;
+}
+
+static struct error *read_unwrapped(struct input *input, char *into, size_t count, size_t *got)
+{
+	if (input->compression)
+		return read_packed(input, into, count, got);
+
+	size_t ahead = take_bytes(&input->raw_left, into, count);
+
+	TRY(read_raw(input, into + ahead, count - ahead, got));
+	*got += ahead;
+	return NULL;
+}
+
+struct error *input_read(struct input *input, void *into, size_t count, size_t *got)
+{
+	struct str head = str_skip(buffer_view(&input->head), input->head_used);
+	size_t ahead = take_bytes(&head, into, count);
+
+	input->head_used += ahead;
+	TRY(read_unwrapped(input, (char *)into + ahead, count - ahead, got));
+	*got += ahead;
+	return NULL;
+}
+
+struct error *input_head(struct input *input, struct str *head)
+{
+	if (!input->head.length && !input->is_folder)
+		TRY(read_unwrapped(input, buffer_reserve(&input->head, INPUT_HEAD_BYTES),
+				   INPUT_HEAD_BYTES, &input->head.length));
+	*head = buffer_view(&input->head);
+	return NULL;
+}
+
+struct error *input_read_all(struct input *input, size_t limit, struct buffer *into)
+{
+	enum { STEP_BYTES = 64 << 10 };
+
+	for (size_t got = STEP_BYTES, start = into->length; got == STEP_BYTES;) {
+		TRY(input_read(input, buffer_reserve(into, STEP_BYTES), STEP_BYTES, &got));
+		into->length += got;
+		if (into->length - start > limit)
+			return error_in_file(error_create(ERR_BAD_DATA,
+							  "it is larger than the limit of %zu MB",
+							  limit >> 20),
+					     input_name(input));
+	}
+	return NULL;
+}
+
+static void restart(struct input *input)
+{
+	inflater_destroy(input->inflater);
+	input->inflater = input->compression ? inflater_create(input->compression) : NULL;
+	input->position = 0;
+	input->raw_left = STR_UNKNOWN;
+	input->head.length = input->head_used = 0;
+}
+
+static struct error *copy_to(struct input *input, int fd, uint64_t *size)
+{
+	SCOPED_FREE char *chunk = xrealloc(NULL, COPY_BYTES, 1);
+
+	for (size_t got = COPY_BYTES; got == COPY_BYTES; *size += got) {
+		TRY(input_read(input, chunk, COPY_BYTES, &got));
+
+		int failure = write_all(fd, chunk, got);
+
+		if (failure)
+			return scratch_file_error(failure);
+	}
+	return NULL;
+}
+
+struct error *input_make_seekable(struct input *input)
+{
+	uint64_t size = 0;
+	int fd;
+
+	if (input_is_seekable(input) || input->is_folder)
+		return NULL;
+	TRY(scratch_file_open(&fd));
+
+	struct error *err = copy_to(input, fd, &size);
+
+	close(err ? fd : input->fd);
+	if (err)
+		return err;
+	input->fd = fd;
+	input->is_file = true;
+	input->base = 0;
+	input->size = size;
+	input->compression = COMPRESSION_NONE;
+	restart(input);
+	return NULL;
+}
+
+struct error *input_allow_rewind(struct input *input)
+{
+	return input->is_file ? NULL : input_make_seekable(input);
+}
+
+struct error *input_rewind(struct input *input)
+{
+	if (!input->is_file && !input->is_folder)
+		return error_system(ESPIPE, input_name(input), "read it a second time");
+	if (input->compression)
+		free(TAKE(input->damage));
+	restart(input);
+	return NULL;
+}
+
+// Takes over `fd`, which is negative if opening failed.
+static struct error *input_create(const char *path, int fd, bool unwrap, struct input **out)
+{
+	enum { MAGIC_BYTES = 4 };
+	struct stat status;
+
+	if (fd < 0)
+		return error_system(errno, path, "open");
+
+	SCOPED(input) struct input *input = NEW(struct input);
+
+	input->path = xstrdup(path);
+	input->fd = fd;
+	if (fstat(fd, &status))
+		return error_system(errno, input_name(input), "open");
+	input->is_folder = S_ISDIR(status.st_mode);
+	// Files in /proc and tracefs claim to be empty, and must be read in order.
+	input->is_file = S_ISREG(status.st_mode) && status.st_size > 0;
+	if (input->is_file) {
+		off_t start = lseek(fd, 0, SEEK_CUR); // stdin may have been read in part
+
+		input->base = (uint64_t)MIN(MAX(start, 0), status.st_size);
+		input->size = (uint64_t)status.st_size - input->base;
+	}
+	if (unwrap && !input->is_folder) {
+		TRY(refill_raw(input, MAGIC_BYTES));
+		input->compression = compression_detect(input->raw_left);
+		input->inflater = input->compression ? inflater_create(input->compression) : NULL;
+	}
+	*out = TAKE(input);
+	return NULL;
+}
+
+struct error *input_open(const char *path, struct input **out)
+{
+	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
+				   : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+
+	return input_create(path, fd, true, out);
+}
+
+struct error *input_open_regular(const char *path, bool unwrap, struct input **out)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return error_system(errno, path, "open");
+	if (!S_ISREG(status.st_mode))
+		return error_in_file(error_create(ERR_BAD_DATA, "it is not a regular file"), path);
+	return input_create(path, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), unwrap,
+			    out);
+}
+
+void input_destroy(struct input *input)
+{
+	if (!input)
+		return;
+	close(input->fd);
+	inflater_destroy(input->inflater);
+	buffer_deinit(&input->raw);
+	buffer_deinit(&input->head);
+	free(input->damage);
+	free(input->path);
+	free(input);
+}

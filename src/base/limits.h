@@ -1,0 +1,14 @@
+// What input may ask of us. Each limit is far above any real trace; docs/limits.md lists them.
+#pragma once
+
+enum {
+	LIMIT_CPUS = 65536,
+	LIMIT_LINE_BYTES = 1 << 20,
+	LIMIT_NESTING = 64,
+	LIMIT_STACK_DEPTH = 16384,
+	LIMIT_EVENT_TYPES = 65535,
+	LIMIT_FIELDS = 4096, // of one event type
+	LIMIT_METADATA_BYTES = 64 << 20, // any description that must be held in memory whole
+	LIMIT_COMPRESSION_RATIO = 1000, // once the output is past the allowance
+	LIMIT_COMPRESSION_ALLOWANCE = 64 << 20,
+};

@@ -1,0 +1,31 @@
+// A file that appears whole or not at all. Until `output_commit`, nothing is visible under its name,
+// and an earlier file of that name is untouched.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+struct output {
+	struct buffer buffer; // write here
+	char *name; // as the user gave it
+	char *target; // where it will appear; NULL for stdout, a pipe or a device
+	char *temporary; // its name meanwhile, if it has one
+	bool owns_fd;
+};
+
+// NULL or "-" is stdout. A pipe or a device is written directly.
+struct error *output_create(const char *path, struct output **out) MUST_USE;
+
+// Discards whatever was not committed.
+void output_destroy(struct output *output);
+DEFINE_SCOPED(output)
+
+struct error *output_commit(struct output *output) MUST_USE;
+
+// ERR_USAGE if writing `output_path` would replace `input_path`, or a file in that folder.
+struct error *output_spare_input(const char *output_path, const char *input_path) MUST_USE;
+
+// A file without a name in $TMPDIR, or /tmp. The caller closes it.
+struct error *scratch_file_open(int *fd) MUST_USE;
+struct error *scratch_file_error(int number) NEW_ERROR;

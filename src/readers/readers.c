@@ -1,0 +1,67 @@
+#include "readers/readers.h"
+
+#define READER(name) extern const struct reader name##_reader;
+#include "readers.inc"
+#undef READER
+
+const struct reader *const readers[] = {
+#define READER(name) &name##_reader,
+#include "readers.inc"
+#undef READER
+	NULL,
+};
+
+// Wrappings that people send traces in, and that we do not open.
+static const char *foreign_wrapping(struct str head)
+{
+	if (str_starts(head, "PK\3\4"))
+		return "a zip archive";
+	if (str_starts(head, "\xfd"
+			     "7zXZ"))
+		return "compressed with xz";
+	if (str_starts(head, "BZh"))
+		return "compressed with bzip2";
+	return str_starts(str_skip(head, 257), "ustar") ? "a tar archive" : NULL;
+}
+
+static struct error *unknown_format(const struct input *input, struct str head)
+{
+	SCOPED_BUFFER struct buffer known = {0};
+
+	if (input_damage(input))
+		return error_remedy(error_create(ERR_BAD_DATA, "%s", input_damage(input)),
+				    "Copy the file again.");
+	if (!head.length && !input_is_folder(input))
+		return error_remedy(error_create(ERR_BAD_DATA, "it is empty"),
+				    "Check that the recording finished, and was copied whole.");
+	if (foreign_wrapping(head))
+		return error_remedy(error_create(ERR_BAD_DATA, "it is %s", foreign_wrapping(head)),
+				    "Unpack it first; only gzip and zstd are read as they are.");
+	for (const struct reader *const *reader = readers; *reader; reader++)
+		buffer_format(&known, "\n  %s", (*reader)->description);
+	return error_remedy(error_create(ERR_BAD_DATA, input_is_folder(input)
+							       ? "this folder holds no trace"
+							       : "it is not a trace of a known format"),
+			    "The known formats are:%s", buffer_view(&known).data);
+}
+
+struct error *trace_open(struct input *input, const struct trace_request *request,
+			 struct trace **out)
+{
+	const struct reader *chosen = NULL;
+	struct str head;
+	int best = 0;
+
+	TRY(input_head(input, &head));
+	for (const struct reader *const *reader = readers; *reader && best < 100; reader++) {
+		int score = (*reader)->probe(input, head);
+
+		if (score > best) {
+			best = score;
+			chosen = *reader;
+		}
+	}
+	if (!chosen)
+		return error_in_file(unknown_format(input, head), input_name(input));
+	return trace_create(chosen, input, request, out);
+}

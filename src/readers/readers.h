@@ -1,0 +1,11 @@
+// Opens a trace of any format.
+#pragma once
+
+#include "trace/trace.h"
+
+// Every reader, ending in NULL.
+extern const struct reader *const readers[];
+
+// Detects the format from the content. The input is borrowed, and must not have been read yet.
+struct error *trace_open(struct input *input, const struct trace_request *request,
+			 struct trace **out) MUST_USE;

@@ -1,0 +1,62 @@
+// One tracepoint's binary payload, read in place. Its format comes from the trace, so every offset
+// is checked against each payload.
+#pragma once
+
+#include "readers/tracepoint/formats.h"
+#include "readers/tracepoint/labels.h"
+#include "trace/trace.h"
+
+// Bytes that must be readable after a payload; see ARG_INTEGER.
+enum { PAYLOAD_SLACK = 8 };
+
+struct tracepoint_field {
+	struct str name;
+	uint32_t offset, size;
+	uint8_t item_size; // of an array's items, or the size of a scalar
+	uint8_t layout; // enum arg_layout; ARG_CHARS is any array in place
+	bool is_signed, is_text, is_address;
+	bool is_common;
+};
+
+// Lives as long as the trace.
+struct tracepoint {
+	struct event_type *type; // the reader sets its `ops` and `reader_data`
+	uint32_t needed_size; // a payload must have this much for the arguments
+	bool swap;
+	struct tracepoint_field *fields;
+	size_t field_count;
+	struct label_table *labels;
+	const struct tracepoint_field *arg_fields[EVENT_MAX_ARGS];
+};
+
+// Parses a format, adds its event type, and binds the vocabulary to it. The format's text must
+// outlive the events. `long_size` is the traced kernel's.
+struct error *tracepoint_create(struct trace *trace, const struct format_text *format, bool swap,
+				unsigned long_size, struct tracepoint **out) MUST_USE;
+
+const struct tracepoint_field *tracepoint_find_field(const struct tracepoint *tp, struct str name);
+
+void tracepoint_note_short_payload(struct trace *trace, const struct event *ev);
+
+// Gives an event its type and payload, and the interrupt context from the common fields.
+static inline void tracepoint_fill(struct trace *trace, const struct tracepoint *tp,
+				   const uint8_t *payload, size_t size, struct event *ev)
+{
+	// common_flags is the third byte: 0x08 is a hard interrupt, 0x10 a soft one, 0x40 an NMI.
+	unsigned context = payload[2];
+
+	ev->type = tp->type;
+	ev->args = payload;
+	ev->args_size = (uint16_t)MIN(size, UINT16_MAX);
+	ev->kind = (uint8_t)tp->type->kind;
+	ev->flags |= (uint8_t)((context >> 1 & (EVENT_HARDIRQ | EVENT_SOFTIRQ)) |
+			       (context >> 4 & EVENT_HARDIRQ));
+	if (UNLIKELY(size < tp->needed_size)) {
+		ev->kind = EV_OTHER;
+		tracepoint_note_short_payload(trace, ev);
+	}
+}
+
+// For a reader's `event_ops`. The common fields are left out.
+void tracepoint_fields(const struct tracepoint *tp, const struct event *ev, struct field_sink *sink);
+struct str tracepoint_label(const struct tracepoint *tp, const struct event *ev, unsigned arg);

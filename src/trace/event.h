@@ -1,0 +1,216 @@
+// Events, their types, and the two ways to read one: by the vocabulary's arguments, which is fast,
+// or field by field as the trace spells them, which is complete.
+#pragma once
+
+#include "base/cursor.h"
+#include "base/memory.h"
+#include "base/number.h"
+#include "trace/kinds.h"
+#include "trace/leave.h"
+
+// An unknown tid, pid or CPU.
+enum { NO_ID = -1 };
+
+// `event_time` keeps times between 0 and this, so the difference of two never overflows.
+#define LATEST_TIME_NS (INT64_MAX - 1)
+
+enum event_flags {
+	EVENT_SIDEBAND = 1, // bookkeeping that the format's own tool does not count or list
+	EVENT_UNTIMED = 2, // the trace gives it no time; `time_ns` only keeps its place
+	EVENT_HARDIRQ = 4, // written in a hard interrupt or an NMI
+	EVENT_SOFTIRQ = 8,
+};
+
+// Valid until the reader's next batch, like everything that it points to.
+struct event {
+	int64_t time_ns; // 0 to LATEST_TIME_NS
+	const struct event_type *type;
+	const void *args; // where `type->args` are found
+	const void *source; // the reader's own: what its `event_ops` need
+	int32_t tid, pid; // the task in whose context it was written
+	int32_t cpu; // below LIMIT_CPUS
+	uint16_t args_size; // of a payload in place; bounds its dynamic strings
+	uint8_t kind; // the type's, or EV_OTHER if this event's arguments could not be read
+	uint8_t flags;
+};
+
+enum arg_layout {
+	ARG_ABSENT,
+	ARG_INTEGER, // `size` bytes in place; 8 bytes must be readable there
+	ARG_CHARS, // a NUL-padded array in place
+	ARG_DATA_LOC, // a tracepoint's dynamic string
+	ARG_REL_LOC,
+	ARG_DECODED, // a `union arg_value`
+};
+
+// Where one argument is, worked out once for each event type.
+struct arg {
+	uint16_t offset, size;
+	uint8_t layout;
+	bool is_signed, swap;
+};
+
+// A reader that decodes its events points `args` at an array of these, indexed by argument. It sets
+// every argument of the kind, to UNKNOWN or STR_UNKNOWN where need be; a state is a `leave_state`.
+union arg_value {
+	int64_t number;
+	struct str text;
+};
+
+enum field_form {
+	FIELD_INT,
+	FIELD_UINT,
+	FIELD_HEX, // unsigned, and best shown in hexadecimal
+	FIELD_REAL,
+	FIELD_BOOL,
+	FIELD_NULL,
+	FIELD_TEXT,
+	FIELD_LIST, // unnamed items follow, up to the matching FIELD_END
+	FIELD_RECORD, // named items follow, likewise
+	FIELD_END,
+};
+
+struct field {
+	struct str name; // unknown for a list's items and for FIELD_END
+	enum field_form form;
+	union {
+		int64_t number; // FIELD_INT, FIELD_BOOL
+		uint64_t bits; // FIELD_UINT, FIELD_HEX
+		double real;
+		struct str text;
+	};
+};
+
+// Receives fields in order. A field is valid during the call only.
+struct field_sink {
+	void (*put)(struct field_sink *sink, const struct field *field);
+};
+
+struct sample;
+
+// The slow paths into an event. Each may be NULL.
+struct event_ops {
+	void (*fields)(const struct event *ev, struct field_sink *sink);
+
+	// See trace/sample.h. False if the event has neither an address nor a stack.
+	bool (*sample)(const struct event *ev, struct sample *out);
+
+	// The word that the trace's own tables give to an argument's value, or unknown. It lives as
+	// long as the trace.
+	struct str (*label)(const struct event *ev, unsigned arg);
+};
+
+// Lives as long as its trace, which creates it.
+struct event_type {
+	struct arg args[EVENT_MAX_ARGS];
+	int64_t count; // events so far, sideband aside
+	uint32_t id; // dense, from 0
+	enum event_kind kind;
+	struct str name; // as shown: "sched_switch", "cpu-clock", "lttng_ust_libc:malloc"
+	struct str system; // a kernel tracepoint's subsystem, where the trace tells it
+	struct str subject; // what its name says it is about: the syscall or the vector
+	const struct leave_table *leave_table; // for a raw `prev_state`, if there is one
+	const struct event_ops *ops;
+	void *reader_data;
+};
+
+// Declares that this type's events carry an array of `union arg_value`.
+void event_type_use_decoded(struct event_type *type);
+
+// Whether a user's word names this type: "sched_switch" or "sched:sched_switch".
+bool event_type_is_named(const struct event_type *type, struct str word);
+
+static inline int64_t event_time(uint64_t ns)
+{
+	return ns > LATEST_TIME_NS ? LATEST_TIME_NS : (int64_t)ns;
+}
+
+// Whether the event shows that its CPU was being watched at that time. Of the sideband, only switch
+// records do, since a recording may have nothing else.
+static inline bool event_marks_time(const struct event *ev)
+{
+	return !(ev->flags & EVENT_UNTIMED) &&
+	       (!(ev->flags & EVENT_SIDEBAND) || KIND(ev->kind) & SWITCH_KINDS);
+}
+
+// An integer argument, or UNKNOWN.
+static inline int64_t event_int(const struct event *ev, unsigned index)
+{
+	const struct arg *arg = &ev->type->args[index];
+	const char *at = (const char *)ev->args + arg->offset;
+
+	if (arg->layout != ARG_INTEGER)
+		return arg->layout == ARG_DECODED ? (int64_t)load_u64(at, false) : UNKNOWN;
+
+	// Loading a whole word and shifting spares a branch on the size.
+	uint64_t word = load_u64(at, arg->swap);
+	unsigned spare = 64 - 8U * arg->size;
+
+	if (arg->swap == HOST_IS_BIG_ENDIAN)
+		word <<= spare;
+	return arg->is_signed ? (int64_t)word >> spare : (int64_t)(word >> spare);
+}
+
+// An argument that is a tid, a pid or a CPU number; NO_ID if it is absent or cannot be one.
+static inline int32_t event_id(const struct event *ev, unsigned index)
+{
+	int64_t value = event_int(ev, index);
+
+	return (uint64_t)value <= INT32_MAX ? (int32_t)value : NO_ID;
+}
+
+// A text argument, or unknown.
+struct str event_text(const struct event *ev, unsigned index);
+
+static inline enum leave_state event_leave_state(const struct event *ev)
+{
+	int64_t state = event_int(ev, SWITCH_PREV_STATE);
+
+	if (state == UNKNOWN)
+		return LEAVE_UNKNOWN;
+	if (ev->type->leave_table)
+		return leave_from_table(ev->type->leave_table, (uint64_t)state);
+	return ev->type->args[SWITCH_PREV_STATE].layout == ARG_DECODED
+		       ? (enum leave_state)state
+		       : leave_from_integer((uint64_t)state);
+}
+
+static inline void event_fields(const struct event *ev, struct field_sink *sink)
+{
+	if (ev->type->ops && ev->type->ops->fields)
+		ev->type->ops->fields(ev, sink);
+}
+
+static inline struct str event_label(const struct event *ev, unsigned index)
+{
+	return ev->type->ops && ev->type->ops->label ? ev->type->ops->label(ev, index) : STR_UNKNOWN;
+}
+
+static inline void field_put_int(struct field_sink *sink, struct str name, int64_t value)
+{
+	sink->put(sink, &(struct field){.name = name, .form = FIELD_INT, .number = value});
+}
+
+static inline void field_put_bits(struct field_sink *sink, struct str name, enum field_form form,
+				  uint64_t bits)
+{
+	sink->put(sink, &(struct field){.name = name, .form = form, .bits = bits});
+}
+
+static inline void field_put_text(struct field_sink *sink, struct str name, struct str text)
+{
+	sink->put(sink, &(struct field){.name = name, .form = FIELD_TEXT, .text = text});
+}
+
+// FIELD_NULL, FIELD_LIST, FIELD_RECORD or FIELD_END.
+static inline void field_put_mark(struct field_sink *sink, struct str name, enum field_form form)
+{
+	sink->put(sink, &(struct field){.name = name, .form = form});
+}
+
+enum { BATCH_EVENTS = 512 };
+
+struct batch {
+	size_t count;
+	struct event events[BATCH_EVENTS];
+};

@@ -1,0 +1,71 @@
+// Chooses the earliest of many sorted streams, with a tournament tree: a step costs one branch-free
+// comparison for each doubling of the streams, where a heap mispredicts at each.
+//
+// A stream is a slot number. Equal times go by `rank`, lowest first. A merge starts zeroed.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct merge_node {
+	uint64_t time; // UINT64_MAX in an empty slot
+	uint64_t tag; // the rank, then the slot
+};
+
+struct merge {
+	struct merge_node *nodes; // 1 is the root, and the leaves start at `slots`
+	size_t slots;
+};
+
+enum { MERGE_SLOT_BITS = 24 };
+
+void merge_deinit(struct merge *merge);
+
+// Makes room for slot numbers below `slots`, at most 1 << MERGE_SLOT_BITS.
+void merge_reserve(struct merge *merge, size_t slots);
+
+static inline void merge_replay(struct merge *merge, size_t slot, uint64_t time, uint64_t tag)
+{
+	struct merge_node *nodes = merge->nodes;
+	size_t at = merge->slots + slot;
+
+	for (; at > 1; at /= 2) {
+		struct merge_node rival = nodes[at ^ 1];
+		// Times are below 2^63 or all ones, so this borrow is a two-word comparison.
+		uint64_t lost = -(uint64_t)(rival.time < time + ((rival.tag < tag) & (time != UINT64_MAX)));
+
+		nodes[at] = (struct merge_node){time, tag};
+		time ^= (time ^ rival.time) & lost;
+		tag ^= (tag ^ rival.tag) & lost;
+	}
+	nodes[1] = (struct merge_node){time, tag};
+}
+
+// The stream in `slot` now has its next event at `time_ns`, which is not negative.
+static inline void merge_set(struct merge *merge, size_t slot, int64_t time_ns, uint64_t rank)
+{
+	merge_replay(merge, slot, (uint64_t)time_ns, rank << MERGE_SLOT_BITS | slot);
+}
+
+// The stream in `slot` has ended.
+static inline void merge_clear(struct merge *merge, size_t slot)
+{
+	merge_replay(merge, slot, UINT64_MAX, UINT64_MAX);
+}
+
+static inline bool merge_is_empty(const struct merge *merge)
+{
+	return !merge->nodes || merge->nodes[1].time == UINT64_MAX;
+}
+
+// The earliest stream and its time, in a merge that is not empty.
+static inline size_t merge_first(const struct merge *merge)
+{
+	return (size_t)(merge->nodes[1].tag & ((1U << MERGE_SLOT_BITS) - 1));
+}
+
+static inline int64_t merge_first_time(const struct merge *merge)
+{
+	return (int64_t)merge->nodes[1].time;
+}

@@ -1,0 +1,140 @@
+#include "trace/trace.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/limits.h"
+#include "base/units.h"
+
+const struct anomaly_spec anomaly_specs[ANOMALY_KIND_COUNT] = {
+#define X(constant, kind, is_damage, meaning) {kind, is_damage, meaning},
+	ANOMALIES(X)
+#undef X
+};
+
+struct error *trace_create(const struct reader *reader, struct input *input,
+			   const struct trace_request *request, struct trace **out)
+{
+	SCOPED(trace) struct trace *trace = NEW(struct trace);
+
+	*trace = (struct trace){
+		.reader = reader,
+		.input = input,
+		.request = *request,
+		.format = reader->name,
+		.machine_cpus = UNKNOWN,
+		.progress = -1,
+		.first_ns = UNKNOWN,
+		.last_ns = UNKNOWN,
+	};
+	TRY(error_in_file(reader->open(trace), input_name(input)));
+	*out = TAKE(trace);
+	return NULL;
+}
+
+void trace_destroy(struct trace *trace)
+{
+	if (!trace)
+		return;
+	if (trace->state)
+		trace->reader->close(trace);
+	free(trace->build_ids.items);
+	free(trace->types.items);
+	arena_deinit(&trace->arena);
+	free(trace);
+}
+
+static struct event_type *append_type(struct trace *trace, struct str name, enum event_kind kind)
+{
+	struct event_type *type = ARENA_NEW(&trace->arena, struct event_type);
+
+	type->id = (uint32_t)trace->types.count;
+	type->kind = kind;
+	type->name = arena_copy(&trace->arena, name);
+	ARRAY_PUSH(trace->types, type);
+	return type;
+}
+
+struct error *trace_add_type(struct trace *trace, struct str name, enum event_kind kind,
+			     struct event_type **out)
+{
+	if (trace->types.count >= LIMIT_EVENT_TYPES)
+		return error_create(ERR_BAD_DATA, "it has over %d event types, which is the limit",
+				    LIMIT_EVENT_TYPES);
+	*out = append_type(trace, name.data ? name : STR(""), kind);
+	return NULL;
+}
+
+const struct event_type *trace_sideband_type(struct trace *trace, enum event_kind kind)
+{
+	struct event_type *type = append_type(trace, STR(""), kind);
+
+	event_type_use_decoded(type);
+	return type;
+}
+
+void trace_note(struct trace *trace, enum anomaly_kind kind, int64_t count, const char *format, ...)
+{
+	char text[400];
+	va_list args;
+
+	trace_count(trace, kind, count);
+	if (trace->anomalies[kind].first.data || !count)
+		return;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	trace->anomalies[kind].first = arena_copy(&trace->arena, str_from(text));
+}
+
+int64_t trace_lost_events(const struct trace *trace)
+{
+	int64_t counted = trace->anomalies[ANOMALY_LOST_EVENTS].count;
+
+	return known_if(counted || !(trace->anomalies[ANOMALY_UNCOUNTED_LOSS].count ||
+				     trace->anomalies[ANOMALY_LOST_PACKETS].count),
+			counted);
+}
+
+static void note_early_time(struct trace *trace, int64_t time_ns, int64_t last_ns)
+{
+	trace->first_ns = MIN(trace->first_ns, time_ns);
+	trace_note(trace, ANOMALY_TIME_BACKWARDS, 1, "%s s comes after %s s",
+		   format_time(time_ns).text, format_time(last_ns).text);
+}
+
+static void tally(struct trace *trace, const struct batch *batch)
+{
+	int64_t last_ns = trace->last_ns, events = 0;
+	kind_set seen = 0;
+
+	for (const struct event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+		seen |= KIND(ev->type->kind);
+		if (LIKELY(!(ev->flags & EVENT_SIDEBAND))) {
+			// The trace owns its types; events only lend them out as constant.
+			((struct event_type *)ev->type)->count++;
+			events++;
+		}
+		if (UNLIKELY(ev->flags & (EVENT_SIDEBAND | EVENT_UNTIMED)) && !event_marks_time(ev))
+			continue;
+		if (UNLIKELY(last_ns == UNKNOWN))
+			trace->first_ns = ev->time_ns;
+		if (LIKELY(ev->time_ns >= last_ns))
+			last_ns = ev->time_ns;
+		else
+			note_early_time(trace, ev->time_ns, last_ns);
+	}
+	trace->last_ns = last_ns;
+	trace->kinds_seen |= seen;
+	accumulate(&trace->events, events);
+}
+
+struct error *trace_next(struct trace *trace, struct batch *batch)
+{
+	batch->count = 0;
+	TRY(error_in_file(trace->reader->next(trace, batch), input_name(trace->input)));
+	tally(trace, batch);
+	if (!batch->count && input_damage(trace->input) && !trace->anomalies[ANOMALY_TRUNCATED].count)
+		trace_note(trace, ANOMALY_TRUNCATED, 1, "%s", input_damage(trace->input));
+	return NULL;
+}

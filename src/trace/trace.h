@@ -1,0 +1,103 @@
+// An open trace: what its reader has learned about it, and its events in time order.
+#pragma once
+
+#include "base/arena.h"
+#include "base/input.h"
+#include "trace/anomaly.h"
+#include "trace/event.h"
+
+enum trace_scope { SCOPE_UNKNOWN, SCOPE_SYSTEM, SCOPE_TASKS };
+
+// What the caller wants of a reader.
+struct trace_request {
+	// A reader that decodes may deliver other kinds as EV_OTHER, but still delivers every event.
+	kind_set kinds;
+	bool fields; // `event_fields` will be called
+	bool samples; // `event_sample` will be called
+	const char *formats_path; // --formats, or NULL
+};
+
+struct anomaly {
+	int64_t count;
+	struct str first; // where and how it first happened, or unknown
+};
+
+struct build_id {
+	struct str path, bytes;
+};
+
+struct trace {
+	const struct reader *reader;
+	void *state; // the reader's
+	struct input *input; // borrowed
+	struct trace_request request;
+	struct arena arena; // for whatever lives as long as the trace
+
+	// The reader sets what it knows, as soon as it knows it.
+	const char *format; // the reader's name, unless it reads several formats
+	enum trace_scope scope;
+	struct str host, kernel, arch; // as uname spells them
+	int64_t machine_cpus;
+	ARRAY(struct build_id) build_ids;
+	ARRAY(struct event_type *) types;
+	struct anomaly anomalies[ANOMALY_KIND_COUNT];
+	bool has_half_switches; // EV_SWITCH_IN and _OUT tell who runs; EV_SWITCH only adds detail
+	double progress; // 0 to 1; left negative, the input's position is used
+
+	// Kept by `trace_next`, and complete after the last batch.
+	int64_t events; // a format that holds totals adds each sample's count beyond one
+	int64_t first_ns, last_ns; // or UNKNOWN
+	kind_set kinds_seen;
+};
+
+// A format. The folder src/readers/NAME exports it as `NAME_reader`, which registers it.
+struct reader {
+	const char *name; // as `info` reports it
+	const char *description; // for the list of known formats
+
+	// How sure it is of this input, from 0 (not mine) to 100 (a magic number). `head` is the start
+	// of a file, and empty for a folder.
+	int (*probe)(const struct input *input, struct str head);
+
+	// Sets `trace->state` first, since `close` is called even if this fails.
+	struct error *(*open)(struct trace *trace);
+
+	// Appends the next events to the empty batch, in time order as far as it can, and none at the
+	// end. Damage is noted and skipped: an error means that nothing more can be trusted.
+	struct error *(*next)(struct trace *trace, struct batch *batch);
+
+	void (*close)(struct trace *trace);
+};
+
+// Most callers want `trace_open` in readers/readers.h, which chooses the reader.
+struct error *trace_create(const struct reader *reader, struct input *input,
+			   const struct trace_request *request, struct trace **out) MUST_USE;
+void trace_destroy(struct trace *trace);
+DEFINE_SCOPED(trace)
+
+// The batch is empty at the end.
+struct error *trace_next(struct trace *trace, struct batch *batch) MUST_USE;
+
+static inline bool trace_has(const struct trace *trace, kind_set kinds)
+{
+	return (trace->kinds_seen & kinds) != 0;
+}
+
+// UNKNOWN if events were lost and the trace does not say how many.
+int64_t trace_lost_events(const struct trace *trace);
+
+// For readers. The name is copied. There is an error past LIMIT_EVENT_TYPES.
+struct error *trace_add_type(struct trace *trace, struct str name, enum event_kind kind,
+			     struct event_type **out) MUST_USE;
+
+// A type for the sideband events of one kind, with decoded arguments.
+const struct event_type *trace_sideband_type(struct trace *trace, enum event_kind kind);
+
+// Counts an anomaly. The first of each kind keeps its description: a place, then a detail.
+void trace_note(struct trace *trace, enum anomaly_kind kind, int64_t count, const char *format, ...)
+	PRINTF_LIKE(4, 5);
+
+static inline void trace_count(struct trace *trace, enum anomaly_kind kind, int64_t count)
+{
+	accumulate(&trace->anomalies[kind].count, count);
+}

@@ -1,0 +1,155 @@
+// Version 7: sections, found through a chain of options, or by walking a file that lost its end.
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "readers/tracedat/file.h"
+
+struct section {
+	uint64_t id, flags, size;
+	uint64_t start; // of its content
+};
+
+static struct error *read_section_header(const struct dat_file *file, uint64_t offset,
+					 struct section *out)
+{
+	uint64_t description;
+
+	TRY(dat_read_uint(file, &offset, 2, &out->id));
+	TRY(dat_read_uint(file, &offset, 2, &out->flags));
+	TRY(dat_read_uint(file, &offset, 4, &description));
+	TRY(dat_read_uint(file, &offset, 8, &out->size));
+	out->start = offset;
+	return NULL;
+}
+
+struct error *dat_read_section(struct dat_file *file, uint64_t offset, struct buffer *into)
+{
+	struct section section;
+	enum chunk_state state;
+
+	TRY(read_section_header(file, offset, &section));
+	if (section.flags & DAT_SECTION_IS_PACKED) {
+		TRY(dat_read_chunk(file, &section.start, into, &state));
+	} else {
+		TRY(dat_read(file, section.start, section.size, into));
+		state = into->length == section.size ? CHUNK_WHOLE : CHUNK_CUT;
+	}
+	if (state == CHUNK_WHOLE)
+		return NULL;
+	return error_at(offset, state == CHUNK_CUT ? "the file ends inside a section of its header"
+						   : "a compressed section is damaged");
+}
+
+// Sets `*offset` to that of the next section of options, or to 0.
+static struct error *read_options(struct dat_file *file, uint64_t *offset)
+{
+	SCOPED_BUFFER struct buffer content = {0};
+	struct section section;
+
+	TRY(read_section_header(file, *offset, &section));
+	if (section.id != DAT_DONE)
+		return error_at(*offset, "the options are not where the file says");
+	TRY(dat_read_section(file, *offset, &content));
+
+	struct cursor cur = cursor_over(content.data, content.length, file->swap);
+
+	for (;;) {
+		unsigned id = cursor_u16(&cur);
+		struct str bytes = cursor_str(&cur, cursor_u32(&cur));
+		struct cursor data = cursor_over(bytes.data, bytes.length, file->swap);
+
+		if (cursor_overran(&cur))
+			return error_at(*offset, "an option runs past the end of its section");
+		if (id != DAT_DONE) {
+			TRY(dat_apply_option(file, *offset, id, data));
+			continue;
+		}
+
+		// Sections are only ever appended, so a step back would be a loop.
+		uint64_t next = cursor_u64(&data);
+
+		if (next && (next < section.start || next - section.start < section.size))
+			return error_at(*offset, "the sections of options form a loop");
+		*offset = next;
+		return NULL;
+	}
+}
+
+// The offset after one CPU's chunks, which is past the end of the file if they are cut.
+static uint64_t skip_chunks(const struct dat_file *file, uint64_t offset)
+{
+	uint64_t count = 0, size = 1;
+	SCOPED(error) struct error *cut = dat_read_uint(file, &offset, 4, &count);
+
+	for (; count && size && !cut; count--) {
+		cut = dat_read_uint(file, &offset, 4, &size);
+		offset += 4 + size;
+	}
+	return cut ? input_size(file->trace->input) + 1 : offset;
+}
+
+// The table of CPUs comes after their data. Without it, compressed data still shows where each CPU
+// ends, and the statistics tell which CPUs had any.
+static struct error *recover_extents(struct dat_file *file, uint64_t offset)
+{
+	struct dat_extent extent = {.page_size = file->page_size, .is_packed = true};
+
+	file->instances.count = 0;
+	ARRAY_PUSH(file->instances, STR(""));
+	ARRAY_EACH(cpu, file->busy_cpus) {
+		if (cpu > file->busy_cpus.items && *cpu <= extent.cpu)
+			break; // another instance's
+		extent.cpu = *cpu;
+		extent.offset =
+			offset + (file->page_size - offset % file->page_size) % file->page_size;
+		offset = MAX(skip_chunks(file, extent.offset), extent.offset + 1);
+		extent.size = offset - extent.offset;
+		TRY(dat_add_extent(file, extent));
+	}
+	return NULL;
+}
+
+static struct error *walk_sections(struct dat_file *file, uint64_t offset)
+{
+	enum { MOST_SECTIONS = 1000 };
+
+	for (int i = 0; i < MOST_SECTIONS; i++) {
+		struct section section;
+		SCOPED(error) struct error *end = read_section_header(file, offset, &section);
+
+		if (end)
+			break;
+		if (section.id == DAT_BUFFER)
+			return section.flags & DAT_SECTION_IS_PACKED && file->page_size
+				       ? recover_extents(file, section.start)
+				       : NULL;
+		if (section.size > input_size(file->trace->input))
+			break;
+		offset = section.start + section.size;
+	}
+	return NULL;
+}
+
+struct error *dat_find_sections(struct dat_file *file, uint64_t start, uint64_t first)
+{
+	SCOPED(error) struct error *err = NULL;
+
+	for (uint64_t offset = first; offset && !err;)
+		err = read_options(file, &offset);
+	if (err && err->code != ERR_BAD_DATA)
+		return TAKE(err);
+	if (!err && !file->instances.count && !file->has_latency_text)
+		err = error_create(ERR_BAD_DATA, "the recording was never finished");
+	if (!err)
+		return NULL;
+	if (!file->extents.count)
+		TRY(walk_sections(file, start));
+	if (!file->extents.count)
+		return error_remedy(TAKE(err), "The table that tells the CPUs' data apart is lost. "
+					       "Copy the file again, or record again.");
+
+	SCOPED_FREE char *text = error_describe(err);
+
+	trace_note(file->trace, ANOMALY_TRUNCATED, 1, "%s", text);
+	return NULL;
+}

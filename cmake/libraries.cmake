@@ -4,6 +4,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libpcre2-8
   libzstd
+  mpack
   zlib
 )
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)

@@ -1,0 +1,167 @@
+// The lines of the kernel's `trace` and `trace_pipe`, of `trace-cmd report`, and of systrace.
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "readers/text/parser.h"
+
+static void set_machine_cpus(struct trace *trace, struct str text)
+{
+	int64_t cpus;
+
+	if (str_to_int(text, &cpus) && cpus > 0 && cpus <= LIMIT_CPUS)
+		trace->machine_cpus = cpus;
+}
+
+// "# entries-in-buffer/entries-written: 4837/9000   #P:4"
+static struct error *read_comment(struct parser *parser, struct str line)
+{
+	struct str rest, kept_text, written_text;
+	int64_t kept, written;
+
+	if (str_is(line, "# tracer: function_graph"))
+		return error_remedy(
+			error_at_line(parser->line_number,
+				      "the function_graph tracer's text names no tasks"),
+			"Record with the nop or function tracer, or with trace-cmd.");
+	if (!str_cut(line, "entries-written:", NULL, &rest))
+		return NULL;
+	if (str_cut(str_next_word(&rest), "/", &kept_text, &written_text) &&
+	    str_to_int(kept_text, &kept) && str_to_int(written_text, &written) && kept >= 0 &&
+	    written > kept)
+		trace_note(parser->trace, ANOMALY_OVERWRITTEN, written - kept, "line %" PRIu64,
+			   parser->line_number);
+	if (str_cut(rest, "#P:", NULL, &rest))
+		set_machine_cpus(parser->trace, rest);
+	return NULL;
+}
+
+// "CPU:2 [LOST 40 EVENTS]" or "CPU:2 [40 EVENTS DROPPED]", each also without the number.
+static bool read_loss(struct parser *parser, struct str line)
+{
+	struct head head = HEAD_UNKNOWN;
+	int64_t count = UNKNOWN;
+	struct str rest;
+	uint64_t cpu;
+
+	if (!str_cut(line, "CPU:", NULL, &rest) || !str_to_uint(str_next_word(&rest), &cpu) ||
+	    cpu >= LIMIT_CPUS ||
+	    !(str_eat(&rest, " [LOST ") ||
+	      (str_eat(&rest, " [") && str_ends(rest, "EVENTS DROPPED]"))))
+		return false;
+	if (str_to_int(str_next_word(&rest), &count) && count >= 0)
+		trace_note(parser->trace, ANOMALY_LOST_EVENTS, count, "line %" PRIu64 ": on CPU %d",
+			   parser->line_number, (int)cpu);
+	else
+		trace_note(parser->trace, ANOMALY_UNCOUNTED_LOSS, 1, "line %" PRIu64 ": on CPU %d",
+			   parser->line_number, (int)cpu);
+
+	// The line stands where the gap ends, and the event belongs where it starts.
+	head.cpu = (int32_t)cpu;
+	head.time_ns = MAX(ARRAY_AT(parser->cpu_times_ns, cpu), parser->window.released_ns);
+	parser_add_sideband(parser, &head, EV_LOST)[LOST_COUNT].number =
+		known_if(count >= 0, count);
+	return true;
+}
+
+// What trace-cmd and atrace print besides the events.
+static bool read_remark(struct parser *parser, struct str line)
+{
+	line = str_trim(line);
+	if (str_eat(&line, "cpus=")) {
+		set_machine_cpus(parser->trace, line);
+		return true;
+	}
+	return str_starts(line, "version = ") || str_is(line, "TRACE:") ||
+	       str_starts(line, "capturing trace...") || str_starts(line, "Latency: ") ||
+	       (str_contains(line, "CPU ") && str_ends(line, " is empty")) ||
+	       str_contains(line, " [SUBBUFFER START]");
+}
+
+// The open event is a stack, which belongs to the event that its task wrote just before it.
+static void lend_stack(struct parser *parser)
+{
+	enum { MOST_EVENTS_BETWEEN = 1024 };
+	const struct event *first = parser->window.events.items;
+	const struct event *stack = first + parser->window.events.count - 1;
+
+	for (const struct event *ev = stack; ev > first && stack - ev < MOST_EVENTS_BETWEEN;) {
+		if ((--ev)->cpu != stack->cpu || ev->flags & EVENT_SIDEBAND)
+			continue;
+		if (ev->tid == stack->tid && ev->type != stack->type) {
+			((struct record *)ev->source)->next_stack = parser->open;
+			parser->open->lends_stack = true;
+		}
+		return;
+	}
+}
+
+static struct error *read_event(struct parser *parser, const struct head *head)
+{
+	if (UNLIKELY(head->is_raw_clock) && !parser->trace->anomalies[ANOMALY_UNKNOWN_CLOCK].count)
+		trace_note(parser->trace, ANOMALY_UNKNOWN_CLOCK, 1,
+			   "line %" PRIu64 ": the time is a bare count", parser->line_number);
+	ARRAY_AT(parser->cpu_times_ns, head->cpu) = head->time_ns;
+	TRY(parser_add_event(parser, head));
+
+	const struct event *ev = &parser->window.events.items[parser->window.events.count - 1];
+
+	if (UNLIKELY(((const struct text_type *)ev->type->reader_data)->is_stack))
+		lend_stack(parser);
+	else
+		parser->open = NULL;
+	return NULL;
+}
+
+// Follows the blocks of a systrace page, of which some hold JSON or a list of processes, and
+// returns what this line has of the trace.
+static struct str trace_in_page(struct parser *parser, struct str line)
+{
+	enum page_place *place = &parser->layout.page;
+	struct str text = str_trim(line);
+	struct head head;
+
+	if (*place == PAGE_OUTSIDE) {
+		if ((str_starts(text, "<script") && str_contains(text, "\"trace-data\"")) ||
+		    str_starts(text, "var linuxPerfData = "))
+			*place = PAGE_BLOCK_START;
+		return STR_UNKNOWN;
+	}
+	if (*place == PAGE_BLOCK_START && text.length) {
+		bool is_trace = text.data[0] == '#' || ftrace_head_parse(line, &head);
+
+		*place = is_trace ? PAGE_IN_TRACE : PAGE_OUTSIDE;
+		parser->saw_trace |= is_trace;
+	}
+	if (str_is(text, "</script>") || str_is(text, "\\n\";") || str_is(text, "\";"))
+		*place = PAGE_OUTSIDE;
+	if (*place != PAGE_IN_TRACE)
+		return STR_UNKNOWN;
+	if (str_ends(line, "  </script>") || str_ends(line, "\\n\";")) {
+		*place = PAGE_OUTSIDE;
+		line.length -= str_ends(line, ";") ? strlen("\\n\";") : strlen("  </script>");
+	}
+	return line;
+}
+
+struct error *parser_read_ftrace_line(struct parser *parser, struct str line)
+{
+	struct head head;
+
+	// The old systrace wrote its text as a JavaScript string.
+	if (UNLIKELY(str_ends(line, "\\n\\")))
+		line.length -= strlen("\\n\\");
+	if (parser->layout.page != PAGE_NONE)
+		line = trace_in_page(parser, line);
+	if (!line.length)
+		return NULL;
+	// A task's name may start with '#', but is then padded, or cut to fill the latency layout.
+	if (UNLIKELY(line.data[0] == '#') && (line.length < 2 || line.data[1] == ' '))
+		return read_comment(parser, line);
+	if (LIKELY(ftrace_head_parse(line, &head)))
+		return read_event(parser, &head);
+	if (parser->open && !parser->may_be_cut && str_starts(str_trim(line), "=>"))
+		parser_add_frame(parser, line);
+	else if (line.data[0] != '#' && !read_loss(parser, line) && !read_remark(parser, line))
+		parser_skip_line(parser, line);
+	return NULL;
+}

@@ -1,0 +1,51 @@
+// The columns that start an event's line. A task's name comes first and may hold anything, so each
+// parser finds the timestamp and works outwards from it. Lines must have LINE_SLACK behind them.
+#pragma once
+
+#include "readers/text/scan.h"
+#include "trace/event.h"
+
+// What follows an ftrace timestamp, where that is not "name: fields".
+enum head_shape {
+	SHAPE_NAMED,
+	SHAPE_CALL, // "sys_read(fd: 3, ...)"; the name is "sys_read"
+	SHAPE_RETURN, // "sys_read -> 0x10"
+};
+
+struct head {
+	struct str task; // unknown where the text has none, or only a placeholder
+	int32_t tid, pid, cpu; // or NO_ID
+	int64_t time_ns, period; // or UNKNOWN
+	struct str name; // as spelt, without its colon; empty without an event column
+	struct str payload;
+	enum head_shape shape;
+	uint8_t flags; // EVENT_HARDIRQ, EVENT_SOFTIRQ
+	bool is_raw_clock; // the time had no unit
+};
+
+#define HEAD_UNKNOWN                                                                               \
+	((struct head){                                                                            \
+		.tid = NO_ID, .pid = NO_ID, .cpu = NO_ID, .time_ns = UNKNOWN, .period = UNKNOWN})
+
+// The longest name that the kernel keeps for a task.
+enum { COMM_BYTES = 15 };
+
+// What `perf script -F` left in the lines, as far as one line cannot tell.
+struct perf_columns {
+	enum { ANCHOR_TIME, ANCHOR_EVENT, ANCHOR_NONE } anchor; // the first of these that it has
+	bool lacks_tid; // so a number that ends a task's name is part of it
+};
+
+bool perf_head_parse(struct str line, struct perf_columns columns, struct head *head);
+bool ftrace_head_parse(struct str line, struct head *head);
+
+// Each of these reads one column backwards from `end`, and returns where it starts, or NULL.
+
+// "12.000345"
+const char *head_time_before(const char *start, const char *end, int64_t *time_ns);
+
+// "[003]"
+const char *head_cpu_before(const char *start, const char *end, int32_t *cpu);
+
+// "1234"
+const char *head_id_before(const char *start, const char *end, int32_t *id);

@@ -1,0 +1,15 @@
+// Fields in a payload that has no known form: "comm=a b pid=1 delay=5 [ns]", or a syscall's
+// "fd: 3, buf: 0x7f00".
+#pragma once
+
+#include "trace/event.h"
+
+// Takes the next field off `*rest`, and is false at the end. Text before the first field has an
+// unknown name.
+bool pairs_next(struct str *rest, struct str *name, struct str *value);
+
+// Puts each field, as a number if it looks like one. Text without a name is called "text".
+void pairs_put_fields(struct str text, struct field_sink *sink);
+
+// The same for a syscall's arguments. False, with nothing put, if the text is not a list of them.
+bool pairs_put_syscall_fields(struct str text, struct field_sink *sink);

@@ -1,0 +1,175 @@
+#include "readers/text/parser.h"
+
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "base/lines.h"
+
+enum { QUOTED_BYTES = 60, MOST_STACK_BYTES = 8 << 20 };
+
+struct named_task {
+	struct str name;
+	int32_t pid;
+};
+
+void parser_init(struct parser *parser, struct trace *trace, struct layout layout)
+{
+	*parser = (struct parser){
+		.trace = trace,
+		.layout = layout,
+		.types = {.trace = trace, .dialect = layout.dialect},
+	};
+}
+
+void parser_deinit(struct parser *parser)
+{
+	text_types_deinit(&parser->types);
+	window_deinit(&parser->window);
+	map_deinit(&parser->tasks);
+	intern_deinit(&parser->names);
+	free(parser->cpu_times_ns.items);
+}
+
+static void note_line(struct parser *parser, enum anomaly_kind kind, struct str text)
+{
+	text = str_trim(text);
+	if (parser->may_be_cut)
+		trace_note(parser->trace, ANOMALY_TRUNCATED, 1, "line %" PRIu64 " is cut short",
+			   parser->line_number);
+	else
+		trace_note(parser->trace, kind, 1, "line %" PRIu64 ": '%.*s%s'",
+			   parser->line_number, STR_ARGS(str_head(text, QUOTED_BYTES)),
+			   text.length > QUOTED_BYTES ? "..." : "");
+}
+
+void parser_skip_line(struct parser *parser, struct str line)
+{
+	note_line(parser, ANOMALY_BAD_LINE, line);
+	parser->open = NULL;
+}
+
+static inline struct event *add(struct parser *parser, const struct head *head,
+				const struct event_type *type, const union arg_value *args)
+{
+	bool is_timed = head->time_ns != UNKNOWN;
+	struct event *ev = window_add(&parser->window, is_timed ? head->time_ns : parser->time_ns);
+
+	*ev = (struct event){
+		.time_ns = ev->time_ns,
+		.type = type,
+		.args = args,
+		.tid = head->tid,
+		.pid = head->pid,
+		.cpu = head->cpu,
+		.kind = type->kind,
+		.flags = head->flags | (is_timed ? 0 : EVENT_UNTIMED),
+	};
+	return ev;
+}
+
+union arg_value *parser_add_sideband(struct parser *parser, const struct head *head,
+				     enum event_kind kind)
+{
+	union arg_value *args =
+		arena_alloc(&window_block(&parser->window)->arena, EVENT_MAX_ARGS * sizeof(*args));
+
+	if (!parser->sideband_types[kind])
+		parser->sideband_types[kind] = trace_sideband_type(parser->trace, kind);
+	add(parser, head, parser->sideband_types[kind], args)->flags |= EVENT_SIDEBAND;
+	parser->open = NULL;
+	return args;
+}
+
+void parser_name_task(struct parser *parser, const struct head *head)
+{
+	if (head->tid == NO_ID || (!head->task.data && head->pid == NO_ID))
+		return;
+
+	struct named_task *task = map_get(&parser->tasks, (uint64_t)head->tid);
+
+	if (UNLIKELY(!task)) {
+		task = ARENA_NEW(&parser->trace->arena, struct named_task);
+		task->pid = NO_ID;
+		map_put(&parser->tasks, (uint64_t)head->tid, task);
+	}
+	if (LIKELY((!head->task.data || str_equal(task->name, head->task)) &&
+		   (head->pid == NO_ID || head->pid == task->pid)))
+		return;
+	task->name = head->task.data ? intern_copy(&parser->names, head->task) : task->name;
+	task->pid = head->pid;
+
+	// The kernel looks names up when the trace is read, so ftrace's may be of a later task.
+	union arg_value *args = parser_add_sideband(
+		parser, head, parser->layout.dialect == DIALECT_PERF ? EV_NAME : EV_NAME_HINT);
+
+	args[TASK_TID].number = head->tid;
+	args[TASK_NAME].text = head->task.data ? task->name : STR_UNKNOWN;
+	args[TASK_PID].number = known_if(head->pid != NO_ID, head->pid);
+}
+
+static void decode(struct parser *parser, struct text_type *type, struct record *record,
+		   struct event *ev)
+{
+	const char *end = record->payload.data + record->payload.length;
+	struct str text = scan_span(scan_skip_blanks(record->payload.data, end), end);
+
+	if (UNLIKELY(!payload_decode(&type->plan, text, parser->may_be_cut, record->args))) {
+		note_line(parser, ANOMALY_BAD_PAYLOAD, text);
+		ev->kind = EV_OTHER;
+	} else if (ev->kind == EV_NAME && record->args[TASK_TID].number == UNKNOWN) {
+		record->args[TASK_TID].number = ev->tid;
+	}
+}
+
+struct error *parser_add_event(struct parser *parser, const struct head *head)
+{
+	struct block *block = window_block(&parser->window);
+	struct text_type *type;
+
+	TRY(text_types_find(&parser->types, head, &type));
+	parser_name_task(parser, head);
+
+	size_t arg_count = type->plan.arg_count;
+	struct record *record =
+		arena_alloc(&block->arena, sizeof(*record) + arg_count * sizeof(union arg_value));
+	struct event *ev = add(parser, head, type->type, record->args);
+
+	record->payload = head->payload;
+	record->period = head->period;
+	ev->source = record;
+	if (arg_count && parser->trace->request.kinds & KIND(ev->kind))
+		decode(parser, type, record, ev);
+	else if (arg_count)
+		ev->kind = EV_OTHER;
+
+	// Only a recording of whole CPUs has events of the idle task.
+	if (UNLIKELY(parser->trace->scope == SCOPE_UNKNOWN) && head->tid == 0)
+		parser->trace->scope = SCOPE_SYSTEM;
+	parser->kinds_seen |= KIND(type->type->kind);
+	parser->time_ns = ev->time_ns;
+	parser->open = record;
+	parser->open_block = block;
+	parser->open_frames = 0;
+	return NULL;
+}
+
+void parser_add_frame(struct parser *parser, struct str line)
+{
+	struct str *stack = &parser->open->stack;
+	struct buffer *spill = &parser->open_block->spill;
+
+	if (UNLIKELY(++parser->open_frames > LIMIT_STACK_DEPTH ||
+		     stack->length > MOST_STACK_BYTES)) {
+		note_line(parser, ANOMALY_BAD_LINE, line);
+	} else if (LIKELY(parser->open_block == window_block(&parser->window))) {
+		*stack = scan_span(stack->data ? stack->data : line.data, line.data + line.length);
+	} else {
+		if (!spill->length)
+			buffer_str(spill, *stack);
+		if (spill->length)
+			buffer_char(spill, '\n');
+		buffer_str(spill, line);
+		memset(buffer_reserve(spill, LINE_SLACK), 0, LINE_SLACK);
+		*stack = (struct str){spill->data, spill->length};
+	}
+}

@@ -1,0 +1,65 @@
+// Turns lines into events. What the dialects share is in parser.c; perf_lines.c and ftrace_lines.c
+// each know one's kinds of line.
+#pragma once
+
+#include "base/map.h"
+#include "readers/text/types.h"
+#include "readers/text/window.h"
+
+// Where a line is in a systrace page. A plain text is all PAGE_NONE.
+enum page_place { PAGE_NONE, PAGE_OUTSIDE, PAGE_BLOCK_START, PAGE_IN_TRACE };
+
+// What the start of a text says about all of it.
+struct layout {
+	enum dialect dialect;
+	struct perf_columns columns;
+	enum page_place page;
+};
+
+struct parser {
+	struct trace *trace;
+	struct layout layout;
+	struct text_types types;
+	struct window window;
+
+	uint64_t line_number;
+	bool may_be_cut; // the line is the last, and has no end
+	int64_t time_ns; // of the last line that had one
+	kind_set kinds_seen; // sideband aside
+
+	// The last event, while frames may follow, and its block.
+	struct record *open;
+	struct block *open_block;
+	size_t open_frames;
+
+	struct map tasks; // by tid: the name and pid that its lines last had
+	struct intern names;
+	const struct event_type *sideband_types[EVENT_KIND_COUNT];
+
+	ARRAY(int64_t) cpu_times_ns; // ftrace: of each CPU's last line
+	bool saw_trace; // in a page
+	int64_t lost_records, lost_samples; // perf
+};
+
+void parser_init(struct parser *parser, struct trace *trace, struct layout layout);
+void parser_deinit(struct parser *parser);
+
+// A line has no blanks at its end.
+struct error *parser_read_perf_line(struct parser *parser, struct str line) MUST_USE;
+struct error *parser_read_ftrace_line(struct parser *parser, struct str line) MUST_USE;
+
+// Adds the event of a line, after a name for its task if that is news. It is then the open one.
+struct error *parser_add_event(struct parser *parser, const struct head *head) MUST_USE;
+
+// Adds a sideband event in the context of `head`. The caller sets every argument of the kind.
+union arg_value *parser_add_sideband(struct parser *parser, const struct head *head,
+				     enum event_kind kind);
+
+// Names a task, unless its lines already had this name and pid.
+void parser_name_task(struct parser *parser, const struct head *head);
+
+// Adds a line to the open event's stack.
+void parser_add_frame(struct parser *parser, struct str line);
+
+// Counts the line as unreadable. The frames that follow it belong to no event.
+void parser_skip_line(struct parser *parser, struct str line);

@@ -1,0 +1,152 @@
+// The lines of `perf script`: samples, their frames, the --header block and the --show-* records.
+#include "base/limits.h"
+#include "readers/text/frames.h"
+#include "readers/text/parser.h"
+#include "readers/text/perf_records.h"
+
+// Whether a cluster of `perf record`'s one-letter options, such as "-ag", has one of `letters`.
+static bool has_short_option(struct str word, const char *letters)
+{
+	for (size_t i = 1; i < word.length && word.data[i]; i++) {
+		if (strchr(letters, word.data[i]))
+			return true;
+		if (!strchr("abBdgiNnPqRsTvW", word.data[i])) // the rest is this option's value
+			break;
+	}
+	return false;
+}
+
+// The options end at "--", or at the command: a word that follows no option that may take a value.
+static enum trace_scope scope_of_command(struct str rest)
+{
+	bool is_record = false, may_be_value = false;
+
+	for (struct str word; (word = str_next_word(&rest)).length;) {
+		if (!is_record) {
+			is_record = str_is(word, "record");
+		} else if (str_is(word, "--") || (word.data[0] != '-' && !may_be_value) ||
+			   str_starts(word, "--pid") || str_starts(word, "--tid") ||
+			   str_starts(word, "--uid") || has_short_option(word, "ptu")) {
+			return SCOPE_TASKS;
+		} else if (str_is(word, "--all-cpus") || str_starts(word, "--cpu") ||
+			   (word.data[0] == '-' && has_short_option(word, "aC"))) {
+			return SCOPE_SYSTEM;
+		} else {
+			may_be_value = word.data[0] == '-';
+		}
+	}
+	return SCOPE_UNKNOWN;
+}
+
+static void read_comment(struct parser *parser, struct str line)
+{
+	struct trace *trace = parser->trace;
+	struct str key, value;
+	int64_t cpus;
+
+	if (!str_cut(str_skip(line, 1), " : ", &key, &value))
+		return;
+	key = str_trim(key);
+	if (str_is(key, "hostname") && !trace->host.data)
+		trace->host = arena_copy(&trace->arena, value);
+	else if (str_is(key, "os release") && !trace->kernel.data)
+		trace->kernel = arena_copy(&trace->arena, value);
+	else if (str_is(key, "arch") && !trace->arch.data)
+		trace->arch = arena_copy(&trace->arena, value);
+	else if (str_is(key, "nrcpus avail") && str_to_int(value, &cpus) && cpus > 0 &&
+		 cpus <= LIMIT_CPUS)
+		trace->machine_cpus = cpus;
+	else if (str_is(key, "cmdline") && trace->scope == SCOPE_UNKNOWN)
+		trace->scope = scope_of_command(value);
+}
+
+// A task's name may start with '#' too.
+static bool is_comment(const struct parser *parser, struct str line)
+{
+	struct head head;
+
+	return line.data[0] == '#' &&
+	       !(parser->layout.columns.anchor == ANCHOR_TIME &&
+		 perf_head_parse(line, parser->layout.columns, &head) && head.tid != NO_ID &&
+		 head.task.length <= COMM_BYTES && !str_contains(head.task, " :"));
+}
+
+// `-F +srcline` adds a line like "  main.c:12" or "  libc.so.6[7f1a]", and simpleperf adds a
+// tracepoint's fields, indented by tabs.
+static bool is_annotation(struct str line)
+{
+	return line.data[0] == '\t'
+		       ? str_is(line, "\ttracing data:") || str_starts(line, "\t\t")
+		       : str_starts(line, "  ") && !str_starts(line, "   ") &&
+				 !str_contains(line, ": ") && !str_contains(line, " [0");
+}
+
+static struct error *read_event(struct parser *parser, struct head *head)
+{
+	if (UNLIKELY(!head->name.length) || UNLIKELY(head->name.data[0] == 'P')) {
+		if (perf_record_read(parser, head))
+			return NULL;
+		if (!head->name.length)
+			head->name = head->payload.length &&
+						     !location_starts(str_skip(head->payload, 1)) &&
+						     !location_starts(str_skip(head->payload, 2))
+					     ? STR(UNNAMED_TRACEPOINT)
+					     : STR(UNNAMED_SAMPLE);
+	}
+	return parser_add_event(parser, head);
+}
+
+static struct error *read_frame(struct parser *parser, struct str line)
+{
+	// With only `-F ip,sym`, nothing but an empty line stands between stacks.
+	if (!parser->open && parser->layout.columns.anchor == ANCHOR_NONE) {
+		struct head head = HEAD_UNKNOWN;
+
+		head.payload = str_head(line, 0);
+		TRY(read_event(parser, &head));
+	}
+	// A cut line would give a frame with half a name.
+	if (parser->open && (!parser->may_be_cut || str_ends(line, ")")))
+		parser_add_frame(parser, line);
+	else
+		parser_skip_line(parser, line);
+	return NULL;
+}
+
+// Without a timestamp to tell them apart, a frame could pass for the start of an event.
+static bool is_surely_frame(const struct parser *parser, struct str line)
+{
+	struct named_frame frame;
+
+	if (line.data[0] == '\t' && location_starts(str_skip(line, 1)))
+		return true;
+	return parser->layout.columns.anchor != ANCHOR_TIME && parser->open &&
+	       !parser->open->payload.length && str_ends(line, ")") &&
+	       frame_parse_perf(line, &frame);
+}
+
+struct error *parser_read_perf_line(struct parser *parser, struct str line)
+{
+	struct named_frame frame;
+	struct head head;
+
+	if (!line.length) {
+		// Some editors leave an empty line after every line, so only these layouts need it.
+		if (parser->layout.columns.anchor != ANCHOR_TIME && parser->open_frames)
+			parser->open = NULL;
+	} else if (is_surely_frame(parser, line)) {
+		return read_frame(parser, line);
+	} else if (UNLIKELY(is_comment(parser, line))) {
+		read_comment(parser, line);
+	} else if (LIKELY(perf_head_parse(line, parser->layout.columns, &head)) &&
+		   (!parser->may_be_cut || head.name.length ||
+		    parser->layout.columns.anchor == ANCHOR_NONE || str_ends(line, ")") ||
+		    str_contains(head.payload, "PERF_RECORD_"))) {
+		return read_event(parser, &head);
+	} else if (frame_parse_perf(line, &frame)) {
+		return read_frame(parser, line);
+	} else if (!(parser->open && is_annotation(line)) && !str_starts(line, "PERF_RECORD_")) {
+		parser_skip_line(parser, line);
+	}
+	return NULL;
+}

@@ -1,0 +1,135 @@
+// Steps through a line a word at a time. These load up to 8 bytes past `end`, which LINE_SLACK
+// allows, but what lies there never changes a result.
+#pragma once
+
+#include "base/cursor.h"
+#include "base/memory.h"
+
+#define EVERY_BYTE(value) (UINT64_C(0x0101010101010101) * (uint8_t)(value))
+
+// The first byte is the lowest.
+static inline uint64_t scan_load(const char *at)
+{
+	return load_u64(at, HOST_IS_BIG_ENDIAN);
+}
+
+static inline unsigned scan_first_set_byte(uint64_t word)
+{
+	return (unsigned)__builtin_ctzll(word) / 8;
+}
+
+static inline struct str scan_span(const char *start, const char *end)
+{
+	return (struct str){start, (size_t)(end - start)};
+}
+
+static inline bool is_blank(char c)
+{
+	return c == ' ' || c == '\t';
+}
+
+// The first `c`, or `end`.
+static inline const char *scan_find(const char *at, const char *end, char c)
+{
+	for (; at < end; at += 8) {
+		uint64_t word = scan_load(at) ^ EVERY_BYTE(c);
+		uint64_t zeros = (word - EVERY_BYTE(1)) & ~word & EVERY_BYTE(0x80);
+
+		if (zeros) {
+			at += scan_first_set_byte(zeros);
+			break;
+		}
+	}
+	return MIN(at, end);
+}
+
+static inline const char *scan_skip_blanks(const char *at, const char *end)
+{
+	while (at < end && is_blank(*at)) {
+		uint64_t others = scan_load(at + 1) ^ EVERY_BYTE(' ');
+
+		at += 1 + (others ? scan_first_set_byte(others) : 8);
+	}
+	return MIN(at, end);
+}
+
+// The two ways back, never before `start`.
+static inline const char *scan_back_blanks(const char *start, const char *at)
+{
+	while (at > start && is_blank(at[-1]))
+		at--;
+	return at;
+}
+
+static inline const char *scan_back_digits(const char *start, const char *at)
+{
+	while (at > start && is_digit(at[-1]))
+		at--;
+	return at;
+}
+
+static inline uint64_t scan_power_of_ten(size_t exponent)
+{
+	static const uint32_t powers[] = {1,      10,      100,      1000,      10000,
+					  100000, 1000000, 10000000, 100000000, 1000000000};
+
+	return powers[exponent];
+}
+
+// Reads decimal digits and returns where they end, or NULL if there are none or too many.
+static inline const char *scan_decimal(const char *at, const char *end, uint64_t *out)
+{
+	const char *start = at;
+	uint64_t value = 0;
+
+	for (size_t count = 8; count == 8 && at < end; at += count) {
+		uint64_t word = scan_load(at) ^ EVERY_BYTE('0');
+		uint64_t others = ((word + EVERY_BYTE(0x76)) | word) & EVERY_BYTE(0x80);
+
+		count = others ? scan_first_set_byte(others) : 8;
+		count = MIN(count, (size_t)(end - at));
+		if (!count)
+			break;
+		// Neighbouring digits are joined in pairs, then in fours, then in eights.
+		word <<= 64 - 8 * count;
+		word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+		word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+		word = (word * 10000 + (word >> 32)) & 0xffffffff;
+		if (__builtin_mul_overflow(value, scan_power_of_ten(count), &value) ||
+		    __builtin_add_overflow(value, word, &value))
+			return NULL;
+	}
+	*out = value;
+	return at > start ? at : NULL;
+}
+
+// The same for hexadecimal, with or without "0x".
+static inline const char *scan_hex(const char *at, const char *end, uint64_t *out)
+{
+	uint64_t value = 0;
+
+	if (end - at > 2 && at[0] == '0' && at[1] == 'x')
+		at += 2;
+
+	const char *start = at;
+
+	for (int digit; at < end && (digit = hex_digit(*at)) >= 0; at++) {
+		if (value >> 60)
+			return NULL;
+		value = value << 4 | (unsigned)digit;
+	}
+	*out = value;
+	return at > start ? at : NULL;
+}
+
+// Decimal with an optional minus, or hexadecimal after "0x". A negative number wraps around.
+static inline const char *scan_integer(const char *at, const char *end, uint64_t *out)
+{
+	if (UNLIKELY(end - at > 2 && at[1] == 'x'))
+		return at[0] == '0' ? scan_hex(at, end, out) : NULL;
+	if (LIKELY(at == end || *at != '-'))
+		return scan_decimal(at, end, out);
+	if ((at = scan_decimal(at + 1, end, out)))
+		*out = -*out;
+	return at;
+}

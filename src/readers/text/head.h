@@ -2,6 +2,7 @@
 // parser finds the timestamp and works outwards from it. Lines must have LINE_SLACK behind them.
 #pragma once
 
+#include "base/limits.h"
 #include "readers/text/scan.h"
 #include "trace/event.h"
 
@@ -42,10 +43,55 @@ bool ftrace_head_parse(struct str line, struct head *head);
 // Each of these reads one column backwards from `end`, and returns where it starts, or NULL.
 
 // "12.000345"
-const char *head_time_before(const char *start, const char *end, int64_t *time_ns);
+static inline const char *head_time_before(const char *start, const char *end, int64_t *time_ns)
+{
+	enum { NS_DIGITS = 9 };
+	uint64_t seconds, part;
+	const char *fraction = scan_decimal_before(start, end, &part);
 
-// "[003]"
-const char *head_cpu_before(const char *start, const char *end, int32_t *cpu);
+	if (!fraction || fraction == start || fraction[-1] != '.')
+		return NULL;
+
+	const char *whole = scan_decimal_before(start, fraction - 1, &seconds);
+	size_t digits = (size_t)(end - fraction);
+
+	if (!whole || seconds >= LATEST_TIME_NS / NS_PER_S)
+		return NULL;
+	for (; digits > NS_DIGITS; digits--)
+		part /= 10;
+	*time_ns = (int64_t)(seconds * NS_PER_S + part * scan_power_of_ten(NS_DIGITS - digits));
+	return whole;
+}
 
 // "1234"
-const char *head_id_before(const char *start, const char *end, int32_t *id);
+static inline const char *head_id_before(const char *start, const char *end, int32_t *id)
+{
+	uint64_t value;
+	const char *digits = scan_decimal_before(start, end, &value);
+
+	if (!digits || value > INT32_MAX)
+		return NULL;
+	*id = (int32_t)value;
+	return digits;
+}
+
+// "[003]"
+static inline const char *head_cpu_before(const char *start, const char *end, int32_t *cpu)
+{
+	int32_t number;
+
+	if (end == start || end[-1] != ']')
+		return NULL;
+
+	const char *at = head_id_before(start, end - 1, &number);
+
+	// perf prints "[-01]" for a sample that has no CPU.
+	if (at && at > start && at[-1] == '-') {
+		number = NO_ID;
+		at--;
+	}
+	if (!at || at == start || at[-1] != '[' || number >= LIMIT_CPUS)
+		return NULL;
+	*cpu = number;
+	return at - 1;
+}

@@ -18,6 +18,11 @@ static inline unsigned scan_first_set_byte(uint64_t word)
 	return (unsigned)__builtin_ctzll(word) / 8;
 }
 
+static inline unsigned scan_bytes_after_last_set(uint64_t word)
+{
+	return (unsigned)__builtin_clzll(word) / 8;
+}
+
 static inline struct str scan_span(const char *start, const char *end)
 {
 	return (struct str){start, (size_t)(end - start)};
@@ -53,9 +58,14 @@ static inline const char *scan_skip_blanks(const char *at, const char *end)
 	return MIN(at, end);
 }
 
-// The two ways back, never before `start`.
+// The ways back never pass `start`, and load nothing before it.
 static inline const char *scan_back_blanks(const char *start, const char *at)
 {
+	if (LIKELY(at - start >= 8)) {
+		uint64_t others = scan_load(at - 8) ^ EVERY_BYTE(' ');
+
+		at -= others ? scan_bytes_after_last_set(others) : 8;
+	}
 	while (at > start && is_blank(at[-1]))
 		at--;
 	return at;
@@ -70,10 +80,24 @@ static inline const char *scan_back_digits(const char *start, const char *at)
 
 static inline uint64_t scan_power_of_ten(size_t exponent)
 {
-	static const uint32_t powers[] = {1,      10,      100,      1000,      10000,
+	static const uint32_t powers[] = {1,	  10,	   100,	     1000,	10000,
 					  100000, 1000000, 10000000, 100000000, 1000000000};
 
 	return powers[exponent];
+}
+
+// For a word from which '0' was taken: the top bit of each byte that was no digit.
+static inline uint64_t scan_non_digits(uint64_t word)
+{
+	return (((word & EVERY_BYTE(0x7f)) + EVERY_BYTE(0x76)) | word) & EVERY_BYTE(0x80);
+}
+
+// The number in eight bytes of 0 to 9. Neighbours are joined in pairs, then fours, then eights.
+static inline uint64_t scan_join_digits(uint64_t word)
+{
+	word = (word * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ff;
+	word = (word * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
+	return word * (UINT64_C(10000) << 32 | 1) >> 32;
 }
 
 // Reads decimal digits and returns where they end, or NULL if there are none or too many.
@@ -82,25 +106,39 @@ static inline const char *scan_decimal(const char *at, const char *end, uint64_t
 	const char *start = at;
 	uint64_t value = 0;
 
-	for (size_t count = 8; count == 8 && at < end; at += count) {
-		uint64_t word = scan_load(at) ^ EVERY_BYTE('0');
-		uint64_t others = ((word + EVERY_BYTE(0x76)) | word) & EVERY_BYTE(0x80);
+	for (size_t count = 8; count == 8; at += count) {
+		uint64_t word = scan_load(at) ^ EVERY_BYTE('0'), others = scan_non_digits(word);
 
 		count = others ? scan_first_set_byte(others) : 8;
 		count = MIN(count, (size_t)(end - at));
 		if (!count)
 			break;
-		// Neighbouring digits are joined in pairs, then in fours, then in eights.
-		word <<= 64 - 8 * count;
-		word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-		word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-		word = (word * 10000 + (word >> 32)) & 0xffffffff;
-		if (__builtin_mul_overflow(value, scan_power_of_ten(count), &value) ||
-		    __builtin_add_overflow(value, word, &value))
+		word = scan_join_digits(word << (64 - 8 * count));
+		if (LIKELY(at == start))
+			value = word;
+		else if (__builtin_mul_overflow(value, scan_power_of_ten(count), &value) ||
+			 __builtin_add_overflow(value, word, &value))
 			return NULL;
 	}
 	*out = value;
 	return at > start ? at : NULL;
+}
+
+// The same for the digits that end at `end`. Returns where they start.
+static inline const char *scan_decimal_before(const char *start, const char *end, uint64_t *out)
+{
+	if (LIKELY(end - start >= 8)) {
+		uint64_t word = scan_load(end - 8) ^ EVERY_BYTE('0'), others = scan_non_digits(word);
+
+		if (LIKELY(others)) {
+			unsigned count = scan_bytes_after_last_set(others);
+
+			*out = scan_join_digits(word & ~(UINT64_MAX >> 8 * count));
+			return count ? end - count : NULL;
+		}
+	}
+	start = scan_back_digits(start, end);
+	return scan_decimal(start, end, out) ? start : NULL;
 }
 
 // The same for hexadecimal, with or without "0x".

@@ -8,12 +8,39 @@ enum { SURE = 80, LIKELY_SO = 40, PERHAPS = 10 };
 
 struct votes {
 	size_t lines; // but for comments, frames and empty ones
-	size_t ftrace, frames, locations;
+	size_t ftrace, frames, locations, tracepoints;
 	struct {
-		size_t lines, tids;
+		size_t lines, tids, cpus;
 	} perf[ANCHOR_NONE + 1];
 	bool has_ftrace_header, has_perf_header;
 };
+
+// A table's right-aligned numbers are not addresses.
+static bool has_location(struct str text)
+{
+	enum { FEWEST_DIGITS = 6 };
+	struct str location = location_find(text);
+
+	return str_next_word(&location).length >= FEWEST_DIGITS;
+}
+
+// "sched:sched_switch", and not "12:30" or "http://host".
+static bool is_tracepoint_name(struct str name)
+{
+	struct str system, event;
+
+	return str_cut(name, ":", &system, &event) && system.length > 1 && event.length > 1 &&
+	       is_letter(system.data[0]) && is_letter(event.data[0]) && str_contains(event, "_");
+}
+
+static bool is_frame(struct str line)
+{
+	struct named_frame frame;
+
+	return (line.data[0] == '\t' && location_starts(str_skip(line, 1))) ||
+	       (!str_contains(line, ": ") && frame_parse_perf(line, &frame) &&
+		(str_starts(frame.binary, "/") || str_starts(frame.binary, "[")));
+}
 
 static void vote_perf(struct votes *votes, struct str line)
 {
@@ -21,13 +48,13 @@ static void vote_perf(struct votes *votes, struct str line)
 		struct perf_columns columns = {.anchor = anchor};
 		struct head head;
 
-		if (!perf_head_parse(line, columns, &head)) {
+		if (!perf_head_parse(line, columns, NULL, &head)) {
 			columns.lacks_tid = true;
-			if (!perf_head_parse(line, columns, &head))
+			if (!perf_head_parse(line, columns, NULL, &head))
 				continue;
 		}
 
-		bool is_located = location_find(head.payload).length > 0;
+		bool is_located = has_location(head.payload);
 		bool has_tid = head.tid != NO_ID || str_contains(str_head(line, 40), " -1");
 
 		// Prose, and a kernel's log, have words and numbers that end in a colon too.
@@ -35,11 +62,13 @@ static void vote_perf(struct votes *votes, struct str line)
 		    head.payload.length && !is_located)
 			continue;
 		if (anchor == ANCHOR_EVENT && head.payload.length && !is_located &&
-		    !str_contains(head.name, ":"))
+		    !is_tracepoint_name(head.name))
 			continue;
 		votes->perf[anchor].lines++;
 		votes->perf[anchor].tids += has_tid;
+		votes->perf[anchor].cpus += head.cpu != NO_ID;
 		votes->locations += is_located;
+		votes->tracepoints += is_tracepoint_name(head.name);
 		return;
 	}
 }
@@ -55,8 +84,6 @@ static bool is_ftrace_line(struct str line)
 
 static void vote(struct votes *votes, struct str line)
 {
-	struct named_frame frame;
-
 	if (!line.length || str_starts(str_trim(line), "=>"))
 		return;
 	if (line.data[0] == '#' || str_starts(line, "cpus=")) {
@@ -65,9 +92,7 @@ static void vote(struct votes *votes, struct str line)
 	} else if (is_ftrace_line(line)) {
 		votes->lines++;
 		votes->ftrace++;
-	} else if ((line.data[0] == '\t' && location_starts(str_skip(line, 1))) ||
-		   (votes->lines && str_ends(line, ")") && !str_contains(line, ": ") &&
-		    !location_starts(str_skip(line, 1)) && frame_parse_perf(line, &frame))) {
+	} else if (is_frame(line)) {
 		votes->frames++;
 	} else {
 		votes->lines++;
@@ -91,9 +116,10 @@ static int judge_perf(const struct votes *votes, struct layout *out)
 	out->columns.lacks_tid = votes->perf[anchor].tids * 2 < lines;
 	if (anchor == ANCHOR_TIME)
 		return lines * 2 >= votes->lines ? SURE : PERHAPS;
+	// Without a time, one line cannot tell a CPU from the end of a name.
+	out->columns.lacks_cpu = votes->perf[anchor].cpus * 2 < lines;
 	if (anchor == ANCHOR_EVENT)
-		return lines * 2 > votes->lines &&
-				       (has_code || !out->columns.lacks_tid || lines > 8)
+		return lines * 2 > votes->lines && (has_code || votes->tracepoints * 2 > lines)
 			       ? LIKELY_SO
 			       : 0;
 	return has_code ? PERHAPS : 0;

@@ -52,15 +52,7 @@ struct form *form_compile(struct arena *arena, const char *pattern)
 
 static inline bool has_literal(const char *at, const char *end, struct str literal)
 {
-	size_t i = 0;
-
-	if ((size_t)(end - at) < literal.length)
-		return false;
-	for (; i + 8 <= literal.length; i += 8)
-		if (scan_load(at + i) != scan_load(literal.data + i))
-			return false;
-	return !((scan_load(at + i) ^ scan_load(literal.data + i)) &
-		 ((UINT64_C(1) << 8 * (literal.length - i)) - 1));
+	return (size_t)(end - at) >= literal.length && scan_equal(at, literal.data, literal.length);
 }
 
 static const char *scan_choice(const char *at, const char *end, struct str words, uint64_t *out)

@@ -35,6 +35,9 @@ enum form_ending {
 // The known forms of a tracepoint, best first, or NULL. They are in spellings.c.
 struct form *forms_of_event(struct arena *arena, struct str name, enum event_kind kind);
 
+// Whether the event is free text that a program or the kernel wrote to the trace.
+bool is_message_event(struct str name);
+
 struct form *form_compile(struct arena *arena, const char *pattern);
 
 // The first form that fits, or NULL. `out` takes FORM_MAX_VALUES values, which borrow from `text`.

@@ -66,15 +66,45 @@ static bool read_loss(struct parser *parser, struct str line)
 // What trace-cmd and atrace print besides the events.
 static bool read_remark(struct parser *parser, struct str line)
 {
-	line = str_trim(line);
-	if (str_eat(&line, "cpus=")) {
-		set_machine_cpus(parser->trace, line);
+	static const char *const starts[] = {
+		"version = ",         "TRACE:",
+		"capturing trace...", "Average wakeup latency:",
+		"Maximum Latency:",   "Minimum Latency:",
+		"RT task timings:",
+	};
+	struct str unprefixed = line = str_trim(line);
+
+	// A report of several files starts each line with a file's name.
+	str_cut(line, ": ", NULL, &unprefixed);
+	if (str_eat(&unprefixed, "cpus=")) {
+		set_machine_cpus(parser->trace, unprefixed);
 		return true;
 	}
-	return str_starts(line, "version = ") || str_is(line, "TRACE:") ||
-	       str_starts(line, "capturing trace...") || str_starts(line, "Latency: ") ||
-	       (str_contains(line, "CPU ") && str_ends(line, " is empty")) ||
-	       str_contains(line, " [SUBBUFFER START]");
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		if (str_starts(line, starts[i]) || str_starts(unprefixed, starts[i]))
+			return true;
+	return str_starts(unprefixed, "CPU") &&
+	       (str_ends(line, " is empty") || str_contains(line, " [SUBBUFFER START]"));
+}
+
+// A stack has its frames on the lines that follow it, and a message may have several lines.
+static bool read_continuation(struct parser *parser, struct str line)
+{
+	if (!parser->open || parser->may_be_cut)
+		return false;
+
+	const struct text_type *type = window_last(&parser->window)->type->reader_data;
+	struct str *payload = &parser->open->payload;
+
+	if (type->is_stack && str_starts(str_trim(line), "=>")) {
+		parser_add_frame(parser, line);
+		return true;
+	}
+	if (!type->is_message || str_contains(line, ": "))
+		return false;
+	if (parser->open_block == window_block(&parser->window))
+		*payload = scan_span(payload->data, line.data + line.length);
+	return true;
 }
 
 // The open event is a stack, which belongs to the event that its task wrote just before it.
@@ -82,7 +112,7 @@ static void lend_stack(struct parser *parser)
 {
 	enum { MOST_EVENTS_BETWEEN = 1024 };
 	const struct event *first = parser->window.events.items;
-	const struct event *stack = first + parser->window.events.count - 1;
+	const struct event *stack = window_last(&parser->window);
 
 	for (const struct event *ev = stack; ev > first && stack - ev < MOST_EVENTS_BETWEEN;) {
 		if ((--ev)->cpu != stack->cpu || ev->flags & EVENT_SIDEBAND)
@@ -103,11 +133,11 @@ static struct error *read_event(struct parser *parser, const struct head *head)
 	ARRAY_AT(parser->cpu_times_ns, head->cpu) = head->time_ns;
 	TRY(parser_add_event(parser, head));
 
-	const struct event *ev = &parser->window.events.items[parser->window.events.count - 1];
+	const struct text_type *type = window_last(&parser->window)->type->reader_data;
 
-	if (UNLIKELY(((const struct text_type *)ev->type->reader_data)->is_stack))
+	if (UNLIKELY(type->is_stack))
 		lend_stack(parser);
-	else
+	else if (!type->is_message)
 		parser->open = NULL;
 	return NULL;
 }
@@ -159,9 +189,8 @@ struct error *parser_read_ftrace_line(struct parser *parser, struct str line)
 		return read_comment(parser, line);
 	if (LIKELY(ftrace_head_parse(line, &head)))
 		return read_event(parser, &head);
-	if (parser->open && !parser->may_be_cut && str_starts(str_trim(line), "=>"))
-		parser_add_frame(parser, line);
-	else if (line.data[0] != '#' && !read_loss(parser, line) && !read_remark(parser, line))
+	if (line.data[0] != '#' && !read_loss(parser, line) && !read_continuation(parser, line) &&
+	    !read_remark(parser, line))
 		parser_skip_line(parser, line);
 	return NULL;
 }

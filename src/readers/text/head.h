@@ -34,10 +34,25 @@ enum { COMM_BYTES = 15 };
 // What `perf script -F` left in the lines, as far as one line cannot tell.
 struct perf_columns {
 	enum { ANCHOR_TIME, ANCHOR_EVENT, ANCHOR_NONE } anchor; // the first of these that it has
-	bool lacks_tid; // so a number that ends a task's name is part of it
+	bool lacks_tid, lacks_cpu; // so a "7" or "[7]" that ends a task's name is part of it
 };
 
-bool perf_head_parse(struct str line, struct perf_columns columns, struct head *head);
+enum { PERF_MEMO_BYTES = 48 };
+
+// A task's lines on one CPU all start alike, so the columns before the time are parsed once and
+// then looked up. A memo starts zeroed.
+struct perf_memo {
+	size_t colon_at; // after the last line's time
+	struct perf_memo_entry {
+		char text[PERF_MEMO_BYTES + 8];
+		int32_t tid, pid, cpu;
+		uint8_t length, task_at, task_length;
+	} entries[512];
+};
+
+// `memo` may be NULL.
+bool perf_head_parse(struct str line, struct perf_columns columns, struct perf_memo *memo,
+		     struct head *head);
 bool ftrace_head_parse(struct str line, struct head *head);
 
 // Each of these reads one column backwards from `end`, and returns where it starts, or NULL.

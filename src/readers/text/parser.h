@@ -38,6 +38,7 @@ struct parser {
 
 	ARRAY(int64_t) cpu_times_ns; // ftrace: of each CPU's last line
 	bool saw_trace; // in a page
+	struct perf_memo memo;
 	int64_t lost_records, lost_samples; // perf
 };
 

@@ -78,7 +78,7 @@ static bool parse_task(const char *start, const char *end, struct perf_columns c
 	if (at > start && at[-1] != ']')
 		at = skip_extras_before(start, at);
 
-	const char *cpu = head_cpu_before(start, at, &head->cpu);
+	const char *cpu = columns.lacks_cpu ? NULL : head_cpu_before(start, at, &head->cpu);
 
 	if (cpu)
 		at = scan_back_blanks(start, cpu);
@@ -137,16 +137,17 @@ static bool parse_at_time(const char *start, const char *colon, struct perf_colu
 	return starts_word(start, time) && parse_task(start, time, columns, head);
 }
 
-static bool parse_timed(const char *start, const char *end, struct perf_columns columns,
-			struct head *head)
+// Parses up to the time, and returns the colon after it, or NULL.
+static const char *find_time(struct str line, struct perf_columns columns, struct head *head)
 {
 	enum { MOST_TRIES = 16, NEARBY = 64 };
+	const char *end = line.data + line.length, *start = scan_skip_blanks(line.data, end);
 	const char *colon = find_time_colon(start, end);
 
 	for (int tries = 0; colon < end && !parse_at_time(start, colon, columns, head); tries++)
 		colon = tries < MOST_TRIES ? find_time_colon(colon + 1, end) : end;
 	if (colon == end)
-		return false;
+		return NULL;
 
 	// A time that would fit in a task's name is part of one if the real columns follow.
 	for (const char *later = colon; later - start < COMM_BYTES && later < end;) {
@@ -159,7 +160,87 @@ static bool parse_timed(const char *start, const char *end, struct perf_columns 
 			colon = later;
 		}
 	}
-	parse_event(colon + 1, end, head);
+	return colon;
+}
+
+// Where the memo keeps these columns, or NULL if it cannot.
+static inline struct perf_memo_entry *memo_entry(struct perf_memo *memo, struct str columns)
+{
+	const char *end = columns.data + columns.length;
+
+	if (columns.length < 24 || columns.length > PERF_MEMO_BYTES)
+		return NULL;
+
+	uint64_t mixed = scan_load(end - 8) ^ scan_load(end - 16) * 3 ^ scan_load(end - 24) * 5;
+
+	return &memo->entries[((mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15 >> 48) %
+			      COUNT_OF(memo->entries)];
+}
+
+// Like `find_time`, for a line that starts as an earlier one did.
+static inline const char *recall_time(struct perf_memo *memo, struct str line, struct head *head)
+{
+	if (memo->colon_at + 1 >= line.length)
+		return NULL;
+
+	const char *colon = line.data + memo->colon_at, *time;
+	int64_t time_ns;
+
+	if (colon[0] != ':' || colon[1] != ' ' ||
+	    !(time = head_time_before(line.data, colon, &time_ns)))
+		return NULL;
+
+	struct str columns = scan_span(line.data, time);
+	const struct perf_memo_entry *entry = memo_entry(memo, columns);
+
+	if (!entry || entry->length != columns.length ||
+	    !scan_equal(line.data, entry->text, columns.length))
+		return NULL;
+	*head = (struct head){
+		.task = {entry->task_length ? line.data + entry->task_at : NULL,
+			 entry->task_length},
+		.tid = entry->tid,
+		.pid = entry->pid,
+		.cpu = entry->cpu,
+		.time_ns = time_ns,
+		.period = UNKNOWN,
+	};
+	return colon;
+}
+
+static void memorize(struct perf_memo *memo, struct str line, const char *colon,
+		     const struct head *head)
+{
+	int64_t time_ns;
+	struct str columns = scan_span(line.data, head_time_before(line.data, colon, &time_ns));
+	struct perf_memo_entry *entry = memo_entry(memo, columns);
+
+	memo->colon_at = (size_t)(colon - line.data);
+	if (!entry)
+		return;
+	*entry = (struct perf_memo_entry){
+		.tid = head->tid,
+		.pid = head->pid,
+		.cpu = head->cpu,
+		.length = (uint8_t)columns.length,
+		.task_at = (uint8_t)(head->task.data ? head->task.data - line.data : 0),
+		.task_length = (uint8_t)head->task.length,
+	};
+	memcpy(entry->text, columns.data, columns.length);
+}
+
+static bool parse_timed(struct str line, struct perf_columns columns, struct perf_memo *memo,
+			struct head *head)
+{
+	const char *colon = memo ? recall_time(memo, line, head) : NULL;
+
+	if (!colon) {
+		if (!(colon = find_time(line, columns, head)))
+			return false;
+		if (memo)
+			memorize(memo, line, colon, head);
+	}
+	parse_event(colon + 1, line.data + line.length, head);
 	return true;
 }
 
@@ -179,7 +260,8 @@ static bool parse_untimed_task(struct str line, const char *end, struct perf_col
 	*head = HEAD_UNKNOWN;
 	if (starts_word(start, digits) && scan_decimal(digits, end, &period) &&
 	    period <= INT64_MAX &&
-	    (end - before >= PERIOD_WIDTH || head_cpu_before(line.data, before, &cpu))) {
+	    (end - before >= PERIOD_WIDTH ||
+	     (!columns.lacks_cpu && head_cpu_before(line.data, before, &cpu)))) {
 		head->period = (int64_t)period;
 		end = MAX(before, start);
 	}
@@ -227,12 +309,11 @@ static bool parse_bare(struct str line, struct perf_columns columns, struct head
 	return true;
 }
 
-bool perf_head_parse(struct str line, struct perf_columns columns, struct head *head)
+bool perf_head_parse(struct str line, struct perf_columns columns, struct perf_memo *memo,
+		     struct head *head)
 {
-	const char *end = line.data + line.length;
-
 	if (LIKELY(columns.anchor == ANCHOR_TIME))
-		return parse_timed(scan_skip_blanks(line.data, end), end, columns, head);
+		return parse_timed(line, columns, memo, head);
 	return columns.anchor == ANCHOR_EVENT ? parse_untimed(line, columns, head)
 					      : parse_bare(line, columns, head);
 }

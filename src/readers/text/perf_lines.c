@@ -67,7 +67,7 @@ static bool is_comment(const struct parser *parser, struct str line)
 
 	return line.data[0] == '#' &&
 	       !(parser->layout.columns.anchor == ANCHOR_TIME &&
-		 perf_head_parse(line, parser->layout.columns, &head) && head.tid != NO_ID &&
+		 perf_head_parse(line, parser->layout.columns, NULL, &head) && head.tid != NO_ID &&
 		 head.task.length <= COMM_BYTES && !str_contains(head.task, " :"));
 }
 
@@ -138,7 +138,7 @@ struct error *parser_read_perf_line(struct parser *parser, struct str line)
 		return read_frame(parser, line);
 	} else if (UNLIKELY(is_comment(parser, line))) {
 		read_comment(parser, line);
-	} else if (LIKELY(perf_head_parse(line, parser->layout.columns, &head)) &&
+	} else if (LIKELY(perf_head_parse(line, parser->layout.columns, &parser->memo, &head)) &&
 		   (!parser->may_be_cut || head.name.length ||
 		    parser->layout.columns.anchor == ANCHOR_NONE || str_ends(line, ")") ||
 		    str_contains(head.payload, "PERF_RECORD_"))) {

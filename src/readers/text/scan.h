@@ -33,6 +33,17 @@ static inline bool is_blank(char c)
 	return c == ' ' || c == '\t';
 }
 
+// Whether `length` bytes are the same. It loads up to 8 bytes past both.
+static inline bool scan_equal(const char *a, const char *b, size_t length)
+{
+	size_t i = 0;
+
+	for (; i + 8 <= length; i += 8)
+		if (scan_load(a + i) != scan_load(b + i))
+			return false;
+	return !((scan_load(a + i) ^ scan_load(b + i)) & ((UINT64_C(1) << 8 * (length - i)) - 1));
+}
+
 // The first `c`, or `end`.
 static inline const char *scan_find(const char *at, const char *end, char c)
 {
@@ -80,7 +91,7 @@ static inline const char *scan_back_digits(const char *start, const char *at)
 
 static inline uint64_t scan_power_of_ten(size_t exponent)
 {
-	static const uint32_t powers[] = {1,	  10,	   100,	     1000,	10000,
+	static const uint32_t powers[] = {1,      10,      100,      1000,      10000,
 					  100000, 1000000, 10000000, 100000000, 1000000000};
 
 	return powers[exponent];
@@ -128,7 +139,8 @@ static inline const char *scan_decimal(const char *at, const char *end, uint64_t
 static inline const char *scan_decimal_before(const char *start, const char *end, uint64_t *out)
 {
 	if (LIKELY(end - start >= 8)) {
-		uint64_t word = scan_load(end - 8) ^ EVERY_BYTE('0'), others = scan_non_digits(word);
+		uint64_t word = scan_load(end - 8) ^ EVERY_BYTE('0'),
+			 others = scan_non_digits(word);
 
 		if (LIKELY(others)) {
 			unsigned count = scan_bytes_after_last_set(others);

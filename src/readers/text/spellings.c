@@ -17,6 +17,7 @@
 #define PIO "pio_{rw:=read|write} at {port:x} size {size:u} count {count:u}"
 #define MSR "msr_{write:=read|write} {ecx:x} = {data:x}"
 
+#define MESSAGES "tracing_mark_write|print|bprint|bputs"
 #define WAKES (KIND(EV_WAKING) | KIND(EV_WAKEUP) | KIND(EV_WAKEUP_NEW))
 #define DELAYS (KIND(EV_STAT_SLEEP) | KIND(EV_STAT_IOWAIT))
 #define SOFTIRQS (KIND(EV_SOFTIRQ_ENTRY) | KIND(EV_SOFTIRQ_EXIT))
@@ -116,7 +117,7 @@ static const struct {
 
 	{0, "{ip:w} <-{parent_ip:w}", "function"},
 	{0, "{ip:w} <-- {parent_ip:w}", "function"},
-	{0, "{buf:s}", "tracing_mark_write|print|bprint|bputs"},
+	{0, "{buf:s}", MESSAGES},
 };
 
 static bool is_among(struct str name, const char *names)
@@ -127,6 +128,11 @@ static bool is_among(struct str name, const char *names)
 		if (str_equal(name, other))
 			return true;
 	return false;
+}
+
+bool is_message_event(struct str name)
+{
+	return is_among(name, MESSAGES);
 }
 
 struct form *forms_of_event(struct arena *arena, struct str name, enum event_kind kind)

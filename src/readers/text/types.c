@@ -204,6 +204,7 @@ static struct error *add_type(struct text_types *types, struct str name, struct 
 	TRY(trace_add_type(types->trace, name, EV_OTHER, &self->type));
 	self->owner = types;
 	self->is_stack = str_is(name, "kernel_stack") || str_is(name, "user_stack");
+	self->is_message = is_message_event(name);
 	self->type->system = arena_copy(arena, system);
 	self->type->ops = &text_ops;
 	self->type->reader_data = self;

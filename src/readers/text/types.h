@@ -28,7 +28,7 @@ struct text_type {
 	struct event_type *type;
 	struct payload_plan plan;
 	struct text_types *owner;
-	bool is_stack;
+	bool is_stack, is_message; // ftrace's events that may take several lines
 };
 
 // Starts zeroed, but for `trace` and `dialect`.

@@ -46,6 +46,12 @@ static inline struct event *window_add(struct window *window, int64_t time_ns)
 	return ev;
 }
 
+// The event that was added last, unless a release without `is_open` has sorted it away.
+static inline const struct event *window_last(const struct window *window)
+{
+	return &window->events.items[window->events.count - 1];
+}
+
 // Forgets the delivered events, which must be all that were ready, and empties a block to fill.
 void window_advance(struct window *window);
 

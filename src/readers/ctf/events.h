@@ -1,0 +1,62 @@
+// Event classes, compiled on first use: their plan, their type in the trace, and which slots hold
+// the vocabulary's arguments and the task.
+#pragma once
+
+#include "readers/ctf/framing.h"
+#include "readers/ctf/plan.h"
+#include "readers/ctf/tracer.h"
+
+// What an event may say beside its arguments, in its contexts or in perf's leading fields.
+enum ctf_extra {
+	CTF_TID,
+	CTF_PID,
+	CTF_TASK_NAME,
+	CTF_OWN_CPU,
+	CTF_TRACE_FLAGS,
+	CTF_ADDRESS,
+	CTF_PERIOD,
+	CTF_CHAIN,
+	CTF_EXTRA_COUNT
+};
+
+struct ctf_event {
+	union arg_value blank[EVENT_MAX_ARGS]; // every argument unknown; these are the first slots
+	const struct ctf_run *plan;
+	const struct event_type *type;
+	uint32_t slot_count;
+	uint8_t kind, flags;
+	bool has_extras, lacks_args;
+	uint16_t extras[CTF_EXTRA_COUNT]; // slots, or CTF_NO_SLOT
+	struct ctf_repairs repairs;
+
+	const struct ctf_node *args[EVENT_MAX_ARGS]; // each may be NULL
+	const struct ctf_node *scopes[CTF_SCOPE_COUNT];
+	const struct str *shown_as[CTF_SCOPE_COUNT]; // each member's name, if fields are requested
+	bool chain_is_big_endian;
+	const char *failure; // why it cannot be decoded; then nothing else is set
+};
+
+// An event's `source`. All but the class is set only if fields are requested.
+struct ctf_record {
+	const struct ctf_event *event;
+	const uint8_t *data; // the byte that holds `start`
+	uint64_t start, end; // its contexts and payload, in bits
+	const union arg_value *stream_slots;
+	uint32_t stream_slot_count;
+	struct str head; // the packet's header and context, if that has fields to list
+};
+
+// Classes of one name and kind share a type, whichever stream or trace they are in. Starts zeroed.
+struct ctf_types {
+	struct intern keys;
+	ARRAY(struct event_type *) by_key;
+};
+
+void ctf_types_deinit(struct ctf_types *types);
+
+// Sets `event_class->compiled`. A class that cannot be compiled is noted, and has a `failure`.
+struct error *ctf_event_compile(struct ctf_event_class *event_class,
+				const struct ctf_framing *framing, struct ctf_types *types,
+				struct trace *trace) MUST_USE;
+
+extern const struct event_ops ctf_event_ops;

@@ -1,0 +1,89 @@
+#include "readers/ctf/window.h"
+
+#include "readers/ctf/decoder.h"
+
+// Other files are opened again for each load. Many traces may be read at once, by threads.
+enum { MAX_OPEN_FILES = 16, FIRST_READ_BYTES = 1024 };
+
+// With this, no position in bits, nor a small multiple of one, overflows.
+#define MAX_FILE_BYTES (UINT64_C(1) << 52)
+
+void ctf_pool_next_batch(struct ctf_pool *pool)
+{
+	while (pool->retired.count)
+		free(pool->retired.items[--pool->retired.count]);
+	pool->retired_bytes = 0;
+}
+
+void ctf_pool_deinit(struct ctf_pool *pool)
+{
+	ctf_pool_next_batch(pool);
+	free(pool->retired.items);
+}
+
+static void drop_bytes(struct ctf_window *window)
+{
+	if (window->is_lent && window->bytes) {
+		ARRAY_PUSH(window->pool->retired, window->bytes);
+		window->pool->retired_bytes += window->capacity;
+	} else {
+		free(window->bytes);
+	}
+	window->bytes = NULL;
+	window->length = window->capacity = 0;
+	window->is_lent = false;
+}
+
+static struct error *open_file(struct ctf_window *window)
+{
+	if (window->input)
+		return NULL;
+	TRY(input_open_regular(window->path, false, &window->input));
+	window->pool->open_files++;
+	return NULL;
+}
+
+static void close_file(struct ctf_window *window)
+{
+	if (window->input)
+		window->pool->open_files--;
+	input_destroy(TAKE(window->input));
+}
+
+struct error *ctf_window_open(struct ctf_window *window, struct ctf_pool *pool, const char *path)
+{
+	*window = (struct ctf_window){.pool = pool, .path = path, .next_read = FIRST_READ_BYTES};
+	TRY(open_file(window));
+	window->file_size = MIN(input_size(window->input), MAX_FILE_BYTES);
+	return NULL;
+}
+
+void ctf_window_release(struct ctf_window *window)
+{
+	drop_bytes(window);
+	close_file(window);
+}
+
+struct error *ctf_window_load(struct ctf_window *window, uint64_t offset, size_t least)
+{
+	uint64_t left = window->file_size - MIN(offset, window->file_size);
+	size_t wanted = (size_t)MIN(MAX(least, window->next_read), left);
+
+	TRY(open_file(window));
+	if (window->is_lent || wanted > window->capacity || !window->bytes) {
+		drop_bytes(window);
+		window->bytes = xrealloc(NULL, wanted + CTF_SLACK, 1);
+		window->capacity = wanted;
+	}
+	window->offset = offset;
+	window->length = 0;
+	TRY(input_read_at(window->input, offset, window->bytes, wanted, &window->length));
+	memset(window->bytes + window->length, 0, CTF_SLACK);
+	window->pool->read_bytes += (double)window->length;
+	if (window->length < wanted)
+		window->file_size = offset + window->length;
+	window->next_read = MIN(window->next_read * 4, window->pool->window_bytes);
+	if (window->pool->open_files > MAX_OPEN_FILES)
+		close_file(window);
+	return NULL;
+}

@@ -28,6 +28,7 @@ void parser_deinit(struct parser *parser)
 	map_deinit(&parser->tasks);
 	intern_deinit(&parser->names);
 	free(parser->cpu_times_ns.items);
+	free(parser->went_idle.items);
 }
 
 static void note_line(struct parser *parser, enum anomaly_kind kind, struct str text)

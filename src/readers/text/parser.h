@@ -38,6 +38,8 @@ struct parser {
 
 	ARRAY(int64_t) cpu_times_ns; // ftrace: of each CPU's last line
 	bool saw_trace; // in a page
+	ARRAY(bool) went_idle; // perf: each CPU's last switch was to the idle task
+	int unseen_idle_exits;
 	struct perf_memo memo;
 	int64_t lost_records, lost_samples; // perf
 };

@@ -81,19 +81,50 @@ static bool is_annotation(struct str line)
 				 !str_contains(line, ": ") && !str_contains(line, " [0");
 }
 
+// A recording of chosen tasks sees CPUs go idle, but never sees them stop being so.
+static void infer_scope(struct parser *parser, const struct event *ev)
+{
+	enum { CONVINCING = 3 };
+
+	if (ev->kind != EV_SWITCH || ev->cpu == NO_ID)
+		return;
+
+	bool *went_idle = &ARRAY_AT(parser->went_idle, ev->cpu);
+
+	if (event_id(ev, SWITCH_PREV_TID) == 0)
+		parser->trace->scope = SCOPE_SYSTEM;
+	else if (*went_idle && ++parser->unseen_idle_exits == CONVINCING)
+		parser->trace->scope = SCOPE_TASKS;
+	*went_idle = event_id(ev, SWITCH_NEXT_TID) == 0;
+}
+
+// Without an event column, a sample has nothing but its address.
+static struct str name_of_unnamed(struct str payload)
+{
+	bool is_sample = !payload.length || location_starts(str_skip(payload, 1)) ||
+			 location_starts(str_skip(payload, 2));
+
+	return is_sample ? STR(UNNAMED_SAMPLE) : STR(UNNAMED_TRACEPOINT);
+}
+
 static struct error *read_event(struct parser *parser, struct head *head)
 {
-	if (UNLIKELY(!head->name.length) || UNLIKELY(head->name.data[0] == 'P')) {
-		if (perf_record_read(parser, head))
-			return NULL;
-		if (!head->name.length)
-			head->name = head->payload.length &&
-						     !location_starts(str_skip(head->payload, 1)) &&
-						     !location_starts(str_skip(head->payload, 2))
-					     ? STR(UNNAMED_TRACEPOINT)
-					     : STR(UNNAMED_SAMPLE);
-	}
-	return parser_add_event(parser, head);
+	if (UNLIKELY(!head->name.length || head->name.data[0] == 'P') &&
+	    perf_record_read(parser, head))
+		return NULL;
+	if (UNLIKELY(!head->name.length))
+		head->name = name_of_unnamed(head->payload);
+	TRY(parser_add_event(parser, head));
+	if (UNLIKELY(parser->trace->scope == SCOPE_UNKNOWN))
+		infer_scope(parser, window_last(&parser->window));
+	return NULL;
+}
+
+// Whether a line that may have been cut is long enough to tell what its event is.
+static bool is_whole_enough(const struct parser *parser, const struct head *head)
+{
+	return head->name.length || parser->layout.columns.anchor == ANCHOR_NONE ||
+	       str_ends(head->payload, ")") || str_contains(head->payload, "PERF_RECORD_");
 }
 
 static struct error *read_frame(struct parser *parser, struct str line)
@@ -139,9 +170,7 @@ struct error *parser_read_perf_line(struct parser *parser, struct str line)
 	} else if (UNLIKELY(is_comment(parser, line))) {
 		read_comment(parser, line);
 	} else if (LIKELY(perf_head_parse(line, parser->layout.columns, &parser->memo, &head)) &&
-		   (!parser->may_be_cut || head.name.length ||
-		    parser->layout.columns.anchor == ANCHOR_NONE || str_ends(line, ")") ||
-		    str_contains(head.payload, "PERF_RECORD_"))) {
+		   (!parser->may_be_cut || is_whole_enough(parser, &head))) {
 		return read_event(parser, &head);
 	} else if (frame_parse_perf(line, &frame)) {
 		return read_frame(parser, line);

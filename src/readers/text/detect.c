@@ -86,7 +86,7 @@ static void vote(struct votes *votes, struct str line)
 {
 	if (!line.length || str_starts(str_trim(line), "=>"))
 		return;
-	if (line.data[0] == '#' || str_starts(line, "cpus=")) {
+	if (perf_line_is_comment(line) || str_starts(line, "cpus=")) {
 		votes->has_ftrace_header |= str_starts(line, "# tracer: ") || line.data[0] == 'c';
 		votes->has_perf_header |= str_starts(line, "# captured on");
 	} else if (is_ftrace_line(line)) {

@@ -53,6 +53,10 @@ struct perf_memo {
 // `memo` may be NULL.
 bool perf_head_parse(struct str line, struct perf_columns columns, struct perf_memo *memo,
 		     struct head *head);
+
+// A task's name may start with '#' too.
+bool perf_line_is_comment(struct str line);
+
 bool ftrace_head_parse(struct str line, struct head *head);
 
 // Each of these reads one column backwards from `end`, and returns where it starts, or NULL.

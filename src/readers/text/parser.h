@@ -36,12 +36,17 @@ struct parser {
 	struct intern names;
 	const struct event_type *sideband_types[EVENT_KIND_COUNT];
 
-	ARRAY(int64_t) cpu_times_ns; // ftrace: of each CPU's last line
+	// ftrace
+	ARRAY(int64_t) cpu_times_ns; // of each CPU's last line
 	bool saw_trace; // in a page
-	ARRAY(bool) went_idle; // perf: each CPU's last switch was to the idle task
-	int unseen_idle_exits;
+
+	// perf
 	struct perf_memo memo;
-	int64_t lost_records, lost_samples; // perf
+	bool saw_binary; // a line ended with one
+	bool is_double_spaced; // an empty line came before the open event's first frame
+	ARRAY(bool) went_idle; // by CPU: its last switch was to the idle task
+	int unseen_idle_exits;
+	int64_t lost_records, lost_samples;
 };
 
 void parser_init(struct parser *parser, struct trace *trace, struct layout layout);

@@ -317,3 +317,12 @@ bool perf_head_parse(struct str line, struct perf_columns columns, struct perf_m
 	return columns.anchor == ANCHOR_EVENT ? parse_untimed(line, columns, head)
 					      : parse_bare(line, columns, head);
 }
+
+bool perf_line_is_comment(struct str line)
+{
+	struct head head;
+
+	return str_starts(line, "#") &&
+	       !(parse_timed(line, (struct perf_columns){0}, NULL, &head) && head.tid != NO_ID &&
+		 head.task.length <= COMM_BYTES && !str_contains(head.task, " :"));
+}

@@ -60,17 +60,6 @@ static void read_comment(struct parser *parser, struct str line)
 		trace->scope = scope_of_command(value);
 }
 
-// A task's name may start with '#' too.
-static bool is_comment(const struct parser *parser, struct str line)
-{
-	struct head head;
-
-	return line.data[0] == '#' &&
-	       !(parser->layout.columns.anchor == ANCHOR_TIME &&
-		 perf_head_parse(line, parser->layout.columns, NULL, &head) && head.tid != NO_ID &&
-		 head.task.length <= COMM_BYTES && !str_contains(head.task, " :"));
-}
-
 // `-F +srcline` adds a line like "  main.c:12" or "  libc.so.6[7f1a]", and simpleperf adds a
 // tracepoint's fields, indented by tabs.
 static bool is_annotation(struct str line)
@@ -115,16 +104,27 @@ static struct error *read_event(struct parser *parser, struct head *head)
 	if (UNLIKELY(!head->name.length))
 		head->name = name_of_unnamed(head->payload);
 	TRY(parser_add_event(parser, head));
+	parser->is_double_spaced = false;
 	if (UNLIKELY(parser->trace->scope == SCOPE_UNKNOWN))
 		infer_scope(parser, window_last(&parser->window));
 	return NULL;
 }
 
-// Whether a line that may have been cut is long enough to tell what its event is.
+// A frame or a sample without the "(binary)" that the others end with has lost part of a name.
+static bool is_cut_location(const struct parser *parser, struct str text)
+{
+	return parser->may_be_cut && parser->saw_binary && !str_ends(text, ")");
+}
+
+// Whether a line that may have been cut still tells which event it is, and where a sample was.
 static bool is_whole_enough(const struct parser *parser, const struct head *head)
 {
-	return head->name.length || parser->layout.columns.anchor == ANCHOR_NONE ||
-	       str_ends(head->payload, ")") || str_contains(head->payload, "PERF_RECORD_");
+	if (location_find(head->payload).length)
+		return !is_cut_location(parser, head->payload);
+	if (!head->name.length)
+		return str_contains(head->payload, "PERF_RECORD_");
+	// "sched:" may be the start of "sched:sched_switch:".
+	return head->payload.length || !parser->kinds_seen || text_types_know(&parser->types, head);
 }
 
 static struct error *read_frame(struct parser *parser, struct str line)
@@ -136,8 +136,7 @@ static struct error *read_frame(struct parser *parser, struct str line)
 		head.payload = str_head(line, 0);
 		TRY(read_event(parser, &head));
 	}
-	// A cut line would give a frame with half a name.
-	if (parser->open && (!parser->may_be_cut || str_ends(line, ")")))
+	if (parser->open && !is_cut_location(parser, line))
 		parser_add_frame(parser, line);
 	else
 		parser_skip_line(parser, line);
@@ -156,23 +155,41 @@ static bool is_surely_frame(const struct parser *parser, struct str line)
 	       frame_parse_perf(line, &frame);
 }
 
+// Frames are not always indented. A damaged line of a task called "dd" or "cc1" is no frame.
+static bool may_be_frame(struct str line)
+{
+	enum { FEWEST_DIGITS = 6 };
+	struct named_frame frame;
+	struct str rest = line;
+
+	return frame_parse_perf(line, &frame) && (line.data[0] == '\t' || str_ends(line, ")") ||
+						  str_next_word(&rest).length >= FEWEST_DIGITS);
+}
+
+// An empty line ends a stack, unless the text has one after every line.
+static void read_empty_line(struct parser *parser)
+{
+	if (!parser->open_frames)
+		parser->is_double_spaced = true;
+	else if (!parser->is_double_spaced)
+		parser->open = NULL;
+}
+
 struct error *parser_read_perf_line(struct parser *parser, struct str line)
 {
-	struct named_frame frame;
 	struct head head;
 
+	parser->saw_binary |= str_ends(line, ")");
 	if (!line.length) {
-		// Some editors leave an empty line after every line, so only these layouts need it.
-		if (parser->layout.columns.anchor != ANCHOR_TIME && parser->open_frames)
-			parser->open = NULL;
+		read_empty_line(parser);
 	} else if (is_surely_frame(parser, line)) {
 		return read_frame(parser, line);
-	} else if (UNLIKELY(is_comment(parser, line))) {
+	} else if (UNLIKELY(line.data[0] == '#') && perf_line_is_comment(line)) {
 		read_comment(parser, line);
 	} else if (LIKELY(perf_head_parse(line, parser->layout.columns, &parser->memo, &head)) &&
 		   (!parser->may_be_cut || is_whole_enough(parser, &head))) {
 		return read_event(parser, &head);
-	} else if (frame_parse_perf(line, &frame)) {
+	} else if (may_be_frame(line)) {
 		return read_frame(parser, line);
 	} else if (!(parser->open && is_annotation(line)) && !str_starts(line, "PERF_RECORD_")) {
 		parser_skip_line(parser, line);

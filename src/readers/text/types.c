@@ -252,3 +252,10 @@ struct error *text_types_find(struct text_types *types, const struct head *head,
 	*out = spelt->types.items[id];
 	return NULL;
 }
+
+bool text_types_know(const struct text_types *types, const struct head *head)
+{
+	uint32_t id;
+
+	return intern_find(&types->spelt[head->shape].names, head->name, &id);
+}

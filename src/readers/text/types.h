@@ -48,3 +48,6 @@ void text_types_deinit(struct text_types *types);
 // The type of the event on this line. There is an error past LIMIT_EVENT_TYPES.
 struct error *text_types_find(struct text_types *types, const struct head *head,
 			      struct text_type **out) MUST_USE;
+
+// Whether an earlier line had this event.
+bool text_types_know(const struct text_types *types, const struct head *head);

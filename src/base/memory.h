@@ -83,7 +83,7 @@ char *xformat(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_
 
 // Loops with `item` pointing at each item in turn.
 #define ARRAY_EACH(item, array)                                                                    \
-	for (__typeof__((array).items)(item) = (array).items;                                      \
+	for (__typeof__((array).items + 0)(item) = (array).items;                                  \
 	     (item) && (item) < (array).items + (array).count; (item)++)
 
 void *array_grow(void *items, size_t *capacity, size_t needed, size_t size)

@@ -59,6 +59,12 @@ static inline bool merge_is_empty(const struct merge *merge)
 	return !merge->nodes || merge->nodes[1].time == UINT64_MAX;
 }
 
+// Whether there is an event earlier than `limit_ns`.
+static inline bool merge_is_before(const struct merge *merge, int64_t limit_ns)
+{
+	return merge->nodes && merge->nodes[1].time < (uint64_t)limit_ns;
+}
+
 // The earliest stream and its time, in a merge that is not empty.
 static inline size_t merge_first(const struct merge *merge)
 {

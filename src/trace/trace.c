@@ -32,12 +32,18 @@ struct error *trace_create(const struct reader *reader, struct input *input,
 	return NULL;
 }
 
+void trace_stop(struct trace *trace)
+{
+	if (trace->state)
+		trace->reader->close(trace);
+	trace->state = NULL;
+}
+
 void trace_destroy(struct trace *trace)
 {
 	if (!trace)
 		return;
-	if (trace->state)
-		trace->reader->close(trace);
+	trace_stop(trace);
 	free(trace->build_ids.items);
 	free(trace->types.items);
 	arena_deinit(&trace->arena);
@@ -106,10 +112,12 @@ static void note_early_time(struct trace *trace, int64_t time_ns, int64_t last_n
 static void tally(struct trace *trace, const struct batch *batch)
 {
 	int64_t last_ns = trace->last_ns, events = 0;
+	int32_t highest_cpu = NO_ID;
 	kind_set seen = 0;
 
 	for (const struct event *ev = batch->events; ev < batch->events + batch->count; ev++) {
 		seen |= KIND(ev->type->kind);
+		highest_cpu = MAX(highest_cpu, ev->cpu);
 		if (LIKELY(!(ev->flags & EVENT_SIDEBAND))) {
 			// The trace owns its types; events only lend them out as constant.
 			((struct event_type *)ev->type)->count++;
@@ -126,6 +134,7 @@ static void tally(struct trace *trace, const struct batch *batch)
 	}
 	trace->last_ns = last_ns;
 	trace->kinds_seen |= seen;
+	trace->names_cpus |= highest_cpu != NO_ID;
 	accumulate(&trace->events, events);
 }
 

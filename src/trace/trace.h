@@ -48,6 +48,7 @@ struct trace {
 	int64_t events; // a format that holds totals adds each sample's count beyond one
 	int64_t first_ns, last_ns; // or UNKNOWN
 	kind_set kinds_seen;
+	bool names_cpus; // some event has a CPU
 };
 
 // A format. The folder src/readers/NAME exports it as `NAME_reader`, which registers it.
@@ -74,6 +75,9 @@ struct error *trace_create(const struct reader *reader, struct input *input,
 			   const struct trace_request *request, struct trace **out) MUST_USE;
 void trace_destroy(struct trace *trace);
 DEFINE_SCOPED(trace)
+
+// Closes the reader, and keeps what it has learned. Events and their `ops` are no longer valid.
+void trace_stop(struct trace *trace);
 
 // The batch is empty at the end.
 struct error *trace_next(struct trace *trace, struct batch *batch) MUST_USE;

@@ -1,0 +1,68 @@
+// The recorded events' attributes, which say what each sample holds and where.
+#pragma once
+
+#include "base/map.h"
+#include "readers/perf/format.h"
+#include "readers/tracepoint/tracepoint.h"
+
+enum { ATTR_TRACEPOINT = 2 };
+
+// Where the parts of a record are. Zero means that there is no such part.
+struct record_layout {
+	uint8_t id, ip, tid, time, address, cpu, period;
+	uint8_t size; // of all these; in a sample, with the header
+};
+
+struct attr {
+	uint16_t index;
+	uint32_t type;
+	uint64_t config, period;
+	uint64_t sample_type, read_format, branch_sample_type, user_register_mask;
+	bool by_frequency, enable_on_exec, has_switch_records;
+	bool swap;
+
+	struct record_layout sample; // offsets from the record's start
+	struct record_layout trailer; // of the kernel's other records: offsets back from the end
+
+	// These are for the reader's thread alone.
+	struct str name; // as the recorder gave it, or unknown
+	struct event_type *event_type; // made at its first sample
+	const struct tracepoint *tracepoint;
+};
+
+// Starts zeroed, but for the byte order.
+struct attr_set {
+	bool swap;
+	ARRAY(struct attr *) all;
+	struct map by_id;
+	struct arena arena;
+};
+
+void attr_set_deinit(struct attr_set *set);
+
+// `bytes` is one perf_event_attr of any size, and `ids` the 64-bit ids of its instances.
+struct error *attr_set_add(struct attr_set *set, struct str bytes, struct str ids) MUST_USE;
+
+// The attribute of a whole record from the kernel. NULL only for a sample that has none.
+static inline const struct attr *attr_of_record(const struct attr_set *set, const uint8_t *record,
+						struct record_header header, bool swap)
+{
+	if (UNLIKELY(!set->all.count))
+		return NULL;
+
+	// perf makes all the events of a recording keep their id in one place.
+	const struct attr *first = set->all.items[0];
+	bool is_sample = header.type == RECORD_SAMPLE;
+	unsigned at = is_sample ? first->sample.id : header.size - (unsigned)first->trailer.id;
+
+	if (set->all.count == 1 || at < RECORD_HEADER_BYTES || at > header.size - 8U)
+		return first;
+
+	uint64_t id = load_u64(record + at, swap);
+	const struct attr *attr = map_get(&set->by_id, id);
+
+	return LIKELY(attr) || (is_sample && id) ? attr : first;
+}
+
+// The name that perf would give an event whose own was not recorded. The caller frees it.
+char *attr_default_name(const struct attr *attr);

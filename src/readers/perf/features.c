@@ -1,0 +1,221 @@
+// What the features of a perf.data, and the records that stand for them in a pipe, tell us.
+#include "readers/perf/header.h"
+
+enum {
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_OSRELEASE = 4,
+	FEATURE_ARCH = 6,
+	FEATURE_NRCPUS = 7,
+	FEATURE_CMDLINE = 11,
+	FEATURE_EVENT_DESC = 12,
+	FEATURE_DIR_FORMAT = 24,
+};
+
+bool feature_is_used(unsigned feature)
+{
+	return feature <= FEATURE_EVENT_DESC || feature == FEATURE_DIR_FORMAT;
+}
+
+static struct str cursor_perf_string(struct cursor *cur)
+{
+	return cursor_padded_text(cur, cursor_u32(cur));
+}
+
+static struct str keep(struct header *header, struct str text)
+{
+	return arena_copy(&header->trace->arena, text);
+}
+
+static void add_tracing_data(struct header *header, struct str data)
+{
+	if (!format_set_read_tracing_data(&header->formats, data))
+		trace_note(header->trace, ANOMALY_BAD_METADATA, 1, "the tracepoint formats");
+}
+
+static void add_build_id(struct header *header, const uint8_t *record)
+{
+	enum { FIELD_BYTES = 24, USUAL_BYTES = 20 };
+	struct cursor cur = record_body(record, header->attrs.swap);
+
+	cursor_u32(&cur); // pid
+
+	struct str id = cursor_str(&cur, FIELD_BYTES);
+	struct str path = cursor_padded_text(&cur, cursor_left(&cur));
+	bool sized = record_header_at(record, cur.swap).misc & MISC_BUILD_ID_SIZE;
+
+	if (cursor_overran(&cur))
+		return;
+	id.length = sized ? MIN((uint8_t)id.data[USUAL_BYTES], USUAL_BYTES) : USUAL_BYTES;
+	ARRAY_PUSH(header->trace->build_ids, (struct build_id){keep(header, path), keep(header, id)});
+}
+
+static void add_build_ids(struct header *header, struct cursor *cur)
+{
+	while (cursor_left(cur) >= RECORD_HEADER_BYTES) {
+		size_t size = record_header_at(cur->data + cur->at, cur->swap).size;
+		const uint8_t *record = cursor_bytes(cur, size);
+
+		if (!record || size < RECORD_HEADER_BYTES)
+			return;
+		add_build_id(header, record);
+	}
+}
+
+static void name_events(struct header *header, struct cursor *cur)
+{
+	uint32_t count = cursor_u32(cur), attr_size = cursor_u32(cur);
+
+	for (size_t i = 0; i < count && !cursor_overran(cur); i++) {
+		cursor_skip(cur, attr_size);
+
+		uint32_t id_count = cursor_u32(cur);
+		struct str name = cursor_perf_string(cur);
+		const uint8_t *ids = cursor_items(cur, id_count, 8);
+		struct attr *attr = ids && id_count ? map_get(&header->attrs.by_id, load_u64(ids, cur->swap))
+						    : NULL;
+
+		if (!attr && i < header->attrs.all.count)
+			attr = header->attrs.all.items[i];
+		if (attr && ids && name.length)
+			attr->name = keep(header, name);
+	}
+}
+
+// The file has no flag for its scope. Best is the map of threads, then an event that starts at exec,
+// and last the command line.
+static void guess_scope(struct header *header, enum trace_scope scope, bool certain)
+{
+	if (!header->scope_is_certain && (certain || header->trace->scope == SCOPE_UNKNOWN))
+		header->trace->scope = scope;
+	header->scope_is_certain |= certain;
+}
+
+void header_note_attr(struct header *header)
+{
+	if (header->attrs.all.count == 1 && header->attrs.all.items[0]->enable_on_exec)
+		guess_scope(header, SCOPE_TASKS, false);
+}
+
+static void scope_from_command_line(struct header *header, struct cursor *cur)
+{
+	for (uint32_t count = cursor_u32(cur); count && !cursor_overran(cur); count--) {
+		struct str word = cursor_perf_string(cur);
+
+		if (str_is(word, "--"))
+			break;
+		if (str_is(word, "-a") || str_is(word, "--all-cpus") || str_is(word, "-ag"))
+			guess_scope(header, SCOPE_SYSTEM, false);
+		else if (str_is(word, "-p") || str_is(word, "-t") || str_starts(word, "--pid"))
+			guess_scope(header, SCOPE_TASKS, false);
+	}
+}
+
+static void scope_from_threads(struct header *header, struct cursor *cur)
+{
+	uint64_t count = cursor_u64(cur);
+	int32_t first = (int32_t)cursor_u64(cur);
+
+	if (count && !cursor_overran(cur))
+		guess_scope(header, first == NO_ID ? SCOPE_SYSTEM : SCOPE_TASKS, true);
+}
+
+void feature_apply(struct header *header, unsigned feature, struct cursor section)
+{
+	struct trace *trace = header->trace;
+
+	switch (feature) {
+	case FEATURE_TRACING_DATA:
+		add_tracing_data(header, cursor_str(&section, cursor_left(&section)));
+		break;
+	case FEATURE_BUILD_ID:
+		add_build_ids(header, &section);
+		break;
+	case FEATURE_HOSTNAME:
+		trace->host = keep(header, cursor_perf_string(&section));
+		break;
+	case FEATURE_OSRELEASE:
+		trace->kernel = keep(header, cursor_perf_string(&section));
+		break;
+	case FEATURE_ARCH:
+		trace->arch = keep(header, cursor_perf_string(&section));
+		break;
+	case FEATURE_NRCPUS:
+		trace->machine_cpus = known_if(cursor_left(&section) >= 4, 0);
+		trace->machine_cpus += cursor_u32(&section);
+		break;
+	case FEATURE_CMDLINE:
+		scope_from_command_line(header, &section);
+		break;
+	case FEATURE_EVENT_DESC:
+		name_events(header, &section);
+		break;
+	case FEATURE_DIR_FORMAT:
+		header->is_in_folder = true;
+		break;
+	default:
+		break;
+	}
+}
+
+static struct error *add_attr(struct header *header, struct cursor *cur)
+{
+	enum { FIRST_ATTR_BYTES = 64 };
+	struct cursor ahead = *cur;
+
+	cursor_u32(&ahead);
+
+	uint32_t size = cursor_u32(&ahead);
+	struct str attr = cursor_str(cur, size ? size : FIRST_ATTR_BYTES);
+
+	TRY(attr_set_add(&header->attrs, attr, cursor_str(cur, cursor_left(cur))));
+	header_note_attr(header);
+	return NULL;
+}
+
+static void update_event(struct header *header, struct cursor *cur)
+{
+	enum { UPDATE_NAME = 2 };
+	uint64_t what = cursor_u64(cur);
+	struct attr *attr = map_get(&header->attrs.by_id, cursor_u64(cur));
+
+	if (what == UPDATE_NAME && attr && cursor_left(cur))
+		attr->name = keep(header, cursor_padded_text(cur, cursor_left(cur)));
+}
+
+struct error *header_apply_record(struct header *header, const uint8_t *record)
+{
+	bool swap = header->attrs.swap;
+	struct cursor cur = record_body(record, swap);
+	struct record_header head = record_header_at(record, swap);
+	uint64_t trailing = record_trailing_bytes(record, swap);
+
+	switch (head.type) {
+	case RECORD_ATTR:
+		return add_attr(header, &cur);
+	case RECORD_TRACING_DATA:
+	case RECORD_SIMPLEPERF_TRACING_DATA:
+		add_tracing_data(header, trailing ? (struct str){(const char *)record + head.size, trailing}
+						  : cursor_str(&cur, cursor_u32(&cur)));
+		break;
+	case RECORD_BUILD_ID:
+		add_build_id(header, record);
+		break;
+	case RECORD_THREAD_MAP:
+		scope_from_threads(header, &cur);
+		break;
+	case RECORD_EVENT_UPDATE:
+		update_event(header, &cur);
+		break;
+	case RECORD_FEATURE: {
+		uint64_t feature = cursor_u64(&cur);
+
+		feature_apply(header, (unsigned)MIN(feature, FEATURE_COUNT), cur);
+		break;
+	}
+	default:
+		break;
+	}
+	return NULL;
+}

@@ -1,0 +1,163 @@
+// perf.data: a file, a pipe, or the folder that `perf record --threads` writes.
+#include <libgen.h>
+
+#include "base/folder.h"
+#include "readers/perf/decode.h"
+
+struct perf {
+	struct header header;
+	struct order order;
+	struct decoder decoder;
+	ARRAY(struct input *) inputs; // the files of a folder
+	uint64_t total_bytes;
+	struct ordered_record records[BATCH_EVENTS];
+};
+
+extern const struct reader perf_reader;
+
+static struct error *open_in_folder(const char *folder, const char *name, struct input **out)
+{
+	SCOPED_FREE char *path = xformat("%s/%s", folder, name);
+
+	return input_open_regular(path, true, out);
+}
+
+static int perf_probe(const struct input *input, struct str head)
+{
+	SCOPED(input) struct input *first = NULL;
+	SCOPED(error) struct error *err = NULL;
+
+	if (input_is_folder(input) && !(err = open_in_folder(input_path(input), "data", &first)))
+		err = input_head(first, &head);
+	return !err && header_has_magic(head) ? 100 : 0;
+}
+
+static void add_section(struct perf *perf, struct data_section section)
+{
+	ARRAY_PUSH(perf->order.feeder.scanner.sections, section);
+	perf->total_bytes += input_size(section.input);
+}
+
+static struct error *add_thread_files(struct perf *perf, const char *path)
+{
+	CLEANUP(folder_deinit) struct folder folder = {0};
+	size_t before = perf->inputs.count;
+
+	TRY(folder_list(path, &folder));
+	ARRAY_EACH(entry, folder.entries) {
+		struct str name = str_from(entry->name), number = STR_UNKNOWN;
+		struct input *input;
+		uint64_t index;
+
+		// "data.3", or "data.3.zst" if it has been compressed since.
+		if (entry->is_folder || !str_eat(&name, "data.") || !str_split(&name, '.', &number) ||
+		    !str_to_uint(number, &index))
+			continue;
+		TRY(input_open_regular(entry->path, true, &input));
+		ARRAY_PUSH(perf->inputs, input);
+		add_section(perf, (struct data_section){.input = input});
+	}
+	trace_note(perf->header.trace, ANOMALY_TRUNCATED,
+		   perf->header.is_in_folder && perf->inputs.count == before,
+		   "its events are in files named data.0, data.1 and so on, and none lies beside it");
+	return NULL;
+}
+
+static void add_formats(struct format_set *formats, const struct format_set *more)
+{
+	MAP_EACH(entry, &more->by_id) {
+		const struct format_text *format = entry->value;
+
+		format_set_add(formats, format->system, format->text);
+	}
+}
+
+// Another recording is opened as a trace, since in a pipe the formats are among the records.
+static struct error *borrow_formats(struct format_set *formats, struct input *input)
+{
+	SCOPED(trace) struct trace *other = NULL;
+	SCOPED_FREE struct batch *batch = NEW(struct batch);
+
+	TRY(trace_create(&perf_reader, input, &(struct trace_request){0}, &other));
+	TRY(trace_next(other, batch));
+	add_formats(formats, &((struct perf *)other->state)->header.formats);
+	return NULL;
+}
+
+static struct error *supply_formats(struct format_set *formats, const char *path)
+{
+	CLEANUP(format_set_deinit) struct format_set supplied = {0};
+	SCOPED(input) struct input *input = NULL;
+	struct str head;
+
+	TRY(input_open(path, &input));
+	TRY(input_head(input, &head));
+	TRY(perf_probe(input, head) ? borrow_formats(&supplied, input)
+				    : format_set_load(&supplied, path));
+	if (!supplied.by_id.count)
+		return error_remedy(
+			error_in_file(error_create(ERR_BAD_DATA, "it holds no tracepoint format"), path),
+			"Give --formats a folder of `format` files, a mounted tracefs, or a whole "
+			"perf.data from the same boot.");
+	add_formats(formats, &supplied);
+	return NULL;
+}
+
+static struct error *perf_open(struct trace *trace)
+{
+	struct perf *perf = trace->state = NEW(struct perf);
+	struct input *input = trace->input;
+	SCOPED_FREE char *folder = xstrdup(input_path(input));
+	bool is_folder = input_is_folder(input);
+
+	perf->decoder.header = &perf->header;
+	order_init(&perf->order, &perf->header);
+	if (is_folder) {
+		TRY(open_in_folder(folder, "data", &input));
+		ARRAY_PUSH(perf->inputs, input);
+	}
+	TRY(header_read(&perf->header, trace, input));
+	add_section(perf, perf->header.data);
+	if (is_folder || perf->header.is_in_folder)
+		TRY(add_thread_files(perf, is_folder ? folder : dirname(folder)));
+	if (trace->request.formats_path)
+		TRY(supply_formats(&perf->header.formats, trace->request.formats_path));
+	return NULL;
+}
+
+static struct error *perf_next(struct trace *trace, struct batch *batch)
+{
+	struct perf *perf = trace->state;
+	const struct order *order = &perf->order;
+
+	for (size_t count = 1; count && !batch->count;) {
+		TRY(order_fill(&perf->order, perf->records, BATCH_EVENTS, &count));
+		TRY(decoder_run(&perf->decoder, perf->records, count, batch));
+	}
+	if (order->bytes_scanned && (order->all_scanned || input_is_seekable(perf->header.data.input)))
+		trace->progress = (double)order->bytes_finished / (double)order->bytes_scanned *
+				  (order->all_scanned ? 1 : (double)order->offset / (double)perf->total_bytes);
+	return NULL;
+}
+
+static void perf_close(struct trace *trace)
+{
+	struct perf *perf = trace->state;
+
+	order_deinit(&perf->order);
+	decoder_deinit(&perf->decoder);
+	header_deinit(&perf->header);
+	ARRAY_EACH(input, perf->inputs)
+		input_destroy(*input);
+	free(perf->inputs.items);
+	free(perf);
+}
+
+const struct reader perf_reader = {
+	.name = "perf-data",
+	.description = "perf.data, from perf record or simpleperf: a file, a pipe or a folder",
+	.probe = perf_probe,
+	.open = perf_open,
+	.next = perf_next,
+	.close = perf_close,
+};

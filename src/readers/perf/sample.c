@@ -1,0 +1,123 @@
+#include "readers/perf/sample.h"
+
+#include "trace/sample.h"
+
+static void skip_counters(const struct attr *attr, struct cursor *cur)
+{
+	enum { ENABLED = 1, RUNNING = 2, ID = 4, GROUP = 8, LOST = 16 };
+
+	if (!(attr->sample_type & SAMPLE_READ))
+		return;
+
+	uint64_t count = attr->read_format & GROUP ? cursor_u64(cur) : 1;
+
+	cursor_items(cur, (uint64_t)__builtin_popcountll(attr->read_format & (ENABLED | RUNNING)), 8);
+	cursor_items(cur, count, 8 + 8 * (size_t)__builtin_popcountll(attr->read_format & (ID | LOST)));
+}
+
+// The next `count` items as a cursor of their own, which is empty if they are not all there.
+static struct cursor take_items(struct cursor *cur, uint64_t count, size_t size)
+{
+	const uint8_t *items = cursor_items(cur, count, size);
+
+	return cursor_over(items, items ? (size_t)count * size : 0, cur->swap);
+}
+
+// Leaves the cursor after the chain.
+static struct cursor take_chain(const struct attr *attr, const uint8_t *record, struct cursor *cur)
+{
+	*cur = record_body(record, attr->swap);
+	cursor_skip(cur, attr->sample.size - (size_t)RECORD_HEADER_BYTES);
+	skip_counters(attr, cur);
+	return take_items(cur, attr->sample_type & SAMPLE_CALLCHAIN ? cursor_u64(cur) : 0, 8);
+}
+
+struct cursor sample_seek_raw(const struct attr *attr, const uint8_t *record)
+{
+	struct cursor cur;
+
+	take_chain(attr, record, &cur);
+	return cur;
+}
+
+static void skip_branches(const struct attr *attr, struct cursor *cur)
+{
+	enum { HARDWARE_INDEX = 1 << 17, COUNTERS = 1 << 19 };
+
+	if (!(attr->sample_type & SAMPLE_BRANCH_STACK))
+		return;
+
+	uint64_t count = cursor_u64(cur);
+
+	cursor_skip(cur, attr->branch_sample_type & HARDWARE_INDEX ? 8 : 0);
+	cursor_items(cur, count, attr->branch_sample_type & COUNTERS ? 32 : 24);
+}
+
+static void take_user_state(const struct attr *attr, struct cursor *cur, struct sample *out)
+{
+	if (attr->sample_type & SAMPLE_RAW)
+		cursor_skip(cur, cursor_u32(cur));
+	skip_branches(attr, cur);
+	// A kernel thread has no user registers, which an ABI of 0 says.
+	if (attr->sample_type & SAMPLE_REGS_USER && cursor_u64(cur)) {
+		out->register_mask = attr->user_register_mask;
+		out->registers = take_items(cur, (uint64_t)__builtin_popcountll(out->register_mask), 8);
+	}
+	out->user_stack = take_items(cur, cursor_u64(cur), 1);
+
+	uint64_t used = out->user_stack.size ? cursor_u64(cur) : 0;
+
+	out->user_stack.size = (size_t)MIN(out->user_stack.size, used);
+}
+
+static int64_t period_of(const struct attr *attr, const uint8_t *record)
+{
+	if (attr->sample.period)
+		return event_time(load_u64(record + attr->sample.period, attr->swap));
+	return known_if(!attr->by_frequency && attr->period, event_time(attr->period));
+}
+
+static bool describe_sample(const struct event *ev, struct sample *out)
+{
+	static const enum code_space spaces[MISC_CPUMODE + 1] = {
+		SPACE_UNKNOWN, SPACE_KERNEL, SPACE_USER, SPACE_HYPERVISOR, SPACE_GUEST, SPACE_GUEST};
+	const struct attr *attr = ev->type->reader_data;
+	const uint8_t *record = ev->source;
+	struct cursor cur;
+
+	out->period = period_of(attr, record);
+	out->address = attr->sample.ip ? load_u64(record + attr->sample.ip, attr->swap) : 0;
+	out->space = spaces[record_header_at(record, attr->swap).misc & MISC_CPUMODE];
+	out->chain = take_chain(attr, record, &cur);
+	out->has_stack = attr->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER);
+	if (attr->sample_type & SAMPLE_STACK_USER)
+		take_user_state(attr, &cur, out);
+	return attr->sample.ip || out->has_stack;
+}
+
+static void list_fields(const struct event *ev, struct field_sink *sink)
+{
+	const struct attr *attr = ev->type->reader_data;
+	const uint8_t *record = ev->source;
+
+	if (attr->tracepoint) {
+		tracepoint_fields(attr->tracepoint, ev, sink);
+		return;
+	}
+	if (period_of(attr, record) != UNKNOWN)
+		field_put_int(sink, STR("period"), period_of(attr, record));
+	if (attr->sample.ip)
+		field_put_bits(sink, STR("ip"), FIELD_HEX, load_u64(record + attr->sample.ip, attr->swap));
+	if (attr->sample.address)
+		field_put_bits(sink, STR("addr"), FIELD_HEX,
+			       load_u64(record + attr->sample.address, attr->swap));
+}
+
+static struct str find_label(const struct event *ev, unsigned arg)
+{
+	const struct attr *attr = ev->type->reader_data;
+
+	return attr->tracepoint ? tracepoint_label(attr->tracepoint, ev, arg) : STR_UNKNOWN;
+}
+
+const struct event_ops sample_ops = {list_fields, describe_sample, find_label};

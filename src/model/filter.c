@@ -1,0 +1,137 @@
+#include "model/filter.h"
+
+#include "base/limits.h"
+#include "base/units.h"
+
+const struct option_spec filter_options[] = {
+	{"from", "TIME",
+	 "Start here: 1.5s or 200ms from the trace's start, or @205.490078 on its clock."},
+	{"to", "TIME", "End here."},
+	{"cpu", "LIST", "Only these CPUs, such as 0,2-5."},
+	{"task", "X",
+	 "Only this tid or pid, or the names that match this regular expression. May be repeated."},
+	{0},
+};
+
+struct error *time_point_parse(const struct options *options, const char *name,
+			       struct time_point *out)
+{
+	struct str text = str_from(options_text(options, name));
+	struct time_point point = {.given = text.data != NULL, .on_clock = str_eat(&text, "@")};
+
+	if (point.given && !duration_parse(text, &point.ns) &&
+	    !(point.on_clock && decimal_parse(text, 9, &point.ns)))
+		return error_remedy(error_create(ERR_USAGE, "--%s: '%s' is not a time", name,
+						 options_text(options, name)),
+				    "Write 1.5s or 200ms to count from the trace's start, or "
+				    "@205.490078 for seconds on its clock.");
+	*out = point;
+	return NULL;
+}
+
+static bool parse_cpu_range(struct str text, uint64_t *first, uint64_t *last)
+{
+	struct str low = text, high = text;
+
+	str_cut(text, "-", &low, &high);
+	return str_to_uint(str_trim(low), first) && str_to_uint(str_trim(high), last) &&
+	       *first <= *last && *last < LIMIT_CPUS;
+}
+
+static struct error *add_cpus(struct filter *filter, const char *list)
+{
+	struct str rest = str_from(list);
+
+	for (struct str range; str_split(&rest, ',', &range);) {
+		uint64_t first, last;
+
+		if (!parse_cpu_range(range, &first, &last))
+			return error_remedy(
+				error_create(ERR_USAGE, "--cpu: '%s' is not a list of CPUs", list),
+				"Write numbers below %d and rising ranges, such as 0,2-5.", LIMIT_CPUS);
+		while (first <= last)
+			ARRAY_AT(filter->cpus, first++) = true;
+	}
+	return NULL;
+}
+
+static struct error *add_task(struct filter *filter, const char *text)
+{
+	struct pattern *pattern;
+	int64_t id;
+
+	if (text[strspn(text, "0123456789")] == '\0' && str_to_int(str_from(text), &id)) {
+		ARRAY_PUSH(filter->ids, id);
+		return NULL;
+	}
+	TRY(pattern_create(str_from(text), "--task", &pattern));
+	ARRAY_PUSH(filter->patterns, pattern);
+	return NULL;
+}
+
+struct error *filter_init(struct filter *filter, const struct options *options,
+			  const struct naming *naming)
+{
+	const char *text;
+
+	*filter = (struct filter){.from_ns = -INT64_MAX, .to_ns = INT64_MAX, .naming = naming};
+	TRY(time_point_parse(options, "from", &filter->from));
+	TRY(time_point_parse(options, "to", &filter->to));
+	if (filter->from.given && filter->to.given && filter->from.on_clock == filter->to.on_clock &&
+	    filter->from.ns > filter->to.ns)
+		return error_create(ERR_USAGE, "--from %s is after --to %s",
+				    options_text(options, "from"), options_text(options, "to"));
+	for (size_t i = 0; (text = options_nth(options, "cpu", i)); i++)
+		TRY(add_cpus(filter, text));
+	for (size_t i = 0; (text = options_nth(options, "task", i)); i++)
+		TRY(add_task(filter, text));
+	return NULL;
+}
+
+void filter_deinit(struct filter *filter)
+{
+	ARRAY_EACH(pattern, filter->patterns)
+		pattern_destroy(*pattern);
+	free(filter->patterns.items);
+	free(filter->cpus.items);
+	free(filter->ids.items);
+	free(filter->verdicts.items);
+	intern_deinit(&filter->judged_names);
+}
+
+void filter_start(struct filter *filter, int64_t start_ns)
+{
+	if (filter->from.given)
+		filter->from_ns = time_point_resolve(filter->from, start_ns);
+	if (filter->to.given)
+		filter->to_ns = time_point_resolve(filter->to, start_ns);
+}
+
+static bool name_matches(struct filter *filter, struct str name)
+{
+	if (!name.data || !filter->patterns.count)
+		return false;
+
+	uint32_t id = intern_id(&filter->judged_names, name);
+
+	if (id == filter->verdicts.count) {
+		bool matches = false;
+
+		ARRAY_EACH(pattern, filter->patterns)
+			matches = matches || pattern_matches(*pattern, name);
+		ARRAY_PUSH(filter->verdicts, matches);
+	}
+	return filter->verdicts.items[id];
+}
+
+bool filter_has_task(struct filter *filter, const struct task *task)
+{
+	if (!filter_chooses_tasks(filter))
+		return true;
+	if (!task)
+		return false;
+	ARRAY_EACH(id, filter->ids)
+		if (*id == task->tid || *id == task->pid)
+			return true;
+	return name_matches(filter, naming_label(filter->naming, task));
+}

@@ -1,0 +1,235 @@
+// Where the trace does not say: before a CPU's first event, across lost events, and at the end.
+#include "model/scheduler.h"
+#include "model/states.h"
+
+// An idle CPU that has not answered a wakeup for this long is not being recorded.
+static const int64_t SILENCE_NS = 10 * NS_PER_MS;
+
+static struct cpu *cpu_create(struct model *model, int32_t number)
+{
+	struct cpu *cpu = ARENA_NEW(&model->tasks.arena, struct cpu);
+
+	cpu->number = number;
+	cpu->unwatched = true;
+	cpu->since_ns = cpu->last_ns = cpu->gap_start_ns = cpu->gap_end_ns = UNKNOWN;
+	return cpu;
+}
+
+struct cpu *scheduler_add_cpu(struct model *model, int32_t number)
+{
+	struct cpu **slot = &ARRAY_AT(model->cpus, number);
+
+	if (!*slot)
+		*slot = cpu_create(model, number);
+	return *slot;
+}
+
+static void resume(struct model *model, struct cpu *cpu)
+{
+	if (!cpu->unwatched)
+		return;
+	if (cpu->since_ns == UNKNOWN)
+		cpu->since_ns = model->start_ns;
+	cpu->gap_start_ns = cpu->since_ns;
+	end_span(model, cpu, NULL, model->now_ns, false);
+	if (cpu->lossy) {
+		cpu->gap_end_ns = model->gap_end_ns = model->now_ns;
+		model->open_gaps--;
+	}
+	cpu->last_ns = model->now_ns;
+	cpu->unwatched = false;
+	cpu->has_events = true;
+}
+
+struct cpu *cpu_for_task(struct model *model, struct cpu *cpu, struct task *task)
+{
+	if (!cpu && task_is_idle(task))
+		return NULL;
+	if (!cpu && !task->private_cpu)
+		task->private_cpu = cpu_create(model, NO_ID);
+	cpu = cpu ? cpu : task->private_cpu;
+	resume(model, cpu);
+	return cpu;
+}
+
+struct cpu *scheduler_watch(struct model *model, const struct event *ev)
+{
+	if (ev->cpu >= 0) {
+		struct cpu *cpu = scheduler_add_cpu(model, ev->cpu);
+
+		resume(model, cpu);
+		return cpu;
+	}
+	if (ev->tid <= 0 || !model->trace->has_half_switches)
+		return NULL;
+	return cpu_for_task(model, NULL, task_set_get(&model->tasks, ev->tid));
+}
+
+void cpu_unwatch(struct model *model, struct cpu *cpu, bool lossy)
+{
+	lossy &= cpu->number != NO_ID;
+	if (cpu->unwatched && cpu->lossy)
+		return;
+	cpu->unwatched = true;
+	cpu->lossy = lossy;
+	cpu->interrupt = 0;
+	model->open_gaps += lossy;
+}
+
+// The running task ran until the CPU's last event, and nothing is known of it afterwards.
+static void cut_slice(struct model *model, struct cpu *cpu, bool open)
+{
+	struct task *task = cpu->running;
+
+	if (!task)
+		return;
+	end_slice(model, cpu, MAX(cpu->last_ns, cpu->since_ns), (struct interval){.open = open});
+	if (runs_on(task, cpu)) {
+		enter_state(task, open ? TASK_GONE : TASK_UNKNOWN, cpu->since_ns);
+		task->wake_pending = false;
+		task->waker = (struct waker){0};
+	}
+}
+
+static void report_gap(struct model *model, int32_t number)
+{
+	ARRAY_EACH(observer, model->of_gaps)
+		observer->gap(observer->self, number);
+}
+
+static void open_gap(struct model *model, struct cpu *cpu)
+{
+	cut_slice(model, cpu, false);
+	cpu_unwatch(model, cpu, true);
+}
+
+void scheduler_lose(struct model *model, int32_t number)
+{
+	if (number != NO_ID) {
+		open_gap(model, scheduler_add_cpu(model, number));
+	} else {
+		ARRAY_EACH(cpu, model->cpus)
+			if (*cpu)
+				open_gap(model, *cpu);
+		model->gap_end_ns = model->now_ns;
+	}
+	report_gap(model, number);
+}
+
+void cpu_miss_switch(struct model *model, struct cpu *cpu)
+{
+	trace_count(model->trace, ANOMALY_MISSING_SWITCH, 1);
+	open_gap(model, cpu);
+	if (cpu->number != NO_ID)
+		report_gap(model, cpu->number);
+	resume(model, cpu);
+}
+
+// Ends whatever a task was thought to be doing when it turns out to have been running since
+// `start_ns`. Returns when its run can begin without overlapping what was already reported.
+static int64_t end_mistaken_state(struct model *model, const struct cpu *cpu, struct task *task,
+				  int64_t start_ns)
+{
+	// A wake that came while it ran unseen began no wait.
+	if (task->state == TASK_UNSEEN ||
+	    (task->state == TASK_WAITING && task->first_state && task->since_ns >= start_ns))
+		return start_ns;
+	start_ns = MAX(start_ns, task->since_ns);
+	if (task->state == TASK_WAITING && cpu->lossy) {
+		task->wait_uncertain = true;
+		end_wait(model, task, cpu->number, start_ns, false);
+		return start_ns;
+	}
+	if (task->state == TASK_ASLEEP || task->state == TASK_BLOCKED)
+		end_rest(model, task, task->state, MIN(cpu->gap_start_ns, start_ns), false);
+	end_rest(model, task, TASK_UNKNOWN, start_ns, false);
+	return start_ns;
+}
+
+void cpu_adopt(struct model *model, struct cpu *cpu, struct task *task)
+{
+	if (cpu->running)
+		cpu_miss_switch(model, cpu);
+	if (task->state == TASK_RUNNING) {
+		struct cpu *other = task->cpu == NO_ID ? task->private_cpu : model_cpu(model, task->cpu);
+
+		// It left that CPU unseen.
+		trace_count(model->trace, ANOMALY_MISSING_SWITCH, 1);
+		open_gap(model, other);
+		report_gap(model, other->number);
+	}
+	if (!task_is_idle(task)) {
+		end_span(model, cpu, NULL, end_mistaken_state(model, cpu, task, cpu->since_ns), false);
+		enter_state(task, TASK_RUNNING, cpu->since_ns);
+		task->cpu = task->last_cpu = cpu->number;
+		task->wake_pending = false;
+	}
+	cpu->running = task;
+	cpu->switched_in = cpu->migrated = false;
+}
+
+static void end_life(struct model *model, struct task *task, bool open)
+{
+	// After its exit, a task's last switch-out is its death, however the state is spelt.
+	bool died = task->exited && task->state != TASK_WAITING;
+
+	if (task->state == TASK_WAITING)
+		end_wait(model, task, task->cpu, model->now_ns, open);
+	else if (task->state < TASK_STATE_COUNT && !died)
+		end_rest(model, task, task->state, model->now_ns, open);
+	if (task->state != TASK_UNSEEN)
+		enter_state(task, TASK_GONE, model->now_ns);
+}
+
+void scheduler_retire(struct model *model, struct task *task)
+{
+	if (task->state == TASK_RUNNING)
+		open_gap(model, task->cpu == NO_ID ? task->private_cpu : model_cpu(model, task->cpu));
+	task->wait_uncertain = true;
+	end_life(model, task, false);
+}
+
+// A CPU that went offline, or was left out of the recording, gives no sign of it but this.
+static void check_for_silence(struct model *model, struct task *task)
+{
+	struct cpu *cpu = scheduler_add_cpu(model, task->cpu);
+	bool was_busy = cpu->running && !task_is_idle(cpu->running);
+
+	if (was_busy || cpu->last_ns >= task->queued_ns ||
+	    model->now_ns - task->queued_ns < SILENCE_NS)
+		return;
+	task->wait_uncertain = true;
+	if (!cpu->found_silent)
+		trace_note(model->trace, ANOMALY_SILENT_CPU, 1, "CPU %d", cpu->number);
+	cpu->found_silent = true;
+}
+
+static void end_cpu(struct model *model, struct cpu *cpu)
+{
+	cut_slice(model, cpu, true);
+	if (!cpu->has_events)
+		return;
+	if (cpu->since_ns == UNKNOWN)
+		cpu->since_ns = model->start_ns;
+	end_span(model, cpu, NULL, model->now_ns, false);
+}
+
+void scheduler_finish(struct model *model)
+{
+	// Without wake events every sleep ends this way, and the analyses say so once.
+	if (!trace_has(model->trace, WAKE_KINDS))
+		model->trace->anomalies[ANOMALY_MISSING_WAKEUP].count = 0;
+	ARRAY_EACH(task, model->tasks.all)
+		if ((*task)->state == TASK_WAITING && (*task)->cpu != NO_ID)
+			check_for_silence(model, *task);
+	ARRAY_EACH(cpu, model->cpus)
+		if (*cpu)
+			end_cpu(model, *cpu);
+	ARRAY_EACH(task, model->tasks.all) {
+		if ((*task)->private_cpu)
+			end_cpu(model, (*task)->private_cpu);
+		// Without a switch, a trace cannot tell whether a woken task ever ran.
+		(*task)->wait_uncertain |= !trace_has(model->trace, SWITCH_KINDS);
+		end_life(model, *task, true);
+	}
+}

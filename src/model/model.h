@@ -1,0 +1,143 @@
+// The one state machine that turns events into what each task and CPU was doing, by the rules of
+// docs/definitions.md. Analyses and exports observe it, so their numbers agree.
+#pragma once
+
+#include "model/task.h"
+#include "trace/trace.h"
+
+// A stretch of one task's life in one state, reported when it ends. A task's intervals come in order
+// and leave no holes; only clock skew makes two overlap.
+struct interval {
+	const struct task *task;
+	enum task_state state;
+	int32_t cpu; // where it ran; the CPU that ended a wait; otherwise where it last was. Or NO_ID
+	int64_t start_ns, end_ns;
+	bool open; // the trace ended first
+
+	// TASK_RUNNING
+	bool switched_in, switched_out; // which of its ends were seen
+	bool migrated;
+	enum leave_state leave;
+	const struct task *next; // who got the CPU, or NULL
+
+	// TASK_WAITING. It is a sample unless it is open.
+	bool after_preemption;
+
+	// TASK_UNKNOWN
+	bool uncertain_wait; // a wait that overlaps a gap in the trace
+
+	// TASK_ASLEEP and TASK_BLOCKED, and the wait that follows them
+	struct waker waker;
+};
+
+// A stretch of one CPU's time, reported when it ends. A CPU's spans tile the whole trace.
+struct cpu_span {
+	int32_t cpu;
+	const struct task *task; // the idle task, another, or NULL for unknown
+	int64_t start_ns, end_ns;
+	bool switched; // a context switch ends it
+};
+
+// Each callback may be NULL.
+struct observer {
+	void *self;
+
+	// Called for the events of these kinds, sideband too, before the model applies them.
+	kind_set kinds;
+	void (*event)(void *self, const struct event *ev);
+	bool ignores_args; // so a reader need not decode them for this observer
+
+	void (*interval)(void *self, const struct interval *interval);
+	void (*cpu_span)(void *self, const struct cpu_span *span);
+
+	// Events of this CPU are missing since its last one. NO_ID means of every CPU.
+	void (*gap)(void *self, int32_t cpu);
+};
+
+struct cpu {
+	int32_t number;
+	struct task *running; // NULL while unknown
+	int64_t since_ns; // start of the present span
+	int64_t last_ns; // its latest event
+	uint8_t interrupt; // EVENT_HARDIRQ and EVENT_SOFTIRQ, by their entry and exit events
+
+	// The scheduler model's own.
+	bool unwatched; // no event since the trace's start, or since a gap began
+	bool lossy; // that stretch may hide switches of tasks that we follow
+	bool switched_in, migrated; // of the present slice
+	bool has_events, found_silent;
+	int64_t gap_start_ns, gap_end_ns;
+};
+
+typedef ARRAY(struct observer) observer_list;
+
+struct model {
+	struct trace *trace; // borrowed; NULL before `model_start`
+	int64_t start_ns; // of the first event, or UNKNOWN before it
+	int64_t now_ns; // of the present event; it never steps back, so use it for durations
+	struct task_set tasks;
+	ARRAY(struct cpu *) cpus; // by number; NULL for a CPU that nothing has named
+
+	bool stop; // an observer sets it when the rest of the trace is of no interest
+
+	// Called once with the time of the first event, before any observer hears of it.
+	void (*on_start)(void *context, int64_t start_ns);
+	void *on_start_context;
+
+	int64_t gap_end_ns; // the latest on any CPU
+	size_t open_gaps;
+	kind_set observed_kinds, decoded_kinds;
+	observer_list by_kind[EVENT_KIND_COUNT], of_intervals, of_spans, of_gaps;
+};
+
+struct model *model_create(void);
+void model_destroy(struct model *model);
+DEFINE_SCOPED(model)
+
+// Before `model_start`. The observer is copied.
+void model_observe(struct model *model, const struct observer *observer);
+
+// What the model and its observers need a reader to decode.
+kind_set model_wanted_kinds(const struct model *model);
+
+void model_start(struct model *model, struct trace *trace);
+void model_feed(struct model *model, const struct batch *batch);
+
+// Ends every open interval and span.
+void model_finish(struct model *model);
+
+// NULL if nothing has named that CPU.
+static inline struct cpu *model_cpu(const struct model *model, int32_t number)
+{
+	return (size_t)number < model->cpus.count ? model->cpus.items[number] : NULL;
+}
+
+// The task with this tid, which is usually the one on the event's CPU.
+static inline struct task *model_task(struct model *model, const struct event *ev, int32_t tid)
+{
+	const struct cpu *cpu = model_cpu(model, ev->cpu);
+
+	return cpu && cpu->running && cpu->running->tid == tid ? cpu->running
+							       : task_set_get(&model->tasks, tid);
+}
+
+// The task in whose context an event was written: the one that it names, or else the one known to
+// be on its CPU. It may be the idle task, and is NULL if unknown.
+static inline struct task *model_current(struct model *model, const struct event *ev)
+{
+	int32_t tid = ev->tid;
+
+	if (UNLIKELY(tid < 0) && ev->kind == EV_SWITCH)
+		tid = event_id(ev, SWITCH_PREV_TID);
+	if (UNLIKELY(tid < 0))
+		return model_cpu(model, ev->cpu) ? model_cpu(model, ev->cpu)->running : NULL;
+
+	struct task *task = model_task(model, ev, tid);
+
+	if (ev->pid > 0 && tid == ev->tid)
+		task->pid = ev->pid;
+	return task;
+}
+
+// How many CPUs have events.
+size_t model_cpu_count(const struct model *model);

@@ -1,0 +1,285 @@
+// Switches and wakes: the rules for a trace that is whole. gaps.c has those for one that is not.
+#include "model/scheduler.h"
+
+#include "base/limits.h"
+#include "model/states.h"
+
+static void start_wait(struct task *task, int64_t at_ns, int32_t cpu, bool after_preemption)
+{
+	enter_state(task, TASK_WAITING, at_ns);
+	task->cpu = cpu;
+	task->queued_ns = at_ns;
+	task->wait_after_preemption = after_preemption;
+	task->wait_uncertain = task->wake_pending = false;
+	if (after_preemption)
+		task->waker = (struct waker){0};
+}
+
+static bool is_resting(const struct task *task)
+{
+	return task->state == TASK_ASLEEP || task->state == TASK_BLOCKED;
+}
+
+// The wake came while the task still ran, so it never slept: it has waited since it left the CPU.
+static void confirm_pending_wake(struct task *task)
+{
+	start_wait(task, task->since_ns, task->last_cpu, false);
+}
+
+static inline void switch_out(struct model *model, struct cpu *cpu, struct task *task,
+			      enum leave_state leave, const struct task *next)
+{
+	if (UNLIKELY(cpu->running != task))
+		cpu_adopt(model, cpu, task);
+	end_slice(model, cpu, model->now_ns,
+		  (struct interval){.switched_out = true, .leave = leave, .next = next});
+	cpu->interrupt = 0;
+	if (!runs_on(task, cpu))
+		return;
+	task->leave = (uint8_t)leave;
+	if (leave == LEAVE_PREEMPTED) {
+		start_wait(task, model->now_ns, cpu->number, true);
+		return;
+	}
+	task->exited |= leave == LEAVE_DEAD;
+	enter_state(task,
+		    leave == LEAVE_DEAD	     ? TASK_GONE
+		    : leave == LEAVE_BLOCKED ? TASK_BLOCKED
+		    : leave == LEAVE_UNKNOWN ? TASK_UNKNOWN
+					     : TASK_ASLEEP,
+		    model->now_ns);
+	if (!task->wake_pending)
+		task->waker = (struct waker){0};
+}
+
+static inline void switch_in(struct model *model, struct cpu *cpu, struct task *task)
+{
+	cpu->running = task;
+	cpu->switched_in = true;
+	if (task_is_idle(task))
+		return;
+	if (is_resting(task) && task->wake_pending)
+		confirm_pending_wake(task);
+	if (LIKELY(task->state == TASK_WAITING)) {
+		end_wait(model, task, cpu->number, model->now_ns, false);
+	} else if (task->state == TASK_RUNNING) {
+		trace_count(model->trace, ANOMALY_CLOCK_SKEW, 1);
+	} else if (task->state < TASK_STATE_COUNT) {
+		trace_count(model->trace, ANOMALY_MISSING_WAKEUP, is_resting(task));
+		end_rest(model, task, task->state, model->now_ns, false);
+	}
+	cpu->migrated = task->last_cpu != NO_ID && task->last_cpu != cpu->number;
+	enter_state(task, TASK_RUNNING, model->now_ns);
+	task->cpu = task->last_cpu = cpu->number;
+	task->wake_pending = false;
+	task->leave = LEAVE_UNKNOWN;
+}
+
+// The task that a switch-in or a wake names. One that has died cannot run again, so this is a new
+// task whose fork was not recorded.
+static inline struct task *living_task(struct model *model, int32_t tid)
+{
+	struct task *task = task_set_get(&model->tasks, tid);
+
+	return UNLIKELY(task->state == TASK_GONE) ? task_set_add(&model->tasks, tid) : task;
+}
+
+// The two halves of a switch, for a trace that does not see all of a CPU's tasks.
+static void leave_alone(struct model *model, struct cpu *cpu, struct task *task,
+			enum leave_state leave, const struct task *next, bool hides_switches)
+{
+	if (!(cpu = cpu_for_task(model, cpu, task)))
+		return;
+	switch_out(model, cpu, task, leave, next);
+	cpu_unwatch(model, cpu, hides_switches);
+}
+
+static void arrive_alone(struct model *model, struct cpu *cpu, struct task *task)
+{
+	if (!(cpu = cpu_for_task(model, cpu, task)))
+		return;
+	if (cpu->running)
+		cpu_miss_switch(model, cpu);
+	end_span(model, cpu, NULL, model->now_ns, false);
+	switch_in(model, cpu, task);
+	cpu->last_ns = model->now_ns;
+}
+
+static void switch_partly_seen(struct model *model, struct cpu *cpu, struct task *prev,
+			       struct task *next, enum leave_state leave)
+{
+	bool chosen_only = model->trace->scope == SCOPE_TASKS;
+
+	prev->recorded = true;
+	if (model->trace->has_half_switches) {
+		prev->leave = (uint8_t)leave; // for the EV_SWITCH_OUT that follows
+	} else if (cpu && next->recorded && !task_is_idle(next)) {
+		switch_out(model, cpu, prev, leave, next);
+		switch_in(model, cpu, next);
+	} else {
+		leave_alone(model, cpu, prev, leave, next, chosen_only);
+		if (!cpu && (next->recorded || !chosen_only))
+			arrive_alone(model, NULL, next);
+	}
+}
+
+static inline void learn_prio(struct task *task, const struct event *ev, unsigned arg)
+{
+	int64_t prio = event_int(ev, arg);
+
+	if (prio != UNKNOWN)
+		task->prio = prio;
+}
+
+void scheduler_switch(struct model *model, struct cpu *cpu, const struct event *ev)
+{
+	int32_t prev_tid = event_id(ev, SWITCH_PREV_TID), next_tid = event_id(ev, SWITCH_NEXT_TID);
+	struct task *prev = cpu ? cpu->running : NULL;
+
+	if (UNLIKELY(!prev || prev->tid != prev_tid) && prev_tid != NO_ID)
+		prev = living_task(model, prev_tid);
+	if (UNLIKELY(!prev || next_tid == NO_ID)) {
+		// Only a switch record of an exiting thread leaves a tid out.
+		if (prev)
+			leave_alone(model, cpu, prev, event_leave_state(ev), NULL, false);
+		else if (next_tid != NO_ID)
+			arrive_alone(model, cpu, living_task(model, next_tid));
+		return;
+	}
+
+	struct task *next = living_task(model, next_tid);
+
+	task_learn_name(&model->tasks, prev, ev, SWITCH_PREV_NAME);
+	task_learn_name(&model->tasks, next, ev, SWITCH_NEXT_NAME);
+	learn_prio(prev, ev, SWITCH_PREV_PRIO);
+	learn_prio(next, ev, SWITCH_NEXT_PRIO);
+	if (ev->tid == prev_tid && ev->pid > 0)
+		prev->pid = ev->pid;
+	if (UNLIKELY(!cpu || cpu->number == NO_ID || model->trace->scope == SCOPE_TASKS ||
+		     model->trace->has_half_switches)) {
+		switch_partly_seen(model, ev->cpu == NO_ID ? NULL : cpu, prev, next,
+				   event_leave_state(ev));
+		return;
+	}
+	switch_out(model, cpu, prev, event_leave_state(ev), next);
+	switch_in(model, cpu, next);
+}
+
+void scheduler_half_switch(struct model *model, struct cpu *cpu, const struct event *ev)
+{
+	struct task *task = model_current(model, ev);
+
+	if (!task || task_is_idle(task))
+		return;
+	if (ev->kind == EV_SWITCH_IN) {
+		task = living_task(model, task->tid);
+		arrive_alone(model, cpu, task);
+	} else if (task->state != TASK_GONE) {
+		bool told = task->leave != LEAVE_UNKNOWN &&
+			    (task->state == TASK_RUNNING || task->state == TASK_UNSEEN);
+
+		leave_alone(model, cpu, task, told ? task->leave : event_leave_state(ev), NULL, false);
+	}
+	task->recorded = true;
+}
+
+void scheduler_slice(struct model *model, struct cpu *cpu, const struct event *ev)
+{
+	int32_t prev_tid = event_id(ev, SWITCH_PREV_TID), next_tid = event_id(ev, SWITCH_NEXT_TID);
+
+	if (prev_tid == NO_ID)
+		return;
+
+	struct task *prev = task_set_get(&model->tasks, prev_tid);
+	struct task *next = next_tid == NO_ID ? NULL : task_set_get(&model->tasks, next_tid);
+	struct interval run = {
+		.task = prev,
+		.state = TASK_RUNNING,
+		.cpu = ev->cpu,
+		.start_ns = model->now_ns - MAX(event_int(ev, SWITCH_RAN_NS), 0),
+		.end_ns = model->now_ns,
+		.switched_in = true,
+		.switched_out = true,
+		.migrated = prev->last_cpu != NO_ID && prev->last_cpu != ev->cpu,
+		.next = next,
+	};
+
+	task_learn_name(&model->tasks, prev, ev, SWITCH_PREV_NAME);
+	if (next)
+		task_learn_name(&model->tasks, next, ev, SWITCH_NEXT_NAME);
+	if (!task_is_idle(prev))
+		report_interval(model, prev, &run);
+	prev->last_cpu = ev->cpu;
+	if (cpu)
+		end_span(model, cpu, prev, model->now_ns, true);
+}
+
+static int32_t target_cpu(const struct event *ev)
+{
+	int32_t number = event_id(ev, WAKE_CPU);
+
+	return number < LIMIT_CPUS ? number : NO_ID;
+}
+
+static void move_queue(struct model *model, struct task *task, int32_t number)
+{
+	if (number == task->cpu || number == NO_ID)
+		return;
+	task->wait_uncertain |= gap_since(model, task->cpu, task->queued_ns);
+	task->cpu = number;
+	task->queued_ns = model->now_ns;
+}
+
+static inline struct waker waker_of(struct model *model, const struct cpu *cpu,
+				    const struct event *ev)
+{
+	unsigned context = (ev->flags | (cpu ? cpu->interrupt : 0U));
+
+	return (struct waker){
+		.task = model_current(model, ev),
+		.cpu = ev->cpu,
+		.interrupt = (uint8_t)(context & EVENT_HARDIRQ ? EVENT_HARDIRQ
+							       : context & EVENT_SOFTIRQ),
+		.known = true,
+	};
+}
+
+void scheduler_wake(struct model *model, struct cpu *cpu, const struct event *ev)
+{
+	int32_t tid = event_id(ev, TASK_TID);
+
+	if (UNLIKELY(tid <= 0))
+		return;
+
+	struct task *task = living_task(model, tid);
+
+	task_learn_name(&model->tasks, task, ev, TASK_NAME);
+	// Nothing more will be heard of a task that was not chosen for recording.
+	if (UNLIKELY(model->trace->scope == SCOPE_TASKS) && !task->recorded)
+		return;
+	if (task->state == TASK_WAITING) {
+		// sched_waking names the CPU that the task last ran on, sched_wakeup the one chosen.
+		if (ev->kind != EV_WAKING)
+			move_queue(model, task, target_cpu(ev));
+	} else if (task->state == TASK_RUNNING) {
+		task->wake_pending = ev->kind == EV_WAKING;
+		task->waker = waker_of(model, cpu, ev);
+	} else if (task->wake_pending && ev->kind != EV_WAKING && is_resting(task)) {
+		confirm_pending_wake(task);
+		move_queue(model, task, target_cpu(ev));
+	} else {
+		learn_prio(task, ev, WAKE_PRIO);
+		task->waker = waker_of(model, cpu, ev);
+		if (task->state != TASK_UNSEEN)
+			end_rest(model, task, task->state, model->now_ns, false);
+		start_wait(task, model->now_ns, target_cpu(ev), false);
+	}
+}
+
+void scheduler_migrate(struct model *model, const struct event *ev)
+{
+	struct task *task = task_set_find(&model->tasks, event_id(ev, TASK_TID));
+
+	if (task && task->state == TASK_WAITING)
+		move_queue(model, task, target_cpu(ev));
+}

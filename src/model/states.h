@@ -1,0 +1,119 @@
+// The steps that the scheduler's rules are made of: ending an interval, a span or a wait, and
+// reporting it. For scheduler.c and gaps.c alone.
+#pragma once
+
+#include "model/model.h"
+
+static inline void report_interval(struct model *model, struct task *task,
+				   const struct interval *interval)
+{
+	accumulate(&task->spent_ns[interval->state], interval->end_ns - interval->start_ns);
+	ARRAY_EACH(observer, model->of_intervals)
+		observer->interval(observer->self, interval);
+}
+
+// Ends the CPU's present span, which belongs to `task`.
+static inline void end_span(struct model *model, struct cpu *cpu, const struct task *task,
+			    int64_t end_ns, bool switched)
+{
+	struct cpu_span span = {cpu->number, task, cpu->since_ns, end_ns, switched};
+
+	cpu->since_ns = end_ns;
+	if (cpu->number == NO_ID || (!switched && span.start_ns == end_ns))
+		return;
+	ARRAY_EACH(observer, model->of_spans)
+		observer->cpu_span(observer->self, &span);
+}
+
+static inline void enter_state(struct task *task, enum task_state state, int64_t at_ns)
+{
+	task->first_state = task->state == TASK_UNSEEN;
+	task->state = state;
+	task->since_ns = at_ns;
+}
+
+// Reports the time since the task's last change as `state`, which is neither running nor waiting.
+static inline void end_rest(struct model *model, struct task *task, enum task_state state,
+			    int64_t end_ns, bool open)
+{
+	struct interval interval = {.task = task, .state = state, .cpu = task->last_cpu,
+				    .start_ns = task->since_ns, .end_ns = end_ns, .open = open,
+				    .waker = task->waker};
+
+	if (end_ns <= task->since_ns)
+		return;
+	report_interval(model, task, &interval);
+	task->since_ns = end_ns;
+}
+
+// Whether a gap on that CPU, or on any for NO_ID, has lasted past `since_ns`.
+static inline bool gap_since(const struct model *model, int32_t number, int64_t since_ns)
+{
+	if (LIKELY(model->gap_end_ns <= since_ns && !model->open_gaps))
+		return false;
+
+	const struct cpu *cpu = model_cpu(model, number);
+
+	return number == NO_ID ||
+	       (cpu && (cpu->gap_end_ns > since_ns || (cpu->unwatched && cpu->lossy)));
+}
+
+// Ends a wait on CPU `number`: as a wait, or as unknown time if a gap may hide its true end.
+static inline void end_wait(struct model *model, struct task *task, int32_t number, int64_t end_ns,
+			    bool open)
+{
+	bool uncertain = task->wait_uncertain || gap_since(model, task->cpu, task->queued_ns) ||
+			 (number != task->cpu && number != NO_ID &&
+			  gap_since(model, number, task->queued_ns));
+	struct interval interval = {
+		.task = task,
+		.state = uncertain ? TASK_UNKNOWN : TASK_WAITING,
+		.cpu = number,
+		.start_ns = task->since_ns,
+		.end_ns = end_ns,
+		.open = open,
+		.after_preemption = task->wait_after_preemption,
+		.uncertain_wait = uncertain,
+		.waker = task->waker,
+	};
+
+	report_interval(model, task, &interval);
+}
+
+// Ends the slice of the CPU's running task, and leaves the CPU without one. `how` describes a
+// switch that ends it, and is otherwise empty.
+static inline void end_slice(struct model *model, struct cpu *cpu, int64_t end_ns,
+			     struct interval how)
+{
+	struct task *task = cpu->running;
+
+	how.task = task;
+	how.state = TASK_RUNNING;
+	how.cpu = cpu->number;
+	how.start_ns = cpu->since_ns;
+	how.end_ns = end_ns;
+	how.switched_in = cpu->switched_in;
+	how.migrated = cpu->migrated;
+	if (!task_is_idle(task))
+		report_interval(model, task, &how);
+	end_span(model, cpu, task, end_ns, how.switched_out);
+	cpu->running = NULL;
+}
+
+// False for a slice that clock skew has left behind: the task has since started on another CPU.
+static inline bool runs_on(const struct task *task, const struct cpu *cpu)
+{
+	return task->state == TASK_RUNNING && task->cpu == cpu->number;
+}
+
+// Stops following a CPU from the start of its present span. `lossy` is as in `struct cpu`.
+void cpu_unwatch(struct model *model, struct cpu *cpu, bool lossy);
+
+// Makes `task` the CPU's running task although its switch-in was not seen.
+void cpu_adopt(struct model *model, struct cpu *cpu, struct task *task);
+
+// Handles a switch that contradicts what the CPU was known to run.
+void cpu_miss_switch(struct model *model, struct cpu *cpu);
+
+// The event's CPU, or the task's own stand-in if there is none.
+struct cpu *cpu_for_task(struct model *model, struct cpu *cpu, struct task *task);

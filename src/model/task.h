@@ -1,0 +1,101 @@
+// Tasks: a task is a tid during one lifetime. They live as long as the model, and never move.
+#pragma once
+
+#include "base/intern.h"
+#include "base/map.h"
+#include "trace/event.h"
+
+enum task_state {
+	TASK_RUNNING,
+	TASK_WAITING, // runnable, without a CPU
+	TASK_ASLEEP,
+	TASK_BLOCKED,
+	TASK_UNKNOWN,
+	TASK_STATE_COUNT, // of the states above, in which time is spent
+	TASK_UNSEEN = TASK_STATE_COUNT, // no switch or wake has named it yet
+	TASK_GONE,
+};
+
+// "running", "waiting", "asleep", "blocked" or "unknown".
+const char *task_state_name(enum task_state state);
+
+// What ended a sleep.
+struct waker {
+	const struct task *task; // the task on that CPU, which an interrupt merely borrowed; or NULL
+	int32_t cpu;
+	uint8_t interrupt; // EVENT_HARDIRQ, EVENT_SOFTIRQ or 0
+	bool known;
+};
+
+enum { COMM_BYTES = 16 };
+
+struct task {
+	int32_t tid, pid;
+	uint32_t index; // dense, in order of first sight; for state that an analysis keeps by task
+	uint32_t life; // how many tasks had this tid before; with the tid, the same in every pass
+	struct str name; // the latest, or unknown; to show a name, see model/naming.h
+	char comm[COMM_BYTES]; // the field that the name last came from, to spare a look-up
+	int64_t prio; // the latest, or UNKNOWN
+
+	enum task_state state;
+	int64_t since_ns; // when that state began
+	int32_t cpu; // where it runs, or is queued; or NO_ID
+	int32_t last_cpu; // where it last ran, or NO_ID
+	int64_t spent_ns[TASK_STATE_COUNT]; // in intervals that have ended
+
+	// The scheduler model's own.
+	int64_t queued_ns; // when it joined the queue of `cpu`
+	struct waker waker;
+	struct cpu *private_cpu; // stands in where the trace names no CPU
+	uint8_t leave; // enum leave_state: how it last left a CPU, or is about to
+	bool wake_pending, wait_uncertain, wait_after_preemption;
+	bool first_state; // it has had no other state than the present one
+	bool exited, name_is_firm;
+	bool recorded; // it wrote events itself; matters in a recording of chosen tasks
+};
+
+struct task_set {
+	ARRAY(struct task *) all; // by index; 0 is the idle task, which stands for every CPU's
+	struct map by_tid; // the latest task of each tid
+	struct intern names;
+	struct arena arena;
+};
+
+void task_set_init(struct task_set *set);
+void task_set_deinit(struct task_set *set);
+
+// Starts a new task for a tid, whether or not it had one.
+struct task *task_set_add(struct task_set *set, int32_t tid);
+
+static inline struct task *task_set_find(const struct task_set *set, int32_t tid)
+{
+	return map_get(&set->by_tid, (uint32_t)tid);
+}
+
+// The present task of a tid that is not NO_ID; it is created at first sight.
+static inline struct task *task_set_get(struct task_set *set, int32_t tid)
+{
+	struct task *task = task_set_find(set, tid);
+
+	return LIKELY(task) ? task : task_set_add(set, tid);
+}
+
+static inline bool task_is_idle(const struct task *task)
+{
+	return task->tid == 0;
+}
+
+// Unknown text changes nothing.
+void task_rename(struct task_set *set, struct task *task, struct str name);
+void task_rename_from(struct task_set *set, struct task *task, const struct event *ev, unsigned arg);
+
+// Takes the name in an event's argument. It is nearly always the name that the task has.
+static inline void task_learn_name(struct task_set *set, struct task *task, const struct event *ev,
+				   unsigned arg)
+{
+	const struct arg *field = &ev->type->args[arg];
+
+	if (field->layout != ARG_CHARS || field->size != COMM_BYTES ||
+	    memcmp((const char *)ev->args + field->offset, task->comm, COMM_BYTES) != 0)
+		task_rename_from(set, task, ev, arg);
+}

@@ -1,0 +1,53 @@
+#include "table/result.h"
+
+void result_deinit(struct result *result)
+{
+	ARRAY_EACH(table, result->tables)
+		table_destroy(*table);
+	free(result->tables.items);
+	free(result->remarks.items);
+	free(result->warnings.items);
+	arena_deinit(&result->arena);
+	*result = (struct result){0};
+}
+
+struct table *result_add_table(struct result *result, const struct table_spec *spec)
+{
+	struct table *table = table_create(spec);
+
+	ARRAY_PUSH(result->tables, table);
+	return table;
+}
+
+struct table *result_stream_table(struct result *result, const struct table_spec *spec)
+{
+	struct table *table = result_add_table(result, spec);
+
+	if (!result->sink_table || !strcmp(result->sink_table, spec->name))
+		table->sink = TAKE(result->sink);
+	return table;
+}
+
+struct table *result_find_table(const struct result *result, const char *name)
+{
+	ARRAY_EACH(table, result->tables)
+		if (!strcmp((*table)->spec.name, name))
+			return *table;
+	return NULL;
+}
+
+bool result_is_satisfied(const struct result *result)
+{
+	ARRAY_EACH(table, result->tables)
+		if ((*table)->sink_is_full)
+			return true;
+	return false;
+}
+
+void result_add_warning(struct result *result, struct str text)
+{
+	ARRAY_EACH(warning, result->warnings)
+		if (str_equal(*warning, text))
+			return;
+	ARRAY_PUSH(result->warnings, text);
+}

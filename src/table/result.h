@@ -1,0 +1,43 @@
+// What one run produces: tables, and the few sentences that go with them. It owns all its text, so
+// it outlives the trace. A result starts zeroed.
+#pragma once
+
+#include "table/table.h"
+
+typedef ARRAY(struct str) sentence_list;
+
+struct result {
+	ARRAY(struct table *) tables; // the first is the main one
+
+	// All of these may hold text from the trace, unescaped.
+	struct str heading; // text output starts with it
+	sentence_list remarks; // text output ends with them
+	sentence_list warnings; // go to stderr, whatever the format
+	struct str next_command, next_purpose; // what is worth running next, quoted for a shell
+
+	struct row_sink *sink; // offered by the caller for one streamed table
+	const char *sink_table; // only for this table, if it is set
+	struct arena arena;
+};
+
+void result_deinit(struct result *result);
+
+struct table *result_add_table(struct result *result, const struct table_spec *spec);
+
+// A table with a row for each event or instance. Add it before the first event: its rows go straight
+// to the output if the caller allows, and otherwise are kept as usual.
+struct table *result_stream_table(struct result *result, const struct table_spec *spec);
+
+// NULL if there is none.
+struct table *result_find_table(const struct result *result, const char *name);
+
+// Whether the output wants no more rows, so that reading can stop.
+bool result_is_satisfied(const struct result *result);
+
+// Sentences are formatted as by printf. A warning that is already there is not repeated.
+#define result_remark(result, ...)                                                                 \
+	ARRAY_PUSH((result)->remarks, arena_format(&(result)->arena, __VA_ARGS__))
+#define result_warn(result, ...)                                                                   \
+	result_add_warning((result), arena_format(&(result)->arena, __VA_ARGS__))
+
+void result_add_warning(struct result *result, struct str text);

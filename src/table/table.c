@@ -1,0 +1,125 @@
+#include "table/table.h"
+
+#include <assert.h>
+
+#include "base/suggest.h"
+
+struct table *table_create(const struct table_spec *spec)
+{
+	struct table *table = NEW(struct table);
+	size_t size = spec->column_count * sizeof(struct column);
+
+	table->spec = *spec;
+	table->spec.columns = memcpy(arena_alloc(&table->arena, size), spec->columns, size);
+	return table;
+}
+
+void table_destroy(struct table *table)
+{
+	if (!table)
+		return;
+	free(table->cells.items);
+	arena_deinit(&table->arena);
+	free(table);
+}
+
+void table_add_row(struct table *table, const union cell *row, size_t count)
+{
+	assert(count == table->spec.column_count);
+	if (table->sink) {
+		table->sink_is_full = table->sink_is_full || !table->sink->put(table->sink, table, row);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		ARRAY_PUSH(table->cells, column_is_text(&table->spec.columns[i])
+						 ? CELL_TEXT(arena_copy(&table->arena, row[i].text))
+						 : row[i]);
+	table->row_count++;
+}
+
+int cell_compare(const struct column *column, union cell a, union cell b)
+{
+	if (column_is_text(column))
+		return str_compare(a.text, b.text);
+	return column_is_real(column) ? COMPARE(a.real, b.real) : COMPARE(a.number, b.number);
+}
+
+int table_find_column(const struct table *table, struct str name)
+{
+	int found = -1;
+
+	for (size_t i = 0; i < table->spec.column_count; i++) {
+		struct str own = str_from(table->spec.columns[i].name);
+
+		if (str_equal(own, name))
+			return (int)i;
+		if (str_ends(own, "_ns") && str_equal(str_head(own, own.length - 3), name))
+			found = (int)i;
+	}
+	return found;
+}
+
+size_t table_column(const struct table *table, const char *name)
+{
+	int index = table_find_column(table, str_from(name));
+
+	assert(index >= 0);
+	return (size_t)index;
+}
+
+struct error *table_unknown_column(const struct table *table, struct str name)
+{
+	SCOPED_FREE char *what = xformat("%s column", table->spec.name);
+	struct suggestion guess = {.typed = name};
+
+	for (size_t i = 0; i < table->spec.column_count; i++)
+		suggestion_offer(&guess, table->spec.columns[i].name);
+	return suggestion_error(&guess, what);
+}
+
+struct sort_key {
+	const struct column *column;
+	union cell cell;
+	size_t row;
+	int direction;
+};
+
+static int compare_keys(const void *left, const void *right)
+{
+	const struct sort_key *a = left, *b = right;
+	bool a_null = cell_is_null(a->column, a->cell), b_null = cell_is_null(b->column, b->cell);
+	int order = a_null || b_null ? a_null - b_null
+				     : a->direction * cell_compare(a->column, a->cell, b->cell);
+
+	return order ? order : COMPARE(a->row, b->row);
+}
+
+void table_sort(struct table *table, const char *column, enum sort_order order)
+{
+	size_t index = table_column(table, column), width = table->spec.column_count;
+	SCOPED_FREE struct sort_key *keys = xcalloc(table->row_count, sizeof(*keys));
+	union cell *sorted = xcalloc(table->cells.count, sizeof(*sorted));
+
+	for (size_t row = 0; row < table->row_count; row++)
+		keys[row] = (struct sort_key){&table->spec.columns[index], table_row(table, row)[index],
+					      row, order == RISING ? 1 : -1};
+	sort_items(keys, table->row_count, sizeof(*keys), compare_keys);
+	for (size_t row = 0; row < table->row_count; row++)
+		memcpy(sorted + row * width, table_row(table, keys[row].row), width * sizeof(*sorted));
+	free(table->cells.items);
+	table->cells.items = sorted;
+	table->cells.capacity = table->cells.count;
+}
+
+void table_remove_column(struct table *table, const char *name)
+{
+	size_t index = table_column(table, name), width = table->spec.column_count, kept = 0;
+	struct column *columns = (struct column *)table->spec.columns;
+
+	for (size_t i = 0; i < table->cells.count; i++)
+		if (i % width != index)
+			table->cells.items[kept++] = table->cells.items[i];
+	table->cells.count = kept;
+	memmove(columns + index, columns + index + 1, (width - index - 1) * sizeof(*columns));
+	table->spec.column_count--;
+}

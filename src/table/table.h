@@ -1,0 +1,161 @@
+// Tables are all that analyses produce. A table describes itself well enough for every renderer, and
+// for `diff` and `check`, to work on it without knowing the analysis.
+#pragma once
+
+#include <math.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/number.h"
+
+enum column_type {
+	COL_ID, // an integer that is a label: a tid, a CPU
+	COL_COUNT,
+	COL_DURATION, // nanoseconds
+	COL_TIME, // nanoseconds on the trace's clock
+	COL_BOOL,
+	COL_SHARE, // a real, 0 to 1
+	COL_REAL,
+	COL_TEXT,
+	COL_JSON, // text that is itself JSON, and is nested as such in JSON output
+};
+
+enum column_role {
+	ROLE_DETAIL, // neither adds up nor identifies: a maximum, a percentile, a time, a share
+	ROLE_KEY, // with the other keys, identifies the row
+	ROLE_TOTAL, // grows with the trace's length
+	ROLE_COST, // a total whose rise is a regression
+};
+
+struct column {
+	const char *name;
+	enum column_type type;
+	enum column_role role;
+
+	// For text output. Rank 1 is always shown, higher ranks as the width allows, and 0 never.
+	unsigned rank;
+	const char *heading; // if not the name
+	bool bar; // a share is drawn as a bar too
+	unsigned width; // in a streamed table, which cannot look ahead
+};
+
+// Which member holds depends on the column's type. Null is UNKNOWN, NaN, or unknown text.
+union cell {
+	int64_t number;
+	double real;
+	struct str text;
+};
+
+#define CELL_INT(value) ((union cell){.number = (value)})
+#define CELL_REAL(value) ((union cell){.real = (value)})
+#define CELL_TEXT(value) ((union cell){.text = (value)})
+#define CELL_CSTR(value) CELL_TEXT(str_from(value))
+
+// `part / whole`; null if either is unknown or the whole is nothing.
+static inline union cell cell_share(int64_t part, int64_t whole)
+{
+	return CELL_REAL(part == UNKNOWN || whole <= 0 ? NAN : (double)part / (double)whole);
+}
+
+// How text output lays a table out.
+enum text_view {
+	VIEW_ROWS,
+	VIEW_RECORD, // its one row as a list of headings and values
+	VIEW_GRID, // a shaded map; see `grid`
+	VIEW_ON_REQUEST, // as rows, but only when --table names it
+};
+
+struct table_spec {
+	const char *name;
+	const char *title; // for people
+	const struct column *columns;
+	size_t column_count;
+	const char *needs; // the option without which there is no such table, if any
+	const char *when_empty; // what text output says in place of no rows; NULL says nothing
+	enum text_view view;
+
+	// Rows that agree in the key columns before `across` make one line, labelled by those.
+	struct {
+		const char *across, *value;
+	} grid;
+};
+
+#define TABLE_COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
+
+struct table;
+
+// Takes the rows of a streamed table as they are made. Returns false when it wants no more.
+struct row_sink {
+	bool (*put)(struct row_sink *sink, const struct table *table, const union cell *row);
+};
+
+struct table {
+	struct table_spec spec; // a copy, whose columns the table owns
+	size_t row_count;
+	ARRAY(union cell) cells;
+	struct arena arena;
+	struct row_sink *sink; // if set, rows go there and are not kept
+	bool sink_is_full;
+};
+
+// The strings in the spec must outlive the table.
+struct table *table_create(const struct table_spec *spec);
+void table_destroy(struct table *table);
+DEFINE_SCOPED(table)
+
+// One cell for each column. Text is copied.
+void table_add_row(struct table *table, const union cell *row, size_t count);
+
+#define TABLE_ADD(table, ...)                                                                      \
+	do {                                                                                       \
+		const union cell row_[] = {__VA_ARGS__};                                           \
+		table_add_row((table), row_, COUNT_OF(row_));                                      \
+	} while (0)
+
+static inline union cell *table_row(const struct table *table, size_t row)
+{
+	return table->cells.items + row * table->spec.column_count;
+}
+
+static inline bool column_is_text(const struct column *column)
+{
+	return column->type == COL_TEXT || column->type == COL_JSON;
+}
+
+static inline bool column_is_real(const struct column *column)
+{
+	return column->type == COL_SHARE || column->type == COL_REAL;
+}
+
+static inline bool cell_is_null(const struct column *column, union cell cell)
+{
+	if (column_is_text(column))
+		return !cell.text.data;
+	return column_is_real(column) ? !isfinite(cell.real) : cell.number == UNKNOWN;
+}
+
+// Rising order, for cells that are not null.
+int cell_compare(const struct column *column, union cell a, union cell b);
+
+// The index of the column called `name` or `name`_ns, or -1.
+int table_find_column(const struct table *table, struct str name);
+
+// The index of a column that the caller knows to exist.
+size_t table_column(const struct table *table, const char *name);
+
+// ERR_USAGE for a column that the table does not have, with the nearest that it has.
+struct error *table_unknown_column(const struct table *table, struct str name) NEW_ERROR;
+
+// A cell by its column's name, for code that reads another analysis's table.
+static inline union cell table_cell(const struct table *table, size_t row, const char *name)
+{
+	return table_row(table, row)[table_column(table, name)];
+}
+
+enum sort_order { RISING, FALLING };
+
+// Stable, with nulls last; sort by the least important column first.
+void table_sort(struct table *table, const char *column, enum sort_order order);
+
+// For a column that only some options give.
+void table_remove_column(struct table *table, const char *name);

@@ -1,0 +1,90 @@
+#include "analyses/analysis.h"
+#include "base/escape.h"
+
+#define ANALYSIS(name) extern const struct analysis name##_analysis;
+#include "analyses.inc"
+#undef ANALYSIS
+
+const struct analysis *const analyses[] = {
+#define ANALYSIS(name) &name##_analysis,
+#include "analyses.inc"
+#undef ANALYSIS
+	NULL,
+};
+
+const struct analysis *analysis_find(const char *name)
+{
+	const struct analysis *const *analysis = analyses;
+
+	while (*analysis && strcmp((*analysis)->manual.name, name) != 0)
+		analysis++;
+	return *analysis;
+}
+
+struct coverage analysis_coverage(const struct analysis *analysis, const struct trace *trace)
+{
+	return analysis->coverage ? analysis->coverage(trace) : (struct coverage){.available = true};
+}
+
+struct coverage scheduler_coverage(const struct trace *trace)
+{
+	static const char remedy[] = "perf record -a -e sched:sched_switch,sched:sched_waking";
+
+	if (!trace_has(trace, SWITCH_KINDS))
+		return (struct coverage){false, "sched_switch events", remedy};
+	if (trace->first_ns == UNKNOWN)
+		return (struct coverage){false, "timestamps", remedy};
+	if (!trace_has(trace, WAKE_KINDS))
+		return (struct coverage){true, "sched_waking events", remedy};
+	return (struct coverage){.available = true};
+}
+
+int64_t context_window_ns(const struct context *context)
+{
+	const struct trace *trace = context->model->trace;
+
+	if (trace->first_ns == UNKNOWN)
+		return UNKNOWN;
+	return filter_clip(context->filter, trace->first_ns, trace->last_ns);
+}
+
+struct str context_command(const struct context *context, struct result *result,
+			   const char *command, const char *arguments)
+{
+	// Without these the command would read the trace differently.
+	static const char *const carried[] = {"map", "formats"};
+	SCOPED_BUFFER struct buffer line = {0};
+	const char *path = context->trace_path;
+
+	buffer_format(&line, "coresift %s %s", command, path[0] == '-' && path[1] ? "./" : "");
+	escape_shell(&line, str_from(path));
+	for (size_t i = 0; i < COUNT_OF(carried); i++) {
+		if (options_has(context->options, carried[i])) {
+			buffer_format(&line, " --%s ", carried[i]);
+			escape_shell(&line, str_from(options_text(context->options, carried[i])));
+		}
+	}
+	if (*arguments)
+		buffer_format(&line, " %s", arguments);
+	return arena_copy(&result->arena, buffer_view(&line));
+}
+
+void context_suggest(const struct context *context, struct result *result, const char *command,
+		     const char *arguments, const char *purpose)
+{
+	result->next_command = context_command(context, result, command, arguments);
+	result->next_purpose = arena_copy(&result->arena, str_from(purpose));
+}
+
+void context_warn_of_scope(const struct context *context, struct result *result)
+{
+	const struct trace *trace = context->model->trace;
+
+	if (trace->scope != SCOPE_TASKS)
+		return;
+	result_warn(result, "only chosen tasks were recorded, so %s unknown; record with %s",
+		    trace->has_half_switches
+			    ? "idle time, other tasks and their wakeups are"
+			    : "idle time, other tasks and when these got a CPU are",
+		    trace->has_half_switches ? "-a" : "-a, or with --switch-events");
+}

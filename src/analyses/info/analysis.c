@@ -1,0 +1,194 @@
+#include "analyses/info/info.h"
+
+#include "base/intern.h"
+
+static const struct column trace_columns[] = {
+	{"format", COL_TEXT, ROLE_DETAIL, 1},
+	{"events", COL_COUNT, ROLE_TOTAL, 1},
+	{"cpus", COL_COUNT, ROLE_DETAIL, 1, "CPUs with events"},
+	{"first_ns", COL_TIME, ROLE_DETAIL, 1, "first event"},
+	{"last_ns", COL_TIME, ROLE_DETAIL, 1, "last event"},
+	{"lost_events", COL_COUNT, ROLE_TOTAL, 1, "lost events"},
+	{"scope", COL_TEXT, ROLE_DETAIL, 1},
+	{"duration_ns", COL_DURATION, ROLE_DETAIL, 2, "duration"},
+	{"host", COL_TEXT, ROLE_DETAIL, 2},
+	{"kernel", COL_TEXT, ROLE_DETAIL, 2},
+	{"arch", COL_TEXT, ROLE_DETAIL, 2, "architecture"},
+	{"machine_cpus", COL_COUNT, ROLE_DETAIL, 2, "CPUs of the machine"},
+};
+const struct table_spec trace_table = {"trace", "Trace", TABLE_COLUMNS(trace_columns),
+				       .view = VIEW_RECORD};
+
+static const struct column type_columns[] = {
+	{"event", COL_TEXT, ROLE_KEY, 1},
+	{"count", COL_COUNT, ROLE_TOTAL, 1},
+	{"share", COL_SHARE, ROLE_DETAIL, 2, .bar = true},
+};
+static const struct table_spec types_table = {"event_types", "Events", TABLE_COLUMNS(type_columns)};
+
+static const struct column anomaly_columns[] = {
+	{"kind", COL_TEXT, ROLE_KEY, 1},
+	{"count", COL_COUNT, ROLE_TOTAL, 1},
+	{"meaning", COL_TEXT, ROLE_DETAIL, 1},
+	{"damage", COL_BOOL},
+	{"first", COL_TEXT},
+};
+static const struct table_spec anomalies_table = {"anomalies", "Anomalies",
+						  TABLE_COLUMNS(anomaly_columns), .when_empty = "None."};
+
+static const struct column answer_columns[] = {
+	{"command", COL_TEXT, ROLE_KEY, 1},
+	{"available", COL_BOOL, ROLE_DETAIL, 1},
+	{"needs", COL_TEXT, ROLE_DETAIL, 2},
+};
+static const struct table_spec answers_table = {"answers", "What it can answer",
+						TABLE_COLUMNS(answer_columns)};
+
+struct info {
+	struct context *context;
+	bool filtered;
+	ARRAY(int64_t) chosen; // by type id, when there is a filter
+};
+
+static void count_chosen(void *self, const struct event *ev)
+{
+	struct info *info = self;
+	struct filter *filter = info->context->filter;
+
+	if (!(ev->flags & EVENT_SIDEBAND) && filter_has_time(filter, ev->time_ns) &&
+	    filter_has_cpu(filter, ev->cpu) &&
+	    filter_has_task(filter, model_current(info->context->model, ev)))
+		ARRAY_AT(info->chosen, ev->type->id)++;
+}
+
+static struct error *info_create(struct context *context, void **self)
+{
+	struct info *info = *self = NEW(struct info);
+	const struct filter *filter = context->filter;
+
+	info->context = context;
+	info->filtered = filter->from.given || filter->to.given || filter->cpus.count ||
+			 filter_chooses_tasks(filter);
+	if (info->filtered)
+		model_observe(context->model,
+			      &(struct observer){info, .kinds = ALL_KINDS, .event = count_chosen, .ignores_args = true});
+	return NULL;
+}
+
+static void info_destroy(void *self)
+{
+	free(((struct info *)self)->chosen.items);
+	free(self);
+}
+
+struct table *info_add_trace_table(const struct context *context, struct result *result)
+{
+	static const char *const scopes[] = {[SCOPE_SYSTEM] = "system", [SCOPE_TASKS] = "tasks"};
+	const struct trace *trace = context->model->trace;
+	struct table *table = result_add_table(result, &trace_table);
+	int64_t cpus = (int64_t)model_cpu_count(context->model);
+
+	TABLE_ADD(table, CELL_CSTR(trace->format), CELL_INT(trace->events),
+		  CELL_INT(known_if(cpus > 0, cpus)), CELL_INT(trace->first_ns),
+		  CELL_INT(trace->last_ns), CELL_INT(trace_lost_events(trace)),
+		  CELL_CSTR(scopes[trace->scope]),
+		  CELL_INT(trace->first_ns == UNKNOWN ? UNKNOWN : trace->last_ns - trace->first_ns),
+		  CELL_TEXT(trace->host), CELL_TEXT(trace->kernel), CELL_TEXT(trace->arch),
+		  CELL_INT(trace->machine_cpus));
+	return table;
+}
+
+// Several types can share a name: one for each stream class, or for each way it was recorded.
+static void add_event_types(struct info *info, struct result *result)
+{
+	struct table *table = result_add_table(result, &types_table);
+	CLEANUP(intern_deinit) struct intern names = {0};
+	ARRAY(int64_t) counts = {0};
+	int64_t total = 0;
+
+	ARRAY_EACH(type, info->context->model->trace->types) {
+		int64_t count = info->filtered ? ARRAY_AT(info->chosen, (*type)->id) : (*type)->count;
+
+		if (count)
+			accumulate(&ARRAY_AT(counts, intern_id(&names, (*type)->name)), count);
+		accumulate(&total, count);
+	}
+	for (uint32_t id = 0; id < counts.count; id++)
+		TABLE_ADD(table, CELL_TEXT(intern_text(&names, id)), CELL_INT(counts.items[id]),
+			  cell_share(counts.items[id], total));
+	free(counts.items);
+	table_sort(table, "event", RISING);
+	table_sort(table, "count", FALLING);
+	if (info->filtered)
+		result_remark(result, "The filters apply to the event counts; the rest describes "
+				      "the whole trace.");
+}
+
+static void add_anomalies(const struct trace *trace, struct result *result)
+{
+	struct table *table = result_add_table(result, &anomalies_table);
+
+	for (size_t kind = 0; kind < ANOMALY_KIND_COUNT; kind++) {
+		const struct anomaly_spec *spec = &anomaly_specs[kind];
+
+		if (trace->anomalies[kind].count)
+			TABLE_ADD(table, CELL_CSTR(spec->kind), CELL_INT(trace->anomalies[kind].count),
+				  CELL_CSTR(spec->meaning), CELL_INT(spec->is_damage),
+				  CELL_TEXT(trace->anomalies[kind].first));
+	}
+}
+
+static void add_answers(const struct context *context, struct result *result)
+{
+	struct table *table = result_add_table(result, &answers_table);
+	const struct analysis *best = NULL;
+
+	for (const struct analysis *const *each = analyses; *each; each++) {
+		struct coverage coverage = analysis_coverage(*each, context->model->trace);
+
+		TABLE_ADD(table, CELL_CSTR((*each)->manual.name), CELL_INT(coverage.available),
+			  CELL_CSTR(coverage.missing ? coverage.remedy : NULL));
+		if (coverage.available && strcmp((*each)->manual.name, "info") != 0 &&
+		    (!best || (*each)->manual.order < best->manual.order))
+			best = *each;
+	}
+	table_sort(table, "available", FALLING);
+	if (best)
+		context_suggest(context, result, best->manual.name, "", best->manual.summary);
+}
+
+static struct error *info_finish(void *self, struct result *result)
+{
+	struct info *info = self;
+
+	info_add_trace_table(info->context, result);
+	add_event_types(info, result);
+	add_anomalies(info->context->model->trace, result);
+	add_answers(info->context, result);
+	return NULL;
+}
+
+const struct analysis info_analysis = {
+	.manual = {
+		.name = "info",
+		.operands = "[TRACE]",
+		.summary = "What a trace holds, how healthy it is, and what it can answer",
+		.description =
+			"Reads the whole trace, and reports its format, its span, its events by "
+			"type, and every anomaly that was met. For each command it says whether the "
+			"trace can answer it, and how to record what is missing.",
+		.examples = (const struct example[]){
+			{"info", "Describe ./perf.data."},
+			{"info run.data --strict", "Fail if the recording lost events or is damaged."},
+			{"info killed.data --formats /sys/kernel/tracing",
+			 "Read a killed recording with this kernel's tracepoint formats."},
+			{0},
+		},
+		.order = 100,
+	},
+	.tables = (const struct table_spec *const[]){&trace_table, &types_table, &anomalies_table,
+						     &answers_table, NULL},
+	.create = info_create,
+	.finish = info_finish,
+	.destroy = info_destroy,
+};

@@ -1,0 +1,384 @@
+#include <inttypes.h>
+
+#include "analyses/tasks/stats.h"
+#include "base/units.h"
+#include "model/groups.h"
+
+static const struct column task_columns[] = {
+	{"tid", COL_ID, ROLE_KEY, 1},
+	{"pid", COL_ID, ROLE_DETAIL, 9},
+	{"name", COL_TEXT, ROLE_KEY, 1},
+	{"run_ns", COL_DURATION, ROLE_COST, 1, "run"},
+	{"run_edge_ns", COL_DURATION, ROLE_TOTAL},
+	{"accounted_ns", COL_DURATION, ROLE_TOTAL},
+	{"switch_ins", COL_COUNT, ROLE_TOTAL, 4, "switches"},
+	{"voluntary", COL_COUNT, ROLE_TOTAL},
+	{"preempted", COL_COUNT, ROLE_TOTAL, 7},
+	{"migrations", COL_COUNT, ROLE_TOTAL, 8, "moves"},
+	{"waits", COL_COUNT, ROLE_TOTAL},
+	{"wait_ns", COL_DURATION, ROLE_COST, 2, "waited"},
+	{"wakeup_wait_ns", COL_DURATION, ROLE_TOTAL},
+	{"preempt_wait_ns", COL_DURATION, ROLE_TOTAL},
+	{"wait_p50_ns", COL_DURATION, ROLE_DETAIL, 6, "wait p50"},
+	{"wait_p99_ns", COL_DURATION, ROLE_DETAIL, 4, "wait p99"},
+	{"wait_max_ns", COL_DURATION, ROLE_DETAIL, 2, "wait max"},
+	{"wait_max_at_ns", COL_TIME, ROLE_DETAIL, 10, "max at"},
+	{"open_wait_ns", COL_DURATION, ROLE_DETAIL},
+	{"uncertain_waits", COL_COUNT, ROLE_TOTAL},
+	{"sleep_ns", COL_DURATION, ROLE_TOTAL, 9, "asleep"},
+	{"blocked_ns", COL_DURATION, ROLE_COST, 5, "blocked"},
+	{"unknown_ns", COL_DURATION, ROLE_TOTAL},
+	{"run_share", COL_SHARE, ROLE_DETAIL, 3, "of one CPU", .bar = true},
+};
+static const struct table_spec tasks_table = {"tasks", "Tasks", TABLE_COLUMNS(task_columns),
+					      .when_empty = "No task passes the filters."};
+
+static const struct column placement_columns[] = {
+	{"tid", COL_ID, ROLE_KEY, 1},
+	{"name", COL_TEXT, ROLE_KEY, 1},
+	{"cpu", COL_ID, ROLE_KEY, 1, "CPU"},
+	{"run_ns", COL_DURATION, ROLE_TOTAL, 1, "run"},
+	{"switch_ins", COL_COUNT, ROLE_TOTAL, 1, "switches"},
+	{"run_share", COL_SHARE, ROLE_DETAIL, 2, "of the CPU"},
+};
+static const struct table_spec placements_table = {
+	"task_cpus", "Core map: each task's share of each CPU", TABLE_COLUMNS(placement_columns),
+	.view = VIEW_GRID, .grid = {"cpu", "run_share"}};
+
+static const struct column successor_columns[] = {
+	{"tid", COL_ID, ROLE_KEY, 1},
+	{"name", COL_TEXT, ROLE_KEY, 1},
+	{"next_name", COL_TEXT, ROLE_KEY, 1, "followed by"},
+	{"count", COL_COUNT, ROLE_TOTAL, 1},
+	{"share", COL_SHARE, ROLE_DETAIL, 2, .bar = true},
+};
+static const struct table_spec successors_table = {
+	"successors", "Who got the CPU next", TABLE_COLUMNS(successor_columns), .needs = "--task"};
+
+// Which columns this trace can fill.
+struct knowledge {
+	bool runtime, leaves, waits, wakes, blocking, cpus, arrivals;
+};
+
+// A row of `tasks`, and its place among them.
+struct task_row {
+	const struct group *group;
+	struct task_stats stats;
+};
+
+struct report {
+	struct task_collector *collector;
+	struct groups groups;
+	struct task_row *rows; // in the order of the table
+	size_t *row_of_group;
+	struct knowledge knows;
+	int64_t window_ns;
+};
+
+static struct error *tasks_create(struct context *context, void **self)
+{
+	task_collector_init(*self = NEW(struct task_collector), context);
+	return NULL;
+}
+
+static void tasks_destroy(void *self)
+{
+	task_collector_deinit(self);
+	free(self);
+}
+
+static struct knowledge knowledge_of(const struct task_collector *collector)
+{
+	const struct trace *trace = collector->context->model->trace;
+	bool leaves = !trace_has(trace, KIND(EV_SLICE)) &&
+		      collector->leave_states != 1U << LEAVE_UNKNOWN;
+
+	return (struct knowledge){
+		.runtime = trace_has(trace, KIND(EV_RUNTIME)),
+		.leaves = leaves,
+		.waits = leaves || trace_has(trace, WAKE_KINDS),
+		.wakes = trace_has(trace, WAKE_KINDS),
+		.blocking = leaves && !(collector->leave_states & 1U << LEAVE_VOLUNTARY),
+		.cpus = trace->names_cpus,
+		.arrivals = trace->scope != SCOPE_TASKS || trace->has_half_switches,
+	};
+}
+
+static bool is_present(void *self, const struct task *task)
+{
+	return ARRAY_AT(((struct task_collector *)self)->by_task, task->index).present;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct task_row *a = left, *b = right;
+	int order = COMPARE(b->stats.state_ns[TASK_RUNNING], a->stats.state_ns[TASK_RUNNING]);
+
+	if (!order)
+		order = COMPARE(a->group->tid, b->group->tid);
+	return order ? order : COMPARE(a->group, b->group);
+}
+
+static void report_init(struct report *report, struct task_collector *collector)
+{
+	const struct context *context = collector->context;
+	struct groups *groups = &report->groups;
+
+	report->collector = collector;
+	report->knows = knowledge_of(collector);
+	report->window_ns = context_window_ns(context);
+	groups_init(groups, &context->model->tasks, context->filter, is_present, collector);
+	report->rows = xcalloc(groups->rows.count, sizeof(*report->rows));
+	report->row_of_group = xcalloc(groups->rows.count, sizeof(*report->row_of_group));
+	for (size_t i = 0; i < groups->of_task.count; i++) {
+		const struct group *group = groups->of_task.items[i];
+
+		if (!group)
+			continue;
+
+		struct task_row *row = &report->rows[group_index(groups, group)];
+
+		row->group = group;
+		task_stats_merge(&row->stats, &collector->by_task.items[i]);
+		histogram_deinit(&collector->by_task.items[i].waits);
+	}
+	sort_items(report->rows, groups->rows.count, sizeof(*report->rows), compare_rows);
+	for (size_t i = 0; i < groups->rows.count; i++)
+		report->row_of_group[group_index(groups, report->rows[i].group)] = i;
+}
+
+static void report_deinit(struct report *report)
+{
+	for (size_t i = 0; i < report->groups.rows.count; i++)
+		histogram_deinit(&report->rows[i].stats.waits);
+	free(report->rows);
+	free(report->row_of_group);
+	groups_deinit(&report->groups);
+}
+
+static void add_task_row(const struct report *report, struct table *table, const struct task_row *row)
+{
+	const struct task_stats *stats = &row->stats;
+	const struct knowledge *knows = &report->knows;
+	bool waited = stats->waits.count > 0, waits = knows->waits && knows->arrivals;
+	int64_t run_ns = known_if(knows->arrivals, stats->state_ns[TASK_RUNNING]);
+	int64_t wait_ns = stats->state_ns[TASK_WAITING];
+
+	TABLE_ADD(table, CELL_INT(row->group->tid), CELL_INT(row->group->pid),
+		  CELL_TEXT(row->group->name), CELL_INT(run_ns),
+		  CELL_INT(known_if(knows->arrivals, stats->run_edge_ns)),
+		  CELL_INT(known_if(knows->runtime, stats->accounted_ns)),
+		  CELL_INT(known_if(knows->arrivals, stats->switch_ins)),
+		  CELL_INT(known_if(knows->leaves, stats->voluntary)),
+		  CELL_INT(known_if(knows->leaves, stats->preempted)),
+		  CELL_INT(known_if(knows->cpus && knows->arrivals, stats->migrations)),
+		  CELL_INT(known_if(waits, stats->waits.count)), CELL_INT(known_if(waits, wait_ns)),
+		  CELL_INT(known_if(waits && knows->wakes, wait_ns - stats->preempt_wait_ns)),
+		  CELL_INT(known_if(waits && knows->leaves, stats->preempt_wait_ns)),
+		  CELL_INT(histogram_percentile(&stats->waits, 500)),
+		  CELL_INT(histogram_percentile(&stats->waits, 990)),
+		  CELL_INT(known_if(waited, stats->waits.max)),
+		  CELL_INT(known_if(waited, stats->wait_max_at_ns)),
+		  CELL_INT(known_if(waits, stats->open_wait_ns)),
+		  CELL_INT(known_if(knows->waits, stats->uncertain_waits)),
+		  CELL_INT(known_if(knows->leaves && knows->arrivals, stats->state_ns[TASK_ASLEEP])),
+		  CELL_INT(known_if(knows->blocking && knows->arrivals, stats->state_ns[TASK_BLOCKED])),
+		  CELL_INT(known_if(knows->waits, stats->state_ns[TASK_UNKNOWN])),
+		  cell_share(run_ns, report->window_ns));
+}
+
+// An entry of one of the collector's maps, ready to be sorted and added up.
+struct detail {
+	size_t row;
+	int32_t cpu;
+	struct str next_name;
+	int64_t amount, switch_ins;
+};
+
+typedef ARRAY(struct detail) detail_list;
+
+static int compare_details(const void *left, const void *right)
+{
+	const struct detail *a = left, *b = right;
+
+	if (a->row != b->row)
+		return COMPARE(a->row, b->row);
+	return a->cpu != b->cpu ? COMPARE(a->cpu, b->cpu) : str_compare(a->next_name, b->next_name);
+}
+
+static int compare_amounts(const void *left, const void *right)
+{
+	const struct detail *a = left, *b = right;
+
+	return a->row == b->row && a->amount != b->amount ? COMPARE(b->amount, a->amount)
+							  : compare_details(a, b);
+}
+
+// Keeps a detail of a task that has a row; `key` starts with the task's index.
+static void keep_detail(const struct report *report, detail_list *details, uint64_t key,
+			struct detail detail)
+{
+	const struct group *group = report->groups.of_task.items[key >> 32];
+
+	if (!group)
+		return;
+	detail.row = report->row_of_group[group_index(&report->groups, group)];
+	ARRAY_PUSH(*details, detail);
+}
+
+static void add_up_details(detail_list *details)
+{
+	size_t kept = 0;
+
+	sort_items(details->items, details->count, sizeof(struct detail), compare_details);
+	ARRAY_EACH(detail, *details) {
+		if (!kept || compare_details(&details->items[kept - 1], detail) != 0) {
+			details->items[kept++] = *detail;
+			continue;
+		}
+		accumulate(&details->items[kept - 1].amount, detail->amount);
+		details->items[kept - 1].switch_ins += detail->switch_ins;
+	}
+	details->count = kept;
+}
+
+static void add_placements(const struct report *report, struct result *result)
+{
+	struct table *table = result_add_table(result, &placements_table);
+	detail_list details = {0};
+
+	MAP_EACH(entry, &report->collector->placements) {
+		const struct placement *placement = entry->value;
+
+		keep_detail(report, &details, entry->key,
+			    (struct detail){.cpu = placement->cpu, .amount = placement->run_ns,
+					    .switch_ins = placement->switch_ins});
+	}
+	add_up_details(&details);
+	ARRAY_EACH(detail, details) {
+		const struct group *group = report->rows[detail->row].group;
+		int64_t run_ns = known_if(report->knows.arrivals, detail->amount);
+
+		TABLE_ADD(table, CELL_INT(group->tid), CELL_TEXT(group->name),
+			  CELL_INT(id_or_unknown(detail->cpu)), CELL_INT(run_ns),
+			  CELL_INT(known_if(report->knows.arrivals, detail->switch_ins)),
+			  cell_share(run_ns, report->window_ns));
+	}
+	free(details.items);
+}
+
+static void add_successors(const struct report *report, struct result *result)
+{
+	const struct context *context = report->collector->context;
+	struct table *table = result_add_table(result, &successors_table);
+	SCOPED_FREE int64_t *totals = xcalloc(report->groups.rows.count, sizeof(*totals));
+	detail_list details = {0};
+
+	MAP_EACH(entry, &report->collector->successions) {
+		const struct task *next = context->model->tasks.all.items[(uint32_t)entry->key];
+
+		keep_detail(report, &details, entry->key,
+			    (struct detail){.next_name = naming_label(context->naming, next),
+					    .amount = *(int64_t *)entry->value});
+	}
+	add_up_details(&details);
+	sort_items(details.items, details.count, sizeof(struct detail), compare_amounts);
+	ARRAY_EACH(detail, details)
+		totals[detail->row] += detail->amount;
+	ARRAY_EACH(detail, details) {
+		const struct group *group = report->rows[detail->row].group;
+
+		TABLE_ADD(table, CELL_INT(group->tid), CELL_TEXT(group->name),
+			  CELL_TEXT(detail->next_name), CELL_INT(detail->amount),
+			  cell_share(detail->amount, totals[detail->row]));
+	}
+	free(details.items);
+}
+
+static void add_remarks(const struct report *report, struct result *result)
+{
+	const struct task_row *longest = NULL, *open = NULL;
+	int64_t uncertain = 0;
+
+	for (const struct task_row *row = report->rows; row < report->rows + report->groups.rows.count;
+	     row++) {
+		if (row->stats.waits.max > (longest ? longest->stats.waits.max : 0))
+			longest = row;
+		if (row->stats.open_wait_ns > (open ? open->stats.open_wait_ns : 0))
+			open = row;
+		uncertain += row->stats.uncertain_waits;
+	}
+	if (longest)
+		result_remark(result, "The longest wait for a CPU was %s, by %.*s, from %s s.",
+			      format_duration(longest->stats.waits.max).text,
+			      STR_ARGS(longest->group->name),
+			      format_time(longest->stats.wait_max_at_ns).text);
+	if (open && (!longest || open->stats.open_wait_ns > longest->stats.waits.max)) {
+		result_remark(result, "When the trace ended, %.*s had been waiting for %s.",
+			      STR_ARGS(open->group->name),
+			      format_duration(open->stats.open_wait_ns).text);
+		longest = open;
+	}
+	if (uncertain)
+		result_remark(result, "Left out, because events are missing from %s: %s wait%s.",
+			      uncertain == 1 ? "it" : "them", format_count(uncertain).text,
+			      plural(uncertain));
+	if (longest && longest->group->tid != UNKNOWN) {
+		SCOPED_FREE char *task = xformat("--task %" PRId64, longest->group->tid);
+
+		context_suggest(report->collector->context, result, "why", task,
+				"What kept it waiting");
+	}
+}
+
+static struct error *tasks_finish(void *self, struct result *result)
+{
+	CLEANUP(report_deinit) struct report report = {0};
+	struct task_collector *collector = self;
+	struct table *table = result_add_table(result, &tasks_table);
+	struct coverage coverage = scheduler_coverage(collector->context->model->trace);
+
+	report_init(&report, collector);
+	for (size_t i = 0; i < report.groups.rows.count; i++)
+		add_task_row(&report, table, &report.rows[i]);
+	add_placements(&report, result);
+	if (collector->follows_successors)
+		add_successors(&report, result);
+	add_remarks(&report, result);
+	if (coverage.missing)
+		result_warn(result, "the trace has no wake events, so %s; record them with: %s",
+			    report.knows.waits ? "waits are those after a preemption only"
+					       : "waits are unknown",
+			    coverage.remedy);
+	context_warn_of_scope(collector->context, result);
+	return NULL;
+}
+
+const struct analysis tasks_analysis = {
+	.manual = {
+		.name = "tasks",
+		.operands = "[TRACE]",
+		.summary = "Who ran where, and who waited how long",
+		.description =
+			"For each task: its time running, waiting for a CPU, asleep and blocked; "
+			"its context switches and migrations; and the distribution of its waits. A "
+			"wait starts at a wakeup or a preemption, and ends when the task gets a CPU.\n"
+			"The core map shows on which CPUs each task ran. With --task, the table "
+			"successors shows who got the CPU after it.",
+		.examples = (const struct example[]){
+			{"tasks run.data", "Show the busiest tasks and the core map."},
+			{"tasks run.data --sort wait_max --top 5", "Show the five worst waits."},
+			{"tasks run.data --task '^audio$'", "Show one task, and who follows it."},
+			{"tasks run.data --by-name --format csv -o tasks.csv",
+			 "Write every column, with one row for each name."},
+			{0},
+		},
+		.order = 30,
+	},
+	.tables = (const struct table_spec *const[]){&tasks_table, &placements_table,
+						     &successors_table, NULL},
+	.coverage = scheduler_coverage,
+	.create = tasks_create,
+	.finish = tasks_finish,
+	.destroy = tasks_destroy,
+};

@@ -1,0 +1,147 @@
+#include "analyses/tasks/stats.h"
+
+static struct placement *placement_of(struct task_collector *collector, struct task_stats *stats,
+				      const struct interval *run)
+{
+	if (LIKELY(stats->last_placement && stats->last_placement->cpu == run->cpu))
+		return stats->last_placement;
+
+	uint64_t key = map_key_pair(run->task->index, (uint32_t)run->cpu);
+	struct placement *placement = map_get(&collector->placements, key);
+
+	if (!placement) {
+		placement = ARENA_NEW(&collector->arena, struct placement);
+		placement->cpu = run->cpu;
+		map_put(&collector->placements, key, placement);
+	}
+	return stats->last_placement = placement;
+}
+
+static void count_succession(struct task_collector *collector, const struct interval *run)
+{
+	uint64_t key = map_key_pair(run->task->index, run->next->index);
+	int64_t *count = map_get(&collector->successions, key);
+
+	if (!count)
+		map_put(&collector->successions, key, count = ARENA_NEW(&collector->arena, int64_t));
+	++*count;
+}
+
+static void add_run(struct task_collector *collector, struct task_stats *stats,
+		    const struct interval *run, int64_t clipped_ns)
+{
+	const struct filter *filter = collector->context->filter;
+	struct placement *placement = placement_of(collector, stats, run);
+	bool arrives = run->switched_in && filter_has_time(filter, run->start_ns);
+
+	accumulate(&placement->run_ns, clipped_ns);
+	placement->switch_ins += arrives;
+	stats->switch_ins += arrives;
+	stats->migrations += arrives & run->migrated;
+	if (UNLIKELY(!run->switched_in || !run->switched_out))
+		accumulate(&stats->run_edge_ns, clipped_ns);
+	if (!run->switched_out || !filter_has_time(filter, run->end_ns))
+		return;
+	collector->leave_states |= 1U << run->leave;
+	stats->preempted += run->leave == LEAVE_PREEMPTED;
+	stats->voluntary += run->leave != LEAVE_PREEMPTED;
+	if (collector->follows_successors && run->next)
+		count_succession(collector, run);
+}
+
+static void add_wait(struct task_collector *collector, struct task_stats *stats,
+		     const struct interval *wait, int64_t clipped_ns)
+{
+	int64_t duration_ns = wait->end_ns - wait->start_ns;
+
+	accumulate(&stats->preempt_wait_ns, wait->after_preemption ? clipped_ns : 0);
+	if (!filter_has_time(collector->context->filter, wait->end_ns))
+		return;
+	if (duration_ns > stats->waits.max || !stats->waits.count)
+		stats->wait_max_at_ns = wait->start_ns;
+	histogram_add(&stats->waits, duration_ns);
+}
+
+static void on_interval(void *self, const struct interval *interval)
+{
+	struct task_collector *collector = self;
+	const struct filter *filter = collector->context->filter;
+
+	if (interval->end_ns < filter->from_ns || interval->start_ns > filter->to_ns ||
+	    !filter_has_cpu(filter, interval->cpu))
+		return;
+
+	struct task_stats *stats = &ARRAY_AT(collector->by_task, interval->task->index);
+	int64_t clipped_ns = filter_clip(filter, interval->start_ns, interval->end_ns);
+
+	stats->present = true;
+	if (UNLIKELY(interval->open) && interval->state == TASK_WAITING) {
+		stats->open_wait_ns = clipped_ns;
+		return;
+	}
+	accumulate(&stats->state_ns[interval->state], clipped_ns);
+	if (interval->state == TASK_RUNNING)
+		add_run(collector, stats, interval, clipped_ns);
+	else if (interval->state == TASK_WAITING)
+		add_wait(collector, stats, interval, clipped_ns);
+	else
+		stats->uncertain_waits += interval->uncertain_wait;
+}
+
+// The kernel reports the time that a task has run since it last did so.
+static void on_runtime(void *self, const struct event *ev)
+{
+	struct task_collector *collector = self;
+	const struct filter *filter = collector->context->filter;
+	struct model *model = collector->context->model;
+	int32_t tid = event_id(ev, TASK_TID);
+	int64_t runtime_ns = event_int(ev, STAT_NS);
+
+	if (tid <= 0 || runtime_ns <= 0)
+		return;
+
+	struct task *task = model_task(model, ev, tid);
+
+	// It may be reported from another CPU than the task's.
+	if (filter_has_cpu(filter, task->state == TASK_RUNNING ? task->cpu : ev->cpu))
+		accumulate(&ARRAY_AT(collector->by_task, task->index).accounted_ns,
+			   filter_clip(filter, model->now_ns - runtime_ns, model->now_ns));
+}
+
+void task_collector_init(struct task_collector *collector, struct context *context)
+{
+	*collector = (struct task_collector){
+		.context = context,
+		.follows_successors = filter_chooses_tasks(context->filter),
+	};
+	model_observe(context->model, &(struct observer){collector, .kinds = KIND(EV_RUNTIME),
+							 .event = on_runtime, .interval = on_interval});
+}
+
+void task_collector_deinit(struct task_collector *collector)
+{
+	ARRAY_EACH(stats, collector->by_task)
+		histogram_deinit(&stats->waits);
+	free(collector->by_task.items);
+	map_deinit(&collector->placements);
+	map_deinit(&collector->successions);
+	arena_deinit(&collector->arena);
+}
+
+void task_stats_merge(struct task_stats *into, const struct task_stats *from)
+{
+	for (size_t state = 0; state < TASK_STATE_COUNT; state++)
+		accumulate(&into->state_ns[state], from->state_ns[state]);
+	accumulate(&into->run_edge_ns, from->run_edge_ns);
+	accumulate(&into->accounted_ns, from->accounted_ns);
+	accumulate(&into->preempt_wait_ns, from->preempt_wait_ns);
+	accumulate(&into->open_wait_ns, from->open_wait_ns);
+	into->switch_ins += from->switch_ins;
+	into->voluntary += from->voluntary;
+	into->preempted += from->preempted;
+	into->migrations += from->migrations;
+	into->uncertain_waits += from->uncertain_waits;
+	if (from->waits.count && (!into->waits.count || from->waits.max > into->waits.max))
+		into->wait_max_at_ns = from->wait_max_at_ns;
+	histogram_merge(&into->waits, &from->waits);
+}

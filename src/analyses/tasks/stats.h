@@ -1,0 +1,37 @@
+// Adds up each task's intervals, within the filter's window and CPUs.
+#pragma once
+
+#include "analyses/analysis.h"
+#include "base/histogram.h"
+
+// One task on one CPU.
+struct placement {
+	int32_t cpu;
+	int64_t run_ns, switch_ins;
+};
+
+struct task_stats {
+	int64_t state_ns[TASK_STATE_COUNT]; // waiting excludes an open wait
+	int64_t run_edge_ns, accounted_ns, preempt_wait_ns, open_wait_ns;
+	int64_t switch_ins, voluntary, preempted, migrations, uncertain_waits;
+	struct histogram waits;
+	int64_t wait_max_at_ns;
+	struct placement *last_placement;
+	bool present; // something of it lies in the window
+};
+
+struct task_collector {
+	struct context *context;
+	ARRAY(struct task_stats) by_task;
+	struct map placements; // by task index and CPU
+	struct map successions; // counts, by the indexes of a task and the next; only with --task
+	bool follows_successors;
+	unsigned leave_states; // a bit for each that was seen
+	struct arena arena;
+};
+
+// Starts observing the context's model.
+void task_collector_init(struct task_collector *collector, struct context *context);
+void task_collector_deinit(struct task_collector *collector);
+
+void task_stats_merge(struct task_stats *into, const struct task_stats *from);

@@ -1,0 +1,96 @@
+#include "cli/help.h"
+
+#include "render/text/terminal.h"
+
+enum { TERM_WIDTH = 24 };
+
+// A term, and beside it its explanation.
+static void write_entry(struct buffer *out, const char *term, const char *text, size_t term_width,
+			size_t width)
+{
+	size_t used = 2 + strlen(term);
+
+	buffer_format(out, "  %s", term);
+	if (used + 2 > term_width) {
+		buffer_char(out, '\n');
+		used = 0;
+	}
+	buffer_repeat(out, " ", term_width - used);
+	terminal_wrap(out, str_from(text), term_width, term_width, width);
+}
+
+void help_overview(struct buffer *out, size_t width)
+{
+	command_list commands = commands_list();
+
+	buffer_text(out, "coresift tells you what the CPUs did, and why a task was late.\n\n"
+			 "Usage: coresift [COMMAND] [TRACE] [OPTIONS]\n\nCommands\n");
+	ARRAY_EACH(command, commands)
+		write_entry(out, command->manual->name, command->manual->summary, 12, width);
+	buffer_char(out, '\n');
+
+	SCOPED_FREE char *defaults = xformat(
+		"TRACE is a file, a folder, or - for standard input; its format is detected, and "
+		"gzip and zstd are unwrapped. The default is ./" DEFAULT_TRACE ", and the default "
+		"command is %s.",
+		commands.items[0].manual->name);
+
+	terminal_wrap(out, str_from(defaults), 0, 0, width);
+	buffer_text(out, "\nRun 'coresift COMMAND --help' for its options and examples.\n");
+	free(commands.items);
+}
+
+static void write_options(struct buffer *out, const char *title, const struct option_spec *list,
+			  size_t width)
+{
+	if (list)
+		buffer_format(out, "\n%s\n", title);
+	for (; list && list->name; list++) {
+		SCOPED_BUFFER struct buffer term = {0};
+
+		if (list->letter)
+			buffer_format(&term, "-%c, ", list->letter);
+		buffer_format(&term, "--%s", list->name);
+		if (list->value)
+			buffer_format(&term, " %s", list->choices ? list->choices : list->value);
+		write_entry(out, buffer_view(&term).data, list->help, TERM_WIDTH, width);
+	}
+}
+
+static void write_tables(struct buffer *out, const struct table_spec *const *tables, size_t width)
+{
+	if (tables)
+		buffer_text(out, "\nTables\n");
+	for (; tables && *tables; tables++) {
+		SCOPED_BUFFER struct buffer columns = {0};
+
+		for (size_t i = 0; i < (*tables)->column_count; i++)
+			buffer_format(&columns, "%s%s", i ? " " : "", (*tables)->columns[i].name);
+		if ((*tables)->needs)
+			buffer_format(&columns, " (with %s)", (*tables)->needs);
+		write_entry(out, (*tables)->name, buffer_view(&columns).data, TERM_WIDTH, width);
+	}
+}
+
+void help_command(struct buffer *out, const struct command *command, size_t width)
+{
+	const struct manual *manual = command->manual;
+	struct str rest = str_from(manual->description);
+
+	buffer_format(out, "%s.\n\nUsage: coresift %s %s%s\n", manual->summary, manual->name,
+		      command->takes_raw_words ? "" : "[OPTIONS] ", manual->operands);
+	for (struct str paragraph; str_split(&rest, '\n', &paragraph);) {
+		buffer_char(out, '\n');
+		terminal_wrap(out, paragraph, 0, 0, width);
+	}
+	buffer_text(out, "\nExamples\n");
+	for (const struct example *example = manual->examples; example->command; example++) {
+		buffer_format(out, "  coresift %s\n      ", example->command);
+		terminal_wrap(out, str_from(example->purpose), 6, 6, width);
+	}
+	write_options(out, "Options", manual->options, width);
+	for (const struct option_group *group = option_groups; group->options; group++)
+		if (command->groups & group->bit)
+			write_options(out, group->title, group->options, width);
+	write_tables(out, command->tables, width);
+}

@@ -1,0 +1,236 @@
+#include "engine/engine.h"
+
+#include "base/units.h"
+#include "readers/readers.h"
+
+const struct option_spec reading_options[] = {
+	{"formats", "PATH",
+	 "Tracepoint formats for a recording that lost its own: a folder of format files, a tracefs "
+	 "tree, or another perf.data from the same boot.",
+	 .is_input = true},
+	{"strict", NULL, "Fail if the trace is damaged or lost events."},
+	{0},
+};
+
+struct running_analysis {
+	const struct analysis *analysis;
+	void *self;
+};
+
+struct engine {
+	const struct job *job;
+	struct context context;
+	struct naming naming;
+	struct filter filter;
+	struct input *input;
+	ARRAY(struct trace *) traces; // one for each pass
+	ARRAY(struct running_analysis) running;
+};
+
+static void engine_deinit(struct engine *engine)
+{
+	ARRAY_EACH(running, engine->running)
+		if (running->self)
+			running->analysis->destroy(running->self);
+	model_destroy(engine->context.model);
+	ARRAY_EACH(trace, engine->traces)
+		trace_destroy(*trace);
+	input_destroy(engine->input);
+	filter_deinit(&engine->filter);
+	naming_deinit(&engine->naming);
+	free(engine->traces.items);
+	free(engine->running.items);
+}
+
+static void report_progress(const struct job *job, const struct trace *trace)
+{
+	if (job->progress)
+		job->progress(job->progress_context,
+			      trace->progress >= 0 ? trace->progress : input_progress(trace->input),
+			      trace->events);
+}
+
+static struct error *read_pass(struct engine *engine, struct model *model)
+{
+	enum { BATCHES_BETWEEN_REPORTS = 64 };
+	struct trace_request request = engine->context.request;
+	SCOPED_FREE struct batch *batch = xrealloc(NULL, 1, sizeof(*batch));
+	struct trace *trace;
+
+	request.kinds |= model_wanted_kinds(model);
+	TRY(trace_open(engine->input, &request, &trace));
+	ARRAY_PUSH(engine->traces, trace);
+	model_start(model, trace);
+	for (size_t round = 1; !result_is_satisfied(engine->context.result) && !model->stop; round++) {
+		TRY(trace_next(trace, batch));
+		if (!batch->count)
+			break;
+		model_feed(model, batch);
+		if (round % BATCHES_BETWEEN_REPORTS == 0)
+			report_progress(engine->job, trace);
+	}
+	model_finish(model);
+	return NULL;
+}
+
+static struct error *replay(struct context *context, struct model *model)
+{
+	struct engine *engine = context->engine;
+
+	trace_stop(engine->traces.items[engine->traces.count - 1]);
+	TRY(input_rewind(engine->input));
+	return read_pass(engine, model);
+}
+
+static void start_filter(void *filter, int64_t start_ns)
+{
+	filter_start(filter, start_ns);
+}
+
+static struct error *prepare(struct engine *engine, struct result *result)
+{
+	const struct job *job = engine->job;
+	struct context *context = &engine->context;
+
+	*context = (struct context){
+		.trace_path = job->path,
+		.options = job->options,
+		.argument = job->argument,
+		.model = model_create(),
+		.filter = &engine->filter,
+		.naming = &engine->naming,
+		.result = result,
+		.for_people = job->for_people,
+		.request.formats_path = options_text(job->options, "formats"),
+		.replay = replay,
+		.engine = engine,
+	};
+	context->model->on_start = start_filter;
+	context->model->on_start_context = context->filter;
+	TRY(filter_init(&engine->filter, job->options, &engine->naming));
+	for (const struct analysis *const *analysis = job->analyses; *analysis; analysis++) {
+		struct running_analysis *running = &ARRAY_AT(engine->running, engine->running.count);
+
+		running->analysis = *analysis;
+		TRY((*analysis)->create(context, &running->self));
+	}
+	TRY(naming_init(&engine->naming, job->options, job->path));
+	TRY(input_open(job->path, &engine->input));
+	return context->rereads ? input_allow_rewind(engine->input) : NULL;
+}
+
+static const char *damage_remedy(enum anomaly_kind kind)
+{
+	if (kind == ANOMALY_LOST_EVENTS)
+		return "; record with larger buffers (perf record -m 2048) or fewer events";
+	if (kind == ANOMALY_MISSING_FORMAT)
+		return "; supply them with --formats /sys/kernel/tracing if the machine has not "
+		       "been restarted";
+	return "";
+}
+
+// Returns whether there is any.
+static bool warn_of_damage(const struct trace *trace, struct result *result)
+{
+	bool damaged = false;
+
+	for (enum anomaly_kind kind = 0; kind < ANOMALY_KIND_COUNT; kind++) {
+		const struct anomaly *anomaly = &trace->anomalies[kind];
+		const struct anomaly_spec *spec = &anomaly_specs[kind];
+		bool misleads = kind == ANOMALY_SILENT_CPU || kind == ANOMALY_UNKNOWN_CLOCK;
+
+		if (!anomaly->count || !(spec->is_damage || misleads))
+			continue;
+		damaged |= spec->is_damage;
+		result_warn(result, "%s: %s%s%s%.*s%s%s", spec->meaning,
+			    format_count(anomaly->count).text, anomaly->first.data ? " (" : "",
+			    anomaly->first.data && anomaly->count > 1 ? "first: " : "",
+			    STR_ARGS(anomaly->first), anomaly->first.data ? ")" : "",
+			    damage_remedy(kind));
+	}
+	return damaged;
+}
+
+static struct error *check_window(const struct engine *engine, const struct trace *trace)
+{
+	const struct filter *filter = &engine->filter;
+
+	if (!filter->from.given && !filter->to.given)
+		return NULL;
+	if (trace->first_ns == UNKNOWN)
+		return error_create(ERR_NO_ANSWER, "it has no timestamps for --from or --to");
+	if (filter->from_ns > MIN(filter->to_ns, trace->last_ns) || filter->to_ns < trace->first_ns)
+		result_warn(engine->context.result,
+			    "--from and --to leave nothing: the trace lasts %s, from @%s to @%s",
+			    format_duration(trace->last_ns - trace->first_ns).text,
+			    format_time(trace->first_ns).text, format_time(trace->last_ns).text);
+	return NULL;
+}
+
+static struct str describe_trace(const struct engine *engine, const struct trace *trace)
+{
+	SCOPED_BUFFER struct buffer line = {0};
+	size_t cpus = model_cpu_count(engine->context.model);
+	int64_t window_ns = context_window_ns(&engine->context);
+
+	buffer_format(&line, "%s: ", input_name(engine->input));
+	if (trace->events || !trace_has(trace, SWITCH_KINDS))
+		buffer_format(&line, "%s event%s", format_count(trace->events).text,
+			      plural(trace->events));
+	else
+		buffer_text(&line, "switch records");
+	if (cpus)
+		buffer_format(&line, " on %zu CPU%s", cpus, plural((int64_t)cpus));
+	if (window_ns != UNKNOWN)
+		buffer_format(&line, " in %s", format_duration(trace->last_ns - trace->first_ns).text);
+	if (window_ns != UNKNOWN && window_ns < trace->last_ns - trace->first_ns)
+		buffer_format(&line, ", of which %s shown", format_duration(window_ns).text);
+	return arena_copy(&engine->context.result->arena, buffer_view(&line));
+}
+
+static struct error *cannot_answer(const struct analysis *analysis, const struct trace *trace,
+				   struct coverage coverage)
+{
+	struct error *err = error_create(ERR_NO_ANSWER, "`%s` needs %s, and the trace has none",
+					 analysis->manual.name, coverage.missing);
+
+	if (trace->anomalies[ANOMALY_MISSING_FORMAT].count)
+		return error_remedy(err, "Its tracepoints cannot be told apart without their formats. "
+					 "Supply them with --formats.");
+	return error_remedy(err, "Record them with: %s", coverage.remedy);
+}
+
+static struct error *conclude(struct engine *engine, struct result *result)
+{
+	const struct trace *trace = engine->context.model->trace;
+
+	if (warn_of_damage(trace, result) && options_has(engine->job->options, "strict"))
+		return error_remedy(error_create(ERR_BAD_DATA, "the trace is damaged"),
+				    "Leave out --strict to use what could be read.");
+	TRY(check_window(engine, trace));
+	if (engine->filter.cpus.count && trace->events && !trace->names_cpus)
+		return error_remedy(error_create(ERR_NO_ANSWER, "it has no CPU numbers for --cpu"),
+				    "Record them with: perf record -a");
+	result->heading = describe_trace(engine, trace);
+	ARRAY_EACH(running, engine->running) {
+		struct coverage coverage = analysis_coverage(running->analysis, trace);
+
+		if (coverage.available)
+			TRY(running->analysis->finish(running->self, result));
+		else if (!engine->job->lenient)
+			return cannot_answer(running->analysis, trace, coverage);
+	}
+	return NULL;
+}
+
+struct error *engine_run(const struct job *job, struct result *result)
+{
+	CLEANUP(engine_deinit) struct engine engine = {.job = job};
+
+	TRY(prepare(&engine, result));
+	TRY(read_pass(&engine, engine.context.model));
+
+	struct error *err = conclude(&engine, result);
+
+	return err && err->code != ERR_USAGE ? error_in_file(err, input_name(engine.input)) : err;
+}

@@ -1,0 +1,26 @@
+// Runs analyses over one trace: opens it, pumps its events through the model, and collects tables.
+#pragma once
+
+#include "analyses/analysis.h"
+
+// --formats and --strict.
+extern const struct option_spec reading_options[];
+
+struct job {
+	const char *path;
+	const struct options *options; // for reading, filters, naming and the analyses; may be NULL
+	const struct analysis *const *analyses; // ending in NULL; they share one pass
+	bool lenient; // leave out an analysis that the trace cannot answer, and do not fail
+	bool for_people;
+
+	// For a caller whose analyses need more than options: they find it in `context->argument`.
+	void *argument;
+
+	// Called now and then with how far reading has come: 0 to 1, or negative if unknown.
+	void (*progress)(void *context, double fraction, int64_t events);
+	void *progress_context;
+};
+
+// Adds to `result`, which the caller releases after a failure too. Runs on different results are
+// independent, and may be on different threads.
+struct error *engine_run(const struct job *job, struct result *result) MUST_USE;

@@ -1,0 +1,207 @@
+// A table as aligned rows, with the most useful columns that fit.
+#include "base/utf8.h"
+#include "render/text/terminal.h"
+
+enum { GAP = 2, BAR = 10, SHARE_WIDTH = 6, NARROWEST_TEXT = 16, ROOMY_TEXT = 32 };
+
+struct slot {
+	size_t column, width;
+	unsigned rank;
+};
+
+struct layout {
+	const struct table *table;
+	ARRAY(struct slot) slots;
+	struct buffer scratch;
+};
+
+static void layout_deinit(struct layout *layout)
+{
+	free(layout->slots.items);
+	buffer_deinit(&layout->scratch);
+}
+
+static const struct column *column_of(const struct layout *layout, const struct slot *slot)
+{
+	return &layout->table->spec.columns[slot->column];
+}
+
+static struct str cell_text(struct layout *layout, size_t row, size_t column)
+{
+	layout->scratch.length = 0;
+	terminal_cell(&layout->scratch, &layout->table->spec.columns[column],
+		      table_row(layout->table, row)[column]);
+	return buffer_view(&layout->scratch);
+}
+
+// A column that is null throughout is shown only if it is essential.
+static void measure(struct layout *layout, size_t rows, const char *sorted_by)
+{
+	const struct table *table = layout->table;
+	int sorted = sorted_by ? table_find_column(table, str_from(sorted_by)) : -1;
+
+	for (size_t i = 0; i < table->spec.column_count; i++) {
+		const struct column *column = &table->spec.columns[i];
+		struct slot slot = {i, utf8_width(str_from(column_heading(column))),
+				    (int)i == sorted ? 1 : column->rank};
+		bool has_value = slot.rank == 1;
+
+		for (size_t row = 0; slot.rank && row < rows; row++) {
+			size_t width = utf8_width(cell_text(layout, row, i));
+
+			slot.width = MAX(slot.width, column->bar ? MAX(width, SHARE_WIDTH) + 1 + BAR : width);
+			has_value |= !cell_is_null(column, table_row(table, row)[i]);
+		}
+		if (has_value)
+			ARRAY_PUSH(layout->slots, slot);
+	}
+}
+
+// The width of the whole, if no text column were wider than `text_limit`.
+static size_t total_width(const struct layout *layout, size_t text_limit)
+{
+	size_t total = 0;
+
+	ARRAY_EACH(slot, layout->slots)
+		total += (total ? GAP : 0) + (column_is_text(column_of(layout, slot))
+						      ? MIN(slot->width, text_limit)
+						      : slot->width);
+	return total;
+}
+
+static bool drop_least_useful(struct layout *layout)
+{
+	struct slot *least = NULL, *end = layout->slots.items + layout->slots.count;
+
+	ARRAY_EACH(slot, layout->slots)
+		if (slot->rank > 1 && (!least || slot->rank >= least->rank))
+			least = slot;
+	if (!least)
+		return false;
+	memmove(least, least + 1, (size_t)(end - least - 1) * sizeof(*least));
+	layout->slots.count--;
+	return true;
+}
+
+// Long text gives way first, down to a roomy width; then whole columns; then text again.
+static void fit(struct layout *layout, size_t width)
+{
+	size_t text_limit = width;
+
+	while (total_width(layout, MAX(ROOMY_TEXT, width * 2 / 5)) > width && drop_least_useful(layout))
+		continue;
+	while (text_limit > NARROWEST_TEXT && total_width(layout, text_limit) > width)
+		text_limit--;
+	ARRAY_EACH(slot, layout->slots)
+		if (column_is_text(column_of(layout, slot)))
+			slot->width = MIN(slot->width, text_limit);
+}
+
+static enum alignment alignment_of(const struct column *column)
+{
+	return column_is_text(column) || column->type == COL_BOOL || column->bar ? ALIGN_LEFT
+										  : ALIGN_RIGHT;
+}
+
+static void write_headings(const struct renderer *renderer, const struct layout *layout)
+{
+	terminal_style(renderer, STYLE_DIM);
+	ARRAY_EACH(slot, layout->slots) {
+		const struct column *column = column_of(layout, slot);
+
+		buffer_repeat(renderer->out, " ", slot == layout->slots.items ? 0 : GAP);
+		terminal_pad(renderer->out, str_from(column_heading(column)), slot->width,
+			     alignment_of(column));
+	}
+	terminal_style(renderer, STYLE_PLAIN);
+	terminal_end_line(renderer->out);
+}
+
+static void write_row(const struct renderer *renderer, struct layout *layout, size_t row)
+{
+	struct buffer *out = renderer->out;
+
+	ARRAY_EACH(slot, layout->slots) {
+		const struct column *column = column_of(layout, slot);
+		struct str text = cell_text(layout, row, slot->column);
+
+		buffer_repeat(out, " ", slot == layout->slots.items ? 0 : GAP);
+		if (!column->bar) {
+			terminal_pad(out, text, slot->width, alignment_of(column));
+			continue;
+		}
+		terminal_pad(out, text, slot->width - 1 - BAR, ALIGN_RIGHT);
+		buffer_char(out, ' ');
+		terminal_bar(renderer, table_row(layout->table, row)[slot->column].real, BAR);
+	}
+	terminal_end_line(out);
+}
+
+void view_rows(const struct renderer *renderer, const struct table *table)
+{
+	CLEANUP(layout_deinit) struct layout layout = {.table = table};
+	size_t rows = renderer_row_limit(renderer, table->row_count, TEXT_ROWS);
+
+	measure(&layout, rows, renderer->how.sorted_by);
+	fit(&layout, renderer->how.width);
+	write_headings(renderer, &layout);
+	for (size_t row = 0; row < rows; row++)
+		write_row(renderer, &layout, row);
+	terminal_more(renderer, table->row_count - rows, table->row_count, "row");
+}
+
+void view_record(const struct renderer *renderer, const struct table *table)
+{
+	CLEANUP(layout_deinit) struct layout layout = {.table = table};
+	size_t label_width = 0;
+
+	measure(&layout, 1, NULL);
+	ARRAY_EACH(slot, layout.slots)
+		label_width = MAX(label_width, strlen(column_heading(column_of(&layout, slot))));
+	ARRAY_EACH(slot, layout.slots) {
+		terminal_style(renderer, STYLE_DIM);
+		terminal_pad(renderer->out, str_from(column_heading(column_of(&layout, slot))),
+			     label_width + GAP, ALIGN_LEFT);
+		terminal_style(renderer, STYLE_PLAIN);
+		buffer_str(renderer->out, cell_text(&layout, 0, slot->column));
+		terminal_end_line(renderer->out);
+	}
+}
+
+// A streamed cell is padded to its column's width, and never cut.
+static void write_streamed_cell(struct buffer *out, const struct column *column, struct str text,
+				bool last)
+{
+	size_t used = last && alignment_of(column) == ALIGN_LEFT ? column->width : utf8_width(text);
+	size_t padding = used < column->width ? column->width - used : 0;
+
+	if (alignment_of(column) == ALIGN_RIGHT)
+		buffer_repeat(out, " ", padding);
+	buffer_str(out, text);
+	buffer_repeat(out, " ", GAP + (alignment_of(column) == ALIGN_LEFT ? padding : 0));
+}
+
+void view_streamed_row(struct renderer *renderer, const struct table *table, const union cell *row)
+{
+	const struct column *columns = table->spec.columns;
+	size_t count = table->spec.column_count;
+
+	if (!renderer->streamed_rows) {
+		terminal_style(renderer, STYLE_DIM);
+		for (size_t i = 0; i < count; i++)
+			if (columns[i].rank)
+				write_streamed_cell(renderer->out, &columns[i],
+						    str_from(column_heading(&columns[i])), false);
+		terminal_style(renderer, STYLE_PLAIN);
+		terminal_end_line(renderer->out);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!columns[i].rank)
+			continue;
+		renderer->scratch.length = 0;
+		terminal_cell(&renderer->scratch, &columns[i], row[i]);
+		write_streamed_cell(renderer->out, &columns[i], buffer_view(&renderer->scratch),
+				    i + 1 == count);
+	}
+	terminal_end_line(renderer->out);
+}

@@ -92,6 +92,8 @@ void console_warnings(const struct result *result, const char *trace_path)
 {
 	bool named = trace_path && strcmp(trace_path, "-") != 0;
 
+	ARRAY_EACH(note, result->notes)
+		console_note("%.*s", STR_ARGS(*note));
 	ARRAY_EACH(warning, result->warnings)
 		console_warn("%s%s%.*s", named ? trace_path : "", named ? ": " : "",
 			     STR_ARGS(*warning));

@@ -87,6 +87,18 @@ static void start_filter(void *filter, int64_t start_ns)
 	filter_start(filter, start_ns);
 }
 
+static void tell_of_map(const struct naming *naming, struct result *result)
+{
+	const struct name_map *map = &naming->map;
+
+	if (naming->map_was_found)
+		result_note(result, "tasks are named from %s", naming->map_path);
+	if (map->skipped_rows)
+		result_warn(result, "rows without a tid in %s, which were skipped: %s (first: line %s)",
+			    naming->map_path, format_count(map->skipped_rows).text,
+			    format_count((int64_t)map->first_skipped_line).text);
+}
+
 static struct error *prepare(struct engine *engine, struct result *result)
 {
 	const struct job *job = engine->job;
@@ -115,6 +127,7 @@ static struct error *prepare(struct engine *engine, struct result *result)
 		TRY((*analysis)->create(context, &running->self));
 	}
 	TRY(naming_init(&engine->naming, job->options, job->path));
+	tell_of_map(&engine->naming, result);
 	TRY(input_open(job->path, &engine->input));
 	return context->rereads ? input_allow_rewind(engine->input) : NULL;
 }

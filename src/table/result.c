@@ -7,6 +7,7 @@ void result_deinit(struct result *result)
 	free(result->tables.items);
 	free(result->remarks.items);
 	free(result->warnings.items);
+	free(result->notes.items);
 	arena_deinit(&result->arena);
 	*result = (struct result){0};
 }

@@ -13,6 +13,7 @@ struct result {
 	struct str heading; // text output starts with it
 	sentence_list remarks; // text output ends with them
 	sentence_list warnings; // go to stderr, whatever the format
+	sentence_list notes; // likewise, but say that nothing is wrong
 	struct str next_command, next_purpose; // what is worth running next, quoted for a shell
 
 	struct row_sink *sink; // offered by the caller for one streamed table
@@ -37,6 +38,8 @@ bool result_is_satisfied(const struct result *result);
 // Sentences are formatted as by printf. A warning that is already there is not repeated.
 #define result_remark(result, ...)                                                                 \
 	ARRAY_PUSH((result)->remarks, arena_format(&(result)->arena, __VA_ARGS__))
+#define result_note(result, ...)                                                                   \
+	ARRAY_PUSH((result)->notes, arena_format(&(result)->arena, __VA_ARGS__))
 #define result_warn(result, ...)                                                                   \
 	result_add_warning((result), arena_format(&(result)->arena, __VA_ARGS__))
 

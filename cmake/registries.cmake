@@ -24,3 +24,9 @@ write_registry(analyses.inc ANALYSIS ${analyses})
 
 names_of(commands "cli/commands/*.c" "\\.c")
 write_registry(commands.inc COMMAND ${commands})
+
+names_of(exporters "export/*/exporter.c" "/exporter\\.c")
+write_registry(exporters.inc EXPORTER ${exporters})
+list(JOIN exporters "|" choices)
+file(GENERATE OUTPUT "${GENERATED}/exporter_choices.h"
+     CONTENT "#define EXPORTER_CHOICES \"${choices}\"\n")

@@ -31,8 +31,7 @@ struct error *invocation_trace(const struct invocation *call, const char **path)
 	return NULL;
 }
 
-struct error *invocation_create_output(const struct invocation *call, const char *path,
-				       struct output **out)
+struct error *invocation_spare_inputs(const struct invocation *call, const char *path)
 {
 	if (!call->operands.count)
 		TRY(output_spare_input(path, DEFAULT_TRACE));
@@ -41,6 +40,13 @@ struct error *invocation_create_output(const struct invocation *call, const char
 	ARRAY_EACH(option, call->options.given)
 		if (option->spec->is_input)
 			TRY(output_spare_input(path, option->value));
+	return NULL;
+}
+
+struct error *invocation_create_output(const struct invocation *call, const char *path,
+				       struct output **out)
+{
+	TRY(invocation_spare_inputs(call, path));
 	return output_create(path, out);
 }
 

@@ -14,7 +14,10 @@ struct error *run_analysis(struct invocation *call) MUST_USE;
 // The one TRACE operand, or the default.
 struct error *invocation_trace(const struct invocation *call, const char **path) MUST_USE;
 
-// Opens `path` for writing, unless that would overwrite an operand or a file that an option reads.
+// ERR_USAGE if writing `path` would overwrite an operand, or a file that an option reads.
+struct error *invocation_spare_inputs(const struct invocation *call, const char *path) MUST_USE;
+
+// Opens `path` for writing, after that check.
 struct error *invocation_create_output(const struct invocation *call, const char *path,
 				       struct output **out) MUST_USE;
 

@@ -112,8 +112,6 @@ static bool fill_args(const struct cdict_row *row, const struct event *ev, union
 		args[SWITCH_NEXT_TID].number = cell_id(row, CDICT_NEXT_PID, INT32_MAX);
 		args[SWITCH_NEXT_NAME].text = row->cells[CDICT_NEXT_COMM].text;
 		args[SWITCH_RAN_NS].number = duration_ns;
-		if (args[SWITCH_NEXT_TID].number == NO_ID || ev->cpu == NO_ID)
-			return false;
 		break;
 	case EV_STAT_SLEEP:
 	case EV_STAT_IOWAIT:
@@ -182,7 +180,7 @@ static struct error *add_row(struct trace *trace, struct batch *batch, const str
 	if (!fill_args(row, &ev, self->args[batch->count])) {
 		ev.kind = EV_OTHER;
 		trace_note(trace, ANOMALY_BAD_PAYLOAD, 1,
-			   "row %" PRId64 " lacks a CPU, a tid or a duration", self->row_number);
+			   "row %" PRId64 " lacks a tid or a duration", self->row_number);
 	}
 	batch->events[batch->count++] = ev;
 	return NULL;

@@ -46,26 +46,22 @@ static struct str known_name(struct str name)
 // Where the "(binary)" that ends `text` opens, or its length. Both names may hold parentheses.
 static size_t find_binary(struct str text)
 {
-	size_t depth = 0, last_opening = text.length;
+	struct str symbol;
+	size_t depth = 0;
 
 	if (!str_ends(text, ")"))
 		return text.length;
+	// No argument list starts with a slash, so this is a path, balanced or not.
+	if (str_starts(text, "(/"))
+		return 0;
+	if (str_cut(text, " (/", &symbol, NULL))
+		return symbol.length + 1;
 	for (size_t at = text.length; at--;) {
 		depth += text.data[at] == ')';
-		if (text.data[at] != '(')
-			continue;
-
-		bool starts_word = !at || is_blank(text.data[at - 1]);
-
-		// No argument list starts with a slash, so this is a path, balanced or not.
-		if (starts_word && (depth == 1 || text.data[at + 1] == '/'))
-			return at;
-		if (starts_word && last_opening == text.length)
-			last_opening = at;
-		if (depth && !--depth && !str_contains(str_head(text, at), " (/"))
-			return text.length;
+		if (text.data[at] == '(' && !--depth)
+			return !at || is_blank(text.data[at - 1]) ? at : text.length;
 	}
-	return last_opening;
+	return text.length;
 }
 
 bool frame_parse_perf(struct str line, struct named_frame *out)

@@ -132,6 +132,8 @@ static struct error *read_event(struct parser *parser, const struct head *head)
 			   "line %" PRIu64 ": the time is a bare count", parser->line_number);
 	ARRAY_AT(parser->cpu_times_ns, head->cpu) = head->time_ns;
 	TRY(parser_add_event(parser, head));
+	if (UNLIKELY(!parser->open))
+		return NULL;
 
 	const struct text_type *type = window_last(&parser->window)->type->reader_data;
 

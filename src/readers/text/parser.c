@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "base/lines.h"
 
-enum { QUOTED_BYTES = 60, MOST_STACK_BYTES = 8 << 20 };
+enum { QUOTED_BYTES = 60, LONGEST_EVENT_NAME = 1024, MOST_STACK_BYTES = 8 << 20 };
 
 struct named_task {
 	struct str name;
@@ -127,6 +127,10 @@ struct error *parser_add_event(struct parser *parser, const struct head *head)
 	struct block *block = window_block(&parser->window);
 	struct text_type *type;
 
+	if (UNLIKELY(head->name.length > LONGEST_EVENT_NAME)) {
+		parser_skip_line(parser, head->name);
+		return NULL;
+	}
 	TRY(text_types_find(&parser->types, head, &type));
 	parser_name_task(parser, head);
 

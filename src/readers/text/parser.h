@@ -56,7 +56,8 @@ void parser_deinit(struct parser *parser);
 struct error *parser_read_perf_line(struct parser *parser, struct str line) MUST_USE;
 struct error *parser_read_ftrace_line(struct parser *parser, struct str line) MUST_USE;
 
-// Adds the event of a line, after a name for its task if that is news. It is then the open one.
+// Adds the event of a line, after a name for its task if that is news. It is then the open one,
+// unless the line was refused.
 struct error *parser_add_event(struct parser *parser, const struct head *head) MUST_USE;
 
 // Adds a sideband event in the context of `head`. The caller sets every argument of the kind.

@@ -167,6 +167,19 @@ static void decode_loosely(const struct payload_plan *plan, struct str text, boo
 		decode_form(plan, text, ENDING_LOOSE, args);
 }
 
+// Half of a line may fit a shorter form than the lines before it, and end in half an argument.
+static bool looks_cut(const struct payload_plan *plan, const struct form *form, struct str text)
+{
+	if (!plan->last_form || form == plan->last_form || str_ends(text, ")"))
+		return false;
+	if (!form)
+		return true;
+
+	const struct form_value *last = &form->values[form->count - 1];
+
+	return last->arg >= 0 && !last->after.length;
+}
+
 bool payload_decode(struct payload_plan *plan, struct str text, bool may_be_cut,
 		    union arg_value *args)
 {
@@ -177,8 +190,7 @@ bool payload_decode(struct payload_plan *plan, struct str text, bool may_be_cut,
 
 	const struct form *form = decode_form(plan, text, ENDING_EXACT, args);
 
-	if (UNLIKELY(may_be_cut) && plan->last_form && form != plan->last_form &&
-	    !str_ends(text, ")") && !str_ends(text, "]"))
+	if (UNLIKELY(may_be_cut) && looks_cut(plan, form, text))
 		return false;
 	plan->last_form = form;
 	if (UNLIKELY(!form))

@@ -17,9 +17,8 @@ struct payload_plan {
 // Also sets the type's kind, subject and arguments.
 void payload_plan_init(struct payload_plan *plan, struct arena *arena, struct event_type *type);
 
-// Fills `plan->arg_count` arguments, and is false if a required one is missing. `may_be_cut`
-// accepts only the whole of the form that the last line had, so that half a number is not taken for
-// one.
+// Fills `plan->arg_count` arguments, and is false if a required one is missing. With `may_be_cut`
+// it is also false if the text seems to have lost its end.
 bool payload_decode(struct payload_plan *plan, struct str text, bool may_be_cut,
 		    union arg_value *args);
 

@@ -105,7 +105,7 @@ static struct error *read_event(struct parser *parser, struct head *head)
 		head->name = name_of_unnamed(head->payload);
 	TRY(parser_add_event(parser, head));
 	parser->is_double_spaced = false;
-	if (UNLIKELY(parser->trace->scope == SCOPE_UNKNOWN))
+	if (UNLIKELY(parser->trace->scope == SCOPE_UNKNOWN) && parser->open)
 		infer_scope(parser, window_last(&parser->window));
 	return NULL;
 }

@@ -75,3 +75,14 @@ static inline int64_t merge_first_time(const struct merge *merge)
 {
 	return (int64_t)merge->nodes[1].time;
 }
+
+// The earliest time of the other streams, or UINT64_MAX. Events come in bursts, so a reader can
+// deliver all of the first stream's that are before this without a step for each.
+static inline uint64_t merge_second_time(const struct merge *merge)
+{
+	uint64_t time = UINT64_MAX;
+
+	for (size_t at = merge->slots + merge_first(merge); at > 1; at /= 2)
+		time = merge->nodes[at ^ 1].time < time ? merge->nodes[at ^ 1].time : time;
+	return time;
+}

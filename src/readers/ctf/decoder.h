@@ -15,6 +15,11 @@ struct ctf_marks {
 	uint8_t uuid[CTF_UUID_BYTES];
 };
 
+static inline bool ctf_marks_have(const struct ctf_marks *marks, enum ctf_role role)
+{
+	return marks->seen & CTF_ROLE(role);
+}
+
 // Positions are bits from the start of the packet, since alignment counts from there.
 struct ctf_decoder {
 	const uint8_t *data;

@@ -9,11 +9,13 @@ void ctf_types_deinit(struct ctf_types *types)
 }
 
 static struct error *find_type(struct ctf_types *types, struct trace *trace, struct str full_name,
-			       const struct ctf_identity *identity, const struct event_type **out)
+			       const struct ctf_identity *identity, struct ctf_event *event)
 {
 	SCOPED_BUFFER struct buffer key = {0};
 
 	buffer_char(&key, (char)identity->meaning.kind);
+	for (size_t i = 0; i < EVENT_MAX_ARGS; i++)
+		buffer_char(&key, (char)(event->args[i] != NULL));
 	buffer_str(&key, full_name);
 
 	struct event_type **type =
@@ -22,11 +24,14 @@ static struct error *find_type(struct ctf_types *types, struct trace *trace, str
 	if (!*type) {
 		TRY(trace_add_type(trace, identity->name, identity->meaning.kind, type));
 		event_type_use_decoded(*type);
+		for (size_t i = 0; i < EVENT_MAX_ARGS; i++)
+			if (!event->args[i])
+				(*type)->args[i].layout = ARG_ABSENT;
 		(*type)->system = identity->system;
 		(*type)->subject = identity->meaning.subject;
 		(*type)->ops = &ctf_event_ops;
 	}
-	*out = *type;
+	event->pattern.type = *type;
 	return NULL;
 }
 
@@ -62,28 +67,23 @@ static struct ctf_node *find_arg(const struct ctf_node *payload, const struct me
 }
 
 // False, and nothing is bound, if a required argument is missing.
-static bool bind_args(struct ctf_event *event, const struct ctf_node *payload,
+static bool bind_args(struct ctf_event *event, struct ctf_layout *layout,
 		      const struct meaning *meaning)
 {
 	struct ctf_node *nodes[EVENT_MAX_ARGS];
 
 	for (unsigned i = 0; i < EVENT_MAX_ARGS; i++) {
-		nodes[i] = find_arg(payload, meaning, i);
+		nodes[i] = find_arg(layout->scopes[CTF_PAYLOAD], meaning, i);
 		if (!nodes[i] && meaning->args[i].traits & ARG_IS_REQUIRED)
 			return false;
 	}
 	for (unsigned i = 0; i < EVENT_MAX_ARGS; i++) {
-		bool is_text = meaning->args[i].traits & ARG_IS_TEXT ||
-			       (i == KVM_REASON_NAME &&
-				(meaning->kind == EV_KVM_EXIT || meaning->kind == EV_KVM_ENTRY));
-
-		if (!is_text)
-			event->blank[i].number = UNKNOWN;
 		if (!nodes[i] || nodes[i]->slot != CTF_NO_SLOT)
 			continue;
 		nodes[i]->slot = (uint16_t)i;
 		ctf_node_want(nodes[i]);
 		event->args[i] = nodes[i];
+		layout->slots = i + 1;
 	}
 	return true;
 }
@@ -175,7 +175,7 @@ static struct error *lay_out(struct ctf_event *event, const struct ctf_event_cla
 {
 	struct ctf_layout layout = framing->layout;
 
-	layout.slots = EVENT_MAX_ARGS;
+	layout.slots = 0;
 	if (!ctf_schema_afford(layout.schema, 8 + layout.nodes / 4))
 		return error_create(ERR_BAD_DATA, CTF_TOO_MANY_PARTS);
 	TRY(ctf_layout_add(&layout, CTF_COMMON_CONTEXT, framing->stream->event_context));
@@ -184,16 +184,22 @@ static struct error *lay_out(struct ctf_event *event, const struct ctf_event_cla
 	*identity =
 		ctf_tracer_identify(layout.schema, event_class->name, layout.scopes[CTF_PAYLOAD]);
 	if (request->kinds & KIND(identity->meaning.kind)) {
-		event->lacks_args =
-			!bind_args(event, layout.scopes[CTF_PAYLOAD], &identity->meaning);
-		event->kind = event->lacks_args ? EV_OTHER : (uint8_t)identity->meaning.kind;
+		event->lacks_args = !bind_args(event, &layout, &identity->meaning);
+		event->pattern.kind =
+			event->lacks_args ? EV_OTHER : (uint8_t)identity->meaning.kind;
 	}
+	event->repairs = ctf_repairs_for(layout.schema, &identity->meaning, event->args);
+	if (event->repairs.has_block_flags)
+		layout.slots = EVENT_MAX_ARGS;
 	bind_extras(event, &layout, request->samples);
 	TRY(ctf_layout_finish(&layout));
 	event->plan = ctf_plan_create(&layout);
 	event->slot_count = layout.slots;
-	event->flags = framing->is_timed ? 0 : EVENT_UNTIMED;
-	event->repairs = ctf_repairs_for(layout.schema, &identity->meaning, event->args);
+	event->pattern.tid = event->pattern.pid = NO_ID;
+	event->pattern.source = &event->bare_record;
+	event->bare_record.event = event;
+	event->pattern.flags = framing->is_timed ? 0 : EVENT_UNTIMED;
+	event->is_plain = ctf_plan_is_plain(&event->plan) && !event->lacks_args;
 	for (size_t scope = 0; scope < CTF_SCOPE_COUNT; scope++)
 		event->scopes[scope] = layout.scopes[scope];
 	if (request->fields)
@@ -203,8 +209,14 @@ static struct error *lay_out(struct ctf_event *event, const struct ctf_event_cla
 
 struct error *ctf_event_compile(struct ctf_event_class *event_class,
 				const struct ctf_framing *framing, struct ctf_types *types,
-				struct trace *trace)
+				struct trace *trace, const struct ctf_event **out)
 {
+	const struct ctf_shortcut *shortcut = &framing->shortcut;
+
+	*out = event_class->compiled;
+	if (*out)
+		return NULL;
+
 	struct ctf_event *event = ARENA_NEW(&framing->layout.schema->arena, struct ctf_event);
 	struct ctf_identity identity = {0};
 	SCOPED(error)
@@ -221,8 +233,11 @@ struct error *ctf_event_compile(struct ctf_event_class *event_class,
 			event->lacks_args = false;
 			identity.meaning.kind = EV_OTHER;
 		}
-		TRY(find_type(types, trace, event_class->name, &identity, &event->type));
+		TRY(find_type(types, trace, event_class->name, &identity, event));
 	}
-	event_class->compiled = event;
+	if (event_class->id < shortcut->id_count &&
+	    ctf_range_holds(&shortcut->ids, event_class->id))
+		shortcut->events[event_class->id] = event;
+	*out = event_class->compiled = event;
 	return NULL;
 }

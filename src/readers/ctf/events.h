@@ -19,23 +19,6 @@ enum ctf_extra {
 	CTF_EXTRA_COUNT
 };
 
-struct ctf_event {
-	union arg_value blank[EVENT_MAX_ARGS]; // every argument unknown; these are the first slots
-	const struct ctf_run *plan;
-	const struct event_type *type;
-	uint32_t slot_count;
-	uint8_t kind, flags;
-	bool has_extras, lacks_args;
-	uint16_t extras[CTF_EXTRA_COUNT]; // slots, or CTF_NO_SLOT
-	struct ctf_repairs repairs;
-
-	const struct ctf_node *args[EVENT_MAX_ARGS]; // each may be NULL
-	const struct ctf_node *scopes[CTF_SCOPE_COUNT];
-	const struct str *shown_as[CTF_SCOPE_COUNT]; // each member's name, if fields are requested
-	bool chain_is_big_endian;
-	const char *failure; // why it cannot be decoded; then nothing else is set
-};
-
 // An event's `source`. All but the class is set only if fields are requested.
 struct ctf_record {
 	const struct ctf_event *event;
@@ -46,17 +29,37 @@ struct ctf_record {
 	struct str head; // the packet's header and context, if that has fields to list
 };
 
-// Classes of one name and kind share a type, whichever stream or trace they are in. Starts zeroed.
+struct ctf_event {
+	struct ctf_run plan;
+	struct event pattern; // what all its events have in common
+	const char *failure; // why it cannot be decoded; then nothing else is set
+	uint32_t slot_count; // the first are the arguments
+
+	bool has_extras, lacks_args;
+	bool is_plain; // its plan is, and nothing is wrong with it
+	uint16_t extras[CTF_EXTRA_COUNT]; // slots, or CTF_NO_SLOT
+	struct ctf_repairs repairs;
+
+	const struct ctf_node *args[EVENT_MAX_ARGS]; // each may be NULL
+	const struct ctf_node *scopes[CTF_SCOPE_COUNT];
+	const struct str *shown_as[CTF_SCOPE_COUNT]; // each member's name, if fields are requested
+	bool chain_is_big_endian;
+	struct ctf_record bare_record;
+};
+
+// Classes of one name, kind and set of arguments share a type, whichever stream or trace they are
+// in.
 struct ctf_types {
 	struct intern keys;
 	ARRAY(struct event_type *) by_key;
+	const struct event_type *lost, *name; // of the sideband
 };
 
 void ctf_types_deinit(struct ctf_types *types);
 
-// Sets `event_class->compiled`. A class that cannot be compiled is noted, and has a `failure`.
+// Compiles the class, unless that is done. One that is not valid is noted, and has a `failure`.
 struct error *ctf_event_compile(struct ctf_event_class *event_class,
 				const struct ctf_framing *framing, struct ctf_types *types,
-				struct trace *trace) MUST_USE;
+				struct trace *trace, const struct ctf_event **out) MUST_USE;
 
 extern const struct event_ops ctf_event_ops;

@@ -81,6 +81,14 @@ static struct ctf_shortcut find_shortcut(const struct ctf_node *header)
 	return (struct ctf_shortcut){.align = 1, .bits = NO_SHORTCUT};
 }
 
+static bool is_plain(const struct ctf_shortcut *shortcut)
+{
+	return shortcut->bits != NO_SHORTCUT && shortcut->align <= 8 && shortcut->bits % 8 == 0 &&
+	       !shortcut->id.is_big_endian && !shortcut->id.offset &&
+	       !shortcut->time.is_big_endian &&
+	       shortcut->time.offset % 8 + shortcut->time.size <= 64;
+}
+
 static struct error *choose_clock(struct ctf_framing *framing)
 {
 	const struct ctf_layout *layout = &framing->layout;
@@ -116,6 +124,11 @@ struct error *ctf_framing_get(struct ctf_schema *schema, struct ctf_stream_class
 		TRY(ctf_layout_add(layout, CTF_EVENT_HEADER, stream->event_header));
 		TRY(choose_clock(&framing));
 		framing.shortcut = find_shortcut(layout->scopes[CTF_EVENT_HEADER]);
+		framing.shortcut.is_plain = is_plain(&framing.shortcut) && framing.counts_ns;
+		// Tracers number their events densely; an id beyond these takes the slow way.
+		framing.shortcut.id_count = 4 * stream->events.count + 64;
+		framing.shortcut.events =
+			arena_alloc(&schema->arena, framing.shortcut.id_count * sizeof(void *));
 
 		const struct ctf_node *context = layout->scopes[CTF_PACKET_CONTEXT];
 

@@ -10,6 +10,9 @@ struct ctf_shortcut {
 	uint64_t align, bits; // `bits` is too large for any packet if there is no such form
 	struct ctf_bits id, time;
 	struct ctf_range ids; // those that choose this form
+	const struct ctf_event **events; // by those ids, as they are compiled
+	uint64_t id_count;
+	bool is_plain; // little-endian whole bytes, with the id first, and a clock that counts ns
 	uint16_t id_slot, time_slot; // among the stream's
 };
 

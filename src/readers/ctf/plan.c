@@ -56,7 +56,7 @@ static void add_field(struct planner *planner, const struct ctf_node *node)
 		ARRAY_PUSH(planner->texts, pick);
 }
 
-const struct ctf_run *ctf_plan_create(const struct ctf_layout *layout)
+struct ctf_run ctf_plan_create(const struct ctf_layout *layout)
 {
 	struct planner planner = {.schema = layout->schema, .align = 1};
 
@@ -69,13 +69,22 @@ const struct ctf_run *ctf_plan_create(const struct ctf_layout *layout)
 			add_field(&planner, &root->children[i]);
 	}
 	close_run(&planner, NULL);
-	planner.runs.items[planner.runs.count - 1].is_last = true;
 
-	const struct ctf_run *runs = ctf_schema_keep(layout->schema, planner.runs.items,
-						     planner.runs.count, sizeof(*runs));
+	struct ctf_run *runs = ctf_schema_keep(layout->schema, planner.runs.items,
+					       planner.runs.count, sizeof(*runs));
 
+	for (size_t i = 1; i < planner.runs.count; i++)
+		runs[i - 1].next = &runs[i];
 	free(planner.runs.items);
 	free(planner.numbers.items);
 	free(planner.texts.items);
-	return runs;
+	return runs[0];
+}
+
+bool ctf_plan_is_plain(const struct ctf_run *run)
+{
+	for (const struct ctf_pick *pick = run->numbers; pick < run->texts; pick++)
+		if (pick->bits.is_big_endian || pick->bits.offset % 8)
+			return false;
+	return !run->next && run->align <= 8 && run->bits % 8 == 0;
 }

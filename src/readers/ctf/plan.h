@@ -3,6 +3,10 @@
 // decoder.
 #pragma once
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "readers/ctf/decoder.h"
 
 struct ctf_pick {
@@ -15,28 +19,50 @@ struct ctf_run {
 	uint64_t align, bits;
 	const struct ctf_pick *numbers, *texts, *end; // each list ends where the next begins
 	const struct ctf_node *then; // a field after it that needs the decoder, or NULL
-	bool is_last;
+	const struct ctf_run *next;
 };
 
-// The runs for an event's scopes, whose slots are given. They live as long as the schema.
-const struct ctf_run *ctf_plan_create(const struct ctf_layout *layout);
+// The first run for an event's scopes, whose slots are given. The rest live as long as the schema.
+struct ctf_run ctf_plan_create(const struct ctf_layout *layout);
 
 // Most texts are task names of 16 bytes, for which a call to strnlen would be half the work.
 static inline struct str ctf_padded_text(const uint8_t *bytes, size_t size)
 {
-	const uint64_t ones = 0x0101010101010101, tops = ones << 7;
+#ifdef __SSE2__
+	if (size == sizeof(__m128i)) {
+		__m128i nuls =
+			_mm_cmpeq_epi8(_mm_loadu_si128((const void *)bytes), _mm_setzero_si128());
 
-	if (size != 16)
-		return str_in_field(bytes, size);
+		return (struct str){
+			(const char *)bytes,
+			(size_t)__builtin_ctz((unsigned)_mm_movemask_epi8(nuls) | 1U << 16)};
+	}
+#endif
+	return str_in_field(bytes, size);
+}
 
-	uint64_t low = load_u64(bytes, HOST_IS_BIG_ENDIAN);
-	uint64_t high = load_u64(bytes + 8, HOST_IS_BIG_ENDIAN);
-	uint64_t low_nuls = (low - ones) & ~low & tops, high_nuls = (high - ones) & ~high & tops;
-	// The added bit finds a length of 7 where there is no NUL, which the comparison makes 8.
-	size_t in_low = (size_t)__builtin_ctzll(low_nuls | UINT64_C(1) << 63) / 8 + !low_nuls;
-	size_t in_high = (size_t)__builtin_ctzll(high_nuls | UINT64_C(1) << 63) / 8 + !high_nuls;
+static inline void ctf_run_pick_texts(const struct ctf_run *run, const uint8_t *bytes,
+				      union arg_value *slots)
+{
+	for (const struct ctf_pick *pick = run->texts; pick < run->end; pick++)
+		slots[pick->slot].text =
+			ctf_padded_text(bytes + pick->bits.offset / 8, pick->text_bytes);
+}
 
-	return (struct str){(const char *)bytes, in_low + (in_high & -(size_t)!low_nuls)};
+// Whether the plan is one run of whole bytes whose numbers are little-endian and start at bytes.
+bool ctf_plan_is_plain(const struct ctf_run *run);
+
+// For a plain plan, whose bounds are checked.
+static inline void ctf_plan_run_plain(const struct ctf_run *run, const uint8_t *bytes,
+				      union arg_value *slots)
+{
+	for (const struct ctf_pick *pick = run->numbers, *end = run->texts; pick < end; pick++) {
+		uint64_t word = load_u64(bytes + pick->bits.offset / 8, HOST_IS_BIG_ENDIAN);
+
+		slots[pick->slot].number =
+			(int64_t)(((word & pick->bits.mask) ^ pick->bits.sign) - pick->bits.sign);
+	}
+	ctf_run_pick_texts(run, bytes, slots);
 }
 
 // Does what `ctf_decode` would do for each scope, without a sink.
@@ -44,23 +70,20 @@ static inline bool ctf_plan_run(const struct ctf_run *run, struct ctf_decoder *d
 {
 	union arg_value *slots = dec->own_slots;
 
-	for (;; run++) {
+	for (;; run = run->next) {
 		uint64_t at = ctf_align(dec->at, run->align);
 
 		if (UNLIKELY(at + run->bits > dec->limit))
 			return false;
 
 		const uint8_t *bytes = ctf_decoder_bytes(dec, at);
-		const struct ctf_pick *pick = run->numbers;
 
 		dec->at = at + run->bits;
-		for (; pick < run->texts; pick++)
+		for (const struct ctf_pick *pick = run->numbers; pick < run->texts; pick++)
 			slots[pick->slot].number = (int64_t)ctf_bits_read(
 				&pick->bits, bytes, at % 8 + pick->bits.offset);
-		for (; pick < run->end; pick++)
-			slots[pick->slot].text =
-				ctf_padded_text(bytes + pick->bits.offset / 8, pick->text_bytes);
-		if (LIKELY(run->is_last))
+		ctf_run_pick_texts(run, bytes, slots);
+		if (LIKELY(!run->next))
 			return true;
 		if (!ctf_decode(dec, run->then))
 			return false;

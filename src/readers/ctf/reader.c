@@ -1,8 +1,8 @@
 // CTF 1.8 and CTF 2: the streams of every trace in a folder, merged by time.
 #include "base/limits.h"
-#include "readers/ctf/events.h"
+
 #include "readers/ctf/metadata.h"
-#include "readers/ctf/stream.h"
+#include "readers/ctf/queue.h"
 #include "trace/merge.h"
 
 enum {
@@ -11,7 +11,6 @@ enum {
 	LARGEST_WINDOW_BYTES = 64 << 10,
 	SMALLEST_WINDOW_BYTES = 1 << 10,
 
-	BATCH_SLOTS = BATCH_EVENTS * 16 + CTF_MAX_SLOTS,
 	BATCH_BYTES = 2 << 20, // a batch ends early once it keeps this much alive
 	REMEMBERED_NAMES = 1024,
 };
@@ -27,18 +26,11 @@ struct ctf {
 	struct ctf_catalog catalog;
 	struct ctf_pool pool;
 	struct ctf_types types;
-	struct ctf_stream *streams;
-	size_t stream_count;
+	struct ctf_queue *queues; // one for each stream
+	size_t queue_count;
 	struct merge merge;
-	const struct event_type *lost_type, *name_type;
 	struct known_name names[REMEMBERED_NAMES];
-
-	// What the current batch points to.
-	union arg_value *free_slots;
-	struct arena copies;
-	size_t copied_bytes;
-	struct ctf_record records[BATCH_EVENTS];
-	union arg_value slots[BATCH_SLOTS];
+	union arg_value name_args[BATCH_EVENTS][EVENT_MAX_ARGS];
 };
 
 static int ctf_probe(const struct input *input, struct str head)
@@ -92,14 +84,17 @@ static int compare_files(const void *left, const void *right)
 	return order ? order : COMPARE(a->rank, b->rank);
 }
 
+// A queue that is empty takes its turn at the time of what its stream has next.
 static inline void requeue(struct ctf *self, size_t slot)
 {
-	const struct ctf_stream *stream = &self->streams[slot];
+	const struct ctf_queue *queue = &self->queues[slot];
 
-	if (UNLIKELY(stream->next == CTF_NEXT_END))
-		merge_clear(&self->merge, slot);
+	if (queue->next != queue->end)
+		merge_set(&self->merge, slot, queue->next->time_ns, queue->rank);
+	else if (queue->stream.next != CTF_NEXT_END || queue->block)
+		merge_set(&self->merge, slot, queue->stream.time_ns, queue->rank);
 	else
-		merge_set(&self->merge, slot, stream->time_ns, stream->file->rank);
+		merge_clear(&self->merge, slot);
 }
 
 static struct error *start_streams(struct ctf *self, struct trace *trace)
@@ -115,14 +110,15 @@ static struct error *start_streams(struct ctf *self, struct trace *trace)
 				    LIMIT_STREAMS);
 	self->pool.window_bytes = MAX(MIN(WINDOWS_BYTES / (streams + 1), LARGEST_WINDOW_BYTES),
 				      SMALLEST_WINDOW_BYTES);
-	self->streams = xcalloc(streams + 1, sizeof(*self->streams));
+	self->queues = xcalloc(streams + 1, sizeof(*self->queues));
 	merge_reserve(&self->merge, streams);
 	for (size_t first = 0, end = 1; first < count; first = end++) {
-		size_t slot = self->stream_count++;
+		size_t slot = self->queue_count++;
 
 		while (end < count && !compare_streams(&files[first], &files[end]))
 			end++;
-		TRY(ctf_stream_init(&self->streams[slot], trace, &self->pool, &files[first],
+		self->queues[slot].rank = files[first].rank;
+		TRY(ctf_stream_init(&self->queues[slot].stream, trace, &self->pool, &files[first],
 				    end - first));
 		requeue(self, slot);
 	}
@@ -134,8 +130,8 @@ static struct error *ctf_open(struct trace *trace)
 	struct ctf *self = trace->state = NEW(struct ctf);
 
 	self->pool.window_bytes = SMALLEST_WINDOW_BYTES;
-	self->lost_type = trace_sideband_type(trace, EV_LOST);
-	self->name_type = trace_sideband_type(trace, EV_NAME);
+	self->types.lost = trace_sideband_type(trace, EV_LOST);
+	self->types.name = trace_sideband_type(trace, EV_NAME);
 	TRY(ctf_catalog_fill(&self->catalog, trace));
 	for (size_t i = 0; i < self->catalog.schemas.count; i++)
 		if (self->catalog.schemas.items[i])
@@ -152,193 +148,92 @@ static void ctf_close(struct trace *trace)
 {
 	struct ctf *self = trace->state;
 
-	for (size_t i = 0; i < self->stream_count; i++)
-		ctf_stream_deinit(&self->streams[i]);
-	free(self->streams);
+	for (size_t i = 0; i < self->queue_count; i++)
+		ctf_queue_deinit(&self->queues[i]);
+	free(self->queues);
 	merge_deinit(&self->merge);
 	ctf_pool_deinit(&self->pool);
 	ctf_types_deinit(&self->types);
 	ctf_catalog_deinit(&self->catalog);
-	arena_deinit(&self->copies);
 	free(self);
 }
 
-// Returns the arguments, which the caller fills.
-static union arg_value *add_sideband(struct ctf *self, struct batch *batch, struct event like,
-				     const struct event_type *type)
+// Makes an EV_NAME, if the event's context gives its task a name that it is not known by.
+static bool tell_name(struct ctf *self, const struct event *ev, struct event *out,
+		      union arg_value *args)
 {
-	union arg_value *args = self->free_slots;
+	uint16_t slot = ((const struct ctf_record *)ev->source)->event->extras[CTF_TASK_NAME];
 
-	self->free_slots += EVENT_MAX_ARGS;
-	like.type = type;
-	like.kind = (uint8_t)type->kind;
-	like.flags = (like.flags & EVENT_UNTIMED) | EVENT_SIDEBAND;
-	like.args = args;
-	like.source = NULL;
-	batch->events[batch->count++] = like;
-	return args;
-}
+	if (slot == CTF_NO_SLOT)
+		return false;
 
-static void add_gap(struct ctf *self, const struct ctf_stream *stream, struct batch *batch)
-{
-	struct event like = {
-		.time_ns = stream->time_ns, .tid = NO_ID, .pid = NO_ID, .cpu = stream->cpu};
+	struct str name = ((const union arg_value *)ev->args)[slot].text;
+	struct known_name *known = &self->names[ev->tid % REMEMBERED_NAMES];
 
-	add_sideband(self, batch, like, self->lost_type)[LOST_COUNT].number = stream->lost;
-}
-
-// Puts an EV_NAME before the batch's last event, unless its task is known by that name.
-static void tell_name(struct ctf *self, struct batch *batch, struct str name)
-{
-	struct event ev = batch->events[batch->count - 1];
-	struct known_name *known = &self->names[ev.tid % REMEMBERED_NAMES];
-
-	if (known->tid == ev.tid && known->pid == ev.pid &&
+	if (known->tid == ev->tid && known->pid == ev->pid &&
 	    str_equal(name, (struct str){known->text, known->length}))
-		return;
-	*known = (struct known_name){ev.tid, ev.pid, MIN(name.length, sizeof(known->text))};
+		return false;
+	*known = (struct known_name){ev->tid, ev->pid, MIN(name.length, sizeof(known->text))};
 	memcpy(known->text, name.data, known->length);
-	batch->count--;
-
-	union arg_value *args = add_sideband(self, batch, ev, self->name_type);
-
-	args[TASK_TID].number = ev.tid;
+	args[TASK_TID].number = ev->tid;
 	args[TASK_NAME].text = name;
-	args[TASK_PID].number = known_if(ev.pid != NO_ID, ev.pid);
-	batch->events[batch->count++] = ev;
+	args[TASK_PID].number = known_if(ev->pid != NO_ID, ev->pid);
+	*out = (struct event){
+		.time_ns = ev->time_ns,
+		.type = self->types.name,
+		.args = args,
+		.tid = ev->tid,
+		.pid = ev->pid,
+		.cpu = ev->cpu,
+		.kind = EV_NAME,
+		.flags = (ev->flags & EVENT_UNTIMED) | EVENT_SIDEBAND,
+	};
+	return true;
 }
 
-static inline int32_t extra_id(const struct ctf_event *event, const union arg_value *slots,
-			       enum ctf_extra extra, int32_t end)
+// Delivers the earliest queue's next event, and those after it that are before any other queue's.
+// An event may bring a name, so needs room for two.
+static void deliver(struct ctf *self, struct ctf_queue *queue, uint64_t until_ns,
+		    struct batch *batch)
 {
-	uint16_t slot = event->extras[extra];
+	const struct event *ev = queue->next, *end = queue->end;
+	size_t count = batch->count;
 
-	return slot != CTF_NO_SLOT && (uint64_t)slots[slot].number < (uint64_t)end
-		       ? (int32_t)slots[slot].number
-		       : NO_ID;
+	do {
+		if (ev->tid > 0)
+			count += tell_name(self, ev, &batch->events[count], self->name_args[count]);
+		batch->events[count++] = *ev++;
+	} while (ev < end && (uint64_t)ev->time_ns < until_ns && count < BATCH_EVENTS - 1);
+	queue->next = ev;
+	batch->count = count;
 }
 
-static void apply_extras(struct ctf *self, struct batch *batch, const struct ctf_event *event)
+// Ends early if much memory waits to be freed.
+static struct error *fill_batch(struct ctf *self, struct batch *batch)
 {
-	enum { IN_HARDIRQ = 0x08, IN_SOFTIRQ = 0x10, IN_NMI = 0x40 }; // the kernel's trace flags
-	struct event *ev = &batch->events[batch->count - 1];
-	const union arg_value *slots = ev->args;
-	int32_t flags = extra_id(event, slots, CTF_TRACE_FLAGS, INT32_MAX);
-	int32_t cpu = extra_id(event, slots, CTF_OWN_CPU, LIMIT_CPUS);
+	while (batch->count < BATCH_EVENTS - 1 && !merge_is_empty(&self->merge)) {
+		size_t slot = merge_first(&self->merge);
+		struct ctf_queue *queue = &self->queues[slot];
 
-	ev->tid = extra_id(event, slots, CTF_TID, INT32_MAX);
-	ev->pid = extra_id(event, slots, CTF_PID, INT32_MAX);
-	if (cpu != NO_ID)
-		ev->cpu = cpu;
-	if (flags > 0)
-		ev->flags |= (flags & (IN_HARDIRQ | IN_NMI) ? EVENT_HARDIRQ : 0) |
-			     (flags & IN_SOFTIRQ ? EVENT_SOFTIRQ : 0);
-	if (event->extras[CTF_TASK_NAME] != CTF_NO_SLOT && ev->tid > 0)
-		tell_name(self, batch, slots[event->extras[CTF_TASK_NAME]].text);
-}
-
-static const void *copy_for_batch(struct ctf *self, const void *bytes, size_t size)
-{
-	void *copy = arena_alloc(&self->copies, size + CTF_SLACK);
-
-	self->copied_bytes += size;
-	return size ? memcpy(copy, bytes, size) : copy;
-}
-
-// The stream moves on before anyone asks for the fields.
-static void keep_for_fields(struct ctf *self, const struct ctf_stream *stream, uint64_t start,
-			    struct ctf_record *record)
-{
-	record->data = ctf_decoder_bytes(&stream->dec, start);
-	record->start = start;
-	record->end = stream->dec.at;
-	record->stream_slot_count = stream->slot_count;
-	record->stream_slots = copy_for_batch(self, stream->dec.stream_slots,
-					      stream->slot_count * sizeof(union arg_value));
-	record->head = STR_UNKNOWN;
-	if (stream->framing->has_own_packet_fields)
-		record->head =
-			(struct str){copy_for_batch(self, stream->head.data, stream->head.length),
-				     stream->head.length};
-}
-
-static inline struct error *add_event(struct ctf *self, struct trace *trace,
-				      struct ctf_stream *stream, struct batch *batch)
-{
-	if (UNLIKELY(!stream->event_class->compiled))
-		TRY(ctf_event_compile(stream->event_class, stream->framing, &self->types, trace));
-
-	const struct ctf_event *event = stream->event_class->compiled;
-	struct ctf_record *record = &self->records[batch->count];
-	union arg_value *slots = self->free_slots;
-	uint64_t start = stream->dec.at;
-	bool is_whole;
-
-	if (UNLIKELY(event->failure)) {
-		ctf_stream_abandon_packet(stream, event->failure);
-		return NULL;
+		if (queue->next != queue->end)
+			deliver(self, queue, merge_second_time(&self->merge), batch);
+		else if (self->pool.retired_bytes < BATCH_BYTES)
+			TRY(ctf_queue_refill(queue, &self->types));
+		else
+			break;
+		requeue(self, slot);
 	}
-	memcpy(slots, event->blank, sizeof(event->blank));
-	TRY(ctf_stream_read(stream, event->plan, slots, &is_whole));
-	if (UNLIKELY(!is_whole))
-		return NULL;
-	self->free_slots += event->slot_count;
-	record->event = event;
-	batch->events[batch->count++] = (struct event){.time_ns = stream->time_ns,
-						       .type = event->type,
-						       .args = slots,
-						       .source = record,
-						       .tid = NO_ID,
-						       .pid = NO_ID,
-						       .cpu = stream->cpu,
-						       .kind = event->kind,
-						       .flags = event->flags};
-	if (event->repairs.are_needed)
-		ctf_repairs_apply(&event->repairs, slots);
-	if (UNLIKELY(trace->request.fields))
-		keep_for_fields(self, stream, start, record);
-	if (UNLIKELY(event->lacks_args))
-		trace_note(trace, ANOMALY_BAD_PAYLOAD, 1, "%s lacks a field that it should have",
-			   event->type->name.data);
-	if (event->has_extras)
-		apply_extras(self, batch, event);
 	return NULL;
-}
-
-// An event may bring a name with it.
-static inline bool has_room(const struct ctf *self, const struct batch *batch)
-{
-	return batch->count < BATCH_EVENTS - 1 &&
-	       self->free_slots <= self->slots + BATCH_SLOTS - CTF_MAX_SLOTS - EVENT_MAX_ARGS &&
-	       self->pool.retired_bytes + self->copied_bytes < BATCH_BYTES;
-}
-
-static void start_batch(struct ctf *self)
-{
-	ctf_pool_next_batch(&self->pool);
-	arena_reset(&self->copies);
-	self->copied_bytes = 0;
-	self->free_slots = self->slots;
 }
 
 static struct error *ctf_next(struct trace *trace, struct batch *batch)
 {
 	struct ctf *self = trace->state;
 
-	// An empty batch would mean the end, and damage can fill one without adding an event.
+	// An empty batch would mean the end, and damage can end one without an event.
 	while (!batch->count && !merge_is_empty(&self->merge)) {
-		start_batch(self);
-		while (has_room(self, batch) && !merge_is_empty(&self->merge)) {
-			size_t slot = merge_first(&self->merge);
-			struct ctf_stream *stream = &self->streams[slot];
-
-			if (LIKELY(stream->next == CTF_NEXT_EVENT))
-				TRY(add_event(self, trace, stream, batch));
-			else
-				add_gap(self, stream, batch);
-			TRY(ctf_stream_advance(stream));
-			requeue(self, slot);
-		}
+		ctf_pool_next_batch(&self->pool);
+		TRY(fill_batch(self, batch));
 	}
 	trace->progress = MIN(self->pool.read_bytes / (self->pool.file_bytes + 1), 1);
 	return NULL;

@@ -1,384 +1,10 @@
-#include "readers/ctf/stream.h"
-
-#include <inttypes.h>
-
-#include "base/limits.h"
-
-#define PACKET_MAGIC 0xc1fc1fc1
-
-enum {
-	MAX_HEAD_BYTES = 64 << 10, // of a packet's header and context, and of an event's header
-	MAX_EVENT_BYTES = 16 << 20,
-	MAX_FALSE_STARTS = 64, // magic numbers in a row that begin no packet
-};
-
-static const char file_ends[] = "the file ends inside it";
-
-static bool has(const struct ctf_marks *marks, enum ctf_role role)
-{
-	return marks->seen & CTF_ROLE(role);
-}
-
-static uint64_t bits_in_file(const struct ctf_stream *stream)
-{
-	uint64_t size = stream->window.file_size;
-
-	return (size - MIN(stream->packet.offset, size)) * 8;
-}
-
-// Points the decoder at what the window holds of the packet, from its position on.
-static void aim(struct ctf_stream *stream)
-{
-	struct ctf_decoder *dec = &stream->dec;
-	uint64_t byte = dec->at / 8;
-	size_t left = ctf_window_left(&stream->window, stream->packet.offset + byte);
-
-	dec->data = left ? stream->window.bytes : (const uint8_t *)"";
-	dec->first_byte = left ? stream->window.offset - stream->packet.offset : byte;
-	dec->limit = MIN((byte + left) * 8, stream->packet.content_bits);
-	stream->quick_limit = 0;
-}
-
-// One thing to decode: a scope by its nodes, or an event's body by its plan.
-struct item {
-	const struct ctf_node *node;
-	const struct ctf_run *plan;
-	struct ctf_marks *marks;
-};
-
-// Decodes an item, loading more of the file for as long as that may help. `*failure` is NULL if it
-// is whole; otherwise the decoder stays where it was.
-static struct error *decode_item(struct ctf_stream *stream, struct item item, const char **failure)
-{
-	struct ctf_decoder *dec = &stream->dec;
-	struct ctf_marks before = item.marks ? *item.marks : (struct ctf_marks){0};
-	uint64_t start = dec->at, offset = stream->packet.offset + start / 8;
-	size_t most = item.plan ? MAX_EVENT_BYTES : MAX_HEAD_BYTES;
-	int64_t spare_steps = dec->spare_steps;
-
-	for (;;) {
-		aim(stream);
-		dec->failure = NULL;
-		dec->marks = item.marks;
-
-		bool is_whole =
-			item.plan ? ctf_plan_run(item.plan, dec) : ctf_decode(dec, item.node);
-		size_t held = ctf_window_left(&stream->window, offset);
-
-		dec->marks = NULL;
-		*failure = dec->failure;
-		if (is_whole)
-			return NULL;
-		dec->at = start;
-		if (!*failure && dec->limit == stream->packet.content_bits)
-			*failure = stream->packet.is_unsized ? file_ends
-							     : "it runs past the end of its packet";
-		else if (!*failure && offset + held >= stream->window.file_size)
-			*failure = file_ends;
-		else if (!*failure && held >= most)
-			*failure = "it is larger than the limit";
-		if (*failure)
-			return NULL;
-		if (item.marks)
-			*item.marks = before;
-		dec->spare_steps = spare_steps;
-		TRY(ctf_window_load(&stream->window, offset, 2 * held));
-	}
-}
-
-static void reserve_slots(struct ctf_stream *stream, uint32_t next_free)
-{
-	uint32_t count = next_free - CTF_STREAM_SLOT + 1;
-
-	if (count <= stream->slot_count)
-		return;
-	stream->dec.stream_slots =
-		xrealloc(stream->dec.stream_slots, count, sizeof(union arg_value));
-	array_zero(stream->dec.stream_slots, stream->slot_count, count, sizeof(union arg_value));
-	stream->slot_count = count;
-}
-
-static const char *check_header(const struct ctf_schema *schema, const struct ctf_marks *marks)
-{
-	if (has(marks, CTF_MAGIC) && marks->values[CTF_MAGIC] != PACKET_MAGIC)
-		return "it lacks the magic number";
-	if (has(marks, CTF_UUID) && schema->has_uuid &&
-	    memcmp(marks->uuid, schema->uuid, CTF_UUID_BYTES) != 0)
-		return "its UUID is not the metadata's";
-	return NULL;
-}
-
-static const char *take_sizes(struct ctf_stream *stream)
-{
-	struct ctf_packet *packet = &stream->packet;
-	const struct ctf_marks *marks = &packet->marks;
-	bool has_content = has(marks, CTF_CONTENT_BITS), has_total = has(marks, CTF_PACKET_BITS);
-	uint64_t content = has_content ? marks->values[CTF_CONTENT_BITS] : bits_in_file(stream);
-	uint64_t total = has_total ? marks->values[CTF_PACKET_BITS] : ctf_align(content, 8);
-
-	if (!has_content)
-		content = total;
-	if (!total || total % 8 || content > total || content < stream->dec.at)
-		return "its sizes are impossible";
-	packet->is_unsized = !has_content && !has_total;
-	packet->bytes = total / 8;
-	packet->head_bits = stream->dec.at;
-	packet->content_bits = content;
-	return NULL;
-}
-
-// Reads the header and the context of the packet at `offset`.
-static struct error *read_head(struct ctf_stream *stream, uint64_t offset, const char **failure)
-{
-	struct ctf_schema *schema = stream->file->schema;
-	struct ctf_marks *marks = &stream->packet.marks;
-	struct item item = {.marks = marks};
-
-	stream->dec.spare_steps +=
-		(int64_t)(offset - stream->packet.offset) * 8 * CTF_STEPS_PER_BIT;
-	stream->packet = (struct ctf_packet){
-		.offset = offset, .content_bits = UINT64_MAX, .marks.clock = stream->clock};
-	stream->dec.at = 0;
-	TRY(ctf_packet_header(schema, &item.node));
-	reserve_slots(stream, schema->header_slots);
-	TRY(decode_item(stream, item, failure));
-	if (!*failure)
-		*failure = check_header(schema, marks);
-
-	struct ctf_stream_class *stream_class = map_get(
-		&schema->streams, has(marks, CTF_STREAM_CLASS) ? marks->values[CTF_STREAM_CLASS]
-							       : schema->first_stream_id);
-
-	if (!*failure && !stream_class)
-		*failure = "its stream is not in the metadata";
-	if (*failure)
-		return NULL;
-	TRY(ctf_framing_get(schema, stream_class, &stream->framing));
-	reserve_slots(stream, stream->framing->layout.slots);
-	item.node = stream->framing->layout.scopes[CTF_PACKET_CONTEXT];
-	TRY(decode_item(stream, item, failure));
-	if (!*failure)
-		*failure = take_sizes(stream);
-	return NULL;
-}
-
-// Moves `*offset` to the next magic number at or after it, or to the end of the file.
-static struct error *find_magic(struct ctf_stream *stream, uint64_t *offset)
-{
-	const struct ctf_node *header = stream->file->schema->compiled_header;
-	struct ctf_window *window = &stream->window;
-	uint32_t magic = PACKET_MAGIC;
-
-	if (!header || !header->child_count || header->children->roles != CTF_ROLE(CTF_MAGIC))
-		*offset = window->file_size;
-	else if (header->children->is_big_endian != HOST_IS_BIG_ENDIAN)
-		magic = __builtin_bswap32(magic);
-	while (*offset + sizeof(magic) <= window->file_size) {
-		size_t left = ctf_window_left(window, *offset);
-
-		if (left < sizeof(magic)) {
-			TRY(ctf_window_load(window, *offset, 0));
-			continue;
-		}
-
-		const uint8_t *from = window->bytes + (*offset - window->offset);
-		const uint8_t *found = memmem(from, left, &magic, sizeof(magic));
-
-		*offset += found ? (size_t)(found - from) : left - (sizeof(magic) - 1);
-		if (found)
-			return NULL;
-	}
-	*offset = window->file_size;
-	return NULL;
-}
-
-static void note_damage(struct ctf_stream *stream, enum anomaly_kind kind, const char *what,
-			const char *why)
-{
-	trace_note(stream->trace, kind, 1, "%s: byte %" PRIu64 ": %s cannot be read: %s",
-		   stream->file->name, stream->packet.offset + stream->dec.at / 8, what, why);
-	stream->gap_is_due = true;
-	stream->quick_limit = 0;
-}
-
-void ctf_stream_abandon_packet(struct ctf_stream *stream, const char *why)
-{
-	// A packet that the file's end cuts off is noted when it is opened.
-	if (!stream->packet.is_broken)
-		note_damage(stream, why == file_ends ? ANOMALY_TRUNCATED : ANOMALY_BAD_PACKET,
-			    "an event", why);
-	stream->gap_is_due = true;
-	stream->quick_limit = 0;
-	stream->packet.content_bits = stream->dec.at;
-}
-
-// How far a counter that wraps has gone. One that went back has not moved.
-static int64_t counter_step(const struct ctf_marks *marks, enum ctf_role role, uint64_t before)
-{
-	uint64_t step = (marks->values[role] - before) & marks->masks[role];
-
-	if (marks->values[role] < before && step > marks->masks[role] / 2)
-		return 0;
-	return has(marks, role) ? (int64_t)MIN(step, INT64_MAX) : 0;
-}
-
-// A packet's counter holds the events discarded up to its end. A tracer discards when its buffer is
-// full, so they are missing from the packet's last few events on, or else from before its start if
-// the packet before it was closed earlier. Marking only the start would hide nearly every real gap.
-static void account_for_loss(struct ctf_stream *stream)
-{
-	const struct ctf_marks *marks = &stream->packet.marks;
-	bool is_first = !stream->previous.file;
-	int64_t packets =
-		is_first ? 0 : counter_step(marks, CTF_SEQUENCE, stream->previous.sequence) - 1;
-	// What a snapshot's first packet has counted may be from long before it.
-	int64_t events = is_first && marks->values[CTF_SEQUENCE]
-				 ? 0
-				 : counter_step(marks, CTF_DISCARDED, stream->previous.discarded);
-
-	if (packets > 0) {
-		trace_note(stream->trace, ANOMALY_LOST_PACKETS, packets, "%s: before byte %" PRIu64,
-			   stream->file->name, stream->packet.offset);
-		stream->gap_is_due = true;
-	}
-	if (!events)
-		return;
-	trace_note(stream->trace, ANOMALY_LOST_EVENTS, events, "%s: the packet at byte %" PRIu64,
-		   stream->file->name, stream->packet.offset);
-	accumulate(&stream->untold_loss, events);
-	stream->packet.is_lossy = true;
-	stream->gap_is_due |= !is_first && (!has(marks, CTF_END_TIME) ||
-					    marks->clock != stream->previous.end_clock);
-}
-
-static uint64_t end_clock(const struct ctf_marks *marks)
-{
-	return ctf_clock_advance(marks->clock, marks->values[CTF_END_TIME],
-				 marks->masks[CTF_END_TIME]);
-}
-
-// Snapshots of one session overlap.
-static bool was_read_before(const struct ctf_stream *stream)
-{
-	const struct ctf_marks *marks = &stream->packet.marks;
-
-	return stream->previous.file && stream->previous.file != stream->file &&
-	       has(marks, CTF_SEQUENCE) && has(marks, CTF_END_TIME) &&
-	       marks->values[CTF_SEQUENCE] <= stream->previous.sequence &&
-	       marks->clock < stream->previous.end_clock &&
-	       end_clock(marks) <= stream->previous.end_clock;
-}
-
-static int32_t packet_cpu(const struct ctf_marks *marks)
-{
-	return has(marks, CTF_CPU) && marks->values[CTF_CPU] < LIMIT_CPUS
-		       ? (int32_t)marks->values[CTF_CPU]
-		       : NO_ID;
-}
-
-static struct error *keep_head(struct ctf_stream *stream)
-{
-	struct ctf_window *window = &stream->window;
-	uint64_t offset = stream->packet.offset;
-	size_t size = (size_t)(stream->packet.head_bits + 7) / 8;
-
-	if (ctf_window_left(window, offset) < size || !window->bytes)
-		TRY(ctf_window_load(window, offset, size));
-	stream->head.length = 0;
-	size = MIN(size, ctf_window_left(window, offset));
-	if (size)
-		buffer_write(&stream->head, window->bytes + (offset - window->offset), size);
-	return NULL;
-}
-
-static struct error *enter_packet(struct ctf_stream *stream)
-{
-	struct ctf_packet *packet = &stream->packet;
-	struct trace *trace = stream->trace;
-
-	packet->is_open = true;
-	if (was_read_before(stream)) {
-		packet->content_bits = packet->head_bits;
-		return NULL;
-	}
-	if (packet->bytes > bits_in_file(stream) / 8) {
-		trace_note(trace, ANOMALY_TRUNCATED, 1,
-			   "%s ends %" PRIu64 " bytes into the packet of %" PRIu64
-			   " at byte %" PRIu64,
-			   stream->file->name, bits_in_file(stream) / 8, packet->bytes,
-			   packet->offset);
-		packet->is_broken = true;
-	}
-	if (stream->framing->lacks_clock && !trace->anomalies[ANOMALY_UNKNOWN_CLOCK].count)
-		trace_note(trace, ANOMALY_UNKNOWN_CLOCK, 1, "%s", stream->file->name);
-	account_for_loss(stream);
-	stream->previous.file = stream->file;
-	stream->previous.sequence = packet->marks.values[CTF_SEQUENCE];
-	stream->previous.discarded = packet->marks.values[CTF_DISCARDED];
-	stream->previous.end_clock = end_clock(&packet->marks);
-	stream->clock = packet->marks.clock;
-	stream->cpu = packet_cpu(&packet->marks);
-	if (stream->cpu != NO_ID)
-		trace->machine_cpus = MAX(trace->machine_cpus, stream->cpu + 1);
-	if (!stream->has_events)
-		stream->time_ns = ctf_framing_time(stream->framing, stream->clock);
-	return trace->request.fields && stream->framing->has_own_packet_fields ? keep_head(stream)
-									       : NULL;
-}
-
-// Opens the first readable packet of the file from `offset` on, if there is one.
-static struct error *open_packet(struct ctf_stream *stream, uint64_t offset)
-{
-	for (int tries = 0; offset < stream->window.file_size && tries < MAX_FALSE_STARTS;
-	     tries++) {
-		const char *failure;
-
-		TRY(read_head(stream, offset, &failure));
-		if (!failure)
-			return enter_packet(stream);
-		stream->dec.at = 0;
-		if (!tries)
-			note_damage(stream,
-				    failure == file_ends ? ANOMALY_TRUNCATED : ANOMALY_BAD_PACKET,
-				    "a packet", failure);
-		offset++;
-		TRY(find_magic(stream, &offset));
-	}
-	return NULL;
-}
-
-static struct error *open_file(struct ctf_stream *stream, struct ctf_pool *pool)
-{
-	stream->packet = (struct ctf_packet){0};
-	stream->dec.spare_steps = CTF_FREE_STEPS;
-	return ctf_window_open(&stream->window, pool, stream->file->path);
-}
-
-// Leaves no packet open at the end of the last file.
-static struct error *next_packet(struct ctf_stream *stream)
-{
-	uint64_t offset = stream->packet.offset + stream->packet.bytes;
-
-	if (stream->packet.is_broken) { // its size may be what is damaged
-		offset = stream->packet.offset + stream->dec.at / 8 + 1;
-		TRY(find_magic(stream, &offset));
-	}
-	stream->packet.is_open = false;
-	TRY(open_packet(stream, offset));
-	while (!stream->packet.is_open && stream->file + 1 < stream->files_end) {
-		stream->file++;
-		ctf_window_release(&stream->window);
-		TRY(open_file(stream, stream->window.pool));
-		TRY(open_packet(stream, 0));
-	}
-	return NULL;
-}
+#include "readers/ctf/packets.h"
 
 static bool packet_has_more(const struct ctf_stream *stream)
 {
 	const struct ctf_packet *packet = &stream->packet;
 	// Without a size for the content, the last byte may be only partly used.
-	uint64_t least = has(&packet->marks, CTF_CONTENT_BITS) ? 1 : 8;
+	uint64_t least = ctf_marks_have(&packet->marks, CTF_CONTENT_BITS) ? 1 : 8;
 
 	return packet->is_open && packet->content_bits - stream->dec.at >= least;
 }
@@ -392,9 +18,9 @@ static struct error *read_event_header(struct ctf_stream *stream, bool *found)
 	const char *failure;
 
 	stream->event_start = stream->dec.at;
-	TRY(decode_item(
+	TRY(ctf_stream_decode(
 		stream,
-		(struct item){stream->framing->layout.scopes[CTF_EVENT_HEADER], NULL, &marks},
+		(struct ctf_item){stream->framing->layout.scopes[CTF_EVENT_HEADER], NULL, &marks},
 		&failure));
 	stream->event_class = map_get(&stream_class->events, marks.values[CTF_EVENT_CLASS]);
 	*found = !failure && stream->event_class;
@@ -406,6 +32,7 @@ static struct error *read_event_header(struct ctf_stream *stream, bool *found)
 	}
 	stream->clock = marks.clock;
 	stream->time_ns = ctf_framing_time(stream->framing, marks.clock);
+	stream->event = stream->event_class->compiled;
 	stream->has_events = true;
 	stream->gap_is_told = false;
 	stream->next = CTF_NEXT_EVENT;
@@ -453,7 +80,7 @@ static struct error *find_next(struct ctf_stream *stream)
 			TRY(read_event_header(stream, &found));
 		} else if (stream->packet.is_open) {
 			stream->packet.is_lossy = false;
-			TRY(next_packet(stream));
+			TRY(ctf_stream_next_packet(stream));
 		} else {
 			stream->next = CTF_NEXT_END;
 			break;
@@ -473,7 +100,7 @@ struct error *ctf_stream_advance_slowly(struct ctf_stream *stream)
 
 	if (stream->next == CTF_NEXT_END || is_huge)
 		ctf_window_release(&stream->window);
-	aim(stream);
+	ctf_stream_aim(stream);
 	if (stream->next == CTF_NEXT_EVENT && !stream->packet.is_lossy)
 		stream->quick_limit = stream->dec.limit;
 	return NULL;
@@ -484,7 +111,7 @@ struct error *ctf_stream_read_slowly(struct ctf_stream *stream, const struct ctf
 {
 	const char *failure;
 
-	TRY(decode_item(stream, (struct item){.plan = plan}, &failure));
+	TRY(ctf_stream_decode(stream, (struct ctf_item){.plan = plan}, &failure));
 	*is_whole = !failure;
 	if (failure)
 		ctf_stream_abandon_packet(stream, failure);
@@ -499,44 +126,17 @@ struct error *ctf_stream_init(struct ctf_stream *stream, struct trace *trace, st
 				      .file = files,
 				      .files_end = files + count,
 				      .cpu = NO_ID};
-	TRY(open_file(stream, pool));
-	TRY(next_packet(stream));
+	TRY(ctf_stream_open_file(stream, pool));
+	TRY(ctf_stream_next_packet(stream));
 	TRY(find_next(stream));
 	ctf_window_release(&stream->window);
-	aim(stream);
+	ctf_stream_aim(stream);
 	return NULL;
 }
 
 void ctf_stream_deinit(struct ctf_stream *stream)
 {
-	ctf_window_release(&stream->window);
+	ctf_window_deinit(&stream->window);
 	free(stream->dec.stream_slots);
 	buffer_deinit(&stream->head);
-}
-
-struct error *ctf_file_survey(struct ctf_file *file, struct trace *trace, struct ctf_pool *pool)
-{
-	CLEANUP(ctf_stream_deinit) struct ctf_stream stream = {.trace = trace, .file = file};
-	const struct ctf_marks *marks = &stream.packet.marks;
-	const char *failure = NULL;
-
-	TRY(open_file(&stream, pool));
-	file->size = stream.window.file_size;
-	for (uint64_t offset = 0, tries = 0; tries < MAX_FALSE_STARTS; tries++) {
-		if (offset >= stream.window.file_size)
-			return NULL;
-		TRY(read_head(&stream, offset++, &failure));
-		if (!failure)
-			break;
-		TRY(find_magic(&stream, &offset));
-	}
-	if (failure)
-		return NULL;
-	file->stream_class = stream.framing->stream->id;
-	file->has_instance = has(marks, CTF_STREAM_INSTANCE);
-	file->instance = marks->values[CTF_STREAM_INSTANCE];
-	file->cpu = packet_cpu(marks);
-	file->begin_ns = ctf_framing_time(stream.framing, marks->clock);
-	file->is_readable = true;
-	return NULL;
 }

@@ -24,7 +24,8 @@ struct ctf_stream {
 	// What comes next. An event's header is read, and the decoder stands after it.
 	enum ctf_next next;
 	int64_t time_ns;
-	struct ctf_event_class *event_class;
+	const struct ctf_event *event; // NULL while its class is still to be compiled
+	struct ctf_event_class *event_class; // set if `event` is not
 	int64_t lost; // in a gap, or UNKNOWN
 
 	struct ctf_decoder dec;
@@ -69,8 +70,7 @@ struct error *ctf_stream_read_slowly(struct ctf_stream *stream, const struct ctf
 // Passes over the rest of the packet, because its next event cannot be decoded.
 void ctf_stream_abandon_packet(struct ctf_stream *stream, const char *why);
 
-// Decodes the body of the next event into `slots`. The bytes that they point to last until the
-// pool's next batch.
+// Decodes the body of the next event into `slots`. The window lends the bytes that they point to.
 static inline struct error *ctf_stream_read(struct ctf_stream *stream, const struct ctf_run *plan,
 					    union arg_value *slots, bool *is_whole)
 {
@@ -100,8 +100,8 @@ static inline struct error *ctf_stream_advance(struct ctf_stream *stream)
 	uint64_t id = ctf_bits_read(&shortcut->id, bytes, at % 8 + shortcut->id.offset);
 	uint64_t time = ctf_bits_read(&shortcut->time, bytes, at % 8 + shortcut->time.offset);
 
-	stream->event_class = map_get(&framing->stream->events, id);
-	if (UNLIKELY(!ctf_range_holds(&shortcut->ids, id) || !stream->event_class))
+	stream->event = id < shortcut->id_count ? shortcut->events[id] : NULL;
+	if (UNLIKELY(!stream->event))
 		return ctf_stream_advance_slowly(stream);
 	stream->dec.at = at + shortcut->bits;
 	stream->dec.stream_slots[shortcut->id_slot].number = (int64_t)id;

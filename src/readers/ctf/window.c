@@ -8,6 +8,14 @@ enum { MAX_OPEN_FILES = 16, FIRST_READ_BYTES = 1024 };
 // With this, no position in bits, nor a small multiple of one, overflows.
 #define MAX_FILE_BYTES (UINT64_C(1) << 52)
 
+void ctf_pool_retire(struct ctf_pool *pool, void *bytes, size_t size)
+{
+	if (!bytes)
+		return;
+	ARRAY_PUSH(pool->retired, bytes);
+	pool->retired_bytes += size;
+}
+
 void ctf_pool_next_batch(struct ctf_pool *pool)
 {
 	while (pool->retired.count)
@@ -23,12 +31,11 @@ void ctf_pool_deinit(struct ctf_pool *pool)
 
 static void drop_bytes(struct ctf_window *window)
 {
-	if (window->is_lent && window->bytes) {
-		ARRAY_PUSH(window->pool->retired, window->bytes);
-		window->pool->retired_bytes += window->capacity;
-	} else {
+	if (window->is_lent && window->bytes)
+		ARRAY_PUSH(window->left_behind,
+			   (struct ctf_block){window->bytes, window->capacity});
+	else
 		free(window->bytes);
-	}
 	window->bytes = NULL;
 	window->length = window->capacity = 0;
 	window->is_lent = false;
@@ -52,7 +59,9 @@ static void close_file(struct ctf_window *window)
 
 struct error *ctf_window_open(struct ctf_window *window, struct ctf_pool *pool, const char *path)
 {
-	*window = (struct ctf_window){.pool = pool, .path = path, .next_read = FIRST_READ_BYTES};
+	window->pool = pool;
+	window->path = path;
+	window->next_read = FIRST_READ_BYTES;
 	TRY(open_file(window));
 	window->file_size = MIN(input_size(window->input), MAX_FILE_BYTES);
 	return NULL;
@@ -62,6 +71,20 @@ void ctf_window_release(struct ctf_window *window)
 {
 	drop_bytes(window);
 	close_file(window);
+}
+
+void ctf_window_retire_left_behind(struct ctf_window *window)
+{
+	ARRAY_EACH(block, window->left_behind)
+		ctf_pool_retire(window->pool, block->bytes, block->size);
+	window->left_behind.count = 0;
+}
+
+void ctf_window_deinit(struct ctf_window *window)
+{
+	ctf_window_release(window);
+	ctf_window_retire_left_behind(window);
+	free(window->left_behind.items);
 }
 
 struct error *ctf_window_load(struct ctf_window *window, uint64_t offset, size_t least)

@@ -4,16 +4,22 @@
 
 #include "base/input.h"
 
+struct ctf_block {
+	void *bytes;
+	size_t size;
+};
+
 // Shared by the windows of one trace. Starts zeroed, but for `window_bytes`.
 struct ctf_pool {
 	size_t window_bytes; // what a window grows to as it is used
 	size_t open_files;
-	ARRAY(uint8_t *) retired; // bytes that the current batch still points into
+	ARRAY(void *) retired; // memory that the current batch still points into
 	size_t retired_bytes;
 	double read_bytes, file_bytes; // for the progress
 };
 
-// Frees what was retired.
+// Takes over `bytes`, which may be NULL, and frees them at the next batch.
+void ctf_pool_retire(struct ctf_pool *pool, void *bytes, size_t size);
 void ctf_pool_next_batch(struct ctf_pool *pool);
 void ctf_pool_deinit(struct ctf_pool *pool);
 
@@ -22,6 +28,7 @@ struct ctf_window {
 	uint64_t offset; // in the file
 	size_t length, capacity;
 	bool is_lent; // an event points into it
+	ARRAY(struct ctf_block) left_behind; // earlier bytes that were lent
 
 	struct ctf_pool *pool;
 	const char *path;
@@ -36,6 +43,10 @@ struct error *ctf_window_open(struct ctf_window *window, struct ctf_pool *pool, 
 
 // Gives up the memory and the descriptor, until the next load.
 void ctf_window_release(struct ctf_window *window);
+
+// The events that point into what was left behind are all delivered.
+void ctf_window_retire_left_behind(struct ctf_window *window);
+void ctf_window_deinit(struct ctf_window *window);
 
 // Moves to `offset`, with at least `least` bytes unless the file ends first.
 struct error *ctf_window_load(struct ctf_window *window, uint64_t offset, size_t least) MUST_USE;

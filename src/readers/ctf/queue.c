@@ -1,0 +1,252 @@
+#include "readers/ctf/queue.h"
+
+#include "base/limits.h"
+
+// A block is a quarter of a window, and shrinks with it when there are many streams.
+enum { WINDOW_BYTES_PER_EVENT = 512, SLOTS_PER_EVENT = 5 };
+
+// The free part of a block.
+struct room {
+	struct event *events, *events_end;
+	union arg_value *slots, *slots_end;
+};
+
+static size_t slots_for(size_t bytes)
+{
+	return (bytes + sizeof(union arg_value) - 1) / sizeof(union arg_value);
+}
+
+static size_t slots_for_record(const struct ctf_stream *stream)
+{
+	return slots_for(sizeof(struct ctf_record)) + stream->slot_count +
+	       slots_for(stream->head.length + CTF_SLACK);
+}
+
+// The stream moves on before anyone asks for the fields.
+static const struct ctf_record *keep_record(const struct ctf_stream *stream,
+					    const struct ctf_event *event, uint64_t start,
+					    union arg_value *room)
+{
+	struct ctf_record *record = (void *)room;
+	union arg_value *stream_slots = room + slots_for(sizeof(*record));
+	char *head = (char *)(stream_slots + stream->slot_count);
+
+	*record = (struct ctf_record){.event = event,
+				      .data = ctf_decoder_bytes(&stream->dec, start),
+				      .start = start,
+				      .end = stream->dec.at,
+				      .stream_slots = stream_slots,
+				      .stream_slot_count = stream->slot_count};
+	memcpy(stream_slots, stream->dec.stream_slots, stream->slot_count * sizeof(*stream_slots));
+	if (stream->framing->has_own_packet_fields && stream->head.length) {
+		memcpy(head, stream->head.data, stream->head.length);
+		memset(head + stream->head.length, 0, CTF_SLACK);
+		record->head = (struct str){head, stream->head.length};
+	}
+	return record;
+}
+
+static int32_t extra_id(const struct ctf_event *event, const union arg_value *slots,
+			enum ctf_extra extra, int32_t end)
+{
+	uint16_t slot = event->extras[extra];
+
+	return slot != CTF_NO_SLOT && (uint64_t)slots[slot].number < (uint64_t)end
+		       ? (int32_t)slots[slot].number
+		       : NO_ID;
+}
+
+static void apply_extras(const struct ctf_event *event, struct event *ev)
+{
+	enum { IN_HARDIRQ = 0x08, IN_SOFTIRQ = 0x10, IN_NMI = 0x40 }; // the kernel's trace flags
+	int32_t flags = extra_id(event, ev->args, CTF_TRACE_FLAGS, INT32_MAX);
+	int32_t cpu = extra_id(event, ev->args, CTF_OWN_CPU, LIMIT_CPUS);
+
+	ev->tid = extra_id(event, ev->args, CTF_TID, INT32_MAX);
+	ev->pid = extra_id(event, ev->args, CTF_PID, INT32_MAX);
+	if (cpu != NO_ID)
+		ev->cpu = cpu;
+	if (flags > 0)
+		ev->flags |= (flags & (IN_HARDIRQ | IN_NMI) ? EVENT_HARDIRQ : 0) |
+			     (flags & IN_SOFTIRQ ? EVENT_SOFTIRQ : 0);
+}
+
+static void add_gap(const struct ctf_stream *stream, const struct ctf_types *types,
+		    struct room *room)
+{
+	room->slots[LOST_COUNT].number = stream->lost;
+	*room->events++ = (struct event){.time_ns = stream->time_ns,
+					 .type = types->lost,
+					 .args = room->slots,
+					 .tid = NO_ID,
+					 .pid = NO_ID,
+					 .cpu = stream->cpu,
+					 .kind = EV_LOST,
+					 .flags = EVENT_SIDEBAND};
+	room->slots += EVENT_MAX_ARGS;
+}
+
+// Adds the event whose slots have just been decoded.
+static inline struct event *emit(const struct ctf_event *event, int64_t time_ns, int32_t cpu,
+				 struct room *room)
+{
+	struct event *ev = room->events++;
+
+	*ev = event->pattern;
+	ev->time_ns = time_ns;
+	ev->args = room->slots;
+	ev->cpu = cpu;
+	if (event->repairs.are_needed)
+		ctf_repairs_apply(&event->repairs, room->slots);
+	if (event->has_extras)
+		apply_extras(event, ev);
+	room->slots += event->slot_count;
+	return ev;
+}
+
+static bool can_sprint(const struct ctf_stream *stream)
+{
+	const struct ctf_framing *framing = stream->framing;
+
+	return stream->event->is_plain && framing->shortcut.is_plain && stream->dec.at % 8 == 0 &&
+	       stream->dec.at + stream->event->plan.bits <= stream->quick_limit;
+}
+
+// What `add_event` and `ctf_stream_advance` would do for as long as events and headers are plain,
+// which nearly all of LTTng's are, in half the instructions. It stops after an event's body.
+static void sprint(struct ctf_stream *stream, struct room *out)
+{
+	const struct ctf_shortcut header = stream->framing->shortcut;
+	const uint8_t *start = ctf_decoder_bytes(&stream->dec, stream->dec.at), *at = start;
+	const uint8_t *end = ctf_decoder_bytes(&stream->dec, stream->quick_limit);
+	const struct ctf_event *event = stream->event;
+	const int32_t cpu = stream->cpu;
+	uint64_t clock = stream->clock, offset_ns = (uint64_t)stream->framing->offset_ns;
+	int64_t time_ns = stream->time_ns;
+	struct room room = *out;
+
+	for (;;) {
+		ctf_plan_run_plain(&event->plan, at, room.slots);
+		emit(event, time_ns, cpu, &room);
+		at += event->plan.bits / 8;
+
+		uint64_t id = load_u64(at, HOST_IS_BIG_ENDIAN) & header.id.mask;
+
+		event = id < header.id_count ? header.events[id] : NULL;
+		if (!event || !event->is_plain || room.events == room.events_end ||
+		    event->slot_count > (size_t)(room.slots_end - room.slots) ||
+		    (header.bits + event->plan.bits) / 8 > (size_t)(end - at))
+			break;
+
+		uint64_t time = load_u64(at + header.time.offset / 8, HOST_IS_BIG_ENDIAN);
+		uint64_t next =
+			ctf_clock_advance(clock, time >> header.time.offset % 8, header.time.mask);
+
+		if ((next | (next + offset_ns)) >= LATEST_TIME_NS)
+			break;
+		clock = next;
+		time_ns = (int64_t)(next + offset_ns);
+		at += header.bits / 8;
+	}
+	stream->dec.at += (uint64_t)(at - start) * 8;
+	stream->clock = clock;
+	stream->time_ns = time_ns;
+	stream->window.is_lent = true;
+	*out = room;
+}
+
+static struct error *add_event(struct ctf_stream *stream, const struct ctf_event *event,
+			       bool keeps_records, struct room *room)
+{
+	union arg_value *slots = room->slots;
+	uint64_t start = stream->dec.at;
+	bool is_whole;
+
+	TRY(ctf_stream_read(stream, &event->plan, slots, &is_whole));
+	if (UNLIKELY(!is_whole))
+		return NULL;
+
+	struct event *ev = emit(event, stream->time_ns, stream->cpu, room);
+
+	if (keeps_records) {
+		ev->source = keep_record(stream, event, start, room->slots);
+		room->slots += slots_for_record(stream);
+	}
+	if (UNLIKELY(event->lacks_args))
+		trace_note(stream->trace, ANOMALY_BAD_PAYLOAD, 1,
+			   "%s lacks a field that it should have", ev->type->name.data);
+	return NULL;
+}
+
+static struct error *fill(struct ctf_stream *stream, struct ctf_types *types, struct room *out)
+{
+	bool keeps_records = stream->trace->request.fields;
+	struct room room = *out;
+
+	// A window that is left behind lives as long as this block, so one is enough.
+	while (room.events < room.events_end && stream->next != CTF_NEXT_END &&
+	       !stream->window.left_behind.count) {
+		bool is_event = stream->next == CTF_NEXT_EVENT;
+
+		if (UNLIKELY(is_event && !stream->event))
+			TRY(ctf_event_compile(stream->event_class, stream->framing, types,
+					      stream->trace, &stream->event));
+
+		size_t needed = (is_event ? stream->event->slot_count : EVENT_MAX_ARGS) +
+				(keeps_records ? slots_for_record(stream) : 0);
+
+		if (UNLIKELY(needed > (size_t)(room.slots_end - room.slots)))
+			break;
+		if (UNLIKELY(!is_event))
+			add_gap(stream, types, &room);
+		else if (UNLIKELY(stream->event->failure))
+			ctf_stream_abandon_packet(stream, stream->event->failure);
+		else if (!keeps_records && can_sprint(stream))
+			sprint(stream, &room);
+		else
+			TRY(add_event(stream, stream->event, keeps_records, &room));
+		TRY(ctf_stream_advance(stream));
+	}
+	*out = room;
+	return NULL;
+}
+
+struct error *ctf_queue_refill(struct ctf_queue *queue, struct ctf_types *types)
+{
+	struct ctf_stream *stream = &queue->stream;
+	struct ctf_pool *pool = stream->window.pool;
+	size_t events = MAX(pool->window_bytes / WINDOW_BYTES_PER_EVENT, 1);
+	size_t slots = events * SLOTS_PER_EVENT + EVENT_MAX_ARGS;
+
+	ctf_pool_retire(pool, TAKE(queue->block), queue->block_bytes);
+	ctf_window_retire_left_behind(&stream->window);
+	queue->next = queue->end = NULL;
+	if (stream->next == CTF_NEXT_END)
+		return NULL;
+
+	// Whatever comes first must fit.
+	if (stream->next == CTF_NEXT_EVENT && !stream->event)
+		TRY(ctf_event_compile(stream->event_class, stream->framing, types, stream->trace,
+				      &stream->event));
+	if (stream->next == CTF_NEXT_EVENT)
+		slots += stream->event->slot_count;
+	if (stream->trace->request.fields)
+		slots = 4 * slots + slots_for_record(stream);
+	queue->block_bytes = events * sizeof(struct event) + slots * sizeof(union arg_value);
+	queue->next = queue->end = queue->block = xrealloc(NULL, queue->block_bytes, 1);
+
+	struct room room = {.events = queue->block};
+
+	room.events_end = room.events + events;
+	room.slots = (void *)room.events_end;
+	room.slots_end = room.slots + slots;
+	TRY(fill(stream, types, &room));
+	queue->end = room.events;
+	return NULL;
+}
+
+void ctf_queue_deinit(struct ctf_queue *queue)
+{
+	ctf_stream_deinit(&queue->stream);
+	free(queue->block);
+}

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
+
 enum { FILE_BUFFER_BYTES = 128 << 10 };
 
 struct buffer buffer_to_file(int fd, const char *name)
@@ -55,37 +57,9 @@ void buffer_make_room(struct buffer *buf, size_t count)
 		buf->data = array_grow(buf->data, &buf->capacity, needed, 1);
 }
 
-void buffer_repeat(struct buffer *buf, const char *text, size_t times)
-{
-	struct str unit = str_from(text);
-
-	if (unit.length == 1) {
-		memset(buffer_reserve(buf, times), text[0], times);
-		buf->length += times;
-		return;
-	}
-	while (times--)
-		buffer_str(buf, unit);
-}
-
 void buffer_uint(struct buffer *buf, uint64_t value)
 {
-	enum { MOST = 20 };
-	char digits[2 * MOST] = {0};
-	size_t at = MOST;
-
-	for (; value >= 100; value /= 100) {
-		unsigned pair = (unsigned)(value % 100);
-
-		digits[--at] = (char)('0' + pair % 10);
-		digits[--at] = (char)('0' + pair / 10);
-	}
-	digits[--at] = (char)('0' + value % 10);
-	if (value >= 10)
-		digits[--at] = (char)('0' + value / 10);
-	// A copy of constant size needs no call.
-	memcpy(buffer_reserve(buf, MOST), digits + at, MOST);
-	buf->length += MOST - at;
+	buffer_advance_to(buf, ascii_put_uint(buffer_reserve(buf, ASCII_UINT_BYTES), value));
 }
 
 void buffer_int(struct buffer *buf, int64_t value)

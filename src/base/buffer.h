@@ -33,6 +33,12 @@ static inline char *buffer_reserve(struct buffer *buf, size_t count)
 	return buf->data + buf->length;
 }
 
+// The same for a caller that has filled the room up to `end`.
+static inline void buffer_advance_to(struct buffer *buf, const char *end)
+{
+	buf->length = (size_t)(end - buf->data);
+}
+
 static inline void buffer_write(struct buffer *buf, const void *bytes, size_t count)
 {
 	if (count)
@@ -56,7 +62,19 @@ static inline void buffer_text(struct buffer *buf, const char *text)
 	buffer_write(buf, text, strlen(text));
 }
 
-void buffer_repeat(struct buffer *buf, const char *text, size_t times);
+static inline void buffer_repeat(struct buffer *buf, const char *text, size_t times)
+{
+	enum { FEW = 32 }; // filling a constant size needs no call
+
+	if (strlen(text) == 1 && times <= FEW) {
+		memset(buffer_reserve(buf, FEW), text[0], FEW);
+		buf->length += times;
+		return;
+	}
+	while (times--)
+		buffer_text(buf, text);
+}
+
 void buffer_int(struct buffer *buf, int64_t value);
 void buffer_uint(struct buffer *buf, uint64_t value);
 void buffer_hex(struct buffer *buf, uint64_t value); // lower case, without a prefix

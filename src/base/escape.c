@@ -1,5 +1,6 @@
 #include "base/escape.h"
 
+#include "base/ascii.h"
 #include "base/utf8.h"
 
 #define REPLACEMENT "\xef\xbf\xbd"
@@ -73,6 +74,14 @@ static void rewrite_json(struct buffer *out, uint32_t point, struct str bytes)
 
 void escape_json(struct buffer *out, struct str text)
 {
+	if (ascii_is_plain(text, "\"\\<")) {
+		char *at = buffer_reserve(out, text.length + 2);
+
+		*at = '"';
+		*ascii_put(at + 1, text) = '"';
+		out->length += text.length + 2;
+		return;
+	}
 	buffer_char(out, '"');
 	escape(out, text, is_plain_json, rewrite_json);
 	buffer_char(out, '"');
@@ -90,16 +99,19 @@ static void rewrite_csv(struct buffer *out, uint32_t point, struct str bytes)
 
 void escape_csv(struct buffer *out, struct str text)
 {
-	bool quoted = false;
+	bool is_plain = ascii_is_plain(text, ",\""), quoted = false;
 
-	for (size_t i = 0; i < text.length && !quoted; i++)
+	for (size_t i = 0; !is_plain && i < text.length && !quoted; i++)
 		quoted = text.data[i] == ',' || text.data[i] == '"' || text.data[i] == '\n' ||
 			 text.data[i] == '\r';
 	if (quoted)
 		buffer_char(out, '"');
 	if (text.length && text.data[0] && strchr("=+-@\t\r", text.data[0]))
 		buffer_char(out, '\'');
-	escape(out, text, is_plain_csv, rewrite_csv);
+	if (is_plain)
+		buffer_str(out, text);
+	else
+		escape(out, text, is_plain_csv, rewrite_csv);
 	if (quoted)
 		buffer_char(out, '"');
 }
@@ -155,7 +167,10 @@ static void rewrite_terminal(struct buffer *out, uint32_t point, struct str byte
 
 void escape_terminal(struct buffer *out, struct str text)
 {
-	escape(out, text, is_printable, rewrite_terminal);
+	if (ascii_is_plain(text, ""))
+		buffer_str(out, text);
+	else
+		escape(out, text, is_printable, rewrite_terminal);
 }
 
 static bool is_plain_quoted(unsigned char c)

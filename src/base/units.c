@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/ascii.h"
 #include "base/memory.h"
 #include "base/number.h"
 
@@ -104,23 +105,17 @@ struct short_text format_bytes(int64_t bytes)
 
 struct short_text format_time(int64_t ns)
 {
-	enum { DECIMALS = 9 };
-	char reversed[24];
-	struct short_text out = {{0}};
-	size_t count = 0, at = 0;
+	struct short_text out = {"-"};
 
 	if (ns == UNKNOWN)
 		return unknown_text;
+
 	// By hand, because `events` prints millions of these.
-	for (int64_t rest = ns < 0 ? -ns : ns; rest || count <= DECIMALS + 1; rest /= 10) {
-		reversed[count++] = (char)('0' + rest % 10);
-		if (count == DECIMALS)
-			reversed[count++] = '.';
-	}
-	if (ns < 0)
-		out.text[at++] = '-';
-	while (count)
-		out.text[at++] = reversed[--count];
+	char *at = ascii_put_uint(out.text + (ns < 0), (uint64_t)(llabs(ns) / NS_PER_S));
+	uint32_t fraction = (uint32_t)(llabs(ns) % NS_PER_S);
+
+	*at++ = '.';
+	*ascii_put_digits(at, fraction / 10, 8) = (char)('0' + fraction % 10);
 	return out;
 }
 

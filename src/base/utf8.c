@@ -1,5 +1,6 @@
 #include "base/utf8.h"
 
+#include "base/ascii.h"
 #include "base/memory.h"
 
 uint32_t utf8_next(struct str *text)
@@ -68,6 +69,8 @@ size_t utf8_width(struct str text)
 {
 	size_t width = 0;
 
+	if (ascii_is_plain(text, ""))
+		return text.length;
 	while (text.length)
 		width += point_width(utf8_next(&text));
 	return width;

@@ -1,5 +1,6 @@
 #include "render/json.h"
 
+#include "base/ascii.h"
 #include "base/escape.h"
 #include "render/render.h"
 
@@ -22,9 +23,11 @@ static void write_cell(struct buffer *out, const struct column *column, union ce
 void json_write_row(struct buffer *out, const struct table *table, const union cell *row)
 {
 	for (size_t i = 0; i < table->spec.column_count; i++) {
-		buffer_str(out, i ? STR(", \"") : STR("{\""));
-		buffer_text(out, table->spec.columns[i].name);
-		buffer_text(out, "\": ");
+		struct str name = str_from(table->spec.columns[i].name);
+		char *at = buffer_reserve(out, name.length + sizeof(", \"\": "));
+
+		at = i ? ascii_put(at, STR(", \"")) : ascii_put(at, STR("{\""));
+		buffer_advance_to(out, ascii_put(ascii_put(at, name), STR("\": ")));
 		write_cell(out, &table->spec.columns[i], row[i]);
 	}
 	buffer_char(out, '}');

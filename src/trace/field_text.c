@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/ascii.h"
 #include "base/escape.h"
 #include "base/limits.h"
 
@@ -14,16 +15,13 @@ struct writer {
 	bool is_json;
 	bool has_items; // at the present depth
 	size_t depth;
-	bool is_list[DEEPEST + 1]; // by depth
+	bool *is_list; // by depth, up to DEEPEST
 };
 
 static void write_plain_text(struct buffer *out, struct str text)
 {
-	bool is_plain = text.length > 0;
-
-	for (size_t i = 0; i < text.length; i++)
-		is_plain &= text.data[i] != ' ' && text.data[i] != '"';
-	if (is_plain) {
+	if (text.length && !memchr(text.data, ' ', text.length) &&
+	    !memchr(text.data, '"', text.length)) {
 		buffer_str(out, text);
 		return;
 	}
@@ -94,9 +92,8 @@ static void end_group(struct writer *writer)
 	writer->has_items = true;
 }
 
-static void put(struct field_sink *sink, const struct field *field)
+static __attribute__((noinline)) void put_any(struct writer *writer, const struct field *field)
 {
-	struct writer *writer = (struct writer *)sink;
 	bool is_group = field->form == FIELD_LIST || field->form == FIELD_RECORD;
 
 	if (field->form == FIELD_END) {
@@ -115,10 +112,54 @@ static void put(struct field_sink *sink, const struct field *field)
 	}
 }
 
+// Nearly every field is a natural number or a plain word, with a plain name, outside any group.
+// Those are written in one go.
+static inline __attribute__((always_inline)) void put(struct writer *writer,
+						      const struct field *field, bool is_json)
+{
+	enum { PUNCTUATION = 6 };
+	bool is_number =
+		field->form == FIELD_UINT || (field->form == FIELD_INT && field->number >= 0);
+	bool is_word = field->form == FIELD_TEXT && field->text.length &&
+		       (is_json ? ascii_is_plain(field->text, "\"\\<")
+				: ascii_is_plain(field->text, " \""));
+
+	if (!(is_number || is_word) || writer->depth ||
+	    (is_json && !ascii_is_plain(field->name, "\"\\<"))) {
+		put_any(writer, field);
+		return;
+	}
+
+	char *at = buffer_reserve(writer->out,
+				  field->name.length + PUNCTUATION +
+					  (is_word ? field->text.length : ASCII_UINT_BYTES));
+	struct str quote = is_json ? STR("\"") : STR("");
+
+	*at = is_json ? ',' : ' ';
+	at = ascii_put(ascii_put(at + writer->has_items, quote), field->name);
+	at = ascii_put(at, is_json ? STR("\":") : STR("="));
+	at = is_word ? ascii_put(ascii_put(ascii_put(at, quote), field->text), quote)
+		     : ascii_put_uint(at, field->bits);
+	buffer_advance_to(writer->out, at);
+	writer->has_items = true;
+}
+
+static void put_json(struct field_sink *sink, const struct field *field)
+{
+	put((struct writer *)sink, field, true);
+}
+
+static void put_text(struct field_sink *sink, const struct field *field)
+{
+	put((struct writer *)sink, field, false);
+}
+
 static void write_fields(struct buffer *out, const struct event *ev, bool is_json)
 {
-	struct writer writer = {.sink = {put}, .out = out, .is_json = is_json};
+	bool is_list[DEEPEST + 1];
+	struct writer writer = {{is_json ? put_json : put_text}, out, is_json, .is_list = is_list};
 
+	is_list[0] = false;
 	event_fields(ev, &writer.sink);
 	// A reader stops where a payload is damaged, which may be inside a list.
 	while (writer.depth)

@@ -1,4 +1,5 @@
 // A table as aligned rows, with the most useful columns that fit.
+#include "base/ascii.h"
 #include "base/utf8.h"
 #include "render/text/terminal.h"
 
@@ -169,39 +170,60 @@ void view_record(const struct renderer *renderer, const struct table *table)
 }
 
 // A streamed cell is padded to its column's width, and never cut.
-static void write_streamed_cell(struct buffer *out, const struct column *column, struct str text,
-				bool last)
+static inline void write_streamed_cell(struct buffer *out, const struct column *column,
+				       struct str text, size_t used)
 {
-	size_t used = last && alignment_of(column) == ALIGN_LEFT ? column->width : utf8_width(text);
+	enum { STEP = 16 }; // filling a constant size needs no call
 	size_t padding = used < column->width ? column->width - used : 0;
+	size_t size = text.length + padding + GAP;
+	char *at = buffer_reserve(out, size + STEP);
+	size_t before = alignment_of(column) == ALIGN_RIGHT ? padding : 0;
 
-	if (alignment_of(column) == ALIGN_RIGHT)
-		buffer_repeat(out, " ", padding);
-	buffer_str(out, text);
-	buffer_repeat(out, " ", GAP + (alignment_of(column) == ALIGN_LEFT ? padding : 0));
+	for (size_t i = 0; i < before; i += STEP)
+		memset(at + i, ' ', STEP);
+	for (char *end = ascii_put(at + before, text); end < at + size; end += STEP)
+		memset(end, ' ', STEP);
+	out->length += size;
+}
+
+static void stream_cell(struct renderer *renderer, const struct column *column, union cell cell)
+{
+	struct str text;
+	size_t width;
+
+	if (column_is_text(column) && cell.text.data && ascii_is_plain(cell.text, "")) {
+		text = cell.text;
+		width = text.length;
+	} else {
+		renderer->scratch.length = 0;
+		terminal_cell(&renderer->scratch, column, cell);
+		text = (struct str){renderer->scratch.data, renderer->scratch.length};
+		width = column->type == COL_ID || column->type == COL_TIME ? text.length
+									   : utf8_width(text);
+	}
+	write_streamed_cell(renderer->out, column, text, width);
+}
+
+static void stream_headings(struct renderer *renderer, const struct table_spec *spec)
+{
+	terminal_style(renderer, STYLE_DIM);
+	for (size_t i = 0; i < spec->column_count; i++) {
+		struct str heading = str_from(column_heading(&spec->columns[i]));
+
+		if (spec->columns[i].rank)
+			write_streamed_cell(renderer->out, &spec->columns[i], heading,
+					    utf8_width(heading));
+	}
+	terminal_style(renderer, STYLE_PLAIN);
+	terminal_end_line(renderer->out);
 }
 
 void view_streamed_row(struct renderer *renderer, const struct table *table, const union cell *row)
 {
-	const struct column *columns = table->spec.columns;
-	size_t count = table->spec.column_count;
-
-	if (!renderer->streamed_rows) {
-		terminal_style(renderer, STYLE_DIM);
-		for (size_t i = 0; i < count; i++)
-			if (columns[i].rank)
-				write_streamed_cell(renderer->out, &columns[i],
-						    str_from(column_heading(&columns[i])), false);
-		terminal_style(renderer, STYLE_PLAIN);
-		terminal_end_line(renderer->out);
-	}
-	for (size_t i = 0; i < count; i++) {
-		if (!columns[i].rank)
-			continue;
-		renderer->scratch.length = 0;
-		terminal_cell(&renderer->scratch, &columns[i], row[i]);
-		write_streamed_cell(renderer->out, &columns[i], buffer_view(&renderer->scratch),
-				    i + 1 == count);
-	}
+	if (!renderer->streamed_rows)
+		stream_headings(renderer, &table->spec);
+	for (size_t i = 0; i < table->spec.column_count; i++)
+		if (table->spec.columns[i].rank)
+			stream_cell(renderer, &table->spec.columns[i], row[i]);
 	terminal_end_line(renderer->out);
 }

@@ -23,7 +23,8 @@ const struct analysis *analysis_find(const char *name)
 
 struct coverage analysis_coverage(const struct analysis *analysis, const struct trace *trace)
 {
-	return analysis->coverage ? analysis->coverage(trace) : (struct coverage){.available = true};
+	return analysis->coverage ? analysis->coverage(trace)
+				  : (struct coverage){.available = true};
 }
 
 struct coverage scheduler_coverage(const struct trace *trace)

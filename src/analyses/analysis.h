@@ -19,7 +19,8 @@ struct context {
 	struct result *result;
 	bool for_people; // the output is text
 
-	// `create` sets `fields` and `samples` here if it will use them; kinds follow the observers.
+	// `create` sets `fields` and `samples` here if it will use them; kinds follow the
+	// observers.
 	struct trace_request request;
 
 	// Set this in `create` to be able to call `replay` in `finish`.

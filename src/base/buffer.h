@@ -1,5 +1,6 @@
-// Bytes being written. A zeroed buffer collects them in memory; one from `buffer_to_file` passes them
-// on as it fills. Writing never fails on the spot: the first failure is kept for `buffer_flush`.
+// Bytes being written. A zeroed buffer collects them in memory; one from `buffer_to_file` passes
+// them on as it fills. Writing never fails on the spot: the first failure is kept for
+// `buffer_flush`.
 #pragma once
 
 #include <stdint.h>

@@ -35,7 +35,7 @@ struct error {
 	} while (0)
 
 struct error *error_create(enum error_code code, const char *format, ...) PRINTF_LIKE(2, 3)
-NEW_ERROR;
+	NEW_ERROR;
 void error_destroy(struct error *err);
 DEFINE_SCOPED(error)
 

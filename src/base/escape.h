@@ -1,5 +1,6 @@
-// Text from a trace stays text wherever it goes. Everything that writes such text goes through here.
-// The output is always valid UTF-8: a byte that is not becomes U+FFFD, or `\xNN` in a terminal.
+// Text from a trace stays text wherever it goes. Everything that writes such text goes through
+// here. The output is always valid UTF-8: a byte that is not becomes U+FFFD, or `\xNN` in a
+// terminal.
 #pragma once
 
 #include "base/buffer.h"

@@ -14,8 +14,8 @@ struct folder {
 	ARRAY(struct folder_entry) entries;
 };
 
-// Regular files and folders in byte order, without the names that start with a dot. A link to a file
-// counts as that file; a link to a folder is left out, so a walk always ends.
+// Regular files and folders in byte order, without the names that start with a dot. A link to a
+// file counts as that file; a link to a folder is left out, so a walk always ends.
 struct error *folder_list(const char *path, struct folder *out) MUST_USE;
 void folder_deinit(struct folder *folder);
 

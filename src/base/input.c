@@ -81,7 +81,8 @@ int read_all_at(int fd, uint64_t offset, void *into, size_t count, size_t *got)
 struct error *input_read_at(const struct input *input, uint64_t offset, void *into, size_t count,
 			    size_t *got)
 {
-	int failure = read_all_at(input->fd, MIN(offset, INT64_MAX) + input->base, into, count, got);
+	int failure =
+		read_all_at(input->fd, MIN(offset, INT64_MAX) + input->base, into, count, got);
 
 	return failure ? error_system(failure, input_name(input), "read") : NULL;
 }

@@ -11,8 +11,8 @@ struct input;
 // A path that the user gave: "-" is stdin, and a pipe is welcome.
 struct error *input_open(const char *path, struct input **out) MUST_USE;
 
-// A path that came from a trace or from a folder's listing. Only a regular file is opened, so nothing
-// can block; `unwrap` says whether gzip and zstd are looked for.
+// A path that came from a trace or from a folder's listing. Only a regular file is opened, so
+// nothing can block; `unwrap` says whether gzip and zstd are looked for.
 struct error *input_open_regular(const char *path, bool unwrap, struct input **out) MUST_USE;
 
 void input_destroy(struct input *input);

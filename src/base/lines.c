@@ -20,7 +20,7 @@ void lines_deinit(struct lines *lines)
 // Returns the length of the byte order mark.
 static size_t detect_encoding(struct lines *lines, struct str head)
 {
-	lines->encoding = str_starts(head, "\xff\xfe")	 ? TEXT_UTF16_LE
+	lines->encoding = str_starts(head, "\xff\xfe")   ? TEXT_UTF16_LE
 			  : str_starts(head, "\xfe\xff") ? TEXT_UTF16_BE
 							 : TEXT_UTF8;
 	if (lines->encoding != TEXT_UTF8)
@@ -75,7 +75,8 @@ static void decode_from(struct lines *lines, size_t start)
 
 	// A CR is a line end only in a file that has no LF: otherwise it may be part of a name.
 	if (!lines->line_end)
-		lines->line_end = str_contains(fresh, "\r") && !str_contains(fresh, "\n") ? '\r' : '\n';
+		lines->line_end =
+			str_contains(fresh, "\r") && !str_contains(fresh, "\n") ? '\r' : '\n';
 	for (size_t i = start; lines->line_end == '\r' && i < text->length; i++)
 		if (text->data[i] == '\r')
 			text->data[i] = '\n';
@@ -120,8 +121,8 @@ static struct error *refill(struct lines *lines)
 struct error *lines_next(struct lines *lines, struct str *line)
 {
 	for (;;) {
-		struct str rest = str_skip((struct str){lines->text.data, lines->text.length},
-					   lines->at);
+		struct str rest =
+			str_skip((struct str){lines->text.data, lines->text.length}, lines->at);
 		const char *end = rest.length ? memchr(rest.data, '\n', rest.length) : NULL;
 
 		if (!end && !lines->at_end) {

@@ -27,8 +27,8 @@ void lines_deinit(struct lines *lines);
 struct error *lines_next(struct lines *lines, struct str *line) MUST_USE;
 
 // For parsers that work on many lines at once. Replaces the content of `into` with the next few
-// hundred kilobytes of whole lines, each ending in "\n" (perhaps "\r\n") except an unterminated last
-// one. It is empty at the end. `number` is not advanced.
+// hundred kilobytes of whole lines, each ending in "\n" (perhaps "\r\n") except an unterminated
+// last one. It is empty at the end. `number` is not advanced.
 struct error *lines_next_chunk(struct lines *lines, struct buffer *into) MUST_USE;
 
 // Appends the start of a file as UTF-8 without a byte order mark and with "\n" for a lone CR, so

@@ -47,9 +47,9 @@ struct error *options_duration(const struct options *options, const char *name, 
 	const char *text = options_text(options, name);
 
 	if (text && !duration_parse(str_from(text), out_ns))
-		return error_remedy(error_create(ERR_USAGE, "--%s: '%s' is not a duration", name,
-						 text),
-				    "Give a number and a unit, such as 1.5s, 200ms or 50us.");
+		return error_remedy(
+			error_create(ERR_USAGE, "--%s: '%s' is not a duration", name, text),
+			"Give a number and a unit, such as 1.5s, 200ms or 50us.");
 	return NULL;
 }
 

@@ -41,8 +41,9 @@ static int open_replacement(struct output *output, const struct stat *old)
 		return -1;
 
 	SCOPED_FREE char *folder = folder_of(output->target);
-	int fd = access("/proc/self/fd", X_OK) ? -1
-					       : open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+	int fd = access("/proc/self/fd", X_OK)
+			 ? -1
+			 : open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
 
 	if (fd < 0)
 		fd = take_temporary_name(output, -1);
@@ -121,8 +122,8 @@ struct error *output_spare_input(const char *output_path, const char *input_path
 
 	SCOPED_FREE char *inner = realpath(output_path, NULL);
 	SCOPED_FREE char *outer = S_ISDIR(input.st_mode) ? realpath(input_path, NULL) : NULL;
-	bool inside = inner && outer && str_starts(str_from(inner), outer) &&
-		      inner[strlen(outer)] == '/';
+	bool inside =
+		inner && outer && str_starts(str_from(inner), outer) && inner[strlen(outer)] == '/';
 
 	if (!inside && !same_file(&output, &input))
 		return NULL;

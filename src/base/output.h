@@ -1,5 +1,5 @@
-// A file that appears whole or not at all. Until `output_commit`, nothing is visible under its name,
-// and an earlier file of that name is untouched.
+// A file that appears whole or not at all. Until `output_commit`, nothing is visible under its
+// name, and an earlier file of that name is untouched.
 #pragma once
 
 #include <sys/types.h>

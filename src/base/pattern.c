@@ -22,7 +22,8 @@ struct error *pattern_create(struct str expression, const char *origin, struct p
 			error_create(ERR_USAGE,
 				     "%s: '%.*s' is not a regular expression: %s at character %zu",
 				     origin, STR_ARGS(expression), reason, place),
-			"Write .* for any text, and put a backslash before a literal [ ( * + or ?.");
+			"Write .* for any text, and put a backslash before a literal [ ( * + or "
+			"?.");
 	}
 	*out = NEW(struct pattern);
 	(*out)->code = code;

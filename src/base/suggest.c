@@ -61,7 +61,8 @@ struct error *suggestion_error(const struct suggestion *guess, const char *what)
 	if (guess->nearest)
 		err->remedy = xformat("Did you mean '%s'?", guess->nearest);
 	else if (guess->offered_count)
-		err->remedy = xformat("Choose from: %s%s.", buffer_view(&choices).data,
-				      guess->offered_count > COUNT_OF(guess->offered) ? ", .." : "");
+		err->remedy =
+			xformat("Choose from: %s%s.", buffer_view(&choices).data,
+				guess->offered_count > COUNT_OF(guess->offered) ? ", .." : "");
 	return err;
 }

@@ -30,7 +30,8 @@ size_t console_width(int fd)
 	struct winsize size;
 	uint64_t columns = 0;
 
-	if (!str_to_uint(str_from(getenv("COLUMNS")), &columns) && ioctl(fd, TIOCGWINSZ, &size) == 0)
+	if (!str_to_uint(str_from(getenv("COLUMNS")), &columns) &&
+	    ioctl(fd, TIOCGWINSZ, &size) == 0)
 		columns = size.ws_col;
 	return columns ? (size_t)MIN(MAX(columns, NARROWEST), WIDEST) : DEFAULT;
 }

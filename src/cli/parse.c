@@ -31,7 +31,8 @@ static bool is_spelt(void *context, const struct option_spec *spec)
 {
 	const struct spelling *spelling = context;
 
-	return spelling->letter ? spelling->letter == spec->letter : str_is(spelling->name, spec->name);
+	return spelling->letter ? spelling->letter == spec->letter
+				: str_is(spelling->name, spec->name);
 }
 
 // Before the command is known, an option is looked for in every command.

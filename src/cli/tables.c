@@ -97,7 +97,8 @@ struct error *printer_init(struct printer *printer, const struct invocation *cal
 	const struct options *options = &call->options;
 	const char *format = options_text(options, "format"), *sort = options_text(options, "sort");
 	struct presentation how = {.format = output_format_find(format ? format : "text"),
-				   .table = options_text(options, "table"), .top = UNKNOWN};
+				   .table = options_text(options, "table"),
+				   .top = UNKNOWN};
 	struct suggestion guess = {.typed = str_from(how.table)};
 
 	printer->call = call;
@@ -105,7 +106,8 @@ struct error *printer_init(struct printer *printer, const struct invocation *cal
 	if (how.table && !find_table_spec(&call->command, how.table, &guess))
 		return suggestion_error(&guess, "table");
 	if (sort)
-		how.sorted_by = printer->sort_column = str_dup((struct str){sort, strcspn(sort, ":")});
+		how.sorted_by = printer->sort_column =
+			str_dup((struct str){sort, strcspn(sort, ":")});
 	TRY(invocation_create_output(call, options_text(options, "output"), &printer->output));
 	how.width = console_width(printer->output->buffer.fd);
 	how.colour = console_has_colour(printer->output->buffer.fd);
@@ -160,8 +162,8 @@ struct error *printer_print(struct printer *printer, struct result *result)
 		const char *needs = find_table_spec(&printer->call->command, name, &unused)->needs;
 
 		return needs ? error_create(ERR_USAGE, "the table %s needs %s", name, needs)
-			     : error_create(ERR_NO_ANSWER, "this trace has nothing for the table %s",
-					    name);
+			     : error_create(ERR_NO_ANSWER,
+					    "this trace has nothing for the table %s", name);
 	}
 	if (printer->sort_column)
 		TRY(sort_result(printer, result));
@@ -174,7 +176,8 @@ struct error *run_analysis(struct invocation *call)
 	CLEANUP(printer_deinit) struct printer printer = {0};
 	CLEANUP(result_deinit) struct result result = {0};
 	struct job job = {.options = &call->options,
-			  .analyses = (const struct analysis *const[]){call->command.analysis, NULL}};
+			  .analyses =
+				  (const struct analysis *const[]){call->command.analysis, NULL}};
 
 	TRY(printer_init(&printer, call));
 	TRY(invocation_trace(call, &job.path));

@@ -5,7 +5,8 @@
 
 const struct option_spec reading_options[] = {
 	{"formats", "PATH",
-	 "Tracepoint formats for a recording that lost its own: a folder of format files, a tracefs "
+	 "Tracepoint formats for a recording that lost its own: a folder of format files, a "
+	 "tracefs "
 	 "tree, or another perf.data from the same boot.",
 	 .is_input = true},
 	{"strict", NULL, "Fail if the trace is damaged or lost events."},
@@ -61,7 +62,8 @@ static struct error *read_pass(struct engine *engine, struct model *model)
 	TRY(trace_open(engine->input, &request, &trace));
 	ARRAY_PUSH(engine->traces, trace);
 	model_start(model, trace);
-	for (size_t round = 1; !result_is_satisfied(engine->context.result) && !model->stop; round++) {
+	for (size_t round = 1; !result_is_satisfied(engine->context.result) && !model->stop;
+	     round++) {
 		TRY(trace_next(trace, batch));
 		if (!batch->count)
 			break;
@@ -94,7 +96,8 @@ static void tell_of_map(const struct naming *naming, struct result *result)
 	if (naming->map_was_found)
 		result_note(result, "tasks are named from %s", naming->map_path);
 	if (map->skipped_rows)
-		result_warn(result, "rows without a tid in %s, which were skipped: %s (first: line %s)",
+		result_warn(result,
+			    "rows without a tid in %s, which were skipped: %s (first: line %s)",
 			    naming->map_path, format_count(map->skipped_rows).text,
 			    format_count((int64_t)map->first_skipped_line).text);
 }
@@ -121,7 +124,8 @@ static struct error *prepare(struct engine *engine, struct result *result)
 	context->model->on_start_context = context->filter;
 	TRY(filter_init(&engine->filter, job->options, &engine->naming));
 	for (const struct analysis *const *analysis = job->analyses; *analysis; analysis++) {
-		struct running_analysis *running = &ARRAY_AT(engine->running, engine->running.count);
+		struct running_analysis *running =
+			&ARRAY_AT(engine->running, engine->running.count);
 
 		running->analysis = *analysis;
 		TRY((*analysis)->create(context, &running->self));
@@ -195,7 +199,8 @@ static struct str describe_trace(const struct engine *engine, const struct trace
 	if (cpus)
 		buffer_format(&line, " on %zu CPU%s", cpus, plural((int64_t)cpus));
 	if (window_ns != UNKNOWN)
-		buffer_format(&line, " in %s", format_duration(trace->last_ns - trace->first_ns).text);
+		buffer_format(&line, " in %s",
+			      format_duration(trace->last_ns - trace->first_ns).text);
 	if (window_ns != UNKNOWN && window_ns < trace->last_ns - trace->first_ns)
 		buffer_format(&line, ", of which %s shown", format_duration(window_ns).text);
 	return arena_copy(&engine->context.result->arena, buffer_view(&line));
@@ -208,8 +213,9 @@ static struct error *cannot_answer(const struct analysis *analysis, const struct
 					 analysis->manual.name, coverage.missing);
 
 	if (trace->anomalies[ANOMALY_MISSING_FORMAT].count)
-		return error_remedy(err, "Its tracepoints cannot be told apart without their formats. "
-					 "Supply them with --formats.");
+		return error_remedy(err,
+				    "Its tracepoints cannot be told apart without their formats. "
+				    "Supply them with --formats.");
 	return error_remedy(err, "Record them with: %s", coverage.remedy);
 }
 

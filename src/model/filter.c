@@ -48,7 +48,8 @@ static struct error *add_cpus(struct filter *filter, const char *list)
 		if (!parse_cpu_range(range, &first, &last))
 			return error_remedy(
 				error_create(ERR_USAGE, "--cpu: '%s' is not a list of CPUs", list),
-				"Write numbers below %d and rising ranges, such as 0,2-5.", LIMIT_CPUS);
+				"Write numbers below %d and rising ranges, such as 0,2-5.",
+				LIMIT_CPUS);
 		while (first <= last)
 			ARRAY_AT(filter->cpus, first++) = true;
 	}
@@ -77,8 +78,8 @@ struct error *filter_init(struct filter *filter, const struct options *options,
 	*filter = (struct filter){.from_ns = -INT64_MAX, .to_ns = INT64_MAX, .naming = naming};
 	TRY(time_point_parse(options, "from", &filter->from));
 	TRY(time_point_parse(options, "to", &filter->to));
-	if (filter->from.given && filter->to.given && filter->from.on_clock == filter->to.on_clock &&
-	    filter->from.ns > filter->to.ns)
+	if (filter->from.given && filter->to.given &&
+	    filter->from.on_clock == filter->to.on_clock && filter->from.ns > filter->to.ns)
 		return error_create(ERR_USAGE, "--from %s is after --to %s",
 				    options_text(options, "from"), options_text(options, "to"));
 	for (size_t i = 0; (text = options_nth(options, "cpu", i)); i++)

@@ -151,7 +151,8 @@ void cpu_adopt(struct model *model, struct cpu *cpu, struct task *task)
 	if (cpu->running)
 		cpu_miss_switch(model, cpu);
 	if (task->state == TASK_RUNNING) {
-		struct cpu *other = task->cpu == NO_ID ? task->private_cpu : model_cpu(model, task->cpu);
+		struct cpu *other =
+			task->cpu == NO_ID ? task->private_cpu : model_cpu(model, task->cpu);
 
 		// It left that CPU unseen.
 		trace_count(model->trace, ANOMALY_MISSING_SWITCH, 1);
@@ -159,7 +160,8 @@ void cpu_adopt(struct model *model, struct cpu *cpu, struct task *task)
 		report_gap(model, other->number);
 	}
 	if (!task_is_idle(task)) {
-		end_span(model, cpu, NULL, end_mistaken_state(model, cpu, task, cpu->since_ns), false);
+		end_span(model, cpu, NULL, end_mistaken_state(model, cpu, task, cpu->since_ns),
+			 false);
 		enter_state(task, TASK_RUNNING, cpu->since_ns);
 		task->cpu = task->last_cpu = cpu->number;
 		task->wake_pending = false;
@@ -184,24 +186,36 @@ static void end_life(struct model *model, struct task *task, bool open)
 void scheduler_retire(struct model *model, struct task *task)
 {
 	if (task->state == TASK_RUNNING)
-		open_gap(model, task->cpu == NO_ID ? task->private_cpu : model_cpu(model, task->cpu));
+		open_gap(model,
+			 task->cpu == NO_ID ? task->private_cpu : model_cpu(model, task->cpu));
 	task->wait_uncertain = true;
 	end_life(model, task, false);
 }
 
-// A CPU that went offline, or was left out of the recording, gives no sign of it but this.
-static void check_for_silence(struct model *model, struct task *task)
+static bool note_silence(struct model *model, struct cpu *cpu)
 {
-	struct cpu *cpu = scheduler_add_cpu(model, task->cpu);
-	bool was_busy = cpu->running && !task_is_idle(cpu->running);
-
-	if (was_busy || cpu->last_ns >= task->queued_ns ||
-	    model->now_ns - task->queued_ns < SILENCE_NS)
-		return;
-	task->wait_uncertain = true;
 	if (!cpu->found_silent)
 		trace_note(model->trace, ANOMALY_SILENT_CPU, 1, "CPU %d", cpu->number);
-	cpu->found_silent = true;
+	return cpu->found_silent = true;
+}
+
+bool queue_went_offline(struct model *model, const struct task *task)
+{
+	struct cpu *cpu = model_cpu(model, task->cpu);
+
+	return cpu && cpu->last_ns < task->queued_ns &&
+	       model->now_ns - cpu->last_ns >= SILENCE_NS && cpu->running &&
+	       str_starts(cpu->running->name, "cpuhp/") && note_silence(model, cpu);
+}
+
+// A CPU that was left out of the recording gives no sign of it but this.
+static bool queue_never_answered(struct model *model, const struct task *task)
+{
+	struct cpu *cpu = scheduler_add_cpu(model, task->cpu);
+	bool was_busy = cpu->running ? !task_is_idle(cpu->running) : cpu->has_events;
+
+	return !was_busy && cpu->last_ns < task->queued_ns &&
+	       model->now_ns - task->queued_ns >= SILENCE_NS && note_silence(model, cpu);
 }
 
 static void end_cpu(struct model *model, struct cpu *cpu)
@@ -220,8 +234,10 @@ void scheduler_finish(struct model *model)
 	if (!trace_has(model->trace, WAKE_KINDS))
 		model->trace->anomalies[ANOMALY_MISSING_WAKEUP].count = 0;
 	ARRAY_EACH(task, model->tasks.all)
-		if ((*task)->state == TASK_WAITING && (*task)->cpu != NO_ID)
-			check_for_silence(model, *task);
+		if ((*task)->state == TASK_WAITING && (*task)->cpu != NO_ID &&
+		    trace_has(model->trace, SWITCH_KINDS))
+			(*task)->wait_uncertain |= queue_went_offline(model, *task) ||
+						   queue_never_answered(model, *task);
 	ARRAY_EACH(cpu, model->cpus)
 		if (*cpu)
 			end_cpu(model, *cpu);

@@ -135,8 +135,8 @@ static void on_exec(struct model *model, const struct event *ev)
 static void track_interrupt(struct cpu *cpu, uint8_t context, bool entering)
 {
 	if (cpu)
-		cpu->interrupt = (uint8_t)(entering ? cpu->interrupt | context
-						    : cpu->interrupt & ~context);
+		cpu->interrupt =
+			(uint8_t)(entering ? cpu->interrupt | context : cpu->interrupt & ~context);
 }
 
 static inline void apply(struct model *model, struct cpu *cpu, const struct event *ev)

@@ -5,12 +5,13 @@
 #include "model/task.h"
 #include "trace/trace.h"
 
-// A stretch of one task's life in one state, reported when it ends. A task's intervals come in order
-// and leave no holes; only clock skew makes two overlap.
+// A stretch of one task's life in one state, reported when it ends. A task's intervals come in
+// order and leave no holes; only clock skew makes two overlap.
 struct interval {
 	const struct task *task;
 	enum task_state state;
-	int32_t cpu; // where it ran; the CPU that ended a wait; otherwise where it last was. Or NO_ID
+	int32_t cpu; // where it ran; the CPU that ended a wait; otherwise where it last was. Or
+		     // NO_ID
 	int64_t start_ns, end_ns;
 	bool open; // the trace ended first
 

@@ -43,7 +43,7 @@ static inline void switch_out(struct model *model, struct cpu *cpu, struct task 
 	}
 	task->exited |= leave == LEAVE_DEAD;
 	enter_state(task,
-		    leave == LEAVE_DEAD	     ? TASK_GONE
+		    leave == LEAVE_DEAD      ? TASK_GONE
 		    : leave == LEAVE_BLOCKED ? TASK_BLOCKED
 		    : leave == LEAVE_UNKNOWN ? TASK_UNKNOWN
 					     : TASK_ASLEEP,
@@ -178,7 +178,8 @@ void scheduler_half_switch(struct model *model, struct cpu *cpu, const struct ev
 		bool told = task->leave != LEAVE_UNKNOWN &&
 			    (task->state == TASK_RUNNING || task->state == TASK_UNSEEN);
 
-		leave_alone(model, cpu, task, told ? task->leave : event_leave_state(ev), NULL, false);
+		leave_alone(model, cpu, task, told ? task->leave : event_leave_state(ev), NULL,
+			    false);
 	}
 	task->recorded = true;
 }
@@ -225,7 +226,7 @@ static void move_queue(struct model *model, struct task *task, int32_t number)
 {
 	if (number == task->cpu || number == NO_ID)
 		return;
-	task->wait_uncertain |= gap_since(model, task->cpu, task->queued_ns);
+	task->wait_uncertain = queue_is_uncertain(model, task, number);
 	task->cpu = number;
 	task->queued_ns = model->now_ns;
 }
@@ -258,7 +259,8 @@ void scheduler_wake(struct model *model, struct cpu *cpu, const struct event *ev
 	if (UNLIKELY(model->trace->scope == SCOPE_TASKS) && !task->recorded)
 		return;
 	if (task->state == TASK_WAITING) {
-		// sched_waking names the CPU that the task last ran on, sched_wakeup the one chosen.
+		// sched_waking names the CPU that the task last ran on, sched_wakeup the one
+		// chosen.
 		if (ev->kind != EV_WAKING)
 			move_queue(model, task, target_cpu(ev));
 	} else if (task->state == TASK_RUNNING) {

@@ -1,5 +1,5 @@
-// The scheduler's rules, for model.c alone. Each acts at `model->now_ns`. A `cpu` is the event's, or
-// NULL if it has none; its `last_ns` is still that of the event before.
+// The scheduler's rules, for model.c alone. Each acts at `model->now_ns`. A `cpu` is the event's,
+// or NULL if it has none; its `last_ns` is still that of the event before.
 #pragma once
 
 #include "model/model.h"

@@ -36,8 +36,12 @@ static inline void enter_state(struct task *task, enum task_state state, int64_t
 static inline void end_rest(struct model *model, struct task *task, enum task_state state,
 			    int64_t end_ns, bool open)
 {
-	struct interval interval = {.task = task, .state = state, .cpu = task->last_cpu,
-				    .start_ns = task->since_ns, .end_ns = end_ns, .open = open,
+	struct interval interval = {.task = task,
+				    .state = state,
+				    .cpu = task->last_cpu,
+				    .start_ns = task->since_ns,
+				    .end_ns = end_ns,
+				    .open = open,
 				    .waker = task->waker};
 
 	if (end_ns <= task->since_ns)
@@ -58,11 +62,22 @@ static inline bool gap_since(const struct model *model, int32_t number, int64_t 
 	       (cpu && (cpu->gap_end_ns > since_ns || (cpu->unwatched && cpu->lossy)));
 }
 
+// Whether the CPU that a task is queued on has been silent since its hotplug thread ran. perf does
+// not resume recording when the CPU comes back, so the task may have run there unseen.
+bool queue_went_offline(struct model *model, const struct task *task);
+
+// Whether a wait that ends on CPU `number`, or moves there, may already have ended unseen.
+static inline bool queue_is_uncertain(struct model *model, const struct task *task, int32_t number)
+{
+	return task->wait_uncertain || gap_since(model, task->cpu, task->queued_ns) ||
+	       (number != task->cpu && queue_went_offline(model, task));
+}
+
 // Ends a wait on CPU `number`: as a wait, or as unknown time if a gap may hide its true end.
 static inline void end_wait(struct model *model, struct task *task, int32_t number, int64_t end_ns,
 			    bool open)
 {
-	bool uncertain = task->wait_uncertain || gap_since(model, task->cpu, task->queued_ns) ||
+	bool uncertain = queue_is_uncertain(model, task, number) ||
 			 (number != task->cpu && number != NO_ID &&
 			  gap_since(model, number, task->queued_ns));
 	struct interval interval = {

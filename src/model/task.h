@@ -21,7 +21,8 @@ const char *task_state_name(enum task_state state);
 
 // What ended a sleep.
 struct waker {
-	const struct task *task; // the task on that CPU, which an interrupt merely borrowed; or NULL
+	const struct task
+		*task; // the task on that CPU, which an interrupt merely borrowed; or NULL
 	int32_t cpu;
 	uint8_t interrupt; // EVENT_HARDIRQ, EVENT_SOFTIRQ or 0
 	bool known;
@@ -87,7 +88,8 @@ static inline bool task_is_idle(const struct task *task)
 
 // Unknown text changes nothing.
 void task_rename(struct task_set *set, struct task *task, struct str name);
-void task_rename_from(struct task_set *set, struct task *task, const struct event *ev, unsigned arg);
+void task_rename_from(struct task_set *set, struct task *task, const struct event *ev,
+		      unsigned arg);
 
 // Takes the name in an event's argument. It is nearly always the name that the task has.
 static inline void task_learn_name(struct task_set *set, struct task *task, const struct event *ev,

@@ -39,10 +39,11 @@ static struct error *unknown_format(const struct input *input, struct str head)
 				    "Unpack it first; only gzip and zstd are read as they are.");
 	for (const struct reader *const *reader = readers; *reader; reader++)
 		buffer_format(&known, "\n  %s", (*reader)->description);
-	return error_remedy(error_create(ERR_BAD_DATA, input_is_folder(input)
-							       ? "this folder holds no trace"
-							       : "it is not a trace of a known format"),
-			    "The known formats are:%s", buffer_view(&known).data);
+	return error_remedy(
+		error_create(ERR_BAD_DATA, input_is_folder(input)
+						   ? "this folder holds no trace"
+						   : "it is not a trace of a known format"),
+		"The known formats are:%s", buffer_view(&known).data);
 }
 
 struct error *trace_open(struct input *input, const struct trace_request *request,

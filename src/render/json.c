@@ -38,7 +38,8 @@ static void open_table(struct buffer *out, const struct table *table, bool first
 	buffer_format(out, "%s\n  \"%s\": [", first ? "{" : ",", table->spec.name);
 }
 
-static void add_row(struct buffer *out, const struct table *table, const union cell *row, bool first)
+static void add_row(struct buffer *out, const struct table *table, const union cell *row,
+		    bool first)
 {
 	buffer_str(out, first ? STR("\n    ") : STR(",\n    "));
 	json_write_row(out, table, row);

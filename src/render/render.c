@@ -1,16 +1,17 @@
 #include "render/render.h"
 
+const struct output_format *const output_formats[] = {
+	&text_format,
+	&json_format,
+	&csv_format,
+	NULL,
+};
+
 const struct output_format *output_format_find(const char *name)
 {
-	static const struct output_format *const formats[] = {
-		&text_format,
-		&json_format,
-		&csv_format,
-	};
-
-	for (size_t i = 0; i < COUNT_OF(formats); i++)
-		if (!strcmp(formats[i]->name, name))
-			return formats[i];
+	for (const struct output_format *const *format = output_formats; *format; format++)
+		if (!strcmp((*format)->name, name))
+			return *format;
 	return NULL;
 }
 

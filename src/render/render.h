@@ -25,8 +25,8 @@ struct renderer {
 struct output_format {
 	const char *name;
 
-	// Writes one row of a streamed table, and before the first whatever must precede it. NULL in
-	// a format that needs the whole table.
+	// Writes one row of a streamed table, and before the first whatever must precede it. NULL
+	// in a format that needs the whole table.
 	void (*stream_row)(struct renderer *renderer, const struct table *table,
 			   const union cell *row);
 
@@ -35,6 +35,9 @@ struct output_format {
 };
 
 extern const struct output_format text_format, json_format, csv_format;
+
+// Every format, ending in NULL.
+extern const struct output_format *const output_formats[];
 
 // NULL if there is none of that name.
 const struct output_format *output_format_find(const char *name);

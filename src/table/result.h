@@ -25,8 +25,8 @@ void result_deinit(struct result *result);
 
 struct table *result_add_table(struct result *result, const struct table_spec *spec);
 
-// A table with a row for each event or instance. Add it before the first event: its rows go straight
-// to the output if the caller allows, and otherwise are kept as usual.
+// A table with a row for each event or instance. Add it before the first event: its rows go
+// straight to the output if the caller allows, and otherwise are kept as usual.
 struct table *result_stream_table(struct result *result, const struct table_spec *spec);
 
 // NULL if there is none.

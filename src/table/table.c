@@ -27,7 +27,8 @@ void table_add_row(struct table *table, const union cell *row, size_t count)
 {
 	assert(count == table->spec.column_count);
 	if (table->sink) {
-		table->sink_is_full = table->sink_is_full || !table->sink->put(table->sink, table, row);
+		table->sink_is_full =
+			table->sink_is_full || !table->sink->put(table->sink, table, row);
 		return;
 	}
 	for (size_t i = 0; i < count; i++)
@@ -101,11 +102,13 @@ void table_sort(struct table *table, const char *column, enum sort_order order)
 	union cell *sorted = xcalloc(table->cells.count, sizeof(*sorted));
 
 	for (size_t row = 0; row < table->row_count; row++)
-		keys[row] = (struct sort_key){&table->spec.columns[index], table_row(table, row)[index],
-					      row, order == RISING ? 1 : -1};
+		keys[row] =
+			(struct sort_key){&table->spec.columns[index], table_row(table, row)[index],
+					  row, order == RISING ? 1 : -1};
 	sort_items(keys, table->row_count, sizeof(*keys), compare_keys);
 	for (size_t row = 0; row < table->row_count; row++)
-		memcpy(sorted + row * width, table_row(table, keys[row].row), width * sizeof(*sorted));
+		memcpy(sorted + row * width, table_row(table, keys[row].row),
+		       width * sizeof(*sorted));
 	free(table->cells.items);
 	table->cells.items = sorted;
 	table->cells.capacity = table->cells.count;

@@ -1,5 +1,5 @@
-// Tables are all that analyses produce. A table describes itself well enough for every renderer, and
-// for `diff` and `check`, to work on it without knowing the analysis.
+// Tables are all that analyses produce. A table describes itself well enough for every renderer,
+// and for `diff` and `check`, to work on it without knowing the analysis.
 #pragma once
 
 #include <math.h>

@@ -8,7 +8,8 @@
 #define ANOMALIES(X)                                                                               \
 	X(LOST_EVENTS, "lost_events", true, "events that the recorder had no room for")            \
 	X(LOST_PACKETS, "lost_packets", true, "whole packets missing from a stream")               \
-	X(UNCOUNTED_LOSS, "uncounted_loss", true, "gaps where an unknown number of events is lost") \
+	X(UNCOUNTED_LOSS, "uncounted_loss", true,                                                  \
+	  "gaps where an unknown number of events is lost")                                        \
 	X(TRUNCATED, "truncated", true, "files that end early, and were read as far as they go")   \
 	X(BAD_RECORD, "bad_record", true, "records that could not be read, and were skipped")      \
 	X(BAD_PACKET, "bad_packet", true, "packets or pages that could not be read to their end")  \
@@ -21,7 +22,8 @@
 	X(UNKNOWN_CLOCK, "unknown_clock", false, "clocks without a unit, read as nanoseconds")     \
 	X(UNKNOWN_RECORD, "unknown_record", false, "records of a kind that we do not know")        \
 	X(THROTTLED, "throttled", false, "times that the kernel paused sampling")                  \
-	X(SILENT_CPU, "silent_cpu", false, "CPUs whose events stop although tasks were sent there") \
+	X(SILENT_CPU, "silent_cpu", false,                                                         \
+	  "CPUs whose events stop although tasks were sent there")                                 \
 	X(MISSING_SWITCH, "missing_switch", false, "switches from a task that was not running")    \
 	X(MISSING_WAKEUP, "missing_wakeup", false, "sleeping tasks that ran without a wakeup")     \
 	X(CLOCK_SKEW, "clock_skew", false, "tasks that ran on a CPU before leaving another")

@@ -183,7 +183,8 @@ static inline void event_fields(const struct event *ev, struct field_sink *sink)
 
 static inline struct str event_label(const struct event *ev, unsigned index)
 {
-	return ev->type->ops && ev->type->ops->label ? ev->type->ops->label(ev, index) : STR_UNKNOWN;
+	return ev->type->ops && ev->type->ops->label ? ev->type->ops->label(ev, index)
+						     : STR_UNKNOWN;
 }
 
 static inline void field_put_int(struct field_sink *sink, struct str name, int64_t value)

@@ -1,6 +1,6 @@
 // The vocabulary: what an event means to the model and the analyses, whatever its format calls it.
-// Each kind has a few numbered arguments. Any of them may be absent from a given trace, except those
-// marked "required"; a reader that cannot supply those delivers the event as EV_OTHER.
+// Each kind has a few numbered arguments. Any of them may be absent from a given trace, except
+// those marked "required"; a reader that cannot supply those delivers the event as EV_OTHER.
 #pragma once
 
 #include <stdint.h>
@@ -25,15 +25,16 @@ enum event_kind {
 	EV_NAME, // a task has this name from now on: TASK_*, TASK_PID
 	EV_NAME_HINT, // the same, from a source that may be stale; any other name overrides it
 
-	// Events of the event's CPU are missing from its last event until its next one. An unknown CPU
-	// means every CPU. Deliver it as early as the format allows. LOST_COUNT.
+	// Events of the event's CPU are missing from its last event until its next one. An unknown
+	// CPU means every CPU. Deliver it as early as the format allows. LOST_COUNT.
 	EV_LOST,
 
 	EV_SYSCALL_ENTER, // SYSCALL_NUMBER, or the type's `subject`
 	EV_SYSCALL_EXIT, // also SYSCALL_RESULT
 	EV_IRQ_ENTRY, // IRQ_*
 	EV_IRQ_EXIT,
-	EV_VECTOR_ENTRY, // an interrupt without a handler, such as local_timer: the type's `subject`
+	EV_VECTOR_ENTRY, // an interrupt without a handler, such as local_timer: the type's
+			 // `subject`
 	EV_VECTOR_EXIT,
 	EV_SOFTIRQ_ENTRY, // IRQ_NUMBER
 	EV_SOFTIRQ_EXIT,

@@ -33,7 +33,8 @@ static inline void merge_replay(struct merge *merge, size_t slot, uint64_t time,
 	for (; at > 1; at /= 2) {
 		struct merge_node rival = nodes[at ^ 1];
 		// Times are below 2^63 or all ones, so this borrow is a two-word comparison.
-		uint64_t lost = -(uint64_t)(rival.time < time + ((rival.tag < tag) & (time != UINT64_MAX)));
+		uint64_t lost =
+			-(uint64_t)(rival.time < time + ((rival.tag < tag) & (time != UINT64_MAX)));
 
 		nodes[at] = (struct merge_node){time, tag};
 		time ^= (time ^ rival.time) & lost;

@@ -22,13 +22,14 @@ struct sample {
 	size_t frame_count;
 	bool has_stack;
 
-	// Otherwise the address, and perf's call chain: 64-bit words, leaf first, with its markers of
-	// context among them.
+	// Otherwise the address, and perf's call chain: 64-bit words, leaf first, with its markers
+	// of context among them.
 	uint64_t address;
 	enum code_space space;
 	struct cursor chain;
 
-	// For unwinding: one word of `registers` for each bit of the mask, and the top of the stack.
+	// For unwinding: one word of `registers` for each bit of the mask, and the top of the
+	// stack.
 	uint64_t register_mask;
 	struct cursor registers, user_stack;
 };

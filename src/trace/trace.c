@@ -143,7 +143,8 @@ struct error *trace_next(struct trace *trace, struct batch *batch)
 	batch->count = 0;
 	TRY(error_in_file(trace->reader->next(trace, batch), input_name(trace->input)));
 	tally(trace, batch);
-	if (!batch->count && input_damage(trace->input) && !trace->anomalies[ANOMALY_TRUNCATED].count)
+	if (!batch->count && input_damage(trace->input) &&
+	    !trace->anomalies[ANOMALY_TRUNCATED].count)
 		trace_note(trace, ANOMALY_TRUNCATED, 1, "%s", input_damage(trace->input));
 	return NULL;
 }

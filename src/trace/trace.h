@@ -10,7 +10,8 @@ enum trace_scope { SCOPE_UNKNOWN, SCOPE_SYSTEM, SCOPE_TASKS };
 
 // What the caller wants of a reader.
 struct trace_request {
-	// A reader that decodes may deliver other kinds as EV_OTHER, but still delivers every event.
+	// A reader that decodes may deliver other kinds as EV_OTHER, but still delivers every
+	// event.
 	kind_set kinds;
 	bool fields; // `event_fields` will be called
 	bool samples; // `event_sample` will be called
@@ -56,15 +57,15 @@ struct reader {
 	const char *name; // as `info` reports it
 	const char *description; // for the list of known formats
 
-	// How sure it is of this input, from 0 (not mine) to 100 (a magic number). `head` is the start
-	// of a file, and empty for a folder.
+	// How sure it is of this input, from 0 (not mine) to 100 (a magic number). `head` is the
+	// start of a file, and empty for a folder.
 	int (*probe)(const struct input *input, struct str head);
 
 	// Sets `trace->state` first, since `close` is called even if this fails.
 	struct error *(*open)(struct trace *trace);
 
-	// Appends the next events to the empty batch, in time order as far as it can, and none at the
-	// end. Damage is noted and skipped: an error means that nothing more can be trusted.
+	// Appends the next events to the empty batch, in time order as far as it can, and none at
+	// the end. Damage is noted and skipped: an error means that nothing more can be trusted.
 	struct error *(*next)(struct trace *trace, struct batch *batch);
 
 	void (*close)(struct trace *trace);

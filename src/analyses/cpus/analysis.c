@@ -70,8 +70,9 @@ static struct error *cpus_create(struct context *context, void **self)
 
 	cpus->context = context;
 	cpus->by_task = filter_chooses_tasks(context->filter);
-	model_observe(context->model, &(struct observer){cpus, .kinds = ALL_KINDS, .event = on_event,
-							 .ignores_args = true, .cpu_span = on_span});
+	model_observe(context->model,
+		      &(struct observer){cpus, .kinds = ALL_KINDS, .event = on_event,
+					 .ignores_args = true, .cpu_span = on_span});
 	return NULL;
 }
 
@@ -91,8 +92,9 @@ static void add_up_chosen_tasks(struct cpus *cpus)
 		const struct usage *usage = entry->value;
 		struct usage *sum = &ARRAY_AT(cpus->by_cpu, (uint32_t)entry->key);
 		size_t number = entry->key >> 32;
-		bool chosen = number && filter_has_task(cpus->context->filter,
-							cpus->context->model->tasks.all.items[number - 1]);
+		bool chosen = number &&
+			      filter_has_task(cpus->context->filter,
+					      cpus->context->model->tasks.all.items[number - 1]);
 
 		sum->idle_ns += usage->idle_ns;
 		*(chosen ? &sum->busy_ns : &sum->other_ns) += usage->busy_ns;
@@ -109,8 +111,8 @@ static void add_row(struct cpus *cpus, struct table *table, int32_t cpu, int64_t
 	bool timed = scheduler_coverage(trace).available;
 	int64_t known_ns = usage.busy_ns + usage.idle_ns + usage.other_ns;
 
-	TABLE_ADD(table, CELL_INT(cpu), CELL_INT(usage.events), cell_share(usage.events, all_events),
-		  CELL_INT(known_if(timed, usage.busy_ns)),
+	TABLE_ADD(table, CELL_INT(cpu), CELL_INT(usage.events),
+		  cell_share(usage.events, all_events), CELL_INT(known_if(timed, usage.busy_ns)),
 		  CELL_INT(known_if(timed && trace->scope != SCOPE_TASKS, usage.idle_ns)),
 		  CELL_INT(window_ns == UNKNOWN ? UNKNOWN : window_ns - known_ns),
 		  CELL_INT(known_if(timed, usage.switches)),
@@ -124,7 +126,8 @@ static struct coverage cpus_coverage(const struct trace *trace)
 
 	if (trace->events && !trace->names_cpus)
 		return (struct coverage){false, "CPU numbers", "perf record -a"};
-	return (struct coverage){true, switches.available ? NULL : switches.missing, switches.remedy};
+	return (struct coverage){true, switches.available ? NULL : switches.missing,
+				 switches.remedy};
 }
 
 static struct error *cpus_finish(void *self, struct result *result)
@@ -145,7 +148,9 @@ static struct error *cpus_finish(void *self, struct result *result)
 	if (!cpus->by_task)
 		table_remove_column(table, "other_ns");
 	if (coverage.missing) {
-		result_warn(result, "the trace has no %s, so busy and idle time are unknown; record them with: %s",
+		result_warn(result,
+			    "the trace has no %s, so busy and idle time are unknown; record them "
+			    "with: %s",
 			    coverage.missing, coverage.remedy);
 		return NULL;
 	}
@@ -155,27 +160,33 @@ static struct error *cpus_finish(void *self, struct result *result)
 }
 
 const struct analysis cpus_analysis = {
-	.manual = {
-		.name = "cpus",
-		.operands = "[TRACE]",
-		.summary = "How busy each CPU was",
-		.description =
-			"For each CPU: its events and their share of the trace, its context "
-			"switches, and its time busy, idle and unknown. The three times add up to "
-			"the window. Time is unknown before a CPU's first event, after its last, and "
-			"wherever events were lost.\n"
-			"With --task, events, switches and busy time are those of the chosen tasks, "
-			"and other_ns is the time of all the others.",
-		.examples = (const struct example[]){
-			{"cpus run.data", "Show every CPU."},
-			{"cpus run.data --from 1.5s --to 2s --cpu 0,2-5",
-			 "Show half a second of five CPUs."},
-			{"cpus run.data --task '^hog' --format csv",
-			 "Write each CPU's time in the tasks named hog-something as CSV."},
-			{0},
+	.manual =
+		{
+			.name = "cpus",
+			.operands = "[TRACE]",
+			.summary = "How busy each CPU was",
+			.description = "For each CPU: its events and their share of the trace, its "
+				       "context "
+				       "switches, and its time busy, idle and unknown. The three "
+				       "times add up to "
+				       "the window. Time is unknown before a CPU's first event, "
+				       "after its last, and "
+				       "wherever events were lost.\n"
+				       "With --task, events, switches and busy time are those of "
+				       "the chosen tasks, "
+				       "and other_ns is the time of all the others.",
+			.examples =
+				(const struct example[]){
+					{"cpus run.data", "Show every CPU."},
+					{"cpus run.data --from 1.5s --to 2s --cpu 0,2-5",
+					 "Show half a second of five CPUs."},
+					{"cpus run.data --task '^hog' --format csv",
+					 "Write each CPU's time in the tasks named hog-something "
+					 "as CSV."},
+					{0},
+				},
+			.order = 40,
 		},
-		.order = 40,
-	},
 	.tables = (const struct table_spec *const[]){&cpus_table, NULL},
 	.coverage = cpus_coverage,
 	.create = cpus_create,

@@ -33,8 +33,8 @@ static const struct column anomaly_columns[] = {
 	{"damage", COL_BOOL},
 	{"first", COL_TEXT},
 };
-static const struct table_spec anomalies_table = {"anomalies", "Anomalies",
-						  TABLE_COLUMNS(anomaly_columns), .when_empty = "None."};
+static const struct table_spec anomalies_table = {
+	"anomalies", "Anomalies", TABLE_COLUMNS(anomaly_columns), .when_empty = "None."};
 
 static const struct column answer_columns[] = {
 	{"command", COL_TEXT, ROLE_KEY, 1},
@@ -71,7 +71,8 @@ static struct error *info_create(struct context *context, void **self)
 			 filter_chooses_tasks(filter);
 	if (info->filtered)
 		model_observe(context->model,
-			      &(struct observer){info, .kinds = ALL_KINDS, .event = count_chosen, .ignores_args = true});
+			      &(struct observer){info, .kinds = ALL_KINDS, .event = count_chosen,
+						 .ignores_args = true});
 	return NULL;
 }
 
@@ -107,7 +108,8 @@ static void add_event_types(struct info *info, struct result *result)
 	int64_t total = 0;
 
 	ARRAY_EACH(type, info->context->model->trace->types) {
-		int64_t count = info->filtered ? ARRAY_AT(info->chosen, (*type)->id) : (*type)->count;
+		int64_t count =
+			info->filtered ? ARRAY_AT(info->chosen, (*type)->id) : (*type)->count;
 
 		if (count)
 			accumulate(&ARRAY_AT(counts, intern_id(&names, (*type)->name)), count);
@@ -132,8 +134,9 @@ static void add_anomalies(const struct trace *trace, struct result *result)
 		const struct anomaly_spec *spec = &anomaly_specs[kind];
 
 		if (trace->anomalies[kind].count)
-			TABLE_ADD(table, CELL_CSTR(spec->kind), CELL_INT(trace->anomalies[kind].count),
-				  CELL_CSTR(spec->meaning), CELL_INT(spec->is_damage),
+			TABLE_ADD(table, CELL_CSTR(spec->kind),
+				  CELL_INT(trace->anomalies[kind].count), CELL_CSTR(spec->meaning),
+				  CELL_INT(spec->is_damage),
 				  CELL_TEXT(trace->anomalies[kind].first));
 	}
 }
@@ -169,23 +172,28 @@ static struct error *info_finish(void *self, struct result *result)
 }
 
 const struct analysis info_analysis = {
-	.manual = {
-		.name = "info",
-		.operands = "[TRACE]",
-		.summary = "What a trace holds, how healthy it is, and what it can answer",
-		.description =
-			"Reads the whole trace, and reports its format, its span, its events by "
-			"type, and every anomaly that was met. For each command it says whether the "
-			"trace can answer it, and how to record what is missing.",
-		.examples = (const struct example[]){
-			{"info", "Describe ./perf.data."},
-			{"info run.data --strict", "Fail if the recording lost events or is damaged."},
-			{"info killed.data --formats /sys/kernel/tracing",
-			 "Read a killed recording with this kernel's tracepoint formats."},
-			{0},
+	.manual =
+		{
+			.name = "info",
+			.operands = "[TRACE]",
+			.summary = "What a trace holds, how healthy it is, and what it can answer",
+			.description = "Reads the whole trace, and reports its format, its span, "
+				       "its events by "
+				       "type, and every anomaly that was met. For each command it "
+				       "says whether the "
+				       "trace can answer it, and how to record what is missing.",
+			.examples =
+				(const struct example[]){
+					{"info", "Describe ./perf.data."},
+					{"info run.data --strict",
+					 "Fail if the recording lost events or is damaged."},
+					{"info killed.data --formats /sys/kernel/tracing",
+					 "Read a killed recording with this kernel's tracepoint "
+					 "formats."},
+					{0},
+				},
+			.order = 100,
 		},
-		.order = 100,
-	},
 	.tables = (const struct table_spec *const[]){&trace_table, &types_table, &anomalies_table,
 						     &answers_table, NULL},
 	.create = info_create,

@@ -90,8 +90,8 @@ static void tasks_destroy(void *self)
 static struct knowledge knowledge_of(const struct task_collector *collector)
 {
 	const struct trace *trace = collector->context->model->trace;
-	bool leaves = !trace_has(trace, KIND(EV_SLICE)) &&
-		      collector->leave_states != 1U << LEAVE_UNKNOWN;
+	bool leaves =
+		!trace_has(trace, KIND(EV_SLICE)) && collector->leave_states != 1U << LEAVE_UNKNOWN;
 
 	return (struct knowledge){
 		.runtime = trace_has(trace, KIND(EV_RUNTIME)),
@@ -156,7 +156,8 @@ static void report_deinit(struct report *report)
 	groups_deinit(&report->groups);
 }
 
-static void add_task_row(const struct report *report, struct table *table, const struct task_row *row)
+static void add_task_row(const struct report *report, struct table *table,
+			 const struct task_row *row)
 {
 	const struct task_stats *stats = &row->stats;
 	const struct knowledge *knows = &report->knows;
@@ -164,27 +165,29 @@ static void add_task_row(const struct report *report, struct table *table, const
 	int64_t run_ns = known_if(knows->arrivals, stats->state_ns[TASK_RUNNING]);
 	int64_t wait_ns = stats->state_ns[TASK_WAITING];
 
-	TABLE_ADD(table, CELL_INT(row->group->tid), CELL_INT(row->group->pid),
-		  CELL_TEXT(row->group->name), CELL_INT(run_ns),
-		  CELL_INT(known_if(knows->arrivals, stats->run_edge_ns)),
-		  CELL_INT(known_if(knows->runtime, stats->accounted_ns)),
-		  CELL_INT(known_if(knows->arrivals, stats->switch_ins)),
-		  CELL_INT(known_if(knows->leaves, stats->voluntary)),
-		  CELL_INT(known_if(knows->leaves, stats->preempted)),
-		  CELL_INT(known_if(knows->cpus && knows->arrivals, stats->migrations)),
-		  CELL_INT(known_if(waits, stats->waits.count)), CELL_INT(known_if(waits, wait_ns)),
-		  CELL_INT(known_if(waits && knows->wakes, wait_ns - stats->preempt_wait_ns)),
-		  CELL_INT(known_if(waits && knows->leaves, stats->preempt_wait_ns)),
-		  CELL_INT(histogram_percentile(&stats->waits, 500)),
-		  CELL_INT(histogram_percentile(&stats->waits, 990)),
-		  CELL_INT(known_if(waited, stats->waits.max)),
-		  CELL_INT(known_if(waited, stats->wait_max_at_ns)),
-		  CELL_INT(known_if(waits, stats->open_wait_ns)),
-		  CELL_INT(known_if(knows->waits, stats->uncertain_waits)),
-		  CELL_INT(known_if(knows->leaves && knows->arrivals, stats->state_ns[TASK_ASLEEP])),
-		  CELL_INT(known_if(knows->blocking && knows->arrivals, stats->state_ns[TASK_BLOCKED])),
-		  CELL_INT(known_if(knows->waits, stats->state_ns[TASK_UNKNOWN])),
-		  cell_share(run_ns, report->window_ns));
+	TABLE_ADD(
+		table, CELL_INT(row->group->tid), CELL_INT(row->group->pid),
+		CELL_TEXT(row->group->name), CELL_INT(run_ns),
+		CELL_INT(known_if(knows->arrivals, stats->run_edge_ns)),
+		CELL_INT(known_if(knows->runtime, stats->accounted_ns)),
+		CELL_INT(known_if(knows->arrivals, stats->switch_ins)),
+		CELL_INT(known_if(knows->leaves, stats->voluntary)),
+		CELL_INT(known_if(knows->leaves, stats->preempted)),
+		CELL_INT(known_if(knows->cpus && knows->arrivals, stats->migrations)),
+		CELL_INT(known_if(waits, stats->waits.count)), CELL_INT(known_if(waits, wait_ns)),
+		CELL_INT(known_if(waits && knows->wakes, wait_ns - stats->preempt_wait_ns)),
+		CELL_INT(known_if(waits && knows->leaves, stats->preempt_wait_ns)),
+		CELL_INT(histogram_percentile(&stats->waits, 500)),
+		CELL_INT(histogram_percentile(&stats->waits, 990)),
+		CELL_INT(known_if(waited, stats->waits.max)),
+		CELL_INT(known_if(waited, stats->wait_max_at_ns)),
+		CELL_INT(known_if(waits, stats->open_wait_ns)),
+		CELL_INT(known_if(knows->waits, stats->uncertain_waits)),
+		CELL_INT(known_if(knows->leaves && knows->arrivals, stats->state_ns[TASK_ASLEEP])),
+		CELL_INT(known_if(knows->blocking && knows->arrivals,
+				  stats->state_ns[TASK_BLOCKED])),
+		CELL_INT(known_if(knows->waits, stats->state_ns[TASK_UNKNOWN])),
+		cell_share(run_ns, report->window_ns));
 }
 
 // An entry of one of the collector's maps, ready to be sorted and added up.
@@ -251,7 +254,8 @@ static void add_placements(const struct report *report, struct result *result)
 		const struct placement *placement = entry->value;
 
 		keep_detail(report, &details, entry->key,
-			    (struct detail){.cpu = placement->cpu, .amount = placement->run_ns,
+			    (struct detail){.cpu = placement->cpu,
+					    .amount = placement->run_ns,
 					    .switch_ins = placement->switch_ins});
 	}
 	add_up_details(&details);
@@ -300,8 +304,8 @@ static void add_remarks(const struct report *report, struct result *result)
 	const struct task_row *longest = NULL, *open = NULL;
 	int64_t uncertain = 0;
 
-	for (const struct task_row *row = report->rows; row < report->rows + report->groups.rows.count;
-	     row++) {
+	for (const struct task_row *row = report->rows;
+	     row < report->rows + report->groups.rows.count; row++) {
 		if (row->stats.waits.max > (longest ? longest->stats.waits.max : 0))
 			longest = row;
 		if (row->stats.open_wait_ns > (open ? open->stats.open_wait_ns : 0))
@@ -355,26 +359,34 @@ static struct error *tasks_finish(void *self, struct result *result)
 }
 
 const struct analysis tasks_analysis = {
-	.manual = {
-		.name = "tasks",
-		.operands = "[TRACE]",
-		.summary = "Who ran where, and who waited how long",
-		.description =
-			"For each task: its time running, waiting for a CPU, asleep and blocked; "
-			"its context switches and migrations; and the distribution of its waits. A "
-			"wait starts at a wakeup or a preemption, and ends when the task gets a CPU.\n"
-			"The core map shows on which CPUs each task ran. With --task, the table "
-			"successors shows who got the CPU after it.",
-		.examples = (const struct example[]){
-			{"tasks run.data", "Show the busiest tasks and the core map."},
-			{"tasks run.data --sort wait_max --top 5", "Show the five worst waits."},
-			{"tasks run.data --task '^audio$'", "Show one task, and who follows it."},
-			{"tasks run.data --by-name --format csv -o tasks.csv",
-			 "Write every column, with one row for each name."},
-			{0},
+	.manual =
+		{
+			.name = "tasks",
+			.operands = "[TRACE]",
+			.summary = "Who ran where, and who waited how long",
+			.description = "For each task: its time running, waiting for a CPU, asleep "
+				       "and blocked; "
+				       "its context switches and migrations; and the distribution "
+				       "of its waits. A "
+				       "wait starts at a wakeup or a preemption, and ends when the "
+				       "task gets a CPU.\n"
+				       "The core map shows on which CPUs each task ran. With "
+				       "--task, the table "
+				       "successors shows who got the CPU after it.",
+			.examples =
+				(const struct example[]){
+					{"tasks run.data",
+					 "Show the busiest tasks and the core map."},
+					{"tasks run.data --sort wait_max --top 5",
+					 "Show the five worst waits."},
+					{"tasks run.data --task '^audio$'",
+					 "Show one task, and who follows it."},
+					{"tasks run.data --by-name --format csv -o tasks.csv",
+					 "Write every column, with one row for each name."},
+					{0},
+				},
+			.order = 30,
 		},
-		.order = 30,
-	},
 	.tables = (const struct table_spec *const[]){&tasks_table, &placements_table,
 						     &successors_table, NULL},
 	.coverage = scheduler_coverage,

@@ -23,7 +23,8 @@ static void count_succession(struct task_collector *collector, const struct inte
 	int64_t *count = map_get(&collector->successions, key);
 
 	if (!count)
-		map_put(&collector->successions, key, count = ARENA_NEW(&collector->arena, int64_t));
+		map_put(&collector->successions, key,
+			count = ARENA_NEW(&collector->arena, int64_t));
 	++*count;
 }
 
@@ -114,8 +115,9 @@ void task_collector_init(struct task_collector *collector, struct context *conte
 		.context = context,
 		.follows_successors = filter_chooses_tasks(context->filter),
 	};
-	model_observe(context->model, &(struct observer){collector, .kinds = KIND(EV_RUNTIME),
-							 .event = on_runtime, .interval = on_interval});
+	model_observe(context->model,
+		      &(struct observer){collector, .kinds = KIND(EV_RUNTIME), .event = on_runtime,
+					 .interval = on_interval});
 }
 
 void task_collector_deinit(struct task_collector *collector)

@@ -15,47 +15,49 @@ static spellings switch_args = {
 	[SWITCH_NEXT_NAME] = {"next_comm", ARG_IS_TEXT},
 	[SWITCH_NEXT_PRIO] = {"next_prio", ARG_IS_PRIO},
 };
-static spellings wake_args = {TID("tid|pid"), NAME("comm"), [WAKE_PRIO] = {"prio", ARG_IS_PRIO},
-			      [WAKE_CPU] = {"target_cpu|dest_cpu", 0}};
-static spellings runtime_args = {TID("tid|pid"), NAME("comm"),
-				 [STAT_NS] = {"runtime|delay", ARG_IS_REQUIRED}};
+static spellings wake_args = {
+	TID("tid|pid"),
+	NAME("comm"), [WAKE_PRIO] = {"prio", ARG_IS_PRIO}, [WAKE_CPU] = {"target_cpu|dest_cpu", 0}};
+static spellings runtime_args = {TID("tid|pid"),
+				 NAME("comm"), [STAT_NS] = {"runtime|delay", ARG_IS_REQUIRED}};
 // The kernel's `child_pid` is a tid. LTTng's is a pid, and comes with a `child_tid`.
-static spellings fork_args = {TID("child_tid|child_pid"), NAME("child_comm"),
-			      [FORK_PARENT_TID] = {"parent_tid|parent_pid|pid", 0}};
+static spellings fork_args = {
+	TID("child_tid|child_pid"),
+	NAME("child_comm"), [FORK_PARENT_TID] = {"parent_tid|parent_pid|pid", 0}};
 static spellings exit_args = {TID("tid|pid"), NAME("comm")};
 static spellings exec_args = {TID("tid|pid"), [EXEC_PATH] = {"filename", ARG_IS_TEXT}};
 static spellings rename_args = {[TASK_TID] = {"tid|pid|common_pid", 0}, NAME("newcomm")};
 static spellings dump_args = {TID("tid"), NAME("name"), [TASK_PID] = {"pid", 0}};
-static spellings raw_syscall_args = {[SYSCALL_NUMBER] = {"id", ARG_IS_REQUIRED},
-				     [SYSCALL_RESULT] = {"ret", 0}};
-static spellings syscall_args = {[SYSCALL_NUMBER] = {"__syscall_nr|nr", 0},
-				 [SYSCALL_RESULT] = {"ret", 0}};
+static spellings raw_syscall_args = {
+	[SYSCALL_NUMBER] = {"id", ARG_IS_REQUIRED}, [SYSCALL_RESULT] = {"ret", 0}};
+static spellings syscall_args = {
+	[SYSCALL_NUMBER] = {"__syscall_nr|nr", 0}, [SYSCALL_RESULT] = {"ret", 0}};
 static spellings lttng_syscall_args = {[SYSCALL_RESULT] = {"ret", 0}};
-static spellings irq_args = {[IRQ_NUMBER] = {"irq", ARG_IS_REQUIRED},
-			     [IRQ_NAME] = {"name", ARG_IS_TEXT}};
+static spellings irq_args = {
+	[IRQ_NUMBER] = {"irq", ARG_IS_REQUIRED}, [IRQ_NAME] = {"name", ARG_IS_TEXT}};
 static spellings vector_args = {[IRQ_NUMBER] = {"vector", 0}};
 static spellings softirq_args = {[IRQ_NUMBER] = {"vec", ARG_IS_REQUIRED}};
 static spellings block_args = {
 	[BLOCK_DEVICE] = {"dev", ARG_IS_REQUIRED}, [BLOCK_SECTOR] = {"sector", ARG_IS_REQUIRED},
-	[BLOCK_SECTORS] = {"nr_sector", 0},	   [BLOCK_OPERATION] = {"rwbs", ARG_IS_TEXT},
+	[BLOCK_SECTORS] = {"nr_sector", 0},        [BLOCK_OPERATION] = {"rwbs", ARG_IS_TEXT},
 	[BLOCK_ERROR] = {"error|errors", 0},
 };
-static spellings lock_args = {[LOCK_ADDRESS] = {"lock_addr", 0}, [LOCK_FLAGS] = {"flags", 0},
-			      [LOCK_RESULT] = {"ret", 0}};
+static spellings lock_args = {
+	[LOCK_ADDRESS] = {"lock_addr", 0}, [LOCK_FLAGS] = {"flags", 0}, [LOCK_RESULT] = {"ret", 0}};
 static spellings kvm_args = {
 	[KVM_VCPU] = {"vcpu_id", 0},
 	[KVM_REASON] = {"exit_reason|ret", 0},
 	[KVM_ISA] = {"isa", 0},
 	[KVM_ARM_CLASS] = {"esr_ec", 0},
 };
-static spellings pio_args = {[ACCESS_TARGET] = {"port", ARG_IS_REQUIRED},
-			     [ACCESS_DIRECTION] = {"rw", 0}};
-static spellings mmio_args = {[ACCESS_TARGET] = {"gpa", ARG_IS_REQUIRED},
-			      [ACCESS_DIRECTION] = {"type", 0}};
-static spellings msr_args = {[ACCESS_TARGET] = {"ecx", ARG_IS_REQUIRED},
-			     [ACCESS_DIRECTION] = {"write", 0}};
-static spellings power_args = {[POWER_VALUE] = {"state", ARG_IS_REQUIRED},
-			       [POWER_CPU] = {"cpu_id", 0}};
+static spellings pio_args = {
+	[ACCESS_TARGET] = {"port", ARG_IS_REQUIRED}, [ACCESS_DIRECTION] = {"rw", 0}};
+static spellings mmio_args = {
+	[ACCESS_TARGET] = {"gpa", ARG_IS_REQUIRED}, [ACCESS_DIRECTION] = {"type", 0}};
+static spellings msr_args = {
+	[ACCESS_TARGET] = {"ecx", ARG_IS_REQUIRED}, [ACCESS_DIRECTION] = {"write", 0}};
+static spellings power_args = {
+	[POWER_VALUE] = {"state", ARG_IS_REQUIRED}, [POWER_CPU] = {"cpu_id", 0}};
 
 #define VECTORS(suffix)                                                                            \
 	"local_timer" suffix "|reschedule" suffix "|call_function" suffix                          \

@@ -11,7 +11,8 @@ enum arg_traits {
 };
 
 struct arg_spelling {
-	const char *fields; // names separated by '|', the best first; NULL if there is no such argument
+	const char *
+		fields; // names separated by '|', the best first; NULL if there is no such argument
 	unsigned traits;
 };
 

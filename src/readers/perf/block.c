@@ -202,7 +202,8 @@ static void sort_entries(struct pages *pages)
 			return;
 		ARRAY_RESERVE(pages->spare, count);
 		for (const struct entry *at = start; at < end;) {
-			const struct entry *middle = end_of_run(at, end), *next = end_of_run(middle, end);
+			const struct entry *middle = end_of_run(at, end),
+					   *next = end_of_run(middle, end);
 
 			merge_runs(at, middle, next, pages->spare.items + (at - start));
 			at = next;
@@ -221,7 +222,8 @@ void block_sort(struct block *block, int64_t last_ns)
 	struct pages *pages = block->pages;
 
 	if (block->damage && !block->is_last)
-		ARRAY_PUSH(pages->entries, (struct entry){.time_ns = last_ns, .type = RECORD_DAMAGE});
+		ARRAY_PUSH(pages->entries,
+			   (struct entry){.time_ns = last_ns, .type = RECORD_DAMAGE});
 	if (!pages->entries.count)
 		return;
 	sort_entries(pages);

@@ -13,7 +13,9 @@ void decoder_deinit(struct decoder *decoder)
 
 static unsigned long_size_of(const struct trace *trace)
 {
-	return !trace->arch.data || str_contains(trace->arch, "64") || str_is(trace->arch, "s390x") ? 8 : 4;
+	return !trace->arch.data || str_contains(trace->arch, "64") || str_is(trace->arch, "s390x")
+		       ? 8
+		       : 4;
 }
 
 // A tracepoint without its format is still counted, under the name that it has.
@@ -35,8 +37,9 @@ static struct error *create_plain_type(struct trace *trace, struct attr *attr)
 static struct error *create_type(struct header *header, struct attr *attr)
 {
 	struct trace *trace = header->trace;
-	const struct format_text *format =
-		attr->type == ATTR_TRACEPOINT ? format_set_find(&header->formats, attr->config) : NULL;
+	const struct format_text *format = attr->type == ATTR_TRACEPOINT
+						   ? format_set_find(&header->formats, attr->config)
+						   : NULL;
 	struct tracepoint *tracepoint;
 
 	if (format) {
@@ -51,7 +54,8 @@ static struct error *create_type(struct header *header, struct attr *attr)
 	ARRAY_EACH(other, header->attrs.all) {
 		if (attr->event_type->kind != EV_SWITCH)
 			break;
-		trace->has_half_switches |= (*other)->has_switch_records && trace->scope == SCOPE_TASKS;
+		trace->has_half_switches |=
+			(*other)->has_switch_records && trace->scope == SCOPE_TASKS;
 	}
 	return NULL;
 }
@@ -60,7 +64,8 @@ static struct str find_payload(const struct attr *attr, const uint8_t *record)
 {
 	static const char nothing[PAYLOAD_SLACK];
 	struct cursor cur = sample_seek_raw(attr, record);
-	struct str payload = cursor_str(&cur, attr->sample_type & SAMPLE_RAW ? cursor_u32(&cur) : 0);
+	struct str payload =
+		cursor_str(&cur, attr->sample_type & SAMPLE_RAW ? cursor_u32(&cur) : 0);
 
 	return payload.data ? payload : (struct str){nothing, 0};
 }
@@ -94,7 +99,8 @@ decode_sample(struct trace *trace, const struct attr *attr, const struct ordered
 	if (attr->tracepoint) {
 		struct str payload = payload_of(attr, record, swap);
 
-		tracepoint_fill(trace, attr->tracepoint, (const uint8_t *)payload.data, payload.length, ev);
+		tracepoint_fill(trace, attr->tracepoint, (const uint8_t *)payload.data,
+				payload.length, ev);
 		return;
 	}
 	ev->type = attr->event_type;
@@ -126,8 +132,8 @@ decode_all(struct decoder *decoder, const struct ordered_record *records, size_t
 	return NULL;
 }
 
-struct error *decoder_run(struct decoder *decoder, const struct ordered_record *records, size_t count,
-			  struct batch *batch)
+struct error *decoder_run(struct decoder *decoder, const struct ordered_record *records,
+			  size_t count, struct batch *batch)
 {
 	arena_reset(&decoder->args);
 	return decoder->header->attrs.swap ? decode_all(decoder, records, count, batch, true)

@@ -18,8 +18,8 @@ struct decoder {
 void decoder_deinit(struct decoder *decoder);
 
 // Appends at most one event for each record.
-struct error *decoder_run(struct decoder *decoder, const struct ordered_record *records, size_t count,
-			  struct batch *batch) MUST_USE;
+struct error *decoder_run(struct decoder *decoder, const struct ordered_record *records,
+			  size_t count, struct batch *batch) MUST_USE;
 
 // For decode.c: any record but a sample.
 struct error *decode_sideband(struct decoder *decoder, const struct ordered_record *record,

@@ -48,7 +48,8 @@ static void add_build_id(struct header *header, const uint8_t *record)
 	if (cursor_overran(&cur))
 		return;
 	id.length = sized ? MIN((uint8_t)id.data[USUAL_BYTES], USUAL_BYTES) : USUAL_BYTES;
-	ARRAY_PUSH(header->trace->build_ids, (struct build_id){keep(header, path), keep(header, id)});
+	ARRAY_PUSH(header->trace->build_ids,
+		   (struct build_id){keep(header, path), keep(header, id)});
 }
 
 static void add_build_ids(struct header *header, struct cursor *cur)
@@ -73,8 +74,9 @@ static void name_events(struct header *header, struct cursor *cur)
 		uint32_t id_count = cursor_u32(cur);
 		struct str name = cursor_perf_string(cur);
 		const uint8_t *ids = cursor_items(cur, id_count, 8);
-		struct attr *attr = ids && id_count ? map_get(&header->attrs.by_id, load_u64(ids, cur->swap))
-						    : NULL;
+		struct attr *attr =
+			ids && id_count ? map_get(&header->attrs.by_id, load_u64(ids, cur->swap))
+					: NULL;
 
 		if (!attr && i < header->attrs.all.count)
 			attr = header->attrs.all.items[i];
@@ -83,8 +85,8 @@ static void name_events(struct header *header, struct cursor *cur)
 	}
 }
 
-// The file has no flag for its scope. Best is the map of threads, then an event that starts at exec,
-// and last the command line.
+// The file has no flag for its scope. Best is the map of threads, then an event that starts at
+// exec, and last the command line.
 static void guess_scope(struct header *header, enum trace_scope scope, bool certain)
 {
 	if (!header->scope_is_certain && (certain || header->trace->scope == SCOPE_UNKNOWN))
@@ -196,8 +198,9 @@ struct error *header_apply_record(struct header *header, const uint8_t *record)
 		return add_attr(header, &cur);
 	case RECORD_TRACING_DATA:
 	case RECORD_SIMPLEPERF_TRACING_DATA:
-		add_tracing_data(header, trailing ? (struct str){(const char *)record + head.size, trailing}
-						  : cursor_str(&cur, cursor_u32(&cur)));
+		add_tracing_data(header,
+				 trailing ? (struct str){(const char *)record + head.size, trailing}
+					  : cursor_str(&cur, cursor_u32(&cur)));
 		break;
 	case RECORD_BUILD_ID:
 		add_build_id(header, record);

@@ -63,7 +63,8 @@ static void *scan_ahead(void *context)
 
 	for (bool done = false; !done;) {
 		struct block *block = NULL;
-		struct error *err = scanner_next(&feeder->scanner, feeder_take_pages(feeder), &block);
+		struct error *err =
+			scanner_next(&feeder->scanner, feeder_take_pages(feeder), &block);
 
 		pthread_mutex_lock(&feeder->lock);
 		feeder->failure = err;
@@ -102,7 +103,8 @@ static struct error *dequeue(struct feeder *feeder, struct block **out)
 
 struct error *feeder_next(struct feeder *feeder, struct block **out)
 {
-	// A thread that waits on a pipe could not be stopped; and failing to start one costs only time.
+	// A thread that waits on a pipe could not be stopped; and failing to start one costs only
+	// time.
 	if (!feeder->threaded && feeder->plain_blocks == BLOCKS_BEFORE_THREAD &&
 	    input_progress(feeder->scanner.sections.items[0].input) >= 0)
 		feeder->threaded = pthread_create(&feeder->thread, NULL, scan_ahead, feeder) == 0;

@@ -76,8 +76,8 @@ static struct error *read_attrs(struct header *header, struct section section, u
 	while (cursor_left(&cur) >= entry_size) {
 		struct str attr = cursor_str(&cur, entry_size - SECTION_BYTES);
 
-		TRY(read_section(header, cursor_section(&cur), "its list of event ids", &budget, &ids,
-				 &id_cur));
+		TRY(read_section(header, cursor_section(&cur), "its list of event ids", &budget,
+				 &ids, &id_cur));
 		TRY(attr_set_add(&header->attrs, attr, buffer_view(&ids)));
 		header_note_attr(header);
 	}
@@ -179,8 +179,9 @@ struct error *header_read(struct header *header, struct trace *trace, struct inp
 	if (size >= OLD_HEADER_BYTES && size <= UINT16_MAX)
 		return read_file_header(header, head, size);
 	if (size != PIPE_HEADER_BYTES)
-		return error_remedy(error_at(8, "the header claims to have %" PRIu64 " bytes", size),
-				    "The file is damaged; copy it again.");
+		return error_remedy(
+			error_at(8, "the header claims to have %" PRIu64 " bytes", size),
+			"The file is damaged; copy it again.");
 	header->data.offset = PIPE_HEADER_BYTES;
 	return input_read(input, skipped, sizeof(skipped), &got);
 }

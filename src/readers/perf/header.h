@@ -1,5 +1,5 @@
-// What a perf.data says about itself: in its header and feature sections, or, when it was written to
-// a pipe, in records among the events.
+// What a perf.data says about itself: in its header and feature sections, or, when it was written
+// to a pipe, in records among the events.
 #pragma once
 
 #include "readers/perf/attrs.h"

@@ -10,8 +10,8 @@
 enum {
 	WAITING_BUDGET = (20 << 20) / BLOCK_BYTES,
 
-	// Two for each CPU is the most that a real recording needs. Past this, order suffers, which is
-	// counted, and memory does not.
+	// Two for each CPU is the most that a real recording needs. Past this, order suffers, which
+	// is counted, and memory does not.
 	MOST_LANES = 4096,
 	MOST_FINISHED = 16,
 	PREFETCH_DISTANCE = 6,
@@ -63,7 +63,8 @@ static struct block *heap_pop(block_list *heap)
 	size_t at = 0;
 
 	for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
-		child += child + 1 < heap->count && comes_before(heap->items[child + 1], heap->items[child]);
+		child += child + 1 < heap->count &&
+			 comes_before(heap->items[child + 1], heap->items[child]);
 		if (!comes_before(heap->items[child], last))
 			break;
 		heap->items[at] = heap->items[child];
@@ -102,10 +103,11 @@ static struct error *unpark(struct order *order, struct block *block)
 
 	block->pages = feeder_take_pages(&order->feeder);
 	if (block->in_place) {
-		TRY(input_read_at(block->input, block->offset, block->pages->bytes, size, &block->size));
+		TRY(input_read_at(block->input, block->offset, block->pages->bytes, size,
+				  &block->size));
 	} else {
-		int failure = read_all_at(order->spool_fd, block->spooled_at, block->pages->bytes, size,
-					  &block->size);
+		int failure = read_all_at(order->spool_fd, block->spooled_at, block->pages->bytes,
+					  size, &block->size);
 
 		if (failure)
 			return scratch_file_error(failure);
@@ -155,9 +157,9 @@ static struct error *scan_one(struct order *order)
 	order->bytes_scanned += block->size;
 	note_damage(order, block);
 	if (block->is_description || !block->pages->entries.count) {
-		struct error *err = block->is_description
-					    ? header_apply_record(order->header, block->pages->bytes)
-					    : NULL;
+		struct error *err = block->is_description ? header_apply_record(order->header,
+										block->pages->bytes)
+							  : NULL;
 
 		discard(order, block);
 		return err;
@@ -200,7 +202,8 @@ static int64_t next_start_ns(const struct order *order)
 }
 
 // Takes records from the merge while they are earlier than `limit_ns`.
-static size_t drain(struct order *order, int64_t limit_ns, struct ordered_record *records, size_t room)
+static size_t drain(struct order *order, int64_t limit_ns, struct ordered_record *records,
+		    size_t room)
 {
 	struct merge *merge = &order->merge;
 	size_t count = 0;
@@ -239,7 +242,8 @@ static bool must_start_lane(const struct order *order)
 	if (merge_is_empty(&order->merge) || start_ns < merge_first_time(&order->merge))
 		return true;
 	return start_ns == merge_first_time(&order->merge) &&
-	       order->waiting.items[0]->sequence < order->lanes.items[merge_first(&order->merge)].sequence;
+	       order->waiting.items[0]->sequence <
+		       order->lanes.items[merge_first(&order->merge)].sequence;
 }
 
 struct error *order_fill(struct order *order, struct ordered_record *records, size_t room,
@@ -256,7 +260,8 @@ struct error *order_fill(struct order *order, struct ordered_record *records, si
 		if (must_start_lane(order))
 			TRY(start_lane(order));
 		else if (merge_is_before(&order->merge, MIN(start_ns, settled_ns)))
-			filled += drain(order, MIN(start_ns, settled_ns), records + filled, room - filled);
+			filled += drain(order, MIN(start_ns, settled_ns), records + filled,
+					room - filled);
 		else if (merge_is_before(&order->merge, settled_ns)) // a tie with a later block
 			filled += drain(order, settled_ns, records + filled, 1);
 		else if (!order->all_scanned)

@@ -1,9 +1,10 @@
 // Puts a recording's records in time order, in fixed memory.
 //
 // perf writes each CPU's buffer in turn, so time steps back at each. Blocks wait, by their first
-// time, until perf's rounds or the end of the file show that nothing earlier can come; then they join
-// a merge. A whole recording can be one round, so beyond a budget a waiting block is parked: it gives
-// up its pages, and is read again when its time comes, from the file or from a temporary one.
+// time, until perf's rounds or the end of the file show that nothing earlier can come; then they
+// join a merge. A whole recording can be one round, so beyond a budget a waiting block is parked:
+// it gives up its pages, and is read again when its time comes, from the file or from a temporary
+// one.
 #pragma once
 
 #include "readers/perf/feeder.h"
@@ -15,7 +16,8 @@ struct ordered_record {
 	const struct entry *entry;
 };
 
-// Rounds are trusted only this many blocks late, since real recordings break their promise a little.
+// Rounds are trusted only this many blocks late, since real recordings break their promise a
+// little.
 enum { SETTLING_BLOCKS = 8 };
 
 struct lane {

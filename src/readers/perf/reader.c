@@ -50,16 +50,17 @@ static struct error *add_thread_files(struct perf *perf, const char *path)
 		uint64_t index;
 
 		// "data.3", or "data.3.zst" if it has been compressed since.
-		if (entry->is_folder || !str_eat(&name, "data.") || !str_split(&name, '.', &number) ||
-		    !str_to_uint(number, &index))
+		if (entry->is_folder || !str_eat(&name, "data.") ||
+		    !str_split(&name, '.', &number) || !str_to_uint(number, &index))
 			continue;
 		TRY(input_open_regular(entry->path, true, &input));
 		ARRAY_PUSH(perf->inputs, input);
 		add_section(perf, (struct data_section){.input = input});
 	}
-	trace_note(perf->header.trace, ANOMALY_TRUNCATED,
-		   perf->header.is_in_folder && perf->inputs.count == before,
-		   "its events are in files named data.0, data.1 and so on, and none lies beside it");
+	trace_note(
+		perf->header.trace, ANOMALY_TRUNCATED,
+		perf->header.is_in_folder && perf->inputs.count == before,
+		"its events are in files named data.0, data.1 and so on, and none lies beside it");
 	return NULL;
 }
 
@@ -96,7 +97,8 @@ static struct error *supply_formats(struct format_set *formats, const char *path
 				    : format_set_load(&supplied, path));
 	if (!supplied.by_id.count)
 		return error_remedy(
-			error_in_file(error_create(ERR_BAD_DATA, "it holds no tracepoint format"), path),
+			error_in_file(error_create(ERR_BAD_DATA, "it holds no tracepoint format"),
+				      path),
 			"Give --formats a folder of `format` files, a mounted tracefs, or a whole "
 			"perf.data from the same boot.");
 	add_formats(formats, &supplied);
@@ -134,9 +136,12 @@ static struct error *perf_next(struct trace *trace, struct batch *batch)
 		TRY(order_fill(&perf->order, perf->records, BATCH_EVENTS, &count));
 		TRY(decoder_run(&perf->decoder, perf->records, count, batch));
 	}
-	if (order->bytes_scanned && (order->all_scanned || input_is_seekable(perf->header.data.input)))
-		trace->progress = (double)order->bytes_finished / (double)order->bytes_scanned *
-				  (order->all_scanned ? 1 : (double)order->offset / (double)perf->total_bytes);
+	if (order->bytes_scanned &&
+	    (order->all_scanned || input_is_seekable(perf->header.data.input)))
+		trace->progress =
+			(double)order->bytes_finished / (double)order->bytes_scanned *
+			(order->all_scanned ? 1
+					    : (double)order->offset / (double)perf->total_bytes);
 	return NULL;
 }
 

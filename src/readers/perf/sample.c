@@ -11,8 +11,10 @@ static void skip_counters(const struct attr *attr, struct cursor *cur)
 
 	uint64_t count = attr->read_format & GROUP ? cursor_u64(cur) : 1;
 
-	cursor_items(cur, (uint64_t)__builtin_popcountll(attr->read_format & (ENABLED | RUNNING)), 8);
-	cursor_items(cur, count, 8 + 8 * (size_t)__builtin_popcountll(attr->read_format & (ID | LOST)));
+	cursor_items(cur, (uint64_t)__builtin_popcountll(attr->read_format & (ENABLED | RUNNING)),
+		     8);
+	cursor_items(cur, count,
+		     8 + 8 * (size_t)__builtin_popcountll(attr->read_format & (ID | LOST)));
 }
 
 // The next `count` items as a cursor of their own, which is empty if they are not all there.
@@ -61,7 +63,8 @@ static void take_user_state(const struct attr *attr, struct cursor *cur, struct 
 	// A kernel thread has no user registers, which an ABI of 0 says.
 	if (attr->sample_type & SAMPLE_REGS_USER && cursor_u64(cur)) {
 		out->register_mask = attr->user_register_mask;
-		out->registers = take_items(cur, (uint64_t)__builtin_popcountll(out->register_mask), 8);
+		out->registers =
+			take_items(cur, (uint64_t)__builtin_popcountll(out->register_mask), 8);
 	}
 	out->user_stack = take_items(cur, cursor_u64(cur), 1);
 
@@ -79,8 +82,9 @@ static int64_t period_of(const struct attr *attr, const uint8_t *record)
 
 static bool describe_sample(const struct event *ev, struct sample *out)
 {
-	static const enum code_space spaces[MISC_CPUMODE + 1] = {
-		SPACE_UNKNOWN, SPACE_KERNEL, SPACE_USER, SPACE_HYPERVISOR, SPACE_GUEST, SPACE_GUEST};
+	static const enum code_space spaces[MISC_CPUMODE + 1] = {SPACE_UNKNOWN, SPACE_KERNEL,
+								 SPACE_USER,    SPACE_HYPERVISOR,
+								 SPACE_GUEST,   SPACE_GUEST};
 	const struct attr *attr = ev->type->reader_data;
 	const uint8_t *record = ev->source;
 	struct cursor cur;
@@ -107,7 +111,8 @@ static void list_fields(const struct event *ev, struct field_sink *sink)
 	if (period_of(attr, record) != UNKNOWN)
 		field_put_int(sink, STR("period"), period_of(attr, record));
 	if (attr->sample.ip)
-		field_put_bits(sink, STR("ip"), FIELD_HEX, load_u64(record + attr->sample.ip, attr->swap));
+		field_put_bits(sink, STR("ip"), FIELD_HEX,
+			       load_u64(record + attr->sample.ip, attr->swap));
 	if (attr->sample.address)
 		field_put_bits(sink, STR("addr"), FIELD_HEX,
 			       load_u64(record + attr->sample.address, attr->swap));

@@ -80,9 +80,11 @@ static bool looks_like_sample(const struct scanner *scanner, const uint8_t *at, 
 }
 
 // Returns how many bytes to skip to the next sample, or to where it is worth looking again.
-static size_t find_next_sample(const struct scanner *scanner, const uint8_t *bytes, size_t available)
+static size_t find_next_sample(const struct scanner *scanner, const uint8_t *bytes,
+			       size_t available)
 {
-	size_t end = available == BLOCK_BYTES ? available - LARGEST_RECORD_BYTES : available, at = 1;
+	size_t end = available == BLOCK_BYTES ? available - LARGEST_RECORD_BYTES : available,
+	       at = 1;
 
 	while (at < end && (available - at < RECORD_HEADER_BYTES ||
 			    !looks_like_sample(scanner, bytes + at, available - at)))
@@ -133,7 +135,8 @@ static struct error *handle_special(struct scanner *scanner, struct block *block
 {
 	const uint8_t *record = block->pages->bytes;
 	struct record_header header = record_header_at(record, scanner->attrs->swap);
-	uint64_t size = header.size + MIN(record_trailing_bytes(record, scanner->attrs->swap), INT64_MAX);
+	uint64_t size =
+		header.size + MIN(record_trailing_bytes(record, scanner->attrs->swap), INT64_MAX);
 
 	put_back(scanner, record, available);
 	if (header.type == RECORD_ATTR || header.type == RECORD_TRACING_DATA)

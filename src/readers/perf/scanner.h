@@ -21,4 +21,5 @@ struct scanner {
 void scanner_deinit(struct scanner *scanner);
 
 // The next block, which may be empty, or NULL at the end. It takes over `pages` in any case.
-struct error *scanner_next(struct scanner *scanner, struct pages *pages, struct block **out) MUST_USE;
+struct error *scanner_next(struct scanner *scanner, struct pages *pages, struct block **out)
+	MUST_USE;

@@ -24,7 +24,10 @@ static struct sideband take_apart(struct decoder *decoder, const struct ordered_
 		.batch = batch,
 		.header = record_header_at(record->bytes, attr->swap),
 		.body = record_body(record->bytes, attr->swap),
-		.ev = {.time_ns = record->entry->time_ns, .tid = NO_ID, .pid = NO_ID, .cpu = NO_ID,
+		.ev = {.time_ns = record->entry->time_ns,
+		       .tid = NO_ID,
+		       .pid = NO_ID,
+		       .cpu = NO_ID,
 		       .flags = trailer->time ? 0 : EVENT_UNTIMED},
 	};
 	const uint8_t *end = record->bytes + band.header.size;
@@ -61,7 +64,8 @@ static union arg_value *emit(struct sideband *band, enum event_kind kind)
 static bool is_whole(const struct sideband *band)
 {
 	if (cursor_overran(&band->body))
-		trace_note(band->trace, ANOMALY_BAD_RECORD, 1, "at %s s: a record of type %u is too short",
+		trace_note(band->trace, ANOMALY_BAD_RECORD, 1,
+			   "at %s s: a record of type %u is too short",
 			   format_time(band->ev.time_ns).text, band->header.type);
 	return !cursor_overran(&band->body);
 }
@@ -102,7 +106,8 @@ static void on_fork_or_exit(struct sideband *band)
 	if (!is_whole(band))
 		return;
 	if (band->header.type == RECORD_FORK) {
-		emit_task(band, EV_FORK, pid, tid, STR_UNKNOWN)[FORK_PARENT_TID].number = parent_tid;
+		emit_task(band, EV_FORK, pid, tid, STR_UNKNOWN)[FORK_PARENT_TID].number =
+			parent_tid;
 	} else if (band->trace->has_half_switches) {
 		// A task's own events end at its exit, so no record tells of its last switch.
 		band->ev.pid = pid;
@@ -164,7 +169,8 @@ static void on_lost(struct sideband *band)
 	if (!is_whole(band) || (!opens_gap && band->header.misc & MISC_DROPPED_BY_FILTER))
 		return;
 	accumulate(opens_gap ? &decoder->lost : &decoder->lost_samples, count);
-	band->trace->anomalies[ANOMALY_LOST_EVENTS].count = MAX(decoder->lost, decoder->lost_samples);
+	band->trace->anomalies[ANOMALY_LOST_EVENTS].count =
+		MAX(decoder->lost, decoder->lost_samples);
 	if (opens_gap)
 		emit(band, EV_LOST)[LOST_COUNT].number = count;
 }
@@ -180,7 +186,8 @@ static void on_task_switch(struct sideband *band)
 
 	band->trace->scope = SCOPE_TASKS;
 	band->trace->has_half_switches = true;
-	emit(band, leaves ? EV_SWITCH_OUT : EV_SWITCH_IN)[SWITCH_PREV_STATE].number = leave_of(band);
+	emit(band, leaves ? EV_SWITCH_OUT : EV_SWITCH_IN)[SWITCH_PREV_STATE].number =
+		leave_of(band);
 }
 
 // The tracepoint tells all that switch records do, and more.
@@ -261,7 +268,8 @@ static void decode_kernel_record(struct sideband *band)
 
 static bool is_known(uint32_t type)
 {
-	return type <= RECORD_LAST_OF_KERNEL || (type >= RECORD_ATTR && type <= RECORD_LAST_OF_PERF) ||
+	return type <= RECORD_LAST_OF_KERNEL ||
+	       (type >= RECORD_ATTR && type <= RECORD_LAST_OF_PERF) ||
 	       (type >= RECORD_FIRST_OF_SIMPLEPERF && type <= RECORD_LAST_OF_SIMPLEPERF);
 }
 
@@ -272,8 +280,10 @@ struct error *decode_sideband(struct decoder *decoder, const struct ordered_reco
 
 	if (record->entry->type == RECORD_DAMAGE) {
 		struct sideband band = {decoder, trace, batch,
-					.ev = {.time_ns = record->entry->time_ns, .tid = NO_ID,
-					       .pid = NO_ID, .cpu = NO_ID}};
+					.ev = {.time_ns = record->entry->time_ns,
+					       .tid = NO_ID,
+					       .pid = NO_ID,
+					       .cpu = NO_ID}};
 
 		emit(&band, EV_LOST)[LOST_COUNT].number = UNKNOWN;
 		return NULL;

@@ -117,7 +117,8 @@ static struct error *next_outer_record(struct stream *stream, bool *at_end)
 	struct cursor body = record_body(record, stream->swap);
 
 	if (type != RECORD_COMPRESSED && type != RECORD_COMPRESSED2) {
-		stream->verbatim = size + MIN(record_trailing_bytes(record, stream->swap), INT64_MAX);
+		stream->verbatim =
+			size + MIN(record_trailing_bytes(record, stream->swap), INT64_MAX);
 		return NULL;
 	}
 	// The second kind gives the size of its data, since it is padded.

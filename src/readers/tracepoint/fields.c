@@ -62,8 +62,8 @@ static bool guard_holds(const struct tracepoint *tp, const struct label_table *t
 			const struct event *ev)
 {
 	const struct tracepoint_field *field = tracepoint_find_field(tp, table->guard_field);
-	struct str bytes = field && field->layout == ARG_INTEGER ? field_bytes(tp, field, ev)
-								 : STR_UNKNOWN;
+	struct str bytes =
+		field && field->layout == ARG_INTEGER ? field_bytes(tp, field, ev) : STR_UNKNOWN;
 
 	return bytes.data && load_uint(bytes.data, bytes.length, tp->swap) == table->guard_value;
 }

@@ -1,5 +1,5 @@
-// The formats of a kernel's tracepoints, as perf.data and trace.dat embed them. A recording may hold
-// thousands, so each is only indexed by its id until an event needs it.
+// The formats of a kernel's tracepoints, as perf.data and trace.dat embed them. A recording may
+// hold thousands, so each is only indexed by its id until an event needs it.
 #pragma once
 
 #include "base/arena.h"

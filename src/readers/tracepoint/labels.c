@@ -125,7 +125,8 @@ static void parse_entries(struct arena *arena, struct parser *parser, struct lab
 {
 	ARRAY(struct label) labels = {0};
 
-	for (struct str entry; eat(parser, "{") && str_cut(parser->rest, "}", &entry, &parser->rest);) {
+	for (struct str entry;
+	     eat(parser, "{") && str_cut(parser->rest, "}", &entry, &parser->rest);) {
 		struct parser inner = {.rest = entry};
 		struct label label = {.value = parse_expression(&inner, 0)};
 

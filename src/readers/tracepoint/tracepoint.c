@@ -62,7 +62,9 @@ static void parse_declaration(struct str text, unsigned long_size, struct tracep
 		field->item_size = (uint8_t)field->size;
 		return;
 	}
-	field->layout = !dynamic ? ARG_CHARS : str_contains(type, "__rel") ? ARG_REL_LOC : ARG_DATA_LOC;
+	field->layout = !dynamic                      ? ARG_CHARS
+			: str_contains(type, "__rel") ? ARG_REL_LOC
+						      : ARG_DATA_LOC;
 	field->is_text = str_contains(type, "char") && !str_contains(type, "unsigned") &&
 			 !str_contains(type, "*");
 	field->item_size = size_of_type(type, long_size);
@@ -124,8 +126,8 @@ static const struct tracepoint_field *find_spelling(const struct tracepoint *tp,
 	for (struct str name; str_split(&rest, '|', &name);) {
 		const struct tracepoint_field *field = tracepoint_find_field(tp, name);
 
-		if (field &&
-		    (spelling->traits & ARG_IS_TEXT ? field->is_text : field->layout == ARG_INTEGER))
+		if (field && (spelling->traits & ARG_IS_TEXT ? field->is_text
+							     : field->layout == ARG_INTEGER))
 			return field;
 	}
 	return NULL;
@@ -170,7 +172,8 @@ static void bind_leave_table(struct trace *trace, struct tracepoint *tp)
 
 	for (size_t i = 0; i < table->count; i++)
 		if (table->labels[i].word.length)
-			leave_table_add(states, table->labels[i].value, table->labels[i].word.data[0]);
+			leave_table_add(states, table->labels[i].value,
+					table->labels[i].word.data[0]);
 	// Some kernels print their entries as unexpanded macros, which leaves no usable table.
 	if (states->blocked)
 		tp->type->leave_table = states;

@@ -58,5 +58,6 @@ static inline void tracepoint_fill(struct trace *trace, const struct tracepoint 
 }
 
 // For a reader's `event_ops`. The common fields are left out.
-void tracepoint_fields(const struct tracepoint *tp, const struct event *ev, struct field_sink *sink);
+void tracepoint_fields(const struct tracepoint *tp, const struct event *ev,
+		       struct field_sink *sink);
 struct str tracepoint_label(const struct tracepoint *tp, const struct event *ev, unsigned arg);

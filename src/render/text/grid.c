@@ -82,12 +82,14 @@ static void collect_lines(struct grid *grid, const struct renderer *renderer)
 			continue;
 
 		struct line *line = &ARRAY_AT(grid->lines, id);
-		const int64_t *number = bsearch(&row[grid->across].number, grid->numbers.items,
-						grid->numbers.count, sizeof(int64_t), compare_numbers);
+		const int64_t *number =
+			bsearch(&row[grid->across].number, grid->numbers.items, grid->numbers.count,
+				sizeof(int64_t), compare_numbers);
 
 		line->label = intern_text(&grid->labels, (uint32_t)id);
 		ARRAY_AT(line->shares, number - grid->numbers.items) += row[grid->value].real;
-		grid->label_width = MIN(MAX(grid->label_width, utf8_width(line->label)), WIDEST_LABEL);
+		grid->label_width =
+			MIN(MAX(grid->label_width, utf8_width(line->label)), WIDEST_LABEL);
 	}
 }
 
@@ -169,7 +171,8 @@ static void write_line(const struct renderer *renderer, const struct grid *grid,
 void view_grid(const struct renderer *renderer, const struct table *table)
 {
 	CLEANUP(grid_deinit)
-	struct grid grid = {.table = table, .across = table_column(table, table->spec.grid.across),
+	struct grid grid = {.table = table,
+			    .across = table_column(table, table->spec.grid.across),
 			    .value = table_column(table, table->spec.grid.value)};
 
 	collect_numbers(&grid);

@@ -50,7 +50,8 @@ static void measure(struct layout *layout, size_t rows, const char *sorted_by)
 		for (size_t row = 0; slot.rank && row < rows; row++) {
 			size_t width = utf8_width(cell_text(layout, row, i));
 
-			slot.width = MAX(slot.width, column->bar ? MAX(width, SHARE_WIDTH) + 1 + BAR : width);
+			slot.width = MAX(slot.width,
+					 column->bar ? MAX(width, SHARE_WIDTH) + 1 + BAR : width);
 			has_value |= !cell_is_null(column, table_row(table, row)[i]);
 		}
 		if (has_value)
@@ -89,7 +90,8 @@ static void fit(struct layout *layout, size_t width)
 {
 	size_t text_limit = width;
 
-	while (total_width(layout, MAX(ROOMY_TEXT, width * 2 / 5)) > width && drop_least_useful(layout))
+	while (total_width(layout, MAX(ROOMY_TEXT, width * 2 / 5)) > width &&
+	       drop_least_useful(layout))
 		continue;
 	while (text_limit > NARROWEST_TEXT && total_width(layout, text_limit) > width)
 		text_limit--;
@@ -101,7 +103,7 @@ static void fit(struct layout *layout, size_t width)
 static enum alignment alignment_of(const struct column *column)
 {
 	return column_is_text(column) || column->type == COL_BOOL || column->bar ? ALIGN_LEFT
-										  : ALIGN_RIGHT;
+										 : ALIGN_RIGHT;
 }
 
 static void write_headings(const struct renderer *renderer, const struct layout *layout)

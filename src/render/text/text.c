@@ -26,8 +26,9 @@ static void write_table(const struct renderer *renderer, const struct table *tab
 	if (spec->title)
 		write_styled_line(renderer, STYLE_BOLD, str_from(spec->title));
 	if (!table->row_count)
-		terminal_wrap(renderer->out, str_from(spec->when_empty ? spec->when_empty : "None."),
-			      0, 0, renderer->how.width);
+		terminal_wrap(renderer->out,
+			      str_from(spec->when_empty ? spec->when_empty : "None."), 0, 0,
+			      renderer->how.width);
 	else if (spec->view == VIEW_RECORD && table->row_count == 1)
 		view_record(renderer, table);
 	else if (spec->view == VIEW_GRID)

@@ -1,0 +1,29 @@
+"""The main job: `tasks` on a perf.data."""
+
+from harness import LATE_AUDIO, Bench, made, unzstd
+from recordings import scheduler_trace
+
+
+def run(bench: Bench) -> None:
+    trace = scheduler_trace()
+    bench.section("Scheduler analysis of a perf.data: 5 M events, 4 CPUs")
+    cat = bench.time("cat", "cat", trace)
+    peer = bench.peer("perf sched latency -p", "perf", "sched", "-i", trace, "latency", "-p")
+    bench.peer("perf sched timehist -s", "perf", "sched", "-i", trace, "timehist", "-s")
+    tasks = bench.ours("tasks", "tasks", trace)
+    bench.ours("cpus", "cpus", trace)
+    bench.ours("info", "info", trace)
+    bench.faster(tasks, peer, times=10, megabytes=64)
+    bench.expect("tasks, times as long as cat", tasks.seconds / cat.seconds, most=3)
+
+    bench.section("Growth")
+    wide = bench.ours("tasks, 64 CPUs", "tasks", scheduler_trace(cpus=64))
+    bench.ours("tasks, 256 CPUs", "tasks", scheduler_trace(cpus=256))
+    long = bench.ours("tasks, 50 M events", "tasks", scheduler_trace(millions=50))
+    bench.expect("64 CPUs, times as long as 4", wide.seconds / tasks.seconds, most=2)
+    bench.expect("50 M events, times as long as 5 M", long.seconds / tasks.seconds, most=12)
+    bench.expect("50 M events, MB", long.megabytes, most=64)
+
+    bench.section("A small trace: 13,181 events")
+    small = made("late-audio.data", lambda out: out.write_bytes(unzstd(LATE_AUDIO)))
+    bench.expect("the default command, ms", bench.ours("TRACE", small).seconds * 1000, most=15)

@@ -1,0 +1,107 @@
+"""Times commands beside their peers, and prints each comparison with its target."""
+
+import shutil
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Optional, Sequence, Union
+
+ROOT = Path(__file__).resolve().parent.parent
+CORESIFT = ROOT / "build" / "coresift"
+EXAMPLES = ROOT / "examples"
+LATE_AUDIO = EXAMPLES / "late-audio.data.zst"
+FIXTURES = ROOT / "tests" / "fixtures"
+WORK = ROOT / "build" / "bench"
+
+Word = Union[str, Path]
+
+
+@dataclass
+class Timing:
+    label: str
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def unzstd(path: Path) -> bytes:
+    return subprocess.run(["zstd", "-dcfq", path], check=True, stdout=subprocess.PIPE).stdout
+
+
+def made(name: str, make: Callable[[Path], object]) -> Path:
+    """A large input in build/bench, a file or a folder. `make` writes it the first time."""
+    path = WORK / name
+    if not path.exists():
+        WORK.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=WORK) as folder:
+            make(Path(folder) / name)
+            (Path(folder) / name).rename(path)
+    return path
+
+
+def run_once(label: str, command: Sequence[Word], cwd: Optional[Path]) -> Timing:
+    # GNU time measures, since a child of this process would inherit its peak memory.
+    with tempfile.NamedTemporaryFile("r") as report:
+        start = time.perf_counter()
+        done = subprocess.run(["time", "-o", report.name, "-f", "%U %S %M", *command], cwd=cwd,
+                              stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                              stderr=subprocess.PIPE)
+        seconds = time.perf_counter() - start
+        if done.returncode:
+            raise RuntimeError(f"{label} failed: {done.stderr.decode(errors='replace')[-500:]}")
+        user, system, kilobytes = map(float, report.read().split())
+    return Timing(label, seconds, user + system, kilobytes * 1.024e-3)
+
+
+class Bench:
+    def __init__(self) -> None:
+        self.missed: list[str] = []
+        self.timings: dict[str, Timing] = {}
+
+    def section(self, title: str) -> None:
+        print(f"\n{title}", flush=True)
+
+    def time(self, label: str, *command: Word, cwd: Optional[Path] = None) -> Timing:
+        """The fastest of several runs: up to seven, and as many as start within three seconds."""
+        key = repr((command, cwd))
+        if key not in self.timings:
+            runs: list[Timing] = []
+            while len(runs) < 7 and sum(run.seconds for run in runs) < 3:
+                runs.append(run_once(label, command, cwd))
+            self.timings[key] = min(runs, key=lambda run: run.seconds)
+        best = self.timings[key]
+        print(f"  {label:<44}{best.seconds:8.3f} s{best.cpu_seconds:8.2f} s CPU"
+              f"{best.megabytes:8.1f} MB", flush=True)
+        return best
+
+    def ours(self, label: str, *arguments: Word, cwd: Optional[Path] = None) -> Timing:
+        return self.time(f"coresift {label}", CORESIFT, *arguments, cwd=cwd)
+
+    def peer(self, label: str, *command: Word, cwd: Optional[Path] = None) -> Optional[Timing]:
+        """None, and says so, where the peer is not installed or cannot run."""
+        try:
+            if shutil.which(command[0]):
+                return self.time(label, *command, cwd=cwd)
+            print(f"  {label}: skipped, {command[0]} is not installed")
+        except RuntimeError as error:
+            print(f"  skipped, {error}")
+        return None
+
+    def expect(self, what: str, value: float, least: Optional[float] = None,
+               most: Optional[float] = None) -> None:
+        met = (least is None or value >= least) and (most is None or value <= most)
+        bound = f"at least {least:,g}" if least is not None else f"at most {most:,g}"
+        print(f"  -> {what}: {value:,.{0 if value >= 1000 else 1}f} "
+              f"({bound}{'' if met else ': MISSED'})")
+        if not met:
+            self.missed.append(what)
+
+    def faster(self, ours: Timing, peer: Optional[Timing], times: float,
+               megabytes: Optional[float] = None) -> None:
+        if peer:
+            self.expect(f"{ours.label}, times as fast as {peer.label}",
+                        peer.seconds / ours.seconds, least=times)
+        if megabytes:
+            self.expect(f"{ours.label}, MB", ours.megabytes, most=megabytes)

@@ -113,6 +113,7 @@ static void bind_extras(struct ctf_event *event, struct ctf_layout *layout, bool
 	};
 	enum ctf_tracer tracer = ctf_tracer_of(layout->schema);
 
+	event->name_may_be_stale = tracer == CTF_LTTNG_USER;
 	for (unsigned i = 0; i < CTF_EXTRA_COUNT; i++) {
 		const char *names = tracer == CTF_LTTNG_KERNEL ? spellings[i].in_kernel_context
 							       : spellings[i].in_other_context;

@@ -44,6 +44,7 @@ struct ctf_event {
 	const struct ctf_node *scopes[CTF_SCOPE_COUNT];
 	const struct str *shown_as[CTF_SCOPE_COUNT]; // each member's name, if fields are requested
 	bool chain_is_big_endian;
+	bool name_may_be_stale; // LTTng reads a user thread's name only once
 	struct ctf_record bare_record;
 };
 
@@ -52,7 +53,7 @@ struct ctf_event {
 struct ctf_types {
 	struct intern keys;
 	ARRAY(struct event_type *) by_key;
-	const struct event_type *lost, *name; // of the sideband
+	const struct event_type *lost, *name, *name_hint; // of the sideband
 };
 
 void ctf_types_deinit(struct ctf_types *types);

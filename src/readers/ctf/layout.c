@@ -226,12 +226,13 @@ static uint64_t array_bits(const struct ctf_node *node)
 		     : 0;
 }
 
+// As with items, members without bits are left to the decoder.
 static uint64_t struct_bits(const struct ctf_node *node)
 {
 	uint64_t bits = 0;
 
 	for (size_t i = 0; i < node->child_count; i++) {
-		if (node->children[i].fixed_bits == CTF_VARIABLE)
+		if (node->children[i].fixed_bits == CTF_VARIABLE || !node->children[i].fixed_bits)
 			return CTF_VARIABLE;
 		bits = ctf_align(bits, node->children[i].align) + node->children[i].fixed_bits;
 	}

@@ -9,7 +9,7 @@
 enum {
 	MAX_HEAD_BYTES = 64 << 10, // of a packet's header and context, and of an event's header
 	MAX_EVENT_BYTES = 16 << 20,
-	MAX_FALSE_STARTS = 64, // magic numbers in a row that begin no packet
+	FREE_WASTE_BYTES = 1 << 20,
 };
 
 static const char file_ends[] = "the file ends inside it";
@@ -64,8 +64,11 @@ struct error *ctf_stream_decode(struct ctf_stream *stream, struct ctf_item item,
 			*failure = file_ends;
 		else if (!*failure && held >= most)
 			*failure = "it is larger than the limit";
-		if (*failure)
+		if (*failure) {
+			stream->wasted_bytes +=
+				dec->failure ? 0 : (MAX(dec->limit, start) - start) / 8;
 			return NULL;
+		}
 		if (item.marks)
 			*item.marks = before;
 		dec->spare_steps = spare_steps;
@@ -183,11 +186,12 @@ static struct error *find_magic(struct ctf_stream *stream, uint64_t *offset)
 	return NULL;
 }
 
-static void note_damage(struct ctf_stream *stream, enum anomaly_kind kind, const char *what,
+static void note_damage(struct ctf_stream *stream, uint64_t offset, const char *what,
 			const char *why)
 {
-	trace_note(stream->trace, kind, 1, "%s: byte %" PRIu64 ": %s cannot be read: %s",
-		   stream->file->name, stream->packet.offset + stream->dec.at / 8, what, why);
+	trace_note(stream->trace, why == file_ends ? ANOMALY_TRUNCATED : ANOMALY_BAD_PACKET, 1,
+		   "%s: byte %" PRIu64 ": %s cannot be read: %s", stream->file->name, offset, what,
+		   why);
 	stream->gap_is_due = true;
 	stream->quick_limit = 0;
 }
@@ -196,11 +200,11 @@ void ctf_stream_abandon_packet(struct ctf_stream *stream, const char *why)
 {
 	// A packet that the file's end cuts off is noted when it is opened.
 	if (!stream->packet.is_broken)
-		note_damage(stream, why == file_ends ? ANOMALY_TRUNCATED : ANOMALY_BAD_PACKET,
-			    "an event", why);
+		note_damage(stream, stream->packet.offset + stream->dec.at / 8, "an event", why);
 	stream->gap_is_due = true;
 	stream->quick_limit = 0;
 	stream->packet.content_bits = stream->dec.at;
+	stream->time_ns = stream->earlier_ns; // the header may be what is damaged
 }
 
 // How far a counter that wraps has gone. One that went back has not moved.
@@ -317,31 +321,48 @@ static struct error *enter_packet(struct ctf_stream *stream)
 									       : NULL;
 }
 
-// Opens the first readable packet of the file from `offset` on, if there is one.
-static struct error *open_packet(struct ctf_stream *stream, uint64_t offset)
+// Reads the head of the first readable packet of the file from `offset` on, if there is one.
+// `*skipped` is why that is not at `offset`, or NULL.
+static struct error *find_packet(struct ctf_stream *stream, uint64_t offset, bool *found,
+				 const char **skipped)
 {
-	for (int tries = 0; offset < stream->window.file_size && tries < MAX_FALSE_STARTS;
-	     tries++) {
+	*found = false;
+	*skipped = NULL;
+	while (offset < stream->window.file_size) {
 		const char *failure;
 
-		TRY(read_head(stream, offset, &failure));
-		if (!failure)
-			return enter_packet(stream);
-		stream->dec.at = 0;
-		if (!tries)
-			note_damage(stream,
-				    failure == file_ends ? ANOMALY_TRUNCATED : ANOMALY_BAD_PACKET,
-				    "a packet", failure);
-		offset++;
+		// Each of many false magic numbers could make us look at the same bytes again.
+		if (stream->wasted_bytes > 4 * stream->window.file_size + FREE_WASTE_BYTES) {
+			*skipped = "the rest of the file is too damaged to search";
+			break;
+		}
+		TRY(read_head(stream, offset++, &failure));
+		*found = !failure;
+		if (*found)
+			break;
+		*skipped = *skipped ? *skipped : failure;
+		stream->wasted_bytes += stream->dec.at / 8;
 		TRY(find_magic(stream, &offset));
 	}
 	return NULL;
+}
+
+static struct error *open_packet(struct ctf_stream *stream, uint64_t offset)
+{
+	const char *skipped;
+	bool found;
+
+	TRY(find_packet(stream, offset, &found, &skipped));
+	if (skipped)
+		note_damage(stream, offset, "a packet", skipped);
+	return found ? enter_packet(stream) : NULL;
 }
 
 struct error *ctf_stream_open_file(struct ctf_stream *stream, struct ctf_pool *pool)
 {
 	stream->packet = (struct ctf_packet){0};
 	stream->dec.spare_steps = CTF_FREE_STEPS;
+	stream->wasted_bytes = 0;
 	return ctf_window_open(&stream->window, pool, stream->file->path);
 }
 
@@ -368,19 +389,13 @@ struct error *ctf_file_survey(struct ctf_file *file, struct trace *trace, struct
 {
 	CLEANUP(ctf_stream_deinit) struct ctf_stream stream = {.trace = trace, .file = file};
 	const struct ctf_marks *marks = &stream.packet.marks;
-	const char *failure = NULL;
+	const char *skipped;
+	bool found;
 
 	TRY(ctf_stream_open_file(&stream, pool));
 	file->size = stream.window.file_size;
-	for (uint64_t offset = 0, tries = 0; tries < MAX_FALSE_STARTS; tries++) {
-		if (offset >= stream.window.file_size)
-			return NULL;
-		TRY(read_head(&stream, offset++, &failure));
-		if (!failure)
-			break;
-		TRY(find_magic(&stream, &offset));
-	}
-	if (failure)
+	TRY(find_packet(&stream, 0, &found, &skipped));
+	if (!found)
 		return NULL;
 	file->stream_class = stream.framing->stream->id;
 	file->has_instance = ctf_marks_have(marks, CTF_STREAM_INSTANCE);

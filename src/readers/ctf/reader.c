@@ -132,6 +132,7 @@ static struct error *ctf_open(struct trace *trace)
 	self->pool.window_bytes = SMALLEST_WINDOW_BYTES;
 	self->types.lost = trace_sideband_type(trace, EV_LOST);
 	self->types.name = trace_sideband_type(trace, EV_NAME);
+	self->types.name_hint = trace_sideband_type(trace, EV_NAME_HINT);
 	TRY(ctf_catalog_fill(&self->catalog, trace));
 	for (size_t i = 0; i < self->catalog.schemas.count; i++)
 		if (self->catalog.schemas.items[i])
@@ -162,7 +163,10 @@ static void ctf_close(struct trace *trace)
 static bool tell_name(struct ctf *self, const struct event *ev, struct event *out,
 		      union arg_value *args)
 {
-	uint16_t slot = ((const struct ctf_record *)ev->source)->event->extras[CTF_TASK_NAME];
+	const struct ctf_event *event = ((const struct ctf_record *)ev->source)->event;
+	const struct event_type *type =
+		event->name_may_be_stale ? self->types.name_hint : self->types.name;
+	uint16_t slot = event->extras[CTF_TASK_NAME];
 
 	if (slot == CTF_NO_SLOT)
 		return false;
@@ -180,12 +184,12 @@ static bool tell_name(struct ctf *self, const struct event *ev, struct event *ou
 	args[TASK_PID].number = known_if(ev->pid != NO_ID, ev->pid);
 	*out = (struct event){
 		.time_ns = ev->time_ns,
-		.type = self->types.name,
+		.type = type,
 		.args = args,
 		.tid = ev->tid,
 		.pid = ev->pid,
 		.cpu = ev->cpu,
-		.kind = EV_NAME,
+		.kind = (uint8_t)type->kind,
 		.flags = (ev->flags & EVENT_UNTIMED) | EVENT_SIDEBAND,
 	};
 	return true;

@@ -18,6 +18,7 @@ static struct error *read_event_header(struct ctf_stream *stream, bool *found)
 	const char *failure;
 
 	stream->event_start = stream->dec.at;
+	stream->earlier_ns = stream->time_ns;
 	TRY(ctf_stream_decode(
 		stream,
 		(struct ctf_item){stream->framing->layout.scopes[CTF_EVENT_HEADER], NULL, &marks},

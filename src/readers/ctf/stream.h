@@ -31,6 +31,7 @@ struct ctf_stream {
 	struct ctf_decoder dec;
 	uint64_t quick_limit; // up to here, `ctf_stream_advance` has nothing to think about
 	uint64_t clock;
+	int64_t earlier_ns; // the time before the next event's header was read
 	const struct ctf_framing *framing;
 	const struct ctf_file *file, *files_end;
 	int32_t cpu;
@@ -39,6 +40,7 @@ struct ctf_stream {
 	struct trace *trace;
 	struct ctf_packet packet;
 	uint32_t slot_count;
+	uint64_t wasted_bytes; // of this file, looked at in attempts that failed
 	struct buffer head; // the packet's header and context, if `event_fields` will list them
 	uint64_t event_start; // of the last event that the slow way found
 	uint64_t largest_event_bits; // in lossy packets
@@ -107,6 +109,7 @@ static inline struct error *ctf_stream_advance(struct ctf_stream *stream)
 	stream->dec.stream_slots[shortcut->id_slot].number = (int64_t)id;
 	stream->dec.stream_slots[shortcut->time_slot].number = (int64_t)time;
 	stream->clock = ctf_clock_advance(stream->clock, time, shortcut->time.mask);
+	stream->earlier_ns = stream->time_ns;
 	stream->time_ns = ctf_framing_time(framing, stream->clock);
 	return NULL;
 }

@@ -3,7 +3,7 @@
 #include "readers/ctf/decoder.h"
 
 // Other files are opened again for each load. Many traces may be read at once, by threads.
-enum { MAX_OPEN_FILES = 16, FIRST_READ_BYTES = 1024 };
+enum { MAX_OPEN_FILES = 16, FIRST_READ_BYTES = 1024, MAX_HELD_BYTES = 256 << 20 };
 
 // With this, no position in bits, nor a small multiple of one, overflows.
 #define MAX_FILE_BYTES (UINT64_C(1) << 52)
@@ -29,13 +29,20 @@ void ctf_pool_deinit(struct ctf_pool *pool)
 	free(pool->retired.items);
 }
 
+static void free_bytes(struct ctf_window *window)
+{
+	if (window->bytes)
+		window->pool->held_bytes -= window->capacity;
+	free(window->bytes);
+}
+
 static void drop_bytes(struct ctf_window *window)
 {
 	if (window->is_lent && window->bytes)
 		ARRAY_PUSH(window->left_behind,
 			   (struct ctf_block){window->bytes, window->capacity});
 	else
-		free(window->bytes);
+		free_bytes(window);
 	window->bytes = NULL;
 	window->length = window->capacity = 0;
 	window->is_lent = false;
@@ -75,8 +82,10 @@ void ctf_window_release(struct ctf_window *window)
 
 void ctf_window_retire_left_behind(struct ctf_window *window)
 {
-	ARRAY_EACH(block, window->left_behind)
+	ARRAY_EACH(block, window->left_behind) {
+		window->pool->held_bytes -= block->size;
 		ctf_pool_retire(window->pool, block->bytes, block->size);
+	}
 	window->left_behind.count = 0;
 }
 
@@ -95,6 +104,12 @@ struct error *ctf_window_load(struct ctf_window *window, uint64_t offset, size_t
 	TRY(open_file(window));
 	if (window->is_lent || wanted > window->capacity || !window->bytes) {
 		drop_bytes(window);
+		if (window->pool->held_bytes + wanted > MAX_HELD_BYTES)
+			return error_create(ERR_BAD_DATA,
+					    "its streams' next events are over %d MB together, "
+					    "which is the limit",
+					    MAX_HELD_BYTES >> 20);
+		window->pool->held_bytes += wanted;
 		window->bytes = xrealloc(NULL, wanted + CTF_SLACK, 1);
 		window->capacity = wanted;
 	}

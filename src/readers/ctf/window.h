@@ -12,7 +12,7 @@ struct ctf_block {
 // Shared by the windows of one trace. Starts zeroed, but for `window_bytes`.
 struct ctf_pool {
 	size_t window_bytes; // what a window grows to as it is used
-	size_t open_files;
+	size_t open_files, held_bytes;
 	ARRAY(void *) retired; // memory that the current batch still points into
 	size_t retired_bytes;
 	double read_bytes, file_bytes; // for the progress

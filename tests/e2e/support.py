@@ -80,6 +80,14 @@ def unzstd(path):
     return subprocess.run(["zstd", "-dcfq", path], check=True, stdout=subprocess.PIPE).stdout
 
 
+def lttng_fixture(name, folder):
+    """Unpacks lttng-kernel, lttng-discarded or lttng-ust below `folder`; returns the session."""
+    (folder / name).mkdir(parents=True, exist_ok=True)
+    subprocess.run(["tar", "-x", "-C", folder / name], check=True,
+                   input=unzstd(FIXTURES / f"{name}.tar.zst"))
+    return folder / name
+
+
 def shared(relative):
     """A path in the reference material beside the checkout; skips the test without it."""
     if not (SHARED / relative).exists():

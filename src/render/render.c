@@ -4,6 +4,7 @@ const struct output_format *const output_formats[] = {
 	&text_format,
 	&json_format,
 	&csv_format,
+	&svg_format,
 	NULL,
 };
 

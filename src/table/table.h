@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/number.h"
+#include "table/chart.h"
 
 enum column_type {
 	COL_ID, // an integer that is a label: a tid, a CPU
@@ -78,6 +79,8 @@ struct table_spec {
 	struct {
 		const char *across, *value;
 	} grid;
+
+	struct chart_spec chart;
 };
 
 #define TABLE_COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)

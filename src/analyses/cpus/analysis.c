@@ -11,8 +11,18 @@ static const struct column cpu_columns[] = {
 	{"other_ns", COL_DURATION, ROLE_TOTAL, 3, "other tasks"},
 	{"busy_share", COL_SHARE, ROLE_DETAIL, 2, "utilisation", .bar = true},
 };
-static const struct table_spec cpus_table = {"cpus", "CPUs", TABLE_COLUMNS(cpu_columns),
-					     .when_empty = "None of the chosen CPUs has events."};
+static const struct table_spec cpus_table = {
+	"cpus",
+	"CPUs",
+	TABLE_COLUMNS(cpu_columns),
+	.when_empty = "None of the chosen CPUs has events.",
+	.chart = {CHART_STACKED_BARS, "How busy each CPU was", .values = "busy_ns other_ns",
+		  .muted = "idle_ns unknown_ns", .axis = "time", .limit = CHART_EVERY_LINE},
+};
+
+// For a trace that cannot tell busy from idle.
+static const struct chart_spec events_chart = {CHART_STACKED_BARS, "Events on each CPU",
+					       .values = "events", .limit = CHART_EVERY_LINE};
 
 struct usage {
 	int64_t events, busy_ns, idle_ns, switches, other_ns;
@@ -148,6 +158,7 @@ static struct error *cpus_finish(void *self, struct result *result)
 	if (!cpus->by_task)
 		table_remove_column(table, "other_ns");
 	if (coverage.missing) {
+		table->spec.chart = events_chart;
 		result_warn(result,
 			    "the trace has no %s, so busy and idle time are unknown; record them "
 			    "with: %s",

@@ -30,8 +30,14 @@ static const struct column task_columns[] = {
 	{"unknown_ns", COL_DURATION, ROLE_TOTAL},
 	{"run_share", COL_SHARE, ROLE_DETAIL, 3, "of one CPU", .bar = true},
 };
-static const struct table_spec tasks_table = {"tasks", "Tasks", TABLE_COLUMNS(task_columns),
-					      .when_empty = "No task passes the filters."};
+static const struct table_spec tasks_table = {
+	"tasks",
+	"Tasks",
+	TABLE_COLUMNS(task_columns),
+	.when_empty = "No task passes the filters.",
+	.chart = {CHART_STACKED_BARS, "Each task's time running, waiting for a CPU and blocked",
+		  .values = "run_ns wait_ns blocked_ns", .axis = "time"},
+};
 
 static const struct column placement_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},
@@ -42,8 +48,14 @@ static const struct column placement_columns[] = {
 	{"run_share", COL_SHARE, ROLE_DETAIL, 2, "of the CPU"},
 };
 static const struct table_spec placements_table = {
-	"task_cpus", "Core map: each task's share of each CPU", TABLE_COLUMNS(placement_columns),
-	.view = VIEW_GRID, .grid = {"cpu", "run_share"}};
+	"task_cpus",
+	"Core map: each task's share of each CPU",
+	TABLE_COLUMNS(placement_columns),
+	.view = VIEW_GRID,
+	.grid = {"cpu", "run_share"},
+	.chart = {CHART_HEAT_MAP, .values = "run_share", .across = "cpu",
+		  .axis = "share of the CPU"},
+};
 
 static const struct column successor_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},
@@ -53,7 +65,12 @@ static const struct column successor_columns[] = {
 	{"share", COL_SHARE, ROLE_DETAIL, 2, .bar = true},
 };
 static const struct table_spec successors_table = {
-	"successors", "Who got the CPU next", TABLE_COLUMNS(successor_columns), .needs = "--task"};
+	"successors",
+	"Who got the CPU next",
+	TABLE_COLUMNS(successor_columns),
+	.needs = "--task",
+	.chart = {CHART_STACKED_BARS, .values = "count", .across = "next_name", .axis = "switches"},
+};
 
 // Which columns this trace can fill.
 struct knowledge {

@@ -95,6 +95,8 @@ static void tell_of_map(const struct naming *naming, struct result *result)
 
 	if (naming->map_was_found)
 		result_note(result, "tasks are named from %s", naming->map_path);
+	else if (naming->map_path && !map->by_tid.count && strcmp(naming->map_path, "/dev/null") != 0)
+		result_warn(result, "%s names no task", naming->map_path);
 	if (map->skipped_rows)
 		result_warn(result,
 			    "rows without a tid in %s, which were skipped: %s (first: line %s)",

@@ -4,6 +4,7 @@
 
 #include "base/csv.h"
 #include "base/limits.h"
+#include "base/units.h"
 
 // perfwhiz's columns. Those between are the libvirt id, the uuid and the chain's type.
 enum { WHIZ_THREAD = 2, WHIZ_CHAIN = 5, WHIZ_VM = 6, WHIZ_COLUMNS };
@@ -13,7 +14,9 @@ struct parser {
 	size_t tid_column;
 	size_t name_column;
 	bool has_name_column; // a header has placed it
-	bool has_names;
+	bool has_header, has_names;
+	struct csv_row
+		above; // the last row before the first name, if it is no header; without cells
 	size_t bytes;
 };
 
@@ -47,11 +50,30 @@ static struct str take_digits(struct str *text)
 	return digits;
 }
 
+// "1.9236E+04". With fewer digits, the spreadsheet has rounded it.
+static bool parse_scientific(struct str text, int64_t *out)
+{
+	struct str mantissa, exponent;
+	uint64_t power;
+
+	if (!(str_cut(text, "E+", &mantissa, &exponent) ||
+	      str_cut(text, "e+", &mantissa, &exponent)) ||
+	    !str_to_uint(exponent, &power) || power > 9 || mantissa.length < power + 2 ||
+	    mantissa.data[1] != '.' || !decimal_parse(mantissa, (unsigned)power, out))
+		return false;
+	for (size_t i = power + 2; i < mantissa.length; i++)
+		if (mantissa.data[i] != '0')
+			return false;
+	return *out <= INT32_MAX;
+}
+
 // A whole number as a spreadsheet shows it: "19236", "19,236", "19 236", "19236.00" or "'19236".
 static bool parse_whole(struct str text, int64_t *out)
 {
 	uint64_t value, part;
 
+	if (parse_scientific(text, out))
+		return true;
 	if (!str_eat(&text, "'"))
 		str_eat(&text, "+");
 
@@ -103,16 +125,19 @@ static bool find_heading(const struct csv_row *row, const char *headings, size_t
 
 // A header may put the tid and the name anywhere, as the CSV of `tasks` does. One of seven columns
 // that starts with the tid is perfwhiz's, even if it calls a column "name".
-static void read_header(struct parser *parser, const struct csv_row *row)
+static bool read_header(struct parser *parser, const struct csv_row *row)
 {
 	size_t tid;
 
-	if (!find_heading(row, "tid|thread id|thread_id|pid", &tid))
-		return;
+	if (row->count < 2 || !find_heading(row, "tid|thread id|thread_id|pid|thread|id", &tid))
+		return false;
+	parser->has_header = true;
+	parser->above.count = 0;
 	parser->tid_column = tid;
 	parser->has_name_column =
 		row->count != tid + WHIZ_COLUMNS &&
 		find_heading(row, "name|task name|task_name|task|comm", &parser->name_column);
+	return true;
 }
 
 // "web.vcpu0", "web.emulator" and "web.iothread1" are threads of the VM "web".
@@ -148,7 +173,7 @@ static struct error *read_name(const struct parser *parser, const struct csv_row
 	}
 	if (count < WHIZ_COLUMNS)
 		return error_at_line(row->line, "the row has %zu cell%s", count,
-				     count == 1 ? "" : "s");
+				     plural((int64_t)count));
 	if (!parse_whole(cells[WHIZ_CHAIN], &chain))
 		return error_at_line(row->line, "the chain id '%.*s' is not a whole number",
 				     STR_ARGS(str_head(cells[WHIZ_CHAIN], 80)));
@@ -158,19 +183,25 @@ static struct error *read_name(const struct parser *parser, const struct csv_row
 	return NULL;
 }
 
+static void count_skipped(struct name_map *map, const struct csv_row *row)
+{
+	if (!map->skipped_rows++)
+		map->first_skipped_line = row->line;
+}
+
 static struct error *skip_row(struct parser *parser, const struct csv_row *row, struct str tid)
 {
-	struct name_map *map = parser->map;
-
 	if (looks_numeric(tid) && row->count > 1)
 		return error_remedy(error_at_line(row->line, "'%.*s' is not a tid",
 						  STR_ARGS(str_head(tid, 80))),
 				    "Save the column as whole numbers.");
-	if (!parser->has_names)
-		read_header(parser, row);
-	else if (!str_starts(row->cells[0], "#") && !str_is_any_case(tid, "tid") &&
-		 !map->skipped_rows++)
-		map->first_skipped_line = row->line;
+	// A comment, or the header again in maps that were joined.
+	if (str_starts(tid, "# ") || (parser->has_names && str_is_any_case(tid, "tid")))
+		return NULL;
+	if (parser->has_names || parser->has_header)
+		count_skipped(parser->map, row);
+	else if (!read_header(parser, row))
+		parser->above = (struct csv_row){.count = row->count, .line = row->line};
 	return NULL;
 }
 
@@ -186,6 +217,10 @@ static struct error *read_row(struct parser *parser, const struct csv_row *row)
 		column++;
 	if (!parse_whole(csv_cell(row, column), &tid) || (row->count == 1 && !parser->has_names))
 		return skip_row(parser, row, csv_cell(row, column));
+	// What has the shape of the first row, and is no header, was meant as a row and not as a
+	// title.
+	if (!parser->has_names && parser->above.count == row->count)
+		count_skipped(parser->map, &parser->above);
 	parser->tid_column = column;
 	parser->has_names = true;
 
@@ -217,7 +252,7 @@ static struct error *read_rows(struct name_map *map, struct input *input)
 	if (input_damage(input))
 		return error_create(ERR_BAD_DATA, "%s", input_damage(input));
 	// An empty map, or a header alone, is what a machine without VMs gives.
-	if (!parser.has_names && rows > parser.has_name_column)
+	if (!parser.has_names && rows > parser.has_header)
 		return error_create(ERR_BAD_DATA, "no row has a tid and a name");
 	return NULL;
 }

@@ -16,8 +16,7 @@ struct name_map {
 	struct map by_tid;
 	struct arena arena;
 
-	// Rows without a tid are skipped. Above the first name they are a title or a header; these
-	// are the others.
+	// Rows without a tid, other than titles, the header and comments.
 	int64_t skipped_rows;
 	uint64_t first_skipped_line;
 };

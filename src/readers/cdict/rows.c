@@ -77,6 +77,15 @@ static struct token unspool_cell(struct str *left)
 			      bits & 1 ? -(int64_t)(bits >> 1) : (int64_t)(bits >> 1)};
 }
 
+// Times differ from row to row, so a real row takes several bytes even when it is compressed.
+static bool is_too_dense(int64_t rows, const struct input *input)
+{
+	enum { ALWAYS_ALLOWED = 1 << 20, MOST_ROWS_IN_A_BYTE = 8 };
+
+	return rows > ALWAYS_ALLOWED && input_is_seekable(input) &&
+	       (uint64_t)rows / MOST_ROWS_IN_A_BYTE > input_size(input);
+}
+
 // `column` is NULL for a key that we do not know.
 static struct error *read_column(struct cdict_rows *rows, struct tokens *tokens,
 				 struct column *column)
@@ -89,6 +98,11 @@ static struct error *read_column(struct cdict_rows *rows, struct tokens *tokens,
 		return NULL;
 	if (list.type != TOKEN_LIST)
 		return error_create(ERR_BAD_DATA, "a column is not a list");
+	if (is_too_dense(list.value, tokens->input))
+		return error_create(ERR_BAD_DATA,
+				    "it claims %" PRId64
+				    " rows, which a file of its size cannot hold",
+				    list.value);
 	for (int64_t i = 0; i < list.value; i++) {
 		TRY(tokens_next(tokens, &item));
 		if (UNLIKELY(item.type > TOKEN_TEXT)) {

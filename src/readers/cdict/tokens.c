@@ -80,7 +80,7 @@ static struct error *take_text(struct tokens *tokens, size_t length, struct toke
 		return NULL;
 	}
 
-	struct str text = str_head(tokens->left, length);
+	struct str text = length ? str_head(tokens->left, length) : STR("");
 
 	if (!tokens->last_text.data || !str_equal(text, tokens->last_text)) {
 		size_t known = tokens->texts->texts.count;

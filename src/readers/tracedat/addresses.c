@@ -1,5 +1,7 @@
 #include "readers/tracedat/addresses.h"
 
+#include "readers/tracedat/file.h"
+
 void address_table_deinit(struct address_table *table)
 {
 	buffer_deinit(&table->source);
@@ -31,7 +33,7 @@ void address_table_parse_symbols(struct address_table *table)
 
 		// Hidden addresses are 0. Absolute symbols are no places, and "$x" only marks ARM
 		// code.
-		entry.text = str_next_word(&line);
+		entry.text = str_head(str_next_word(&line), DAT_LONGEST_NAME);
 		if (has_address && entry.address && entry.text.length &&
 		    !str_is_any_case(type, "a") && !str_starts(entry.text, "$"))
 			ARRAY_PUSH(table->entries, entry);
@@ -70,6 +72,7 @@ void address_table_parse_strings(struct address_table *table)
 		entry.text.length =
 			unescape(table->source.data + (entry.text.data - table->source.data),
 				 entry.text.length - 1);
+		entry.text = str_head(entry.text, LONGEST_KERNEL_TEXT);
 		ARRAY_PUSH(table->entries, entry);
 	}
 	sort_entries(table);

@@ -4,6 +4,9 @@
 
 #include "base/buffer.h"
 
+// The kernel prints a line into a page or two, so no real string or message is longer.
+enum { LONGEST_KERNEL_TEXT = 8192 };
+
 struct address_entry {
 	uint64_t address;
 	struct str text;

@@ -7,6 +7,9 @@
 #include "readers/tracepoint/formats.h"
 #include "trace/trace.h"
 
+// Of an instance, a task or a symbol. Each event may repeat one, so a longer one is cut.
+enum { DAT_LONGEST_NAME = 512 };
+
 // The pages of one CPU in one instance.
 struct dat_extent {
 	uint64_t offset, size; // in the file, which may end sooner
@@ -40,11 +43,11 @@ struct dat_file {
 	uint64_t packed_bytes, unpacked_bytes;
 
 	// What the options leave for the rest of the header.
-	size_t option_count;
+	size_t option_count, option_bytes;
 	uint64_t header_section, ftrace_section, formats_section;
 	ARRAY(uint64_t) instance_offsets; // version 6
 	ARRAY(uint32_t) busy_cpus; // those of the top instance whose statistics show events
-	bool has_latency_text;
+	bool has_instance_statistics, has_latency_text;
 };
 
 // `file` starts zeroed, and needs `dat_file_deinit` even if this fails.

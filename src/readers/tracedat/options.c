@@ -29,7 +29,8 @@ static struct error *read_buffer(struct dat_file *file, struct cursor *cur)
 	uint64_t section = cursor_u64(cur), flags_at = section + 2, flags;
 	struct dat_extent extent = {.instance = (uint32_t)file->instances.count};
 
-	ARRAY_PUSH(file->instances, arena_copy(&file->trace->arena, cursor_text(cur)));
+	ARRAY_PUSH(file->instances,
+		   arena_copy(&file->trace->arena, str_head(cursor_text(cur), DAT_LONGEST_NAME)));
 	if (file->version == 6) {
 		ARRAY_PUSH(file->instance_offsets, section);
 		return NULL;
@@ -65,7 +66,9 @@ static void read_statistics(struct dat_file *file, struct str text)
 {
 	int64_t cpu = statistic(text, "CPU:");
 
-	if ((statistic(text, "read events:") || statistic(text, "entries:")) && cpu < LIMIT_CPUS)
+	file->has_instance_statistics |= format_header_value(text, "Buffer:").data != NULL;
+	if (!file->has_instance_statistics &&
+	    (statistic(text, "read events:") || statistic(text, "entries:")) && cpu < LIMIT_CPUS)
 		ARRAY_PUSH(file->busy_cpus, (uint32_t)cpu);
 	// Unlike events that were written over, these leave no mark on any page.
 	trace_note(file->trace, ANOMALY_LOST_EVENTS,
@@ -162,8 +165,10 @@ static bool read_plain_option(struct dat_file *file, unsigned id, struct cursor 
 struct error *dat_apply_option(struct dat_file *file, uint64_t offset, unsigned id,
 			       struct cursor data)
 {
-	if (++file->option_count > MOST_OPTIONS)
-		return error_at(offset, "it has over %d options, which is the limit", MOST_OPTIONS);
+	file->option_bytes += data.size;
+	if (++file->option_count > MOST_OPTIONS || file->option_bytes > LIMIT_METADATA_BYTES)
+		return error_at(offset, "its options are past the limit of %d, or of %d MB",
+				MOST_OPTIONS, LIMIT_METADATA_BYTES >> 20);
 	if (id == DAT_BUFFER)
 		TRY(read_buffer(file, &data));
 	if (!read_plain_option(file, id, &data) || cursor_overran(&data))

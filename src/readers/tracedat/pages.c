@@ -74,6 +74,7 @@ static struct error *read_plain(struct pages *pages)
 
 static struct error *read_packed(struct pages *pages)
 {
+	enum { MOST_BAD_CHUNKS = 8 }; // then their sizes are damaged too, and lead nowhere
 	enum chunk_state state;
 
 	if (pages->offset == pages->extent.offset) {
@@ -87,7 +88,8 @@ static struct error *read_packed(struct pages *pages)
 	}
 	TRY(dat_read_chunk(pages->file, &pages->offset, &pages->block, &state));
 	// Some releases of trace-cmd leave the count out of the size, and some do not.
-	pages->at_end = !--pages->chunks_left ||
+	pages->bad_chunks = state == CHUNK_WHOLE ? 0 : pages->bad_chunks + 1;
+	pages->at_end = !--pages->chunks_left || pages->bad_chunks > MOST_BAD_CHUNKS ||
 			pages->offset + 4 >= pages->extent.offset + pages->extent.size;
 	if (state == CHUNK_CUT ||
 	    (pages->chunks_left && pages->offset + 8 > input_size(pages->file->trace->input))) {

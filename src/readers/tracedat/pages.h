@@ -25,6 +25,7 @@ struct pages {
 	size_t next_page; // in the block
 	uint64_t block_offset, offset; // in the file: of this block, and of the next
 	uint64_t chunks_left;
+	unsigned bad_chunks; // in a row
 	bool has_gap; // after this block
 	bool is_cut, at_end;
 };

@@ -1,8 +1,5 @@
 #include "readers/tracedat/printk.h"
 
-// The kernel's own line is one page long, so no real text or padding is longer.
-enum { LONGEST_TEXT = 8192 };
-
 struct conversion {
 	bool left, zeros, alternate;
 	char sign; // '+', ' ' or 0
@@ -42,9 +39,9 @@ static int64_t take_amount(struct printer *printer)
 	else
 		while (printer->format.length && is_digit(printer->format.data[0])) {
 			amount = amount * 10 + (take_char(printer) - '0');
-			amount = MIN(amount, LONGEST_TEXT);
+			amount = MIN(amount, LONGEST_KERNEL_TEXT);
 		}
-	return MAX(MIN(amount, LONGEST_TEXT), -LONGEST_TEXT);
+	return MAX(MIN(amount, LONGEST_KERNEL_TEXT), -LONGEST_KERNEL_TEXT);
 }
 
 static struct conversion take_conversion(struct printer *printer)
@@ -179,12 +176,12 @@ static bool put_conversion(struct printer *printer)
 bool printk_format(struct buffer *out, struct str format, struct cursor args, unsigned long_size,
 		   const struct address_table *symbols)
 {
-	struct printer printer = {out, str_head(format, LONGEST_TEXT), args, long_size, symbols};
+	struct printer printer = {out, format, args, long_size, symbols};
 	size_t start = out->length;
 
 	for (struct str plain; str_cut(printer.format, "%", &plain, &printer.format);) {
 		buffer_str(out, plain);
-		if (!put_conversion(&printer) || out->length - start > LONGEST_TEXT)
+		if (!put_conversion(&printer) || out->length - start > LONGEST_KERNEL_TEXT)
 			return false;
 	}
 	buffer_str(out, printer.format);

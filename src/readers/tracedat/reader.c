@@ -27,6 +27,7 @@ struct tracedat {
 
 	struct buffer names;
 	struct str names_left;
+	size_t name_count;
 	const struct event_type *name_type, *lost_type;
 	union arg_value args[BATCH_EVENTS][EVENT_MAX_ARGS]; // of the batch's sideband
 };
@@ -155,18 +156,21 @@ static union arg_value *add_sideband(struct tracedat *self, struct batch *batch,
 // Lines of "TID NAME". The kernel keeps them in a small cache, which is saved when recording ends.
 static void add_names(struct tracedat *self, struct batch *batch)
 {
+	enum { MOST_NAMES = 1 << 16 }; // twice what the cache can hold
 	struct str line, number, name;
 	uint64_t tid;
 
-	while (batch->count < BATCH_EVENTS && str_split(&self->names_left, '\n', &line)) {
+	while (batch->count < BATCH_EVENTS && self->name_count < MOST_NAMES &&
+	       str_split(&self->names_left, '\n', &line)) {
 		if (!str_cut(line, " ", &number, &name) || !str_to_uint(number, &tid) || !tid ||
 		    tid > INT32_MAX || str_is(name, "<...>"))
 			continue;
 
 		union arg_value *args = add_sideband(self, batch, self->name_type, NO_ID, 0);
 
+		self->name_count++;
 		args[TASK_TID].number = (int64_t)tid;
-		args[TASK_NAME].text = name;
+		args[TASK_NAME].text = str_head(name, DAT_LONGEST_NAME);
 		args[TASK_PID].number = UNKNOWN;
 	}
 }

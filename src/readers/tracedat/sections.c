@@ -97,8 +97,6 @@ static struct error *recover_extents(struct dat_file *file, uint64_t offset)
 	file->instances.count = 0;
 	ARRAY_PUSH(file->instances, STR(""));
 	ARRAY_EACH(cpu, file->busy_cpus) {
-		if (cpu > file->busy_cpus.items && *cpu <= extent.cpu)
-			break; // another instance's
 		extent.cpu = *cpu;
 		extent.offset =
 			offset + (file->page_size - offset % file->page_size) % file->page_size;

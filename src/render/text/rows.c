@@ -1,5 +1,6 @@
 // A table as aligned rows, with the most useful columns that fit.
 #include "base/ascii.h"
+#include "base/units.h"
 #include "base/utf8.h"
 #include "render/text/terminal.h"
 
@@ -206,15 +207,20 @@ static void stream_cell(struct renderer *renderer, const struct column *column, 
 	write_streamed_cell(renderer->out, column, text, width);
 }
 
-static void stream_headings(struct renderer *renderer, const struct table_spec *spec)
+static void stream_headings(struct renderer *renderer, const struct table_spec *spec,
+			    const union cell *first_row)
 {
 	terminal_style(renderer, STYLE_DIM);
 	for (size_t i = 0; i < spec->column_count; i++) {
-		struct str heading = str_from(column_heading(&spec->columns[i]));
+		struct column column = spec->columns[i];
+		struct str heading = str_from(column_heading(&column));
 
-		if (spec->columns[i].rank)
-			write_streamed_cell(renderer->out, &spec->columns[i], heading,
-					    utf8_width(heading));
+		// Times since 1970 are wider than their column, in every row alike.
+		if (column.type == COL_TIME)
+			column.width = MAX(column.width,
+					   (unsigned)strlen(format_time(first_row[i].number).text));
+		if (column.rank)
+			write_streamed_cell(renderer->out, &column, heading, utf8_width(heading));
 	}
 	terminal_style(renderer, STYLE_PLAIN);
 	terminal_end_line(renderer->out);
@@ -223,7 +229,7 @@ static void stream_headings(struct renderer *renderer, const struct table_spec *
 void view_streamed_row(struct renderer *renderer, const struct table *table, const union cell *row)
 {
 	if (!renderer->streamed_rows)
-		stream_headings(renderer, &table->spec);
+		stream_headings(renderer, &table->spec, row);
 	for (size_t i = 0; i < table->spec.column_count; i++)
 		if (table->spec.columns[i].rank)
 			stream_cell(renderer, &table->spec.columns[i], row[i]);

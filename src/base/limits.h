@@ -9,6 +9,8 @@ enum {
 	LIMIT_EVENT_TYPES = 65535,
 	LIMIT_FIELDS = 4096, // of one event type
 	LIMIT_STREAMS = 65536, // of the CTF traces in one folder; rotated files count as one
+	LIMIT_PAIR_NAMES = 65536, // further names are counted together, as "other"
+	LIMIT_IN_FLIGHT_BYTES = 16 << 20, // of starts that await their ends; then the oldest goes
 	LIMIT_METADATA_BYTES = 64 << 20, // any description that must be held in memory whole
 	LIMIT_COMPRESSION_RATIO = 1000, // once the output is past the allowance
 	LIMIT_COMPRESSION_ALLOWANCE = 64 << 20,

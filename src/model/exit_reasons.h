@@ -1,0 +1,31 @@
+// The kernel's names for the reasons of KVM exits. A trace's own tables (`event_label`) come first:
+// these are for the formats that have none.
+#pragma once
+
+#include "base/str.h"
+
+// Intel and AMD are numbered as in the tracepoint's `isa` field.
+enum exit_isa {
+	EXIT_ISA_UNKNOWN, // as in a cdict: codes below 96 are taken as Intel's, the rest as AMD's
+	EXIT_ISA_INTEL,
+	EXIT_ISA_AMD,
+	EXIT_ISA_ARM_CLASS, // the exception class of a trap
+	EXIT_ISA_ARM_EXCEPTION, // the kind of exception, of which a trap is one
+	EXIT_ISA_COUNT,
+};
+
+enum { ARM_EXIT_TRAP = 2 };
+
+// An Intel code has the reason in its low 16 bits and flags above, of which the kernel names one.
+#define EXIT_INTEL_REASON_MASK INT64_C(0xffff)
+#define EXIT_FAILED_ENTRY INT64_C(0x80000000)
+#define EXIT_FAILED_ENTRY_SUFFIX " FAILED_VMENTRY"
+
+// Unknown if the code has no name.
+struct str exit_reason_name(enum exit_isa isa, int64_t code);
+
+// The code of a name, or UNKNOWN. No two vendors spell a name alike.
+int64_t exit_reason_code(struct str name);
+
+// Whether the guest asked to sleep.
+bool exit_reason_is_halt(struct str name);

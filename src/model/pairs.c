@@ -1,0 +1,113 @@
+#include "model/pairs.h"
+
+#include "model/pair_rules.h"
+
+struct pair_split pair_split(const struct pair *pair, const struct trace *trace)
+{
+	if (pair->off.wait_ns == UNKNOWN || !trace_splits_time(trace))
+		return (struct pair_split){UNKNOWN, UNKNOWN, UNKNOWN};
+
+	int64_t sleep_ns = pair->off.asleep_ns + pair->off.blocked_ns;
+
+	return (struct pair_split){pair_duration_ns(pair) - pair->off.wait_ns - sleep_ns,
+				   pair->off.wait_ns, sleep_ns};
+}
+
+// Whether lost events may have hidden the end of a start that has had none so far.
+static bool may_have_ended(struct pair_matcher *matcher, const struct pair_start *start)
+{
+	struct moment now;
+
+	if (LIKELY(!matcher->losses.count))
+		return false;
+	moment_take_aside(&now, &matcher->losses, start->at.task, start->at.cpu);
+	return is_broken(matcher, start, &now);
+}
+
+static void leave_open(void *matcher, void *record)
+{
+	struct pair_start *start = record;
+
+	if (start && start->name)
+		abandon(matcher, start,
+			may_have_ended(matcher, start) ? PAIR_BROKEN : PAIR_UNFINISHED);
+}
+
+struct pair_matcher *pair_matcher_create(struct model *model, const struct pair_request *request)
+{
+	struct pair_matcher *matcher = NEW(struct pair_matcher);
+
+	matcher->model = model;
+	matcher->request = *request;
+	matcher->names.arch = str_from(request->arch);
+	matcher->guest = pair_name_get(&matcher->names, PAIR_GUEST, STR("guest"));
+	matcher->everyone = owner_create(matcher);
+	losses_init(&matcher->losses, model);
+	pending_init(&matcher->requests, sizeof(struct pair_start), leave_open, matcher);
+	pair_rules_observe(matcher);
+	return matcher;
+}
+
+void pair_matcher_destroy(struct pair_matcher *matcher)
+{
+	if (!matcher)
+		return;
+	ARRAY_EACH(owner, matcher->owners)
+		free((*owner)->locks.items);
+	MAP_EACH(entry, &matcher->stacks)
+		free(((start_stack *)entry->value)->items);
+	free(matcher->owners.items);
+	free(matcher->by_task.items);
+	free(matcher->idle_by_cpu.items);
+	free(matcher->by_cpu.items);
+	free(matcher->plans.items);
+	map_deinit(&matcher->stacks);
+	pending_deinit(&matcher->requests);
+	losses_deinit(&matcher->losses);
+	pair_names_deinit(&matcher->names);
+	arena_deinit(&matcher->arena);
+	free(matcher);
+}
+
+void pair_matcher_finish(struct pair_matcher *matcher)
+{
+	ARRAY_EACH(owner, matcher->owners) {
+		for (size_t slot = 0; slot < SLOT_COUNT; slot++)
+			leave_open(matcher, (*owner)->slots[slot]);
+		ARRAY_EACH(start, (*owner)->locks)
+			leave_open(matcher, start);
+	}
+	MAP_EACH(entry, &matcher->stacks)
+		ARRAY_EACH(start, *(start_stack *)entry->value)
+			leave_open(matcher, start);
+	pending_give_up_all(&matcher->requests);
+}
+
+const struct pair_names *pair_matcher_names(const struct pair_matcher *matcher)
+{
+	return &matcher->names;
+}
+
+int64_t pair_matcher_threadless(const struct pair_matcher *matcher)
+{
+	return matcher->threadless;
+}
+
+const struct pair_start *pair_matcher_open(struct pair_matcher *matcher, const struct task *task,
+					   enum pair_kind kind)
+{
+	const struct owner *owner = task && task->index < matcher->by_task.count
+					    ? matcher->by_task.items[task->index]
+					    : NULL;
+	const struct pair_start *start = NULL;
+
+	if (!owner)
+		return NULL;
+	if (kind == PAIR_LOCK && owner->locks.count)
+		start = &owner->locks.items[owner->locks.count - 1];
+	else if (kind == PAIR_SYSCALL)
+		start = owner->slots[SLOT_SYSCALL];
+	else if (kind == PAIR_KVM || kind == PAIR_GUEST)
+		start = owner->slots[kind == PAIR_KVM ? SLOT_EXIT : SLOT_GUEST];
+	return start && start->name && !may_have_ended(matcher, start) ? start : NULL;
+}

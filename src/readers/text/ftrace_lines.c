@@ -54,12 +54,8 @@ static bool read_loss(struct parser *parser, struct str line)
 	else
 		trace_note(parser->trace, ANOMALY_UNCOUNTED_LOSS, 1, "line %" PRIu64 ": on CPU %d",
 			   parser->line_number, (int)cpu);
-
-	// The line stands where the gap ends, and the event belongs where it starts.
 	head.cpu = (int32_t)cpu;
-	head.time_ns = MAX(ARRAY_AT(parser->cpu_times_ns, cpu), parser->window.released_ns);
-	parser_add_sideband(parser, &head, EV_LOST)[LOST_COUNT].number =
-		known_if(count >= 0, count);
+	parser_add_loss(parser, head, known_if(count >= 0, count));
 	return true;
 }
 
@@ -130,7 +126,7 @@ static struct error *read_event(struct parser *parser, const struct head *head)
 	if (UNLIKELY(head->is_raw_clock) && !parser->trace->anomalies[ANOMALY_UNKNOWN_CLOCK].count)
 		trace_note(parser->trace, ANOMALY_UNKNOWN_CLOCK, 1,
 			   "line %" PRIu64 ": the time is a bare count", parser->line_number);
-	ARRAY_AT(parser->cpu_times_ns, head->cpu) = head->time_ns;
+
 	TRY(parser_add_event(parser, head));
 	if (UNLIKELY(!parser->open))
 		return NULL;

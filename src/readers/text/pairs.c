@@ -71,6 +71,22 @@ bool pairs_next(struct str *rest, struct str *name, struct str *value)
 	return true;
 }
 
+struct str name_unpack(struct str text, char room[PACKED_NAME_BYTES])
+{
+	struct str rest = text;
+	size_t length = 0;
+	uint64_t byte;
+
+	if (!str_eat(&rest, "ARRAY[") || !str_ends(rest, "]"))
+		return text;
+	rest.length--;
+	for (struct str item; str_split(&rest, ',', &item); room[length++] = (char)byte)
+		if (length == PACKED_NAME_BYTES || !str_to_hex(str_trim(item), &byte) ||
+		    byte > UINT8_MAX)
+			return text;
+	return str_in_field(room, length);
+}
+
 // A pointer is printed as 16 digits, with no "0x".
 static bool is_pointer(struct str text)
 {
@@ -91,6 +107,7 @@ static void put_value(struct field_sink *sink, struct str name, struct str text)
 {
 	bool is_name = str_ends(name, "comm") || str_ends(name, "name");
 	struct field field = {.name = name};
+	char room[PACKED_NAME_BYTES];
 
 	if (!is_name && (str_starts(text, "0x") || is_pointer(text)) &&
 	    str_to_hex(text, &field.bits)) {
@@ -106,7 +123,7 @@ static void put_value(struct field_sink *sink, struct str name, struct str text)
 		field.real = strtod(copy, NULL);
 	} else {
 		field.form = FIELD_TEXT;
-		field.text = text;
+		field.text = is_name ? name_unpack(text, room) : text;
 	}
 	sink->put(sink, &field);
 }

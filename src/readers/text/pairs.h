@@ -8,6 +8,11 @@
 // unknown name.
 bool pairs_next(struct str *rest, struct str *name, struct str *value);
 
+// `trace-cmd report -R` prints a name as "ARRAY[61, 00, ...]" if any of its bytes is unprintable.
+// Returns that name, in `room`, or else the text as it is.
+enum { PACKED_NAME_BYTES = 64 };
+struct str name_unpack(struct str text, char room[PACKED_NAME_BYTES]);
+
 // Puts each field, as a number if it looks like one. Text without a name is called "text".
 void pairs_put_fields(struct str text, struct field_sink *sink);
 

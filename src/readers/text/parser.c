@@ -27,8 +27,8 @@ void parser_deinit(struct parser *parser)
 	window_deinit(&parser->window);
 	map_deinit(&parser->tasks);
 	intern_deinit(&parser->names);
-	free(parser->cpu_times_ns.items);
-	free(parser->went_idle.items);
+
+	free(parser->cpus.items);
 }
 
 static void note_line(struct parser *parser, enum anomaly_kind kind, struct str text)
@@ -55,6 +55,8 @@ static inline struct event *add(struct parser *parser, const struct head *head,
 	bool is_timed = head->time_ns != UNKNOWN;
 	struct event *ev = window_add(&parser->window, is_timed ? head->time_ns : parser->time_ns);
 
+	if (head->cpu != NO_ID)
+		ARRAY_AT(parser->cpus, head->cpu).time_ns = ev->time_ns;
 	*ev = (struct event){
 		.time_ns = ev->time_ns,
 		.type = type,
@@ -79,6 +81,15 @@ union arg_value *parser_add_sideband(struct parser *parser, const struct head *h
 	add(parser, head, parser->sideband_types[kind], args)->flags |= EVENT_SIDEBAND;
 	parser->open = NULL;
 	return args;
+}
+
+void parser_add_loss(struct parser *parser, struct head head, int64_t count)
+{
+	// The line stands where the gap ends, and the event belongs where it starts.
+	if (head.cpu != NO_ID)
+		head.time_ns =
+			MAX(ARRAY_AT(parser->cpus, head.cpu).time_ns, parser->window.released_ns);
+	parser_add_sideband(parser, &head, EV_LOST)[LOST_COUNT].number = count;
 }
 
 void parser_name_task(struct parser *parser, const struct head *head)
@@ -117,9 +128,13 @@ static void decode(struct parser *parser, struct text_type *type, struct record 
 	if (UNLIKELY(!payload_decode(&type->plan, text, parser->may_be_cut, record->args))) {
 		note_line(parser, ANOMALY_BAD_PAYLOAD, text);
 		ev->kind = EV_OTHER;
-	} else if (ev->kind == EV_NAME && record->args[TASK_TID].number == UNKNOWN) {
-		record->args[TASK_TID].number = ev->tid;
+		return;
 	}
+	if (ev->kind == EV_NAME && record->args[TASK_TID].number == UNKNOWN)
+		record->args[TASK_TID].number = ev->tid;
+	if (parser->layout.dialect == DIALECT_FTRACE)
+		payload_unpack_names(&type->plan, &window_block(&parser->window)->arena,
+				     record->args);
 }
 
 struct error *parser_add_event(struct parser *parser, const struct head *head)

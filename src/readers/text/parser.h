@@ -16,6 +16,12 @@ struct layout {
 	enum page_place page;
 };
 
+struct text_cpu {
+	int64_t time_ns; // of its last event
+	bool went_idle; // its last switch was to the idle task
+	bool is_switching; // its last switch record was the first of a pair
+};
+
 struct parser {
 	struct trace *trace;
 	struct layout layout;
@@ -25,6 +31,7 @@ struct parser {
 	uint64_t line_number;
 	bool may_be_cut; // the line is the last, and has no end
 	int64_t time_ns; // of the last line that had one
+	ARRAY(struct text_cpu) cpus;
 	kind_set kinds_seen; // sideband aside
 
 	// The last event, while frames may follow, and its block.
@@ -37,14 +44,14 @@ struct parser {
 	const struct event_type *sideband_types[EVENT_KIND_COUNT];
 
 	// ftrace
-	ARRAY(int64_t) cpu_times_ns; // of each CPU's last line
+
 	bool saw_trace; // in a page
 
 	// perf
 	struct perf_memo memo;
 	bool saw_binary; // a line ended with one
 	bool is_double_spaced; // an empty line came before the open event's first frame
-	ARRAY(bool) went_idle; // by CPU: its last switch was to the idle task
+
 	int unseen_idle_exits;
 	int64_t lost_records, lost_samples;
 };
@@ -63,6 +70,9 @@ struct error *parser_add_event(struct parser *parser, const struct head *head) M
 // Adds a sideband event in the context of `head`. The caller sets every argument of the kind.
 union arg_value *parser_add_sideband(struct parser *parser, const struct head *head,
 				     enum event_kind kind);
+
+// Starts a gap on the CPU of `head`. The count may be UNKNOWN.
+void parser_add_loss(struct parser *parser, struct head head, int64_t count);
 
 // Names a task, unless its lines already had this name and pid.
 void parser_name_task(struct parser *parser, const struct head *head);

@@ -208,6 +208,16 @@ bool payload_decode(struct payload_plan *plan, struct str text, bool may_be_cut,
 	return has_required(plan, args);
 }
 
+void payload_unpack_names(const struct payload_plan *plan, struct arena *arena,
+			  union arg_value *args)
+{
+	for (size_t i = 0; i < plan->arg_count; i++)
+		if (plan->meaning.args[i].traits & ARG_IS_TEXT &&
+		    str_starts(args[i].text, "ARRAY["))
+			args[i].text =
+				name_unpack(args[i].text, arena_alloc(arena, PACKED_NAME_BYTES));
+}
+
 static void put_list(struct field_sink *sink, struct str name, struct str text)
 {
 	uint64_t bits;
@@ -224,6 +234,7 @@ static void put_list(struct field_sink *sink, struct str name, struct str text)
 
 static void put_value(struct field_sink *sink, const struct form_value *spec, union arg_value value)
 {
+	char room[PACKED_NAME_BYTES];
 	int64_t number;
 
 	if (spec->conversion == 'l')
@@ -231,7 +242,7 @@ static void put_value(struct field_sink *sink, const struct form_value *spec, un
 	else if (spec->conversion == 'w' && str_to_int(value.text, &number))
 		field_put_int(sink, spec->field, number);
 	else if (form_value_is_text(spec))
-		field_put_text(sink, spec->field, value.text);
+		field_put_text(sink, spec->field, name_unpack(value.text, room));
 	else if (spec->conversion == 'd')
 		field_put_int(sink, spec->field, value.number);
 	else

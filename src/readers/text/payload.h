@@ -22,6 +22,10 @@ void payload_plan_init(struct payload_plan *plan, struct arena *arena, struct ev
 bool payload_decode(struct payload_plan *plan, struct str text, bool may_be_cut,
 		    union arg_value *args);
 
+// Applies `name_unpack` to decoded arguments.
+void payload_unpack_names(const struct payload_plan *plan, struct arena *arena,
+			  union arg_value *args);
+
 void payload_put_fields(const struct payload_plan *plan, struct str text, struct field_sink *sink);
 
 // The word that the text gives to a softirq's number, or unknown. It borrows from the text.

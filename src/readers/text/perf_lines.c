@@ -78,7 +78,7 @@ static void infer_scope(struct parser *parser, const struct event *ev)
 	if (ev->kind != EV_SWITCH || ev->cpu == NO_ID)
 		return;
 
-	bool *went_idle = &ARRAY_AT(parser->went_idle, ev->cpu);
+	bool *went_idle = &ARRAY_AT(parser->cpus, ev->cpu).went_idle;
 
 	if (event_id(ev, SWITCH_PREV_TID) == 0)
 		parser->trace->scope = SCOPE_SYSTEM;

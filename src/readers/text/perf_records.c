@@ -49,6 +49,17 @@ static bool read_task(struct parser *parser, const struct head *head, struct str
 	if (!str_is(text, ")") || tid == NO_ID || head->time_ns == 0)
 		return str_is(text, ")");
 
+	// A task's own events end at its exit, so no record tells of its last switch.
+	if (kind == EV_EXIT && parser->trace->has_half_switches) {
+		struct head own = *head;
+
+		own.pid = pid;
+		own.tid = tid;
+		parser_add_sideband(parser, &own, EV_SWITCH_OUT)[SWITCH_PREV_STATE].number =
+			LEAVE_DEAD;
+		return true;
+	}
+
 	union arg_value *args = parser_add_sideband(parser, head, kind);
 
 	args[TASK_TID].number = tid;
@@ -72,8 +83,33 @@ static bool read_lost(struct parser *parser, const struct head *head, struct str
 		   MAX(parser->lost_records, parser->lost_samples) - before, "line %" PRIu64,
 		   parser->line_number);
 	if (!is_samples)
-		parser_add_sideband(parser, head, EV_LOST)[LOST_COUNT].number = count;
+		parser_add_loss(parser, *head, count);
 	return true;
+}
+
+// Each switch gives two records, one from each task; the second counts only without the first. The
+// tracepoint tells all that they do, and more.
+static void add_cpu_switch(struct parser *parser, const struct head *head, enum leave_state state,
+			   int32_t other_tid)
+{
+	bool leaves = state != LEAVE_UNKNOWN;
+
+	if (head->cpu == NO_ID || parser->kinds_seen & KIND(EV_SWITCH))
+		return;
+
+	struct text_cpu *cpu = &ARRAY_AT(parser->cpus, head->cpu);
+	bool repeats = cpu->is_switching && !leaves;
+
+	cpu->is_switching = leaves;
+	if (repeats)
+		return;
+
+	union arg_value *args = parser_add_sideband(parser, head, EV_SWITCH);
+
+	args[SWITCH_PREV_TID].number = leaves ? head->tid : other_tid;
+	args[SWITCH_NEXT_TID].number = leaves ? other_tid : head->tid;
+	args[SWITCH_PREV_STATE].number = state;
+	args[SWITCH_PREV_PRIO].number = args[SWITCH_NEXT_PRIO].number = UNKNOWN;
 }
 
 // " IN", " OUT preempt", or "_CPU_WIDE OUT preempt  next pid/tid: 15/15"
@@ -81,32 +117,24 @@ static bool read_switch(struct parser *parser, const struct head *head, struct s
 {
 	bool is_cpu_wide = str_eat(&text, "_CPU_WIDE");
 	struct str direction = str_next_word(&text);
-	bool is_out = str_is(direction, "OUT");
-	enum leave_state state = str_contains(text, "preempt") ? LEAVE_PREEMPTED : LEAVE_VOLUNTARY;
+	enum leave_state state = LEAVE_UNKNOWN;
 
-	next_id(&text);
-
-	int32_t other_tid = next_id(&text);
-
-	if (!is_out && !str_is(direction, "IN"))
+	if (str_is(direction, "OUT"))
+		state = str_contains(text, "preempt") ? LEAVE_PREEMPTED : LEAVE_VOLUNTARY;
+	else if (!str_is(direction, "IN"))
 		return false;
 	parser->trace->scope = is_cpu_wide ? SCOPE_SYSTEM : SCOPE_TASKS;
 	parser->trace->has_half_switches = !is_cpu_wide;
 	parser_name_task(parser, head);
-	// A whole switch is told by its first half, or better by the tracepoint.
-	if (is_cpu_wide && (!is_out || parser->kinds_seen & KIND(EV_SWITCH) || other_tid == NO_ID))
-		return true;
+	if (is_cpu_wide) {
+		if (!str_cut(text, "pid/tid:", NULL, &text) || !str_cut(text, "/", NULL, &text))
+			return false;
+		add_cpu_switch(parser, head, state, next_id(&text));
+	} else {
+		enum event_kind kind = state == LEAVE_UNKNOWN ? EV_SWITCH_IN : EV_SWITCH_OUT;
 
-	union arg_value *args = parser_add_sideband(parser, head,
-						    is_cpu_wide ? EV_SWITCH
-						    : is_out    ? EV_SWITCH_OUT
-								: EV_SWITCH_IN);
-
-	args[SWITCH_PREV_TID].number = head->tid;
-	args[SWITCH_PREV_STATE].number = state;
-	args[SWITCH_NEXT_TID].number = id_argument(other_tid);
-	args[SWITCH_PREV_PRIO].number = args[SWITCH_NEXT_PRIO].number = UNKNOWN;
-	args[SWITCH_RAN_NS].number = UNKNOWN;
+		parser_add_sideband(parser, head, kind)[SWITCH_PREV_STATE].number = state;
+	}
 	return true;
 }
 

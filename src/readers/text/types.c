@@ -41,6 +41,8 @@ static void put_sample_fields(const struct event *ev, struct field_sink *sink)
 	struct str first_line = record->stack;
 	struct named_frame frame;
 
+	if (record->period != UNKNOWN)
+		field_put_int(sink, STR("period"), record->period);
 	str_cut(first_line, "\n", &first_line, NULL);
 	if (frame_parse_perf(first_line.length ? first_line : location_of(ev), &frame)) {
 		field_put_bits(sink, STR("ip"), FIELD_HEX, frame.address);
@@ -49,8 +51,6 @@ static void put_sample_fields(const struct event *ev, struct field_sink *sink)
 		if (frame.binary.data)
 			field_put_text(sink, STR("binary"), frame.binary);
 	}
-	if (record->period != UNKNOWN)
-		field_put_int(sink, STR("period"), record->period);
 }
 
 static void put_fields(const struct event *ev, struct field_sink *sink)

@@ -171,22 +171,26 @@ def test_trace_cmd_report_gives_the_tasks_of_its_recording(options):
     assert without(tasks_of("-", input=text), "pid") == without(tasks_of(SCHED_DAT), "pid")
 
 
-@pytest.mark.parametrize("folder, text, lacks", [
-    *[(folder, "script-ns", []) for folder in (
+@pytest.mark.parametrize("folder, text", [
+    *[(folder, "script-ns") for folder in (
         "sched-a", "sched-b", "sched-6.12", "kvm-io", "syscalls", "perf-plain", "perf-pipe",
         "perf-zstd", "perf-threads", "perf-callchain", "perf-cpu-offline")],
-    # perf script drops the events that were written while a guest ran.
-    ("kvm-a", "script-ns", ["accounted_ns"]),
-    ("kvm-6.12", "script-ns", ["accounted_ns"]),
     # Only --show-lost-events and --show-switch-events print what these two need.
-    ("perf-lost", "script-records", []),
-    ("perf-switch-events", "script-records", []),
+    ("perf-lost", "script-records"),
+    ("perf-switch-events", "script-records"),
 ])
-def test_corpus_text_gives_the_tasks_of_its_recording(folder, text, lacks):
+def test_corpus_text_gives_the_tasks_of_its_recording(folder, text):
     corpus = shared(f"corpus/{folder}")
     from_text = tasks_of(corpus / "expected" / f"{text}.txt.zst")
-    from_data = tasks_of(corpus / "perf.data")
-    assert without(from_text, "pid", *lacks) == without(from_data, "pid", *lacks)
+    assert without(from_text, "pid") == without(tasks_of(corpus / "perf.data"), "pid")
+
+
+# Without --guest-code, perf script drops the events that were written while a guest ran.
+@pytest.mark.parametrize("folder", ["kvm-a", "kvm-6.12"])
+def test_text_with_guest_events_gives_the_tasks_of_its_recording(folder):
+    recording = shared(f"corpus/{folder}/perf.data")
+    text = output_of(tool("perf"), "script", "-f", "-i", recording, "--ns", "--guest-code")
+    assert without(tasks_of("-", input=text), "pid") == without(tasks_of(recording), "pid")
 
 
 @pytest.mark.parametrize("folder", ["ftrace-text", "ftrace-tgid"])
@@ -212,7 +216,8 @@ def test_the_kernels_text_agrees_with_trace_dat_to_the_microsecond(folder):
     lambda text: gzip.compress(text.encode()),
 ], ids=["crlf", "cr", "spaced", "unterminated", "bom", "utf-16", "gzip"])
 def test_text_reads_the_same_however_it_was_saved(name, save):
-    done = run("events", "-", "--format", "json", "--strict", input=save(reported(name).read_text()))
+    saved = save(reported(name).read_text())
+    done = run("events", "-", "--format", "json", "--strict", input=saved)
     assert done.out == run("events", reported(name), "--format", "json").out
 
 
@@ -248,7 +253,8 @@ def test_corrupted_lines_cost_only_themselves():
     chance = random.Random(1)
     for index in chance.sample(range(len(lines)), 20):
         at = chance.randrange(60)
-        lines[index] = lines[index][:at] + bytes([chance.randrange(14, 256)]) * 9 + lines[index][at + 9:]
+        noise = bytes([chance.randrange(14, 256)]) * 9
+        lines[index] = lines[index][:at] + noise + lines[index][at + 9:]
     info = tables("info", "-", input=b"".join(lines))
     bad = by("kind", info["anomalies"])["bad_line"]["count"]
     assert 0 < bad <= 20 and info["trace"][0]["events"] == len(lines) - bad

@@ -66,7 +66,7 @@ static bool is_placeholder(struct str task)
 {
 	int64_t id;
 
-	return !task.length || (task.data[0] == ':' && str_to_int(str_skip(task, 1), &id));
+	return !task.length || (str_eat(&task, ":") && str_to_int(task, &id));
 }
 
 // The columns up to the CPU. False if the CPU's number is beyond the limit.

@@ -182,17 +182,21 @@ struct error *parser_read_perf_line(struct parser *parser, struct str line)
 	parser->saw_binary |= str_ends(line, ")");
 	if (!line.length) {
 		read_empty_line(parser);
-	} else if (is_surely_frame(parser, line)) {
-		return read_frame(parser, line);
-	} else if (UNLIKELY(line.data[0] == '#') && perf_line_is_comment(line)) {
-		read_comment(parser, line);
-	} else if (LIKELY(perf_head_parse(line, parser->layout.columns, &parser->memo, &head)) &&
-		   (!parser->may_be_cut || is_whole_enough(parser, &head))) {
-		return read_event(parser, &head);
-	} else if (may_be_frame(line)) {
-		return read_frame(parser, line);
-	} else if (!(parser->open && is_annotation(line)) && !str_starts(line, "PERF_RECORD_")) {
-		parser_skip_line(parser, line);
+		return NULL;
 	}
+	if (UNLIKELY(line.data[0] == '#') && perf_line_is_comment(line)) {
+		read_comment(parser, line);
+		return NULL;
+	}
+
+	bool is_frame = is_surely_frame(parser, line);
+
+	if (!is_frame && perf_head_parse(line, parser->layout.columns, &parser->memo, &head) &&
+	    (LIKELY(!parser->may_be_cut) || is_whole_enough(parser, &head)))
+		return read_event(parser, &head);
+	if (is_frame || may_be_frame(line))
+		return read_frame(parser, line);
+	if (!(parser->open && is_annotation(line)) && !str_starts(line, "PERF_RECORD_"))
+		parser_skip_line(parser, line);
 	return NULL;
 }

@@ -203,8 +203,8 @@ bool queue_went_offline(struct model *model, const struct task *task)
 {
 	struct cpu *cpu = model_cpu(model, task->cpu);
 
-	return cpu && cpu->last_ns < task->queued_ns &&
-	       model->now_ns - cpu->last_ns >= SILENCE_NS && cpu->running &&
+	return cpu && cpu->running && cpu->last_ns < task->queued_ns &&
+	       model->now_ns - cpu->last_ns >= SILENCE_NS &&
 	       str_starts(cpu->running->name, "cpuhp/") && note_silence(model, cpu);
 }
 

@@ -31,9 +31,10 @@ class Stream:
 
     def __init__(self, data: bytes) -> None:
         self.data = data
-        self.packets = [0]
-        while (end := self.packets[-1] + word(data, self.packets[-1] + PACKET_BITS) // 8) < len(data):
+        self.packets, end = [], 0
+        while end < len(data):
             self.packets.append(end)
+            end += word(data, end + PACKET_BITS) // 8
         step = bytearray(len(data))
         for packet in self.packets:
             struct.pack_into("<Q", step, packet + SEQUENCE, len(self.packets))

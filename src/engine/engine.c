@@ -138,8 +138,11 @@ static struct error *prepare(struct engine *engine, struct result *result)
 	return context->rereads ? input_allow_rewind(engine->input) : NULL;
 }
 
-static const char *damage_remedy(enum anomaly_kind kind)
+static const char *damage_remedy(const struct trace *trace, enum anomaly_kind kind)
 {
+	if (kind == ANOMALY_LOST_EVENTS && !strcmp(trace->format, "ctf"))
+		return "; record with larger buffers (lttng enable-channel --subbuf-size 8M) or "
+		       "fewer events";
 	if (kind == ANOMALY_LOST_EVENTS)
 		return "; record with larger buffers (perf record -m 2048) or fewer events";
 	if (kind == ANOMALY_MISSING_FORMAT)
@@ -165,7 +168,7 @@ static bool warn_of_damage(const struct trace *trace, struct result *result)
 			    format_count(anomaly->count).text, anomaly->first.data ? " (" : "",
 			    anomaly->first.data && anomaly->count > 1 ? "first: " : "",
 			    STR_ARGS(anomaly->first), anomaly->first.data ? ")" : "",
-			    damage_remedy(kind));
+			    damage_remedy(trace, kind));
 	}
 	return damaged;
 }

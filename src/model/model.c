@@ -24,6 +24,7 @@ void model_destroy(struct model *model)
 		free(model->by_kind[kind].items);
 	free(model->of_intervals.items);
 	free(model->of_spans.items);
+	free(model->of_queues.items);
 	free(model->of_gaps.items);
 	free(model->cpus.items);
 	task_set_deinit(&model->tasks);
@@ -39,6 +40,8 @@ void model_observe(struct model *model, const struct observer *observer)
 		ARRAY_PUSH(model->of_intervals, *observer);
 	if (observer->cpu_span)
 		ARRAY_PUSH(model->of_spans, *observer);
+	if (observer->queued)
+		ARRAY_PUSH(model->of_queues, *observer);
 	if (observer->gap)
 		ARRAY_PUSH(model->of_gaps, *observer);
 	model->observed_kinds |= observer->kinds;

@@ -37,6 +37,14 @@ struct cpu_span {
 	const struct task *task; // the idle task, another, or NULL for unknown
 	int64_t start_ns, end_ns;
 	bool switched; // a context switch ends it
+	const struct task *next; // who gets the CPU by that switch, or NULL
+};
+
+// How a waiting task came to be on the queue of `task->cpu`, which may be NO_ID.
+enum queue_step {
+	QUEUE_ENTERED, // its wait begins
+	QUEUE_ARRIVED, // sched_wakeup follows sched_waking: until now it was on no queue after all
+	QUEUE_MOVED,
 };
 
 // Each callback may be NULL.
@@ -50,6 +58,9 @@ struct observer {
 
 	void (*interval)(void *self, const struct interval *interval);
 	void (*cpu_span)(void *self, const struct cpu_span *span);
+
+	// A wait ends with an interval, or without one if the task turns out to have been running.
+	void (*queued)(void *self, const struct task *task, enum queue_step step);
 
 	// Events of this CPU are missing since its last one. NO_ID means of every CPU.
 	void (*gap)(void *self, int32_t cpu);
@@ -88,7 +99,7 @@ struct model {
 	int64_t gap_end_ns; // the latest on any CPU
 	size_t open_gaps;
 	kind_set observed_kinds, decoded_kinds;
-	observer_list by_kind[EVENT_KIND_COUNT], of_intervals, of_spans, of_gaps;
+	observer_list by_kind[EVENT_KIND_COUNT], of_intervals, of_spans, of_queues, of_gaps;
 };
 
 struct model *model_create(void);

@@ -4,15 +4,23 @@
 #include "base/limits.h"
 #include "model/states.h"
 
-static void start_wait(struct task *task, int64_t at_ns, int32_t cpu, bool after_preemption)
+static inline void report_queue(struct model *model, const struct task *task, enum queue_step step)
+{
+	ARRAY_EACH(observer, model->of_queues)
+		observer->queued(observer->self, task, step);
+}
+
+static void start_wait(struct model *model, struct task *task, int64_t at_ns, int32_t cpu,
+		       bool after_preemption)
 {
 	enter_state(task, TASK_WAITING, at_ns);
 	task->cpu = cpu;
 	task->queued_ns = at_ns;
 	task->wait_after_preemption = after_preemption;
-	task->wait_uncertain = task->wake_pending = false;
+	task->wait_uncertain = task->wake_pending = task->wake_in_flight = false;
 	if (after_preemption)
 		task->waker = (struct waker){0};
+	report_queue(model, task, QUEUE_ENTERED);
 }
 
 static bool is_resting(const struct task *task)
@@ -21,9 +29,9 @@ static bool is_resting(const struct task *task)
 }
 
 // The wake came while the task still ran, so it never slept: it has waited since it left the CPU.
-static void confirm_pending_wake(struct task *task)
+static void confirm_pending_wake(struct model *model, struct task *task)
 {
-	start_wait(task, task->since_ns, task->last_cpu, false);
+	start_wait(model, task, task->since_ns, task->last_cpu, false);
 }
 
 static inline void switch_out(struct model *model, struct cpu *cpu, struct task *task,
@@ -38,7 +46,7 @@ static inline void switch_out(struct model *model, struct cpu *cpu, struct task 
 		return;
 	task->leave = (uint8_t)leave;
 	if (leave == LEAVE_PREEMPTED) {
-		start_wait(task, model->now_ns, cpu->number, true);
+		start_wait(model, task, model->now_ns, cpu->number, true);
 		return;
 	}
 	task->exited |= leave == LEAVE_DEAD;
@@ -59,7 +67,7 @@ static inline void switch_in(struct model *model, struct cpu *cpu, struct task *
 	if (task_is_idle(task))
 		return;
 	if (is_resting(task) && task->wake_pending)
-		confirm_pending_wake(task);
+		confirm_pending_wake(model, task);
 	if (LIKELY(task->state == TASK_WAITING)) {
 		end_wait(model, task, cpu->number, model->now_ns, false);
 	} else if (task->state == TASK_RUNNING) {
@@ -212,7 +220,7 @@ void scheduler_slice(struct model *model, struct cpu *cpu, const struct event *e
 		report_interval(model, prev, &run);
 	prev->last_cpu = ev->cpu;
 	if (cpu)
-		end_span(model, cpu, prev, model->now_ns, true);
+		hand_over(model, cpu, prev, model->now_ns, true, next);
 }
 
 static int32_t target_cpu(const struct event *ev)
@@ -222,13 +230,23 @@ static int32_t target_cpu(const struct event *ev)
 	return number < LIMIT_CPUS ? number : NO_ID;
 }
 
-static void move_queue(struct model *model, struct task *task, int32_t number)
+// False if the task is there already.
+static bool move_queue(struct model *model, struct task *task, int32_t number)
 {
 	if (number == task->cpu || number == NO_ID)
-		return;
+		return false;
 	task->wait_uncertain = queue_is_uncertain(model, task, number);
 	task->cpu = number;
 	task->queued_ns = model->now_ns;
+	return true;
+}
+
+// sched_waking names the CPU that the task last ran on, and sched_wakeup the one chosen.
+static void complete_wake(struct model *model, struct task *task, const struct event *ev)
+{
+	if (move_queue(model, task, target_cpu(ev)) || task->wake_in_flight)
+		report_queue(model, task, task->wake_in_flight ? QUEUE_ARRIVED : QUEUE_MOVED);
+	task->wake_in_flight = false;
 }
 
 static inline struct waker waker_of(struct model *model, const struct cpu *cpu,
@@ -259,22 +277,22 @@ void scheduler_wake(struct model *model, struct cpu *cpu, const struct event *ev
 	if (UNLIKELY(model->trace->scope == SCOPE_TASKS) && !task->recorded)
 		return;
 	if (task->state == TASK_WAITING) {
-		// sched_waking names the CPU that the task last ran on, sched_wakeup the one
-		// chosen.
 		if (ev->kind != EV_WAKING)
-			move_queue(model, task, target_cpu(ev));
+			complete_wake(model, task, ev);
 	} else if (task->state == TASK_RUNNING) {
 		task->wake_pending = ev->kind == EV_WAKING;
 		task->waker = waker_of(model, cpu, ev);
 	} else if (task->wake_pending && ev->kind != EV_WAKING && is_resting(task)) {
-		confirm_pending_wake(task);
-		move_queue(model, task, target_cpu(ev));
+		confirm_pending_wake(model, task);
+		task->wake_in_flight = true;
+		complete_wake(model, task, ev);
 	} else {
 		learn_prio(task, ev, WAKE_PRIO);
 		task->waker = waker_of(model, cpu, ev);
 		if (task->state != TASK_UNSEEN)
 			end_rest(model, task, task->state, model->now_ns, false);
-		start_wait(task, model->now_ns, target_cpu(ev), false);
+		start_wait(model, task, model->now_ns, target_cpu(ev), false);
+		task->wake_in_flight = ev->kind == EV_WAKING;
 	}
 }
 
@@ -282,6 +300,6 @@ void scheduler_migrate(struct model *model, const struct event *ev)
 {
 	struct task *task = task_set_find(&model->tasks, event_id(ev, TASK_TID));
 
-	if (task && task->state == TASK_WAITING)
-		move_queue(model, task, target_cpu(ev));
+	if (task && task->state == TASK_WAITING && move_queue(model, task, target_cpu(ev)))
+		report_queue(model, task, QUEUE_MOVED);
 }

@@ -13,16 +13,22 @@ static inline void report_interval(struct model *model, struct task *task,
 }
 
 // Ends the CPU's present span, which belongs to `task`.
-static inline void end_span(struct model *model, struct cpu *cpu, const struct task *task,
-			    int64_t end_ns, bool switched)
+static inline void hand_over(struct model *model, struct cpu *cpu, const struct task *task,
+			     int64_t end_ns, bool switched, const struct task *next)
 {
-	struct cpu_span span = {cpu->number, task, cpu->since_ns, end_ns, switched};
+	struct cpu_span span = {cpu->number, task, cpu->since_ns, end_ns, switched, next};
 
 	cpu->since_ns = end_ns;
 	if (cpu->number == NO_ID || (!switched && span.start_ns == end_ns))
 		return;
 	ARRAY_EACH(observer, model->of_spans)
 		observer->cpu_span(observer->self, &span);
+}
+
+static inline void end_span(struct model *model, struct cpu *cpu, const struct task *task,
+			    int64_t end_ns, bool switched)
+{
+	hand_over(model, cpu, task, end_ns, switched, NULL);
 }
 
 static inline void enter_state(struct task *task, enum task_state state, int64_t at_ns)
@@ -111,7 +117,7 @@ static inline void end_slice(struct model *model, struct cpu *cpu, int64_t end_n
 	how.migrated = cpu->migrated;
 	if (!task_is_idle(task))
 		report_interval(model, task, &how);
-	end_span(model, cpu, task, end_ns, how.switched_out);
+	hand_over(model, cpu, task, end_ns, how.switched_out, how.next);
 	cpu->running = NULL;
 }
 

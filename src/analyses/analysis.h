@@ -28,6 +28,11 @@ struct context {
 
 	// Reads the trace again into a new model, to which the caller has added its observers.
 	struct error *(*replay)(struct context *context, struct model *model);
+
+	// In `finish`: the result of an analysis that this one `uses`, or NULL if the trace cannot
+	// answer it. It is computed once, even if the job wants its tables too.
+	struct error *(*consult)(struct context *context, const char *name,
+				 const struct result **out);
 	void *engine;
 };
 
@@ -41,6 +46,8 @@ struct coverage {
 struct analysis {
 	struct manual manual;
 	const struct table_spec *const *tables; // every table that it can make, ending in NULL
+
+	const char *const *uses; // analyses that it will `consult`, ending in NULL; may be NULL
 
 	// NULL if every trace will do.
 	struct coverage (*coverage)(const struct trace *trace);

@@ -16,6 +16,11 @@ const struct option_spec reading_options[] = {
 struct running_analysis {
 	const struct analysis *analysis;
 	void *self;
+	bool wanted; // by the job, and not just by another analysis
+
+	// One that another analysis uses finishes into a result of its own.
+	bool used, finished, handed_over;
+	struct result result;
 };
 
 struct engine {
@@ -30,9 +35,13 @@ struct engine {
 
 static void engine_deinit(struct engine *engine)
 {
-	ARRAY_EACH(running, engine->running)
+	ARRAY_EACH(running, engine->running) {
 		if (running->self)
 			running->analysis->destroy(running->self);
+		if (running->handed_over)
+			running->result.tables.count = 0;
+		result_deinit(&running->result);
+	}
 	model_destroy(engine->context.model);
 	ARRAY_EACH(trace, engine->traces)
 		trace_destroy(*trace);
@@ -84,6 +93,48 @@ static struct error *replay(struct context *context, struct model *model)
 	return read_pass(engine, model);
 }
 
+static struct running_analysis *find_running(const struct engine *engine, const char *name)
+{
+	ARRAY_EACH(running, engine->running)
+		if (!strcmp(running->analysis->manual.name, name))
+			return running;
+	return NULL;
+}
+
+static struct error *consult(struct context *context, const char *name, const struct result **out)
+{
+	struct running_analysis *running = find_running(context->engine, name);
+
+	*out = NULL;
+	if (!running || !analysis_coverage(running->analysis, context->model->trace).available)
+		return NULL;
+	if (!running->finished)
+		TRY(running->analysis->finish(running->self, &running->result));
+	running->finished = true;
+	*out = &running->result;
+	return NULL;
+}
+
+// The job's analyses, and then those that they use.
+static void enlist(struct engine *engine)
+{
+	for (const struct analysis *const *analysis = engine->job->analyses; *analysis; analysis++)
+		ARRAY_PUSH(engine->running, (struct running_analysis){*analysis, .wanted = true});
+	for (size_t i = 0; i < engine->running.count; i++) {
+		for (const char *const *name = engine->running.items[i].analysis->uses;
+		     name && *name; name++) {
+			struct running_analysis *running = find_running(engine, *name);
+
+			if (running)
+				running->used = true;
+			else if (analysis_find(*name))
+				ARRAY_PUSH(engine->running,
+					   (struct running_analysis){analysis_find(*name),
+								     .used = true});
+		}
+	}
+}
+
 static void start_filter(void *filter, int64_t start_ns)
 {
 	filter_start(filter, start_ns);
@@ -120,18 +171,15 @@ static struct error *prepare(struct engine *engine, struct result *result)
 		.for_people = job->for_people,
 		.request.formats_path = options_text(job->options, "formats"),
 		.replay = replay,
+		.consult = consult,
 		.engine = engine,
 	};
 	context->model->on_start = start_filter;
 	context->model->on_start_context = context->filter;
 	TRY(filter_init(&engine->filter, job->options, &engine->naming));
-	for (const struct analysis *const *analysis = job->analyses; *analysis; analysis++) {
-		struct running_analysis *running =
-			&ARRAY_AT(engine->running, engine->running.count);
-
-		running->analysis = *analysis;
-		TRY((*analysis)->create(context, &running->self));
-	}
+	enlist(engine);
+	ARRAY_EACH(running, engine->running)
+		TRY(running->analysis->create(context, &running->self));
 	TRY(naming_init(&engine->naming, job->options, job->path));
 	tell_of_map(&engine->naming, result);
 	TRY(input_open(job->path, &engine->input));
@@ -224,6 +272,19 @@ static struct error *cannot_answer(const struct analysis *analysis, const struct
 	return error_remedy(err, "Record them with: %s", coverage.remedy);
 }
 
+static struct error *finish(struct engine *engine, struct running_analysis *running,
+			    struct result *result)
+{
+	const struct result *own;
+
+	if (!running->used)
+		return running->analysis->finish(running->self, result);
+	TRY(consult(&engine->context, running->analysis->manual.name, &own));
+	result_adopt(result, &running->result);
+	running->handed_over = true;
+	return NULL;
+}
+
 static struct error *conclude(struct engine *engine, struct result *result)
 {
 	const struct trace *trace = engine->context.model->trace;
@@ -239,8 +300,10 @@ static struct error *conclude(struct engine *engine, struct result *result)
 	ARRAY_EACH(running, engine->running) {
 		struct coverage coverage = analysis_coverage(running->analysis, trace);
 
+		if (!running->wanted)
+			continue;
 		if (coverage.available)
-			TRY(running->analysis->finish(running->self, result));
+			TRY(finish(engine, running, result));
 		else if (!engine->job->lenient)
 			return cannot_answer(running->analysis, trace, coverage);
 	}

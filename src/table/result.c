@@ -29,6 +29,22 @@ struct table *result_stream_table(struct result *result, const struct table_spec
 	return table;
 }
 
+void result_adopt(struct result *result, const struct result *from)
+{
+	ARRAY_EACH(table, from->tables)
+		ARRAY_PUSH(result->tables, *table);
+	ARRAY_EACH(remark, from->remarks)
+		ARRAY_PUSH(result->remarks, arena_copy(&result->arena, *remark));
+	ARRAY_EACH(note, from->notes)
+		ARRAY_PUSH(result->notes, arena_copy(&result->arena, *note));
+	ARRAY_EACH(warning, from->warnings)
+		result_add_warning(result, arena_copy(&result->arena, *warning));
+	if (!from->next_command.length)
+		return;
+	result->next_command = arena_copy(&result->arena, from->next_command);
+	result->next_purpose = arena_copy(&result->arena, from->next_purpose);
+}
+
 struct table *result_find_table(const struct result *result, const char *name)
 {
 	ARRAY_EACH(table, result->tables)

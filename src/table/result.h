@@ -11,6 +11,7 @@ struct result {
 
 	// All of these may hold text from the trace, unescaped.
 	struct str heading; // text output starts with it
+	struct str opening; // a paragraph that follows the heading
 	sentence_list remarks; // text output ends with them
 	sentence_list warnings; // go to stderr, whatever the format
 	sentence_list notes; // likewise, but say that nothing is wrong
@@ -28,6 +29,9 @@ struct table *result_add_table(struct result *result, const struct table_spec *s
 // A table with a row for each event or instance. Add it before the first event: its rows go
 // straight to the output if the caller allows, and otherwise are kept as usual.
 struct table *result_stream_table(struct result *result, const struct table_spec *spec);
+
+// Takes over the tables of `from`, which must not destroy them, and copies its sentences.
+void result_adopt(struct result *result, const struct result *from);
 
 // NULL if there is none.
 struct table *result_find_table(const struct result *result, const char *name);

@@ -63,6 +63,8 @@ enum text_view {
 	VIEW_ROWS,
 	VIEW_RECORD, // its one row as a list of headings and values
 	VIEW_GRID, // a shaded map; see `grid`
+	VIEW_PROSE, // each row's `text` as a paragraph; numbered, if a `command` goes with it
+	VIEW_TIMELINE, // a strip for each `lane`; see render/text/timeline.c
 	VIEW_ON_REQUEST, // as rows, but only when --table names it
 };
 

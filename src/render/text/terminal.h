@@ -22,6 +22,12 @@ void terminal_end_line(struct buffer *out);
 // lines are indented by `indent`. A word is never split.
 void terminal_wrap(struct buffer *out, struct str text, size_t at, size_t indent, size_t width);
 
+// Longer lines of sentences are hard to read, however wide the terminal is.
+static inline size_t prose_width(const struct renderer *renderer)
+{
+	return MIN(renderer->how.width, 100);
+}
+
 // A bar of `width` columns, filled to `share` in eighths of a column.
 void terminal_bar(const struct renderer *renderer, double share, size_t width);
 
@@ -40,4 +46,6 @@ void terminal_more(const struct renderer *renderer, size_t hidden, size_t total,
 void view_rows(const struct renderer *renderer, const struct table *table);
 void view_record(const struct renderer *renderer, const struct table *table);
 void view_grid(const struct renderer *renderer, const struct table *table);
+void view_prose(const struct renderer *renderer, const struct table *table);
+void view_timeline(const struct renderer *renderer, const struct table *table);
 void view_streamed_row(struct renderer *renderer, const struct table *table, const union cell *row);

@@ -31,6 +31,10 @@ static void write_table(const struct renderer *renderer, const struct table *tab
 			      renderer->how.width);
 	else if (spec->view == VIEW_RECORD && table->row_count == 1)
 		view_record(renderer, table);
+	else if (spec->view == VIEW_PROSE)
+		view_prose(renderer, table);
+	else if (spec->view == VIEW_TIMELINE)
+		view_timeline(renderer, table);
 	else if (spec->view == VIEW_GRID)
 		view_grid(renderer, table);
 	else
@@ -57,6 +61,8 @@ static struct error *text_write(struct renderer *renderer, const struct result *
 {
 	if (result->heading.length && !renderer->streamed_rows)
 		write_styled_line(renderer, STYLE_PLAIN, result->heading);
+	if (result->opening.length && !renderer->how.table)
+		terminal_wrap(renderer->out, result->opening, 0, 0, prose_width(renderer));
 	ARRAY_EACH(table, result->tables)
 		if (is_shown(renderer, *table))
 			write_table(renderer, *table);

@@ -1,6 +1,7 @@
 #include "export/cdict/capture.h"
 
 #include "base/units.h"
+#include "model/exit_reasons.h"
 #include "readers/cdict/writer.h"
 
 struct thread {
@@ -21,6 +22,8 @@ struct capture {
 	int64_t start_us; // what `usecs` counts from, or UNKNOWN
 	ARRAY(struct thread) threads; // by task index
 	ARRAY(bool) has_switched; // by CPU
+	struct intern reason_names;
+	ARRAY(int64_t) reason_codes; // by id in `reason_names`
 	int64_t unknown_reasons;
 };
 
@@ -179,10 +182,30 @@ static void on_delay(struct capture *self, const struct event *ev)
 	write_both(self, &row, MAX(event_int(ev, STAT_NS), 0) / NS_PER_US);
 }
 
+static int64_t x86_code_of(struct str name)
+{
+	int64_t code = exit_reason_code(name);
+	bool is_arm = str_equal(name, exit_reason_name(EXIT_ISA_ARM_CLASS, code)) ||
+		      str_equal(name, exit_reason_name(EXIT_ISA_ARM_EXCEPTION, code));
+
+	return known_if(!is_arm, code);
+}
+
+// Whoever reads a cdict takes its codes for x86's, so arm64's are left out.
 static int64_t exit_code(struct capture *self, const struct event *ev)
 {
 	int64_t code = event_int(ev, KVM_REASON);
+	struct str name = event_text(ev, KVM_REASON_NAME);
 
+	if (event_int(ev, KVM_ARM_CLASS) != UNKNOWN) {
+		code = UNKNOWN;
+	} else if (code == UNKNOWN && name.data) {
+		uint32_t id = intern_id(&self->reason_names, name);
+
+		if (id == self->reason_codes.count)
+			ARRAY_PUSH(self->reason_codes, x86_code_of(name));
+		code = self->reason_codes.items[id];
+	}
 	self->unknown_reasons += code == UNKNOWN;
 	return code;
 }
@@ -260,7 +283,7 @@ static struct error *finish(void *state, struct result *result)
 	if (self->failure)
 		return TAKE(self->failure);
 	if (self->unknown_reasons)
-		result_warn(result, "exits whose reason has no known code, and is left nil: %s",
+		result_warn(result, "exits whose reason has no x86 code, and is left nil: %s",
 			    format_count(self->unknown_reasons).text);
 	result_remark(result, "wrote %s row%s", format_count(writer->rows).text,
 		      plural(writer->rows));
@@ -274,6 +297,8 @@ static void destroy(void *state)
 	error_destroy(self->failure);
 	cdict_writer_deinit(&self->accounted);
 	cdict_writer_deinit(&self->measured);
+	intern_deinit(&self->reason_names);
+	free(self->reason_codes.items);
 	free(self->threads.items);
 	free(self->has_switched.items);
 	free(self);

@@ -83,12 +83,28 @@ static void cut_slice(struct model *model, struct cpu *cpu, bool open)
 
 	if (!task)
 		return;
-	end_slice(model, cpu, MAX(cpu->last_ns, cpu->since_ns), (struct interval){.open = open});
-	if (runs_on(task, cpu)) {
-		enter_state(task, open ? TASK_GONE : TASK_UNKNOWN, cpu->since_ns);
+
+	int64_t end_ns = MAX(cpu->last_ns, cpu->since_ns);
+
+	if (task_is_idle(task) || runs_on(task, cpu)) {
+		end_slice(model, cpu, end_ns, (struct interval){.open = open});
+		if (!task_is_idle(task))
+			enter_state(task, open ? TASK_GONE : TASK_UNKNOWN, end_ns);
 		task->wake_pending = false;
 		task->waker = (struct waker){0};
+		return;
 	}
+
+	// What looked like clock skew was a missing switch-out: by then the task had left.
+	struct interval unseen = {.task = task,
+				  .state = TASK_UNKNOWN,
+				  .cpu = cpu->number,
+				  .start_ns = MIN(end_ns, cpu->overtaken_ns),
+				  .end_ns = cpu->overtaken_ns};
+
+	end_slice(model, cpu, unseen.start_ns, (struct interval){0});
+	if (unseen.start_ns < unseen.end_ns)
+		report_interval(model, task, &unseen);
 }
 
 static void report_gap(struct model *model, int32_t number)
@@ -151,8 +167,7 @@ void cpu_adopt(struct model *model, struct cpu *cpu, struct task *task)
 	if (cpu->running)
 		cpu_miss_switch(model, cpu);
 	if (task->state == TASK_RUNNING) {
-		struct cpu *other =
-			task->cpu == NO_ID ? task->private_cpu : model_cpu(model, task->cpu);
+		struct cpu *other = cpu_of_running(model, task);
 
 		// It left that CPU unseen.
 		trace_count(model->trace, ANOMALY_MISSING_SWITCH, 1);
@@ -186,8 +201,7 @@ static void end_life(struct model *model, struct task *task, bool open)
 void scheduler_retire(struct model *model, struct task *task)
 {
 	if (task->state == TASK_RUNNING)
-		open_gap(model,
-			 task->cpu == NO_ID ? task->private_cpu : model_cpu(model, task->cpu));
+		open_gap(model, cpu_of_running(model, task));
 	task->wait_uncertain = true;
 	end_life(model, task, false);
 }

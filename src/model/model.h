@@ -79,6 +79,7 @@ struct cpu {
 	bool switched_in, migrated; // of the present slice
 	bool has_events, found_silent;
 	int64_t gap_start_ns, gap_end_ns;
+	int64_t overtaken_ns; // when the running task was switched in on another CPU
 };
 
 typedef ARRAY(struct observer) observer_list;

@@ -72,6 +72,7 @@ static inline void switch_in(struct model *model, struct cpu *cpu, struct task *
 		end_wait(model, task, cpu->number, model->now_ns, false);
 	} else if (task->state == TASK_RUNNING) {
 		trace_count(model->trace, ANOMALY_CLOCK_SKEW, 1);
+		cpu_of_running(model, task)->overtaken_ns = model->now_ns;
 	} else if (task->state < TASK_STATE_COUNT) {
 		trace_count(model->trace, ANOMALY_MISSING_WAKEUP, is_resting(task));
 		end_rest(model, task, task->state, model->now_ns, false);

@@ -127,6 +127,11 @@ static inline bool runs_on(const struct task *task, const struct cpu *cpu)
 	return task->state == TASK_RUNNING && task->cpu == cpu->number;
 }
 
+static inline struct cpu *cpu_of_running(const struct model *model, const struct task *task)
+{
+	return task->cpu == NO_ID ? task->private_cpu : model_cpu(model, task->cpu);
+}
+
 // Stops following a CPU from the start of its present span. `lossy` is as in `struct cpu`.
 void cpu_unwatch(struct model *model, struct cpu *cpu, bool lossy);
 

@@ -1,0 +1,120 @@
+#include "base/histogram.h"
+#include "base/intern.h"
+#include "base/map.h"
+#include "base/number.h"
+#include "support/test.h"
+#include "trace/merge.h"
+
+TEST(map_agrees_with_an_array_through_puts_and_removals)
+{
+	enum { KEYS = 300 };
+	CLEANUP(map_deinit) struct map map = {0};
+	char values[KEYS];
+	bool present[KEYS] = {0};
+	uint64_t seed = 1;
+
+	for (int step = 0; step < 50000; step++) {
+		uint64_t key = random_below(&seed, KEYS);
+		void *expected = present[key] ? &values[key] : NULL;
+
+		assert_ptr_equal(map_get(&map, key << 40), expected);
+		if ((present[key] = random_below(&seed, 2)))
+			map_put(&map, key << 40, &values[key]);
+		else
+			assert_ptr_equal(map_remove(&map, key << 40), expected);
+	}
+}
+
+TEST(interned_ids_are_dense_and_stable)
+{
+	CLEANUP(intern_deinit) struct intern set = {0};
+	uint32_t id;
+
+	for (uint32_t round = 0; round < 2; round++)
+		for (uint32_t i = 0; i < 5000; i++)
+			assert_int_equal(intern_id(&set, (struct str){(const char *)&i, sizeof(i)}),
+					 i);
+	assert_false(intern_find(&set, STR("other"), &id));
+	assert_str(intern_copy(&set, STR("other")), "other");
+}
+
+static int compare_values(const void *a, const void *b)
+{
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+TEST(percentiles_are_within_one_percent_and_merging_changes_none)
+{
+	for (uint64_t round = 0; round < 60; round++) {
+		uint64_t seed = round;
+		size_t count = 1 + random_below(&seed, round % 2 ? 200 : 3000);
+		SCOPED_FREE int64_t *values = xcalloc(count, sizeof(*values));
+		struct histogram whole = {0}, parts[2] = {{0}};
+
+		for (size_t i = 0; i < count; i++) {
+			values[i] = (int64_t)random_below(
+				&seed, UINT64_C(2) << random_below(&seed, 63 - round));
+			histogram_add(&whole, values[i]);
+			histogram_add(&parts[random_below(&seed, 2)], values[i]);
+		}
+		histogram_merge(&parts[0], &parts[1]);
+		sort_items(values, count, sizeof(*values), compare_values);
+		for (unsigned per_mille = 10; per_mille <= 1000; per_mille += 10) {
+			int64_t exact = values[(count * per_mille + 999) / 1000 - 1];
+			int64_t found = histogram_percentile(&whole, per_mille);
+
+			assert_true(llabs(found - exact) <= exact / 100);
+			assert_int_equal(histogram_percentile(&parts[0], per_mille), found);
+		}
+		histogram_deinit(&whole);
+		histogram_deinit(&parts[0]);
+		histogram_deinit(&parts[1]);
+	}
+}
+
+TEST(empty_histogram_has_no_percentile)
+{
+	assert_true(histogram_percentile(&(struct histogram){0}, 500) == UNKNOWN);
+}
+
+TEST(merge_orders_by_time_and_then_by_rank)
+{
+	enum { STREAMS = 37, EACH = 50 };
+	CLEANUP(merge_deinit) struct merge merge = {0};
+	int left[STREAMS];
+	int64_t last = -1, taken = 0;
+	uint64_t seed = 2;
+
+	for (size_t slot = 0; slot < STREAMS; slot++) {
+		merge_reserve(&merge, slot + 1);
+		merge_set(&merge, slot, (int64_t)random_below(&seed, 5), STREAMS - slot);
+		left[slot] = EACH;
+	}
+	for (; !merge_is_empty(&merge); taken++) {
+		size_t slot = merge_first(&merge);
+		int64_t time_ns = merge_first_time(&merge),
+			place = time_ns * 100 + STREAMS - (int64_t)slot;
+
+		assert_true(place >= last);
+		last = place;
+		if (--left[slot])
+			merge_set(&merge, slot, time_ns + (int64_t)random_below(&seed, 3),
+				  STREAMS - slot);
+		else
+			merge_clear(&merge, slot);
+	}
+	assert_int_equal(taken, STREAMS * EACH);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(map_agrees_with_an_array_through_puts_and_removals),
+		cmocka_unit_test(interned_ids_are_dense_and_stable),
+		cmocka_unit_test(percentiles_are_within_one_percent_and_merging_changes_none),
+		cmocka_unit_test(empty_histogram_has_no_percentile),
+		cmocka_unit_test(merge_orders_by_time_and_then_by_rank),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

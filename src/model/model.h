@@ -5,8 +5,8 @@
 #include "model/task.h"
 #include "trace/trace.h"
 
-// A stretch of one task's life in one state, reported when it ends. A task's intervals come in
-// order and leave no holes; only clock skew makes two overlap.
+// A stretch of one task's life in one state, reported when it ends. A task's intervals leave no
+// holes. Only counted clock skew makes two overlap, or come out of order.
 struct interval {
 	const struct task *task;
 	enum task_state state;

@@ -153,6 +153,16 @@ def test_without_wake_events_wakeup_waits_are_unknown_and_a_warning_says_so():
     assert "sched_waking" in run("tasks", "-", input=content).err
 
 
+def test_a_task_seen_on_another_cpu_is_not_billed_for_the_one_it_left_unseen():
+    data = PerfData()
+    data.switch(S, 0, 0, "R", 10)
+    data.switch(S + 2 * MS, 1, 0, "R", 10)
+    data.switch(S + 3 * MS, 1, 10, "S", 0)
+    data.wake(S + 8 * MS, 0, 20, 30, 0)
+    data.switch(S + 9 * MS, 0, 20, "S", 30)
+    assert by("tid", tables("tasks", "-", input=data.file())["tasks"])[10]["run_ns"] == 3 * MS
+
+
 def test_a_trace_without_switches_says_how_to_record_them():
     path = FIXTURES / "reported" / "attr-larger.data"
     assert "perf record -a -e sched:sched_switch" in run("tasks", path, status=1).err

@@ -85,8 +85,8 @@ static void name_events(struct header *header, struct cursor *cur)
 	}
 }
 
-// The file has no flag for its scope. Best is the map of threads, then an event that starts at
-// exec, and last the command line.
+// The file has no flag for its scope. The map of threads is certain; the command line, and events
+// that were enabled by an exec, are hints.
 static void guess_scope(struct header *header, enum trace_scope scope, bool certain)
 {
 	if (!header->scope_is_certain && (certain || header->trace->scope == SCOPE_UNKNOWN))
@@ -94,9 +94,9 @@ static void guess_scope(struct header *header, enum trace_scope scope, bool cert
 	header->scope_is_certain |= certain;
 }
 
-void header_note_attr(struct header *header)
+void header_note_exec(struct header *header)
 {
-	if (header->attrs.all.count == 1 && header->attrs.all.items[0]->enable_on_exec)
+	if (header->attrs.all.items[0]->enable_on_exec)
 		guess_scope(header, SCOPE_TASKS, false);
 }
 
@@ -171,9 +171,7 @@ static struct error *add_attr(struct header *header, struct cursor *cur)
 	uint32_t size = cursor_u32(&ahead);
 	struct str attr = cursor_str(cur, size ? size : FIRST_ATTR_BYTES);
 
-	TRY(attr_set_add(&header->attrs, attr, cursor_str(cur, cursor_left(cur))));
-	header_note_attr(header);
-	return NULL;
+	return attr_set_add(&header->attrs, attr, cursor_str(cur, cursor_left(cur)));
 }
 
 static void update_event(struct header *header, struct cursor *cur)

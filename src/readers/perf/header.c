@@ -79,7 +79,6 @@ static struct error *read_attrs(struct header *header, struct section section, u
 		TRY(read_section(header, cursor_section(&cur), "its list of event ids", &budget,
 				 &ids, &id_cur));
 		TRY(attr_set_add(&header->attrs, attr, buffer_view(&ids)));
-		header_note_attr(header);
 	}
 	return NULL;
 }

@@ -30,8 +30,10 @@ void header_deinit(struct header *header);
 // Takes in a whole record of the recorder's, which is followed by its trailing bytes.
 struct error *header_apply_record(struct header *header, const uint8_t *record) MUST_USE;
 
+// Tells that the recording shows a program being loaded, which may reveal its scope.
+void header_note_exec(struct header *header);
+
 // For header.c: one feature's section.
 enum { FEATURE_COUNT = 256 };
 bool feature_is_used(unsigned feature);
 void feature_apply(struct header *header, unsigned feature, struct cursor section);
-void header_note_attr(struct header *header);

@@ -246,6 +246,7 @@ static void decode_kernel_record(struct sideband *band)
 		break;
 	case RECORD_MMAP:
 	case RECORD_MMAP2:
+		header_note_exec(band->decoder->header);
 		on_mmap(band);
 		break;
 	case RECORD_LOST:

@@ -46,12 +46,13 @@ struct error *spool_next(struct spool *spool, struct str *records)
 	size_t length;
 
 	if (spool->read_at >= spool->file_size) {
+		buffer_reserve(&spool->pending, SPOOL_SLACK);
 		*records = spool->is_drained ? STR("") : buffer_view(&spool->pending);
 		spool->is_drained = true;
 		return NULL;
 	}
 	TRY(read_back(spool, &length, sizeof(length)));
-	TRY(read_back(spool, buffer_reserve(&spool->block, length), length));
+	TRY(read_back(spool, buffer_reserve(&spool->block, length + SPOOL_SLACK), length));
 	*records = (struct str){spool->block.data, length};
 	return NULL;
 }

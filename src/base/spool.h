@@ -14,6 +14,9 @@ struct spool {
 
 enum { SPOOL_BLOCK_BYTES = 256 << 10 };
 
+// Bytes that may be read past the end of a run of records, so that a reader can load whole words.
+enum { SPOOL_SLACK = 8 };
+
 void spool_deinit(struct spool *spool);
 
 struct error *spool_spill(struct spool *spool) MUST_USE;

@@ -133,56 +133,65 @@ static bool fill_args(const struct cdict_row *row, const struct event *ev, union
 	return ev->tid != NO_ID && duration_ns != UNKNOWN;
 }
 
+// Appends an event at the row's time and place; the caller fills in its arguments.
+static struct event *add_event(struct cdict *self, struct batch *batch, const struct cdict_row *row,
+			       const struct event_type *type)
+{
+	struct event *ev = &batch->events[batch->count];
+
+	ev->time_ns = cell_ns(row, CDICT_USECS);
+	ev->type = type;
+	ev->args = self->args[batch->count];
+	ev->source = &self->sources[batch->count++];
+	ev->tid = cell_id(row, CDICT_PID, INT32_MAX);
+	ev->pid = NO_ID;
+	ev->cpu = cell_id(row, CDICT_CPU, LIMIT_CPUS - 1);
+	ev->args_size = 0;
+	ev->kind = (uint8_t)type->kind;
+	ev->flags = type == self->name_type ? EVENT_SIDEBAND : 0;
+	return ev;
+}
+
 // The vocabulary's KVM events carry no name, and a pinned vCPU may be in no other row.
-static void name_vcpu(struct cdict *self, struct batch *batch, struct event ev, struct str name)
+static void name_vcpu(struct cdict *self, struct batch *batch, const struct cdict_row *row)
 {
 	union arg_value *args = self->args[batch->count];
+	struct str name = row->cells[CDICT_TASK_NAME].text;
+	int32_t tid = cell_id(row, CDICT_PID, INT32_MAX);
 
-	if (!name.data || ev.tid == NO_ID ||
-	    map_get(&self->vcpu_names, (uint64_t)ev.tid) == name.data)
+	if (!name.data || tid == NO_ID || map_get(&self->vcpu_names, (uint64_t)tid) == name.data)
 		return;
-	map_put(&self->vcpu_names, (uint64_t)ev.tid, (void *)name.data);
-	args[TASK_TID].number = ev.tid;
+	map_put(&self->vcpu_names, (uint64_t)tid, (void *)name.data);
+	args[TASK_TID].number = tid;
 	args[TASK_NAME].text = name;
 	args[TASK_PID].number = UNKNOWN;
-	ev.type = self->name_type;
-	ev.args = args;
-	ev.kind = EV_NAME;
-	ev.flags = EVENT_SIDEBAND;
-	batch->events[batch->count++] = ev;
+	add_event(self, batch, row, self->name_type);
 }
 
 static struct error *add_row(struct trace *trace, struct batch *batch, const struct cdict_row *row)
 {
 	struct cdict *self = trace->state;
 	struct event_type *type;
-	struct event ev = {
-		.time_ns = cell_ns(row, CDICT_USECS),
-		.tid = cell_id(row, CDICT_PID, INT32_MAX),
-		.pid = NO_ID,
-		.cpu = cell_id(row, CDICT_CPU, LIMIT_CPUS - 1),
-	};
 
-	if (ev.time_ns == UNKNOWN || !row->cells[CDICT_EVENT].text.data) {
+	if (cell_ns(row, CDICT_USECS) == UNKNOWN || !row->cells[CDICT_EVENT].text.data) {
 		trace_note(trace, ANOMALY_BAD_RECORD, 1, "row %" PRId64 " has no event or no time",
 			   self->row_number);
 		return NULL;
 	}
 	TRY(find_type(trace, row, &type));
 	if (row->event == CDICT_KVM_ENTRY || row->event == CDICT_KVM_EXIT)
-		name_vcpu(self, batch, ev, row->cells[CDICT_TASK_NAME].text);
+		name_vcpu(self, batch, row);
 	if (trace->request.fields)
 		self->sources[batch->count] = *row;
-	ev.type = type;
-	ev.kind = (uint8_t)type->kind;
-	ev.args = self->args[batch->count];
-	ev.source = &self->sources[batch->count];
-	if (!fill_args(row, &ev, self->args[batch->count])) {
-		ev.kind = EV_OTHER;
+
+	union arg_value *args = self->args[batch->count];
+	struct event *ev = add_event(self, batch, row, type);
+
+	if (!fill_args(row, ev, args)) {
+		ev->kind = EV_OTHER;
 		trace_note(trace, ANOMALY_BAD_PAYLOAD, 1,
 			   "row %" PRId64 " lacks a tid or a duration", self->row_number);
 	}
-	batch->events[batch->count++] = ev;
 	return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "readers/cdict/rows.h"
 
+#include <endian.h>
 #include <inttypes.h>
 
 #include "base/limits.h"
@@ -54,27 +55,25 @@ bool cdict_detect(struct str head)
 // bytes from the lowest up. The sign is the value's lowest bit.
 static struct error *spool_cell(struct spool *spool, struct token token)
 {
-	uint8_t *start = (uint8_t *)buffer_reserve(&spool->pending, 9), size = 0;
+	char *start = buffer_reserve(&spool->pending, 1 + sizeof(uint64_t));
+	uint64_t bits = (uint64_t)llabs(token.value) << 1 | (token.value < 0);
+	unsigned size = 8 - (unsigned)__builtin_clzll(bits | 1) / 8;
 
-	for (uint64_t bits = (uint64_t)llabs(token.value) << 1 | (token.value < 0); bits;
-	     bits >>= 8)
-		start[++size] = (uint8_t)bits;
-	start[0] = (uint8_t)(token.type << 4 | size);
-	spool->pending.length += 1U + size;
+	bits = htole64(bits);
+	start[0] = (char)(token.type << 4 | size);
+	memcpy(start + 1, &bits, sizeof(bits));
+	spool->pending.length += 1 + size;
 	return spool_end_record(spool);
 }
 
 static struct token unspool_cell(struct str *left)
 {
-	const uint8_t *start = (const uint8_t *)left->data;
-	unsigned size = start[0] & 0x0f;
-	uint64_t bits = 0;
+	unsigned first = (uint8_t)left->data[0], size = first & 0x0f;
+	uint64_t bits = le64toh(load_u64(left->data + 1, false)) & UINT64_MAX >> (64 - 8 * size);
 
-	for (unsigned i = size; i; i--)
-		bits = bits << 8 | start[i];
-	*left = str_skip(*left, 1 + size);
-	return (struct token){start[0] >> 4,
-			      bits & 1 ? -(int64_t)(bits >> 1) : (int64_t)(bits >> 1)};
+	left->data += 1 + size;
+	left->length -= 1 + size;
+	return (struct token){first >> 4, bits & 1 ? -(int64_t)(bits >> 1) : (int64_t)(bits >> 1)};
 }
 
 // Times differ from row to row, so a real row takes several bytes even when it is compressed.
@@ -104,7 +103,8 @@ static struct error *read_column(struct cdict_rows *rows, struct tokens *tokens,
 				    " rows, which a file of its size cannot hold",
 				    list.value);
 	for (int64_t i = 0; i < list.value; i++) {
-		TRY(tokens_next(tokens, &item));
+		if (!tokens_next_common(tokens, &item))
+			TRY(tokens_next(tokens, &item));
 		if (UNLIKELY(item.type > TOKEN_TEXT)) {
 			rows->is_cut = item.type == TOKEN_CUT;
 			return rows->is_cut ? NULL

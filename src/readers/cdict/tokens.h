@@ -1,8 +1,7 @@
 // The values in a cdict's zlib stream, which is msgpack or Python 2's marshal.
 #pragma once
 
-#include <stdbool.h>
-
+#include "base/cursor.h"
 #include "base/inflate.h"
 #include "base/input.h"
 #include "base/intern.h"
@@ -42,6 +41,35 @@ void tokens_init(struct tokens *tokens, struct input *input, struct intern *text
 void tokens_deinit(struct tokens *tokens);
 
 struct error *tokens_next(struct tokens *tokens, struct token *out) MUST_USE;
+
+// Takes the next token if it is one of the few kinds that fill a msgpack column: nil, a natural
+// number of up to 32 bits, or the text before it again. This spares a call into the library for
+// each.
+static inline bool tokens_next_common(struct tokens *tokens, struct token *out)
+{
+	enum { FIXSTR = 0xa0, NIL = 0xc0, UINT8 = 0xcc, UINT32 = 0xce, LONGEST = 32 };
+	const uint8_t *at = (const uint8_t *)tokens->left.data;
+	size_t size = 0;
+
+	if (tokens->left.length < LONGEST || tokens->is_marshal)
+		return false;
+	if (*at < 0x80 || *at == NIL) {
+		*out = *at == NIL ? (struct token){TOKEN_NIL} : (struct token){TOKEN_INT, *at};
+	} else if (*at >= UINT8 && *at <= UINT32) {
+		size = (size_t)1 << (*at - UINT8);
+		*out = (struct token){TOKEN_INT,
+				      load_u32(at + 1, !HOST_IS_BIG_ENDIAN) >> (32 - 8 * size)};
+	} else {
+		size = tokens->last_text.length;
+		if (*at != FIXSTR + size || size >= LONGEST || !size ||
+		    memcmp(at + 1, tokens->last_text.data, size) != 0)
+			return false;
+		*out = (struct token){TOKEN_TEXT, tokens->last_text_id};
+	}
+	tokens->left.data += 1 + size;
+	tokens->left.length -= 1 + size;
+	return true;
+}
 
 // Reads on to the stream's checksum. `*is_whole` is false if the file ends before it.
 struct error *tokens_finish(struct tokens *tokens, bool *is_whole) MUST_USE;

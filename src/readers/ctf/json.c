@@ -7,8 +7,12 @@
 #include "base/limits.h"
 #include "readers/ctf/metadata.h"
 
-// json-c holds a whole fragment as a tree, at some hundred bytes a value.
-enum { MAX_FRAGMENT_BYTES = 4 << 20, JSON_LEVELS_PER_TYPE = 4 };
+// json-c holds a whole fragment as a tree, in which an object takes the time and memory of about
+// eight other values.
+enum { MAX_FRAGMENT_VALUES = 1 << 19, OBJECT_WEIGHT = 8, COMPARISONS_PER_VALUE = 8 };
+enum { JSON_LEVELS_PER_TYPE = 4 };
+
+#define JSON_EACH(entry, object) json_object_object_foreachC(object, entry)
 
 // The first failure is kept, and reading goes on with harmless values.
 struct parser {
@@ -132,13 +136,15 @@ static struct ctf_ranges read_labels(struct parser *parser, json_object *object)
 
 	if (!mappings)
 		return (struct ctf_ranges){0};
-	json_object_object_foreachC(mappings, entry) count += length_of(entry.val);
+	JSON_EACH(entry, mappings)
+		count += length_of(entry.val);
 
 	struct ctf_range *ranges = new_parts(parser, count, sizeof(*ranges));
 
 	count = 0;
-	json_object_object_foreachC(mappings, entry) count +=
-		read_ranges(parser, entry.val, keep(parser, str_from(entry.key)), ranges + count);
+	JSON_EACH(entry, mappings)
+		count += read_ranges(parser, entry.val, keep(parser, str_from(entry.key)),
+				     ranges + count);
 	return (struct ctf_ranges){ranges, count};
 }
 
@@ -414,8 +420,9 @@ static void read_trace(struct parser *parser, json_object *fragment)
 		return;
 	if (!ctf_schema_afford(parser->schema, (size_t)json_object_object_length(env)))
 		fail(parser, CTF_TOO_MANY_PARTS);
-	json_object_object_foreachC(env, entry) ctf_schema_set_env(
-		parser->schema, str_from(entry.key), str_from(json_object_get_string(entry.val)));
+	JSON_EACH(entry, env)
+		ctf_schema_set_env(parser->schema, str_from(entry.key),
+				   str_from(json_object_get_string(entry.val)));
 }
 
 static void read_clock(struct parser *parser, json_object *fragment)
@@ -464,7 +471,7 @@ static void read_fragment(struct parser *parser, json_object *fragment)
 {
 	struct str type = text_property(parser, fragment, "type");
 
-	if (!ctf_schema_afford(parser->schema, 1))
+	if (!ctf_schema_afford(parser->schema, 4))
 		fail(parser, CTF_TOO_MANY_PARTS);
 	else if (str_is(type, "preamble"))
 		read_preamble(parser, fragment);
@@ -486,9 +493,14 @@ static void read_fragment(struct parser *parser, json_object *fragment)
 
 static void parse_fragment(struct parser *parser, json_tokener *tokener, struct str text)
 {
-	if (text.length > MAX_FRAGMENT_BYTES) {
-		fail(parser, "a fragment is larger than the limit of %d MB",
-		     MAX_FRAGMENT_BYTES >> 20);
+	int64_t values = 0;
+
+	for (size_t i = 0; i < text.length; i++)
+		values += (text.data[i] == ',') + (text.data[i] == '[') * 2 +
+			  (text.data[i] == '{') * OBJECT_WEIGHT;
+	parser->schema->budget->comparisons -= values * COMPARISONS_PER_VALUE;
+	if (values > MAX_FRAGMENT_VALUES || parser->schema->budget->comparisons < 0) {
+		fail(parser, "there are more JSON values than the limit");
 		return;
 	}
 	json_tokener_reset(tokener);

@@ -137,10 +137,10 @@ struct ctf_stream_class {
 // Shared by all the schemas of one input, so that many small ones are bounded like a large one.
 struct ctf_budget {
 	int64_t parts; // types, members, ranges and nodes that may still be made
-	int64_t comparisons; // of names
+	int64_t comparisons; // of names, and other small steps
 };
 
-#define CTF_FULL_BUDGET ((struct ctf_budget){.parts = 1 << 21, .comparisons = 1 << 26})
+#define CTF_FULL_BUDGET ((struct ctf_budget){.parts = 1 << 20, .comparisons = 1 << 26})
 
 // Starts zeroed, but for `budget`. Names may borrow from the metadata's text.
 struct ctf_schema {
@@ -167,7 +167,7 @@ void ctf_schema_deinit(struct ctf_schema *schema);
 // Takes `count` parts from the budget, and says whether there were so many.
 bool ctf_schema_afford(struct ctf_schema *schema, size_t count);
 #define CTF_TOO_MANY_PARTS                                                                         \
-	"the metadata declares over 2 million types and fields, which is the limit"
+	"the metadata declares over a million types and fields, which is the limit"
 
 // A copy that lives as long as the schema.
 void *ctf_schema_keep(struct ctf_schema *schema, const void *items, size_t count, size_t size);

@@ -171,7 +171,7 @@ static bool accept_block(struct tsdl_parser *parser)
 
 		size_t mark = tsdl_enter(parser);
 
-		if (!ctf_schema_afford(parser->schema, 1))
+		if (!ctf_schema_afford(parser->schema, 2))
 			tsdl_fail(&parser->lex, CTF_TOO_MANY_PARTS);
 		tsdl_expect(&parser->lex, '{');
 		blocks[i].read(parser);

@@ -1,5 +1,6 @@
 #include "analyses/analysis.h"
 #include "base/escape.h"
+#include "base/units.h"
 
 #define ANALYSIS(name) extern const struct analysis name##_analysis;
 #include "analyses.inc"
@@ -88,4 +89,18 @@ void context_warn_of_scope(const struct context *context, struct result *result)
 			    ? "idle time, other tasks and their wakeups are"
 			    : "idle time, other tasks and when these got a CPU are",
 		    trace->has_half_switches ? "-a" : "-a, or with --switch-events");
+}
+
+void context_warn_of_threadless(const struct context *context, struct result *result, int64_t count)
+{
+	const struct trace *trace = context->model->trace;
+
+	// Switches tell the thread everywhere but before a CPU's first, and after a gap.
+	if (!count || (trace_has(trace, SWITCH_KINDS) && !trace_has(trace, KIND(EV_LOST))))
+		return;
+	result_warn(
+		result, "the trace does not tell the thread of %s event%s, which cannot be timed%s",
+		format_count(count).text, plural(count),
+		strcmp(trace->format, "ctf") ? ""
+					     : "; record with: lttng add-context -k -t pid -t tid");
 }

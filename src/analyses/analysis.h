@@ -52,6 +52,10 @@ struct analysis {
 	// NULL if every trace will do.
 	struct coverage (*coverage)(const struct trace *trace);
 
+	// Whether the user's options name the events to measure. `finish` is then called whatever
+	// the coverage, and checks for those itself. May be NULL.
+	bool (*names_events)(const void *self);
+
 	// Before the trace is opened: checks options, and adds observers to `context->model`. It
 	// sets `*self` first, since `destroy` is called even if it fails.
 	struct error *(*create)(struct context *context, void **self);
@@ -85,3 +89,7 @@ void context_suggest(const struct context *context, struct result *result, const
 
 // For an analysis of scheduler states: warns if only chosen tasks were recorded.
 void context_warn_of_scope(const struct context *context, struct result *result);
+
+// For an analysis of pairs: warns if so many events matched nothing for want of their thread.
+void context_warn_of_threadless(const struct context *context, struct result *result,
+				int64_t count);

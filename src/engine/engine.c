@@ -146,7 +146,8 @@ static void tell_of_map(const struct naming *naming, struct result *result)
 
 	if (naming->map_was_found)
 		result_note(result, "tasks are named from %s", naming->map_path);
-	else if (naming->map_path && !map->by_tid.count && strcmp(naming->map_path, "/dev/null") != 0)
+	else if (naming->map_path && !map->by_tid.count &&
+		 strcmp(naming->map_path, "/dev/null") != 0)
 		result_warn(result, "%s names no task", naming->map_path);
 	if (map->skipped_rows)
 		result_warn(result,
@@ -302,7 +303,8 @@ static struct error *conclude(struct engine *engine, struct result *result)
 
 		if (!running->wanted)
 			continue;
-		if (coverage.available)
+		if (coverage.available || (running->analysis->names_events &&
+					   running->analysis->names_events(running->self)))
 			TRY(finish(engine, running, result));
 		else if (!engine->job->lenient)
 			return cannot_answer(running->analysis, trace, coverage);

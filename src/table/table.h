@@ -65,6 +65,7 @@ enum text_view {
 	VIEW_GRID, // a shaded map; see `grid`
 	VIEW_PROSE, // each row's `text` as a paragraph; numbered, if a `command` goes with it
 	VIEW_TIMELINE, // a strip for each `lane`; see render/text/timeline.c
+	VIEW_HISTOGRAM, // bars of `count` by `low_ns`, for each value of the columns before that
 	VIEW_ON_REQUEST, // as rows, but only when --table names it
 };
 
@@ -81,6 +82,12 @@ struct table_spec {
 	struct {
 		const char *across, *value;
 	} grid;
+
+	// Unless the user sorts, text output keeps the rows in which this boolean column is true
+	// from burying the others: a few follow under the title, and without one none is shown.
+	struct {
+		const char *column, *title;
+	} aside;
 
 	struct chart_spec chart;
 };

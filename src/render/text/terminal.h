@@ -45,6 +45,7 @@ void terminal_more(const struct renderer *renderer, size_t hidden, size_t total,
 // The views of a table; see `enum text_view`.
 void view_rows(const struct renderer *renderer, const struct table *table);
 void view_record(const struct renderer *renderer, const struct table *table);
+void view_histogram(const struct renderer *renderer, const struct table *table);
 void view_grid(const struct renderer *renderer, const struct table *table);
 void view_prose(const struct renderer *renderer, const struct table *table);
 void view_timeline(const struct renderer *renderer, const struct table *table);

@@ -35,10 +35,34 @@ static void write_table(const struct renderer *renderer, const struct table *tab
 		view_prose(renderer, table);
 	else if (spec->view == VIEW_TIMELINE)
 		view_timeline(renderer, table);
+	else if (spec->view == VIEW_HISTOGRAM && !renderer->how.sorted_by)
+		view_histogram(renderer, table);
 	else if (spec->view == VIEW_GRID)
 		view_grid(renderer, table);
 	else
 		view_rows(renderer, table);
+}
+
+static void write_with_aside(const struct renderer *renderer, const struct table *table)
+{
+	enum { ROWS_ASIDE = 5 };
+	SCOPED(table) struct table *rest = table_create(&table->spec);
+	SCOPED(table) struct table *aside = table_create(&table->spec);
+	size_t column = table_column(table, table->spec.aside.column);
+	struct renderer brief = *renderer;
+
+	for (size_t row = 0; row < table->row_count; row++)
+		table_add_row(table_row(table, row)[column].number == 1 ? aside : rest,
+			      table_row(table, row), table->spec.column_count);
+	if (rest->row_count || !aside->row_count)
+		write_table(renderer, rest);
+	if (!aside->row_count || (rest->row_count && !table->spec.aside.title))
+		return;
+	if (table->spec.aside.title)
+		aside->spec.title = table->spec.aside.title;
+	if (brief.how.top == UNKNOWN && rest->row_count)
+		brief.how.top = ROWS_ASIDE;
+	write_table(&brief, aside);
 }
 
 static void write_ending(const struct renderer *renderer, const struct result *result)
@@ -65,7 +89,9 @@ static struct error *text_write(struct renderer *renderer, const struct result *
 		terminal_wrap(renderer->out, result->opening, 0, 0, prose_width(renderer));
 	ARRAY_EACH(table, result->tables)
 		if (is_shown(renderer, *table))
-			write_table(renderer, *table);
+			((*table)->spec.aside.column && !renderer->how.sorted_by
+				 ? write_with_aside
+				 : write_table)(renderer, *table);
 	if (!renderer->how.table)
 		write_ending(renderer, result);
 	return NULL;

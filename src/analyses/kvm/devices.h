@@ -1,0 +1,7 @@
+// What a well-known x86 port, address or register is for.
+#pragma once
+
+#include "analyses/kvm/collector.h"
+
+// Unknown for any other.
+struct str target_device(enum target_kind kind, uint64_t address);

@@ -1,0 +1,23 @@
+// The tables of `latency`.
+#pragma once
+
+#include "analyses/analysis.h"
+#include "analyses/latency/stats.h"
+
+extern const struct table_spec latency_table, sequence_table, worst_table, histogram_table,
+	instances_table;
+
+// What to make of a collector's pairs.
+struct latency_report {
+	const struct context *context;
+	struct latency_collector *collector;
+	bool per_task, histogram;
+	bool keeps_order; // rows follow their names' indexes, as the steps of a sequence do
+	const struct pair_name *whole; // goes to the table `sequence`; may be NULL
+};
+
+void latency_add_tables(const struct latency_report *report, struct result *result);
+
+// A row of `worst` or of `instances`.
+void latency_add_instance(const struct context *context, struct table *table,
+			  const struct pair *pair);

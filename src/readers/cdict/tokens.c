@@ -75,12 +75,12 @@ static struct error *take_text(struct tokens *tokens, size_t length, struct toke
 	if (length > LIMIT_LINE_BYTES)
 		return too_much_text();
 	TRY(need(tokens, length));
-	if (tokens->left.length < length) {
+	if (!tokens->left.data || tokens->left.length < length) {
 		out->type = TOKEN_CUT;
 		return NULL;
 	}
 
-	struct str text = length ? str_head(tokens->left, length) : STR("");
+	struct str text = str_head(tokens->left, length);
 
 	if (!tokens->last_text.data || !str_equal(text, tokens->last_text)) {
 		size_t known = tokens->texts->texts.count;

@@ -15,6 +15,10 @@ static inline void complete(struct pair_matcher *self, struct pair_start *start,
 
 	struct pair pair = pair_between(TAKE(start->name), &start->at, now);
 
+	// An interrupt runs from start to end, whoever it borrowed the CPU from.
+	if (UNLIKELY(!pair.task) && pair.cpu != NO_ID &&
+	    (pair.name->kind == PAIR_IRQ || pair.name->kind == PAIR_SOFTIRQ))
+		pair.off = (struct time_off){0};
 	pair.detail = start->detail;
 	pair.result = result;
 	pair.failed = result < 0 && result >= -HIGHEST_ERRNO;

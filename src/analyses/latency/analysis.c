@@ -8,7 +8,9 @@
 
 static const struct option_spec latency_options[] = {
 	{"pair", "START,END", "Measure from one event to another, in the same thread."},
-	{"sequence", "A,B,C", "Measure each step of a chain of events, in the same process."},
+	{"sequence", "A,B,C",
+	 "Measure each step of a chain of events, in the same process. Here and in --pair, "
+	 "kvm_exit=io or sys_exit=ppoll chooses one exit reason, syscall or interrupt."},
 	{"key", "FIELD",
 	 "Match the events of --pair or --sequence by this field, or by tid, pid, cpu or none. "
 	 "Write "
@@ -232,27 +234,41 @@ static void suggest_next(const struct latency *self, struct result *result)
 				    : "What happened during the slowest");
 }
 
+static void warn_of_key(const struct latency *self, struct result *result)
+{
+	const struct key *key = &self->chain->key;
+	struct str name = key_ambiguous_name(key);
+
+	if (name.data)
+		result_warn(
+			result,
+			"--key %.*s is a field of some events, and the context of others; write "
+			"A=B where they name one value differently",
+			STR_ARGS(name));
+	if (key->lacked_pid)
+		result_warn(result, "the trace does not tell the process of some threads, so they "
+				    "count as one; use --key tid, or perf script -F +pid");
+	if (key->missing)
+		result_warn(result, "%s in some events, which were left out", key->missing->cause);
+	else
+		context_warn_of_threadless(self->context, result, self->chain->keyless);
+}
+
 static void add_warnings(const struct latency *self, struct result *result)
 {
 	struct str arch = self->context->model->trace->arch;
-	const struct chain *chain = self->chain;
 
-	if (!chain && pair_matcher_names(self->matcher)->lacked_arch && arch.data)
+	if (self->chain) {
+		warn_of_key(self, result);
+		return;
+	}
+	if (pair_matcher_names(self->matcher)->lacked_arch && arch.data)
 		result_warn(result, "the syscalls of %.*s are not known, so they go by number",
 			    STR_ARGS(arch));
-	else if (!chain && pair_matcher_names(self->matcher)->lacked_arch)
+	else if (pair_matcher_names(self->matcher)->lacked_arch)
 		result_warn(result, "the trace does not tell its architecture, so syscalls go by "
 				    "number; name it with --arch " SYSCALL_ARCH_CHOICES);
-	if (chain && chain->key.lacked_pid)
-		result_warn(result, "the trace does not tell the process of some threads, so they "
-				    "count as one; use --key tid, or perf script -F +pid");
-	if (chain && chain->key.missing)
-		result_warn(result, "%s in some events, which were left out",
-			    chain->key.missing->cause);
-	else
-		context_warn_of_threadless(self->context, result,
-					   chain ? chain->keyless
-						 : pair_matcher_threadless(self->matcher));
+	context_warn_of_threadless(self->context, result, pair_matcher_threadless(self->matcher));
 }
 
 static struct error *latency_finish(void *state, struct result *result)
@@ -302,7 +318,7 @@ const struct analysis latency_analysis = {
 			{"latency run.data --name '^fsync$' --histogram", "Draw one distribution."},
 			{"latency run.data --pair sched_waking,sched_switch --key pid=next_pid",
 			 "Measure between any two events."},
-			{"latency run.data --sequence kvm_exit,sys_exit_ppoll,sys_enter_pread64",
+			{"latency run.data --sequence kvm_exit=io,sys_exit_ppoll,sys_enter_pread64",
 			 "Follow a request from a vCPU to its I/O thread."},
 			{"latency run.data --each --format csv -o calls.csv", "Write every instance."},
 			{0},

@@ -86,6 +86,52 @@ static void feed(struct chain *chain, struct sequence *run, uint64_t places,
 	}
 }
 
+// The event's name, without any "=NAME".
+static struct str event_of(const struct chain *chain, size_t place)
+{
+	struct str event = chain->events[place];
+
+	str_cut(event, "=", &event, NULL);
+	return event;
+}
+
+// What `latency` would call the pair that an event starts or ends, or NULL.
+static const struct pair_name *name_of(struct chain *chain, const struct event *ev)
+{
+	switch (ev->kind) {
+	case EV_KVM_EXIT:
+		return pair_name_of_exit(&chain->names, ev);
+	case EV_SYSCALL_ENTER:
+	case EV_SYSCALL_EXIT:
+		return pair_name_of_syscall(&chain->names, chain->model->trace,
+					    event_int(ev, SYSCALL_NUMBER));
+	case EV_IRQ_ENTRY:
+	case EV_IRQ_EXIT:
+		return pair_name_of_irq(&chain->names, ev);
+	case EV_SOFTIRQ_ENTRY:
+	case EV_SOFTIRQ_EXIT:
+		return pair_name_of_softirq(&chain->names, ev);
+	default:
+		return NULL;
+	}
+}
+
+// Drops the places, such as "kvm_exit=io", that ask for another name than this event's.
+static uint64_t narrow(struct chain *chain, const struct event *ev, uint64_t places)
+{
+	const struct pair_name *name = name_of(chain, ev);
+
+	for (uint64_t rest = places & chain->narrowed; rest; rest &= rest - 1) {
+		size_t place = (size_t)__builtin_ctzll(rest);
+		struct str wanted =
+			str_skip(chain->events[place], event_of(chain, place).length + 1);
+
+		if (!name || !str_equal(name->text, wanted))
+			places &= ~(UINT64_C(1) << place);
+	}
+	return places;
+}
+
 static uint64_t places_of(struct chain *chain, const struct event_type *type)
 {
 	while (UNLIKELY(chain->places.count <= type->id)) {
@@ -94,7 +140,7 @@ static uint64_t places_of(struct chain *chain, const struct event_type *type)
 		uint64_t places = 0;
 
 		for (size_t i = 0; i < chain->length; i++)
-			places |= (uint64_t)event_type_is_named(next, chain->events[i]) << i;
+			places |= (uint64_t)event_type_is_named(next, event_of(chain, i)) << i;
 		ARRAY_PUSH(chain->places, places);
 	}
 	return chain->places.items[type->id];
@@ -106,6 +152,8 @@ static void on_event(void *self, const struct event *ev)
 	uint64_t places = places_of(chain, ev->type), key;
 	struct moment now;
 
+	if (UNLIKELY(places & chain->narrowed))
+		places = narrow(chain, ev, places);
 	if (!places || ev->flags & (EVENT_SIDEBAND | EVENT_UNTIMED))
 		return;
 	chain->seen |= places;
@@ -140,6 +188,7 @@ static struct error *read_events(struct chain *chain, const char *option, const 
 	// The config of delta_processor separates them with bars.
 	while (chain->length < SEQUENCE_MAX_EVENTS &&
 	       str_split(&rest, strchr(text, ',') ? ',' : '|', &event)) {
+		chain->narrowed |= (uint64_t)str_contains(event, "=") << chain->length;
 		chain->events[chain->length++] = str_trim(event);
 		has_empty |= !str_trim(event).length;
 	}
@@ -177,6 +226,7 @@ struct error *chain_init(struct chain *chain, struct context *context,
 	const char *option = is_pair ? "pair" : "sequence";
 
 	*chain = (struct chain){context->model, *observer};
+	chain->names.arch = str_from(options_text(context->options, "arch"));
 	if (is_pair && options_has(context->options, "sequence"))
 		return error_create(ERR_USAGE, "give --pair or --sequence, not both");
 	if (options_nth(context->options, option, 1))
@@ -192,8 +242,8 @@ struct error *chain_init(struct chain *chain, struct context *context,
 	losses_init(&chain->losses, chain->model);
 	pending_init(&chain->runs, sequence_size(chain->length, sizeof(struct moment)), leave_open,
 		     chain);
-	model_observe(chain->model,
-		      &(struct observer){chain, ALL_KINDS, on_event, .ignores_args = true});
+	model_observe(chain->model, &(struct observer){chain, ALL_KINDS, on_event,
+						       .ignores_args = !chain->narrowed});
 	return NULL;
 }
 
@@ -212,6 +262,10 @@ static struct error *lacks_event(const struct trace *trace, struct str event)
 	struct error *err =
 		error_create(ERR_NO_ANSWER, "it has no timed event called '%.*s'", STR_ARGS(event));
 
+	if (str_contains(event, "="))
+		return error_remedy(
+			err, "EVENT=NAME takes a KVM exit, a raw syscall or an interrupt, by "
+			     "the name that `coresift latency` gives it.");
 	ARRAY_EACH(type, trace->types)
 		if ((*type)->count && !event_type_is_named(*type, event))
 			suggestion_offer(&guess, (*type)->name.data);

@@ -20,6 +20,7 @@ struct chain {
 	struct chain_observer observer;
 	struct str events[SEQUENCE_MAX_EVENTS]; // as the user gave them
 	size_t length;
+	uint64_t narrowed; // the places written as EVENT=NAME
 	struct key key;
 
 	struct pair_names names;

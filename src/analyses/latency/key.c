@@ -3,19 +3,18 @@
 #include "base/buffer.h"
 #include "model/pending.h"
 
-static enum key_source source_named(struct str names)
+// Only the last name can stand for the context, so that pid=next_pid means two fields.
+static enum key_source source_named(struct str name)
 {
-	for (struct str name; str_split(&names, '=', &name);) {
-		if (str_is(name, "tid") || str_is(name, "thread") || str_is(name, "common_pid"))
-			return KEY_THREAD;
-		if (str_is(name, "pid") || str_is(name, "process"))
-			return KEY_PROCESS;
-		if (str_is(name, "cpu") || str_is(name, "common_cpu"))
-			return KEY_CPU;
-		if (str_is(name, "none"))
-			return KEY_NONE;
-	}
-	return KEY_FIELD;
+	while (str_cut(name, "=", NULL, &name))
+		continue;
+	if (str_is(name, "tid") || str_is(name, "thread") || str_is(name, "common_pid"))
+		return KEY_THREAD;
+	if (str_is(name, "pid") || str_is(name, "process"))
+		return KEY_PROCESS;
+	if (str_is(name, "cpu") || str_is(name, "common_cpu"))
+		return KEY_CPU;
+	return str_is(name, "none") ? KEY_NONE : KEY_FIELD;
 }
 
 struct error *key_init(struct key *key, const char *text, enum key_source fallback,
@@ -143,9 +142,9 @@ bool key_of_event(struct key *key, const struct event *ev, const struct moment *
 	if (key->reads_fields)
 		event_fields(ev, &search.sink);
 	for (size_t i = 0; i < key->count; i++) {
-		const struct key_part *part = &key->parts[i];
+		struct key_part *part = &key->parts[i];
 
-		key->took_field |= search.ranks[i] > 0;
+		*(search.ranks[i] ? &part->took_field : &part->took_context) = true;
 		if (!search.ranks[i] && part->fallback == KEY_FIELD) {
 			note_missing(key, ev, part->names);
 			return false;
@@ -158,10 +157,19 @@ bool key_of_event(struct key *key, const struct event *ev, const struct moment *
 	return true;
 }
 
+struct str key_ambiguous_name(const struct key *key)
+{
+	for (const struct key_part *part = key->parts; part < key->parts + key->count; part++)
+		if (part->took_field && part->took_context && part->fallback != KEY_FIELD &&
+		    !str_contains(part->names, "="))
+			return part->names;
+	return STR_UNKNOWN;
+}
+
 bool key_is_touched(const struct key *key, struct losses *losses, const struct moment *from,
 		    const struct moment *to)
 {
-	enum key_source source = key->took_field ? KEY_FIELD : key->parts[0].fallback;
+	enum key_source source = key->parts[0].took_field ? KEY_FIELD : key->parts[0].fallback;
 
 	if (source == KEY_CPU)
 		return losses_on_cpu(losses, from);

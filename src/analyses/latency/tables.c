@@ -55,7 +55,8 @@ static const struct column instance_columns[] = {
 	{"wait_ns", COL_DURATION, ROLE_DETAIL, 2, "waiting", .width = 7},
 	{"sleep_ns", COL_DURATION, ROLE_DETAIL, 2, "asleep", .width = 7},
 	{"cpu", COL_ID, ROLE_DETAIL, 6, "CPU", .width = 3},
-	{"result", COL_ID, ROLE_DETAIL, 5, .width = 6},
+	{"result", COL_ID, ROLE_DETAIL},
+	{"errno", COL_ID, ROLE_DETAIL, 5, .width = 5},
 	{"detail", COL_TEXT, ROLE_DETAIL, 7},
 	{"deliberate", COL_BOOL, ROLE_DETAIL},
 };
@@ -106,6 +107,7 @@ void latency_add_instance(const struct context *context, struct table *table,
 		  CELL_INT(pair->start_ns), CELL_INT(pair_duration_ns(pair)),
 		  CELL_INT(split.run_ns), CELL_INT(split.wait_ns), CELL_INT(split.sleep_ns),
 		  CELL_INT(id_or_unknown(pair->cpu)), CELL_INT(pair->result),
+		  CELL_INT(pair->failed ? -pair->result : UNKNOWN),
 		  CELL_TEXT(describe_detail(pair, detail, sizeof(detail))),
 		  CELL_INT(pair->deliberate));
 }
@@ -114,6 +116,7 @@ struct row {
 	struct latency_stats stats;
 	int64_t tid;
 	struct str task;
+	bool is_sum; // of several; otherwise the histogram is still the collector's
 };
 
 typedef ARRAY(struct row) row_list;
@@ -121,8 +124,24 @@ typedef ARRAY(struct row) row_list;
 static void rows_deinit(row_list *rows)
 {
 	ARRAY_EACH(row, *rows)
-		histogram_deinit(&row->stats.durations);
+		if (row->is_sum)
+			histogram_deinit(&row->stats.durations);
 	free(rows->items);
+}
+
+static void row_add(struct row *row, const struct latency_stats *stats)
+{
+	struct latency_stats first = row->stats;
+
+	if (!first.name) {
+		row->stats = *stats;
+		return;
+	}
+	if (!row->is_sum) {
+		*row = (struct row){.tid = row->tid, .task = row->task, .is_sum = true};
+		latency_stats_merge(&row->stats, &first);
+	}
+	latency_stats_merge(&row->stats, stats);
 }
 
 static bool is_deliberate(const struct latency_stats *stats)
@@ -188,7 +207,7 @@ static row_list rows_of(const struct latency_report *report, bool per_task)
 				  : known_if(!row->stats.name || row->tid == stats->task->tid,
 					     stats->task->tid);
 		row->task = group ? group->name : STR_UNKNOWN;
-		latency_stats_merge(&row->stats, stats);
+		row_add(row, stats);
 	}
 	sort_items(rows.items, rows.count, sizeof(struct row),
 		   report->keeps_order ? compare_by_name : compare_by_cost);

@@ -106,8 +106,9 @@ enum {
 enum { ACCESS_TARGET, ACCESS_DIRECTION };
 enum { POWER_VALUE, POWER_CPU };
 
-// The event's CPU is where the task last ran. The start tells apart tasks that share a tid.
-enum { POLL_NAME, POLL_START, POLL_ACTIVE_NS, POLL_KHZ };
+// The CPU time that the task has gained since its previous poll, and when that was, if there was
+// one. The event's CPU is where the task last ran, and the frequency is that CPU's.
+enum { POLL_ACTIVE_NS, POLL_SINCE_NS, POLL_KHZ };
 
 enum {
 	MAPPING_START,

@@ -63,7 +63,7 @@ def test_wakeups_that_perf_script_drops_are_kept():
 
 
 ONE_WAKEUP_OF_3 = {"waits": 1, "wakeup_wait_ns": 3 * MS, "preempt_wait_ns": 0}
-ONE_PREEMPTION_OF_7 = {"waits": 1, "wakeup_wait_ns": 0, "preempt_wait_ns": 7 * MS}
+ONE_PREEMPTION_OF_7 = {"waits": 1, "wakeup_wait_ns": None, "preempt_wait_ns": 7 * MS}
 
 
 @pytest.mark.parametrize("name, expected", {

@@ -22,6 +22,17 @@ const struct analysis *analysis_find(const char *name)
 	return *analysis;
 }
 
+const struct analysis **analyses_named(const char *const *names)
+{
+	ARRAY(const struct analysis *) found = {0};
+
+	for (; *names; names++)
+		if (analysis_find(*names))
+			ARRAY_PUSH(found, analysis_find(*names));
+	ARRAY_PUSH(found, NULL);
+	return found.items;
+}
+
 struct coverage analysis_coverage(const struct analysis *analysis, const struct trace *trace)
 {
 	return analysis->coverage ? analysis->coverage(trace)

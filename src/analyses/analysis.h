@@ -71,6 +71,10 @@ struct analysis {
 extern const struct analysis *const analyses[];
 
 const struct analysis *analysis_find(const char *name);
+
+// The analyses of some names, for a job. Both lists end in NULL; the caller frees the result.
+const struct analysis **analyses_named(const char *const *names);
+
 struct coverage analysis_coverage(const struct analysis *analysis, const struct trace *trace);
 
 // The coverage of an analysis that needs switches, and is better with wakes.

@@ -38,6 +38,13 @@ void suggestion_offer(struct suggestion *guess, const char *candidate)
 	struct str word = str_from(candidate), typed = guess->typed;
 	size_t distance = edit_distance(typed, word), allowed = MAX(1, (typed.length + 1) / 3);
 
+	// A column's unit may be left out.
+	if (str_ends(word, "_ns")) {
+		size_t without = edit_distance(typed, str_head(word, word.length - 3));
+
+		distance = MIN(distance, without);
+	}
+
 	if (distance > allowed && typed.length >= 3 &&
 	    str_equal(str_head(word, typed.length), typed))
 		distance = allowed;

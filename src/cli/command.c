@@ -8,6 +8,7 @@ const struct option_group option_groups[] = {
 	{NAMING_OPTIONS, "Names", naming_options},
 	{OUTPUT_OPTIONS, "Output", output_options},
 	{READING_OPTIONS, "Reading", reading_options},
+	{PARALLEL_OPTIONS, "Several traces", parallel_options},
 	{0},
 };
 
@@ -32,7 +33,8 @@ command_list commands_list(void)
 #undef COMMAND
 	for (const struct analysis *const *analysis = analyses; *analysis; analysis++)
 		ARRAY_PUSH(list, (struct command){.manual = &(*analysis)->manual,
-						  .groups = OUTPUT_OPTIONS | TRACE_OPTIONS,
+						  .groups = OUTPUT_OPTIONS | TRACE_OPTIONS |
+							    PARALLEL_OPTIONS,
 						  .tables = (*analysis)->tables,
 						  .run = run_analysis,
 						  .analysis = *analysis});
@@ -50,11 +52,26 @@ static const struct option_spec *each_in(const struct option_spec *list,
 	return NULL;
 }
 
+const struct option_spec *command_next_borrowed(struct str *rest)
+{
+	const struct option_spec *spec = NULL;
+
+	for (struct str name; !spec && (name = str_next_word(rest)).length;)
+		for (const struct analysis *const *analysis = analyses; !spec && *analysis;
+		     analysis++)
+			spec = option_spec_find((*analysis)->manual.options, name);
+	return spec;
+}
+
 const struct option_spec *command_each_option(const struct command *command,
 					      bool (*visit)(void *, const struct option_spec *),
 					      void *context)
 {
 	const struct option_spec *found = each_in(command->manual->options, visit, context);
+	struct str borrowed = str_from(command->borrows);
+
+	for (const struct option_spec *spec; !found && (spec = command_next_borrowed(&borrowed));)
+		found = visit(context, spec) ? spec : NULL;
 
 	for (const struct option_group *group = option_groups; !found && group->options; group++)
 		if (command->groups & group->bit)

@@ -15,6 +15,7 @@ enum option_groups {
 	FILTER_OPTIONS = 2,
 	NAMING_OPTIONS = 4,
 	READING_OPTIONS = 8,
+	PARALLEL_OPTIONS = 16,
 	TRACE_OPTIONS = FILTER_OPTIONS | NAMING_OPTIONS | READING_OPTIONS,
 };
 
@@ -32,6 +33,8 @@ struct invocation;
 struct command {
 	const struct manual *manual;
 	unsigned groups;
+	const char
+		*borrows; // options of the analyses that it runs, separated by spaces; may be NULL
 	const struct table_spec *const *tables; // that it can print, ending in NULL; may be NULL
 	struct error *(*run)(struct invocation *call);
 	bool takes_raw_words; // everything after its name is an operand
@@ -52,8 +55,11 @@ typedef ARRAY(struct command) command_list;
 // Every command, in the order of the help. The caller frees the items.
 command_list commands_list(void);
 
-// Visits the command's own options and then those that it shares, until `visit` returns true.
-// Returns the option at which it stopped, or NULL.
+// The next of the options that a command borrows, or NULL. Start with `*rest` as its `borrows`.
+const struct option_spec *command_next_borrowed(struct str *rest);
+
+// Visits the command's own options, those that it borrows, and then those that it shares, until
+// `visit` returns true. Returns the option at which it stopped, or NULL.
 const struct option_spec *command_each_option(const struct command *command,
 					      bool (*visit)(void *, const struct option_spec *),
 					      void *context);

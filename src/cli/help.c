@@ -40,21 +40,25 @@ void help_overview(struct buffer *out, size_t width)
 	free(commands.items);
 }
 
+static void write_option(struct buffer *out, const struct option_spec *spec, size_t width)
+{
+	SCOPED_BUFFER struct buffer term = {0};
+
+	if (spec->letter)
+		buffer_format(&term, "-%c, ", spec->letter);
+	buffer_format(&term, "--%s", spec->name);
+	if (spec->value)
+		buffer_format(&term, " %s", spec->choices ? spec->choices : spec->value);
+	write_entry(out, buffer_view(&term).data, spec->help, TERM_WIDTH, width);
+}
+
 static void write_options(struct buffer *out, const char *title, const struct option_spec *list,
 			  size_t width)
 {
 	if (list)
 		buffer_format(out, "\n%s\n", title);
-	for (; list && list->name; list++) {
-		SCOPED_BUFFER struct buffer term = {0};
-
-		if (list->letter)
-			buffer_format(&term, "-%c, ", list->letter);
-		buffer_format(&term, "--%s", list->name);
-		if (list->value)
-			buffer_format(&term, " %s", list->choices ? list->choices : list->value);
-		write_entry(out, buffer_view(&term).data, list->help, TERM_WIDTH, width);
-	}
+	for (; list && list->name; list++)
+		write_option(out, list, width);
 }
 
 static void write_tables(struct buffer *out, const struct table_spec *const *tables, size_t width)
@@ -89,6 +93,10 @@ void help_command(struct buffer *out, const struct command *command, size_t widt
 		terminal_wrap(out, str_from(example->purpose), 6, 6, width);
 	}
 	write_options(out, "Options", manual->options, width);
+	rest = str_from(command->borrows);
+	buffer_text(out, rest.length ? "\nOptions of the analyses\n" : "");
+	for (const struct option_spec *spec; (spec = command_next_borrowed(&rest));)
+		write_option(out, spec, width);
 	for (const struct option_group *group = option_groups; group->options; group++)
 		if (command->groups & group->bit)
 			write_options(out, group->title, group->options, width);

@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "cli/console.h"
+#include "table/stack.h"
 
 const struct option_spec output_options[] = {
 	{"format", "FORMAT",
@@ -49,37 +50,6 @@ struct error *invocation_create_output(const struct invocation *call, const char
 {
 	TRY(invocation_spare_inputs(call, path));
 	return output_create(path, out);
-}
-
-struct watched_run {
-	struct progress *progress;
-	const struct result *result;
-};
-
-static void show_progress(void *context, double fraction, int64_t events)
-{
-	const struct watched_run *run = context;
-
-	// A progress line would cut into rows that stream to the terminal, or to a pager on it.
-	ARRAY_EACH(table, run->result->tables)
-		if ((*table)->sink)
-			return;
-	progress_update(run->progress, fraction, events);
-}
-
-struct error *run_job(struct job job, struct result *result)
-{
-	struct progress progress;
-
-	progress_init(&progress, job.path);
-	job.progress = show_progress;
-	job.progress_context = &(struct watched_run){&progress, result};
-
-	struct error *err = engine_run(&job, result);
-
-	progress_deinit(&progress);
-	console_warnings(result, job.path);
-	return err;
 }
 
 static const struct table_spec *find_table_spec(const struct command *command, const char *name,
@@ -172,6 +142,47 @@ struct error *printer_print(struct printer *printer, struct result *result)
 	return output_commit(printer->output);
 }
 
+// People get each trace's own page, unless they ask for one table or one order.
+static struct error *print_one_by_one(struct printer *printer, const run_list *runs)
+{
+	bool first = true;
+
+	ARRAY_EACH(run, *runs) {
+		if (run->failure)
+			continue;
+		buffer_text(printer->renderer.out, first ? "" : "\n\n");
+		TRY(renderer_write(&printer->renderer, &run->result));
+		first = false;
+	}
+	return output_commit(printer->output);
+}
+
+// A trace that fails is reported, and costs the others nothing but the exit status.
+static struct error *run_on_several(struct invocation *call, struct job job,
+				    struct printer *printer, struct result *stacked)
+{
+	CLEANUP(run_list_deinit) run_list runs = {0};
+
+	ARRAY_EACH(path, call->operands)
+		ARRAY_PUSH(runs, (struct run){*path});
+	TRY(run_each(job, &runs, stacked));
+	ARRAY_EACH(run, runs) {
+		if (run->failure) {
+			console_error(run->failure);
+			call->status = EXIT_BAD_INPUT;
+		} else {
+			result_stack(stacked, run->path, &run->result);
+		}
+	}
+	if (!stacked->tables.count)
+		return NULL;
+	if (job.for_people && !printer->sort_column && !printer->renderer.how.table &&
+	    !printer->renderer.streamed_rows)
+		return print_one_by_one(printer, &runs);
+	stacked->heading = arena_format(&stacked->arena, "%zu traces", runs.count);
+	return printer_print(printer, stacked);
+}
+
 struct error *run_analysis(struct invocation *call)
 {
 	CLEANUP(printer_deinit) struct printer printer = {0};
@@ -181,10 +192,12 @@ struct error *run_analysis(struct invocation *call)
 				  (const struct analysis *const[]){call->command.analysis, NULL}};
 
 	TRY(printer_init(&printer, call));
-	TRY(invocation_trace(call, &job.path));
 	job.for_people = printer_is_for_people(&printer);
 	if (!printer.sort_column)
 		renderer_offer_sink(&printer.renderer, &result);
+	if (call->operands.count > 1)
+		return run_on_several(call, job, &printer, &result);
+	TRY(invocation_trace(call, &job.path));
 	TRY(run_job(job, &result));
 	return printer_print(&printer, &result);
 }

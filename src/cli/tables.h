@@ -2,13 +2,12 @@
 #pragma once
 
 #include "base/output.h"
-#include "cli/command.h"
-#include "engine/engine.h"
+#include "cli/runs.h"
 #include "render/render.h"
 
 extern const struct option_spec output_options[];
 
-// Runs `call->command.analysis` and prints its tables.
+// Runs `call->command.analysis` on each trace, and prints its tables.
 struct error *run_analysis(struct invocation *call) MUST_USE;
 
 // The one TRACE operand, or the default.
@@ -20,9 +19,6 @@ struct error *invocation_spare_inputs(const struct invocation *call, const char 
 // Opens `path` for writing, after that check.
 struct error *invocation_create_output(const struct invocation *call, const char *path,
 				       struct output **out) MUST_USE;
-
-// `engine_run`, with progress and then the warnings on stderr.
-struct error *run_job(struct job job, struct result *result) MUST_USE;
 
 // Prints a result as the output options say. A printer starts zeroed.
 struct printer {

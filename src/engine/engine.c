@@ -298,6 +298,7 @@ static struct error *conclude(struct engine *engine, struct result *result)
 		return error_remedy(error_create(ERR_NO_ANSWER, "it has no CPU numbers for --cpu"),
 				    "Record them with: perf record -a");
 	result->heading = describe_trace(engine, trace);
+	result->window_ns = context_window_ns(&engine->context);
 	ARRAY_EACH(running, engine->running) {
 		struct coverage coverage = analysis_coverage(running->analysis, trace);
 

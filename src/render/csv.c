@@ -11,7 +11,7 @@ static void write_header(struct buffer *out, const struct table *table)
 static void write_row(struct buffer *out, const struct table *table, const union cell *row)
 {
 	for (size_t i = 0; i < table->spec.column_count; i++) {
-		const struct column *column = &table->spec.columns[i];
+		const struct column *column = column_of_cell(&table->spec.columns[i], row[i]);
 
 		if (i)
 			buffer_char(out, ',');

@@ -6,6 +6,7 @@
 
 static void write_cell(struct buffer *out, const struct column *column, union cell cell)
 {
+	column = column_of_cell(column, cell);
 	if (cell_is_null(column, cell))
 		buffer_text(out, "null");
 	else if (column->type == COL_TEXT)

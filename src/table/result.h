@@ -8,6 +8,7 @@ typedef ARRAY(struct str) sentence_list;
 
 struct result {
 	ARRAY(struct table *) tables; // the first is the main one
+	int64_t window_ns; // the part of the trace that they cover; UNKNOWN if it has no times
 
 	// All of these may hold text from the trace, unescaped.
 	struct str heading; // text output starts with it

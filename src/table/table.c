@@ -38,8 +38,36 @@ void table_add_row(struct table *table, const union cell *row, size_t count)
 	table->row_count++;
 }
 
+const struct column columns_by_type[] = {
+	{"", COL_ID},   {"", COL_COUNT}, {"", COL_DURATION}, {"", COL_TIME},
+	{"", COL_BOOL}, {"", COL_SHARE}, {"", COL_REAL},
+};
+
+union cell cell_value(enum column_type type, double amount)
+{
+	if (column_is_real(&columns_by_type[type]))
+		return cell_typed(type, CELL_REAL(amount));
+	return cell_typed(type, CELL_INT(fabs(amount) < 9e18 ? llround(amount) : UNKNOWN));
+}
+
+union cell cell_null(const struct column *column)
+{
+	if (column_is_text(column))
+		return CELL_TEXT(STR_UNKNOWN);
+	return cell_value(column_is_real(column) ? COL_REAL : COL_COUNT, NAN);
+}
+
+double cell_to_real(const struct column *column, union cell cell)
+{
+	if (cell_is_null(column, cell))
+		return NAN;
+	return column_is_real(column_of_cell(column, cell)) ? cell.real : (double)cell.number;
+}
+
 int cell_compare(const struct column *column, union cell a, union cell b)
 {
+	if (column->type == COL_VALUE)
+		return COMPARE(cell_to_real(column, a), cell_to_real(column, b));
 	if (column_is_text(column))
 		return str_compare(a.text, b.text);
 	return column_is_real(column) ? COMPARE(a.real, b.real) : COMPARE(a.number, b.number);
@@ -76,6 +104,40 @@ struct error *table_unknown_column(const struct table *table, struct str name)
 	for (size_t i = 0; i < table->spec.column_count; i++)
 		suggestion_offer(&guess, table->spec.columns[i].name);
 	return suggestion_error(&guess, what);
+}
+
+static bool is_family(const struct column *column)
+{
+	return column->role == ROLE_KEY && column_is_text(column) &&
+	       (!strcmp(column->name, "kind") || !strcmp(column->name, "event"));
+}
+
+struct str table_row_family(const struct table *table, size_t row)
+{
+	for (size_t i = 0; i < table->spec.column_count; i++)
+		if (is_family(&table->spec.columns[i]))
+			return table_row(table, row)[i].text;
+	return STR_UNKNOWN;
+}
+
+void table_name_row(const struct table *table, size_t row, struct buffer *name)
+{
+	size_t start = name->length;
+
+	for (size_t i = 0; i < table->spec.column_count; i++) {
+		const struct column *column = &table->spec.columns[i];
+		union cell cell = table_row(table, row)[i];
+
+		if (column->role != ROLE_KEY || cell_is_null(column, cell) || is_family(column) ||
+		    str_ends(str_from(column->name), "tid") || !strcmp(column->name, "pid"))
+			continue;
+		if (name->length > start)
+			buffer_text(name, strcmp(column->name, "culprit") ? " " : " behind ");
+		if (column_is_text(column))
+			buffer_str(name, cell.text);
+		else
+			buffer_format(name, "%s %lld", column->name, (long long)cell.number);
+	}
 }
 
 struct sort_key {

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "base/arena.h"
-#include "base/error.h"
+#include "base/buffer.h"
 #include "base/number.h"
 #include "table/chart.h"
 
@@ -19,6 +19,7 @@ enum column_type {
 	COL_REAL,
 	COL_TEXT,
 	COL_JSON, // text that is itself JSON, and is nested as such in JSON output
+	COL_VALUE, // a number whose type differs from row to row: see `cell_typed`
 };
 
 enum column_role {
@@ -45,6 +46,10 @@ union cell {
 	int64_t number;
 	double real;
 	struct str text;
+	struct {
+		int64_t number_or_real;
+		enum column_type type;
+	} value;
 };
 
 #define CELL_INT(value) ((union cell){.number = (value)})
@@ -139,8 +144,30 @@ static inline bool column_is_real(const struct column *column)
 	return column->type == COL_SHARE || column->type == COL_REAL;
 }
 
+// The column that describes a cell, which for COL_VALUE depends on the cell.
+static inline const struct column *column_of_cell(const struct column *column, union cell cell)
+{
+	extern const struct column columns_by_type[];
+
+	return column->type == COL_VALUE ? &columns_by_type[cell.value.type] : column;
+}
+
+// For COL_VALUE: a numeric cell with its type; or an amount, rounded as the type needs.
+static inline union cell cell_typed(enum column_type type, union cell cell)
+{
+	cell.value.type = type;
+	return cell;
+}
+
+union cell cell_value(enum column_type type, double amount);
+union cell cell_null(const struct column *column);
+
+// A numeric cell's amount; NaN for null.
+double cell_to_real(const struct column *column, union cell cell);
+
 static inline bool cell_is_null(const struct column *column, union cell cell)
 {
+	column = column_of_cell(column, cell);
 	if (column_is_text(column))
 		return !cell.text.data;
 	return column_is_real(column) ? !isfinite(cell.real) : cell.number == UNKNOWN;
@@ -163,6 +190,13 @@ static inline union cell table_cell(const struct table *table, size_t row, const
 {
 	return table_row(table, row)[table_column(table, name)];
 }
+
+// Appends the keys by which people know a row, in any trace: "audio", "cpu 2", "web.vcpu0 hlt".
+// Tids and pids are left out, and so is the family.
+void table_name_row(const struct table *table, size_t row, struct buffer *name);
+
+// The row's `kind` or `event`, in a table that has such a key; otherwise unknown.
+struct str table_row_family(const struct table *table, size_t row);
 
 enum sort_order { RISING, FALLING };
 

@@ -174,7 +174,7 @@ const struct analysis cpus_analysis = {
 	.manual =
 		{
 			.name = "cpus",
-			.operands = "[TRACE]",
+			.operands = "[TRACE...]",
 			.summary = "How busy each CPU was",
 			.description = "For each CPU: its events and their share of the trace, its "
 				       "context "

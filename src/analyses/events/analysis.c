@@ -188,7 +188,7 @@ const struct analysis events_analysis = {
 	.manual =
 		{
 			.name = "events",
-			.operands = "[TRACE]",
+			.operands = "[TRACE...]",
 			.summary = "List a trace's events with their fields",
 			.description = "Lists events in time order, with their fields as the trace "
 				       "spells them. "

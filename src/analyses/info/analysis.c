@@ -175,7 +175,7 @@ const struct analysis info_analysis = {
 	.manual =
 		{
 			.name = "info",
-			.operands = "[TRACE]",
+			.operands = "[TRACE...]",
 			.summary = "What a trace holds, how healthy it is, and what it can answer",
 			.description = "Reads the whole trace, and reports its format, its span, "
 				       "its events by "

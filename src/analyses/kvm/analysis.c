@@ -501,7 +501,7 @@ static struct error *kvm_finish(void *self, struct result *result)
 const struct analysis kvm_analysis = {
 	.manual = {
 		.name = "kvm",
-		.operands = "[TRACE]",
+		.operands = "[TRACE...]",
 		.summary = "What each vCPU's exits cost",
 		.description =
 			"For each VM and vCPU: its time in the guest, in the host, halted and "

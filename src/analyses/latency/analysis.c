@@ -303,7 +303,7 @@ static struct error *latency_finish(void *state, struct result *result)
 const struct analysis latency_analysis = {
 	.manual = {
 		.name = "latency",
-		.operands = "[TRACE]",
+		.operands = "[TRACE...]",
 		.summary = "Which syscall, interrupt or request was slow, and when",
 		.description =
 			"Without options, it measures every pair that the trace holds: syscalls, hard "

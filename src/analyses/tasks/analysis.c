@@ -23,7 +23,7 @@ static const struct column task_columns[] = {
 	{"wait_p99_ns", COL_DURATION, ROLE_DETAIL, 4, "wait p99"},
 	{"wait_max_ns", COL_DURATION, ROLE_DETAIL, 2, "wait max"},
 	{"wait_max_at_ns", COL_TIME, ROLE_DETAIL, 10, "max at"},
-	{"open_wait_ns", COL_DURATION, ROLE_DETAIL},
+	{"open_wait_ns", COL_DURATION, ROLE_COST},
 	{"uncertain_waits", COL_COUNT, ROLE_TOTAL},
 	{"sleep_ns", COL_DURATION, ROLE_TOTAL, 9, "asleep"},
 	{"blocked_ns", COL_DURATION, ROLE_COST, 5, "blocked"},
@@ -379,7 +379,7 @@ const struct analysis tasks_analysis = {
 	.manual =
 		{
 			.name = "tasks",
-			.operands = "[TRACE]",
+			.operands = "[TRACE...]",
 			.summary = "Who ran where, and who waited how long",
 			.description = "For each task: its time running, waiting for a CPU, asleep "
 				       "and blocked; "

@@ -88,7 +88,8 @@ void terminal_cell(struct buffer *out, const struct column *column, union cell c
 		buffer_char(out, '-');
 		return;
 	}
-	switch (column->type) {
+	switch (column_of_cell(column, cell)->type) {
+	case COL_VALUE: // never, once resolved
 	case COL_ID:
 		buffer_int(out, cell.number);
 		break;

@@ -1,0 +1,179 @@
+#include "cli/runs.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include "cli/console.h"
+#include "table/stack.h"
+
+const struct option_spec parallel_options[] = {
+	{"jobs", "N", "Read up to N traces at once. The default is one for each CPU.",
+	 .letter = 'j'},
+	{0},
+};
+
+// One run under way.
+struct attempt {
+	struct row_sink sink; // first, so that it leads back here
+	struct crew *crew;
+	struct run *run;
+	double fraction;
+	int64_t events;
+	bool done, has_turn;
+};
+
+struct crew {
+	struct job job;
+	struct result *stacked;
+	pthread_mutex_t lock; // guards the rest
+	pthread_cond_t turn_changed;
+	ARRAY(struct attempt) attempts;
+	size_t started, leading_done;
+	struct progress progress;
+};
+
+void run_list_deinit(run_list *runs)
+{
+	ARRAY_EACH(run, *runs) {
+		result_deinit(&run->result);
+		error_destroy(run->failure);
+	}
+	free(runs->items);
+}
+
+// A progress line would cut into rows that stream to the terminal, or to a pager on it.
+static bool streams(const struct result *result)
+{
+	ARRAY_EACH(table, result->tables)
+		if ((*table)->sink)
+			return true;
+	return false;
+}
+
+static void show_progress(void *context, double fraction, int64_t events)
+{
+	struct attempt *attempt = context;
+	struct crew *crew = attempt->crew;
+
+	if (!crew->progress.enabled || streams(&attempt->run->result))
+		return;
+	pthread_mutex_lock(&crew->lock);
+	attempt->fraction = fraction;
+	attempt->events = events;
+	fraction = 0;
+	events = 0;
+	ARRAY_EACH(each, crew->attempts) {
+		fraction += (each->done ? 1 : each->fraction) / (double)crew->attempts.count;
+		accumulate(&events, each->events);
+	}
+	progress_update(&crew->progress, fraction, events);
+	pthread_mutex_unlock(&crew->lock);
+}
+
+// A trace's rows wait until every trace before it is done, so the output never depends on timing.
+static bool put_in_turn(struct row_sink *sink, const struct table *table, const union cell *row)
+{
+	struct attempt *attempt = (struct attempt *)sink;
+	struct crew *crew = attempt->crew;
+
+	if (!attempt->has_turn) {
+		pthread_mutex_lock(&crew->lock);
+		while (&crew->attempts.items[crew->leading_done] != attempt)
+			pthread_cond_wait(&crew->turn_changed, &crew->lock);
+		pthread_mutex_unlock(&crew->lock);
+		attempt->has_turn = true;
+	}
+	return result_stack_row(crew->stacked, attempt->run->path, table, row, true);
+}
+
+static void *work(void *context)
+{
+	struct crew *crew = context;
+
+	pthread_mutex_lock(&crew->lock);
+	while (crew->started < crew->attempts.count) {
+		struct attempt *attempt = &crew->attempts.items[crew->started++];
+		struct job job = crew->job;
+
+		pthread_mutex_unlock(&crew->lock);
+		job.path = attempt->run->path;
+		job.progress = show_progress;
+		job.progress_context = attempt;
+		attempt->run->failure = engine_run(&job, &attempt->run->result);
+		pthread_mutex_lock(&crew->lock);
+		attempt->done = true;
+		while (crew->leading_done < crew->attempts.count &&
+		       crew->attempts.items[crew->leading_done].done)
+			crew->leading_done++;
+		pthread_cond_broadcast(&crew->turn_changed);
+	}
+	pthread_mutex_unlock(&crew->lock);
+	return NULL;
+}
+
+static void work_on_threads(struct crew *crew, size_t count)
+{
+	SCOPED_FREE pthread_t *threads = xcalloc(count, sizeof(*threads));
+	size_t started = 0;
+
+	// This thread is one of them, and does all the work if no other can be started.
+	while (started + 1 < count && pthread_create(&threads[started], NULL, work, crew) == 0)
+		started++;
+	work(crew);
+	while (started)
+		pthread_join(threads[--started], NULL);
+}
+
+static int64_t usable_cpus(void)
+{
+	cpu_set_t set;
+
+	return sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : 1;
+}
+
+static struct error *check_stdin_once(const run_list *runs)
+{
+	size_t uses = 0;
+
+	ARRAY_EACH(run, *runs)
+		uses += !strcmp(run->path, "-");
+	return uses > 1 ? error_create(ERR_USAGE, "standard input can be only one of the traces")
+			: NULL;
+}
+
+struct error *run_each(struct job job, run_list *runs, struct result *stacked)
+{
+	struct crew crew = {job, stacked, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+	SCOPED_FREE char *name = xformat("%zu traces", runs->count);
+	int64_t jobs = usable_cpus();
+
+	TRY(options_int(job.options, "jobs", 1, &jobs));
+	TRY(check_stdin_once(runs));
+	ARRAY_EACH(run, *runs)
+		ARRAY_PUSH(crew.attempts, (struct attempt){{put_in_turn}, &crew, run});
+	ARRAY_EACH(attempt, crew.attempts) {
+		if (stacked && stacked->sink) {
+			attempt->run->result.sink = &attempt->sink;
+			attempt->run->result.sink_table = stacked->sink_table;
+		}
+	}
+	progress_init(&crew.progress, runs->count == 1 ? runs->items[0].path : name);
+	work_on_threads(&crew, (size_t)MIN((uint64_t)jobs, runs->count));
+	progress_deinit(&crew.progress);
+	free(crew.attempts.items);
+	ARRAY_EACH(run, *runs) {
+		console_warnings(&run->result, run->path);
+		if (run->failure && run->failure->code == ERR_USAGE)
+			return TAKE(run->failure);
+	}
+	return NULL;
+}
+
+struct error *run_job(struct job job, struct result *result)
+{
+	struct run run = {.path = job.path, .result = *result};
+	struct error *err = run_each(job, &(run_list){&run, 1, 1}, NULL);
+
+	*result = run.result;
+	return err ? err : run.failure;
+}

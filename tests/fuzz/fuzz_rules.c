@@ -1,0 +1,24 @@
+// A file of rules, held against a recording.
+// seeds: examples/*.rules
+#include "compare/check.h"
+#include "engine/engine.h"
+#include "support/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const struct analysis *tasks = analysis_find("tasks");
+	CLEANUP(fuzz_file_close) struct fuzz_file file = fuzz_file_open(data, size);
+	CLEANUP(rule_set_deinit) struct rule_set set = {.tables = tasks->tables};
+	CLEANUP(result_deinit) struct result answers = {0};
+	CLEANUP(result_deinit) struct result result = {0};
+	SCOPED(input) struct input *input = NULL;
+	SCOPED(error) struct error *err = input_open(file.path, &input);
+	struct job job = {.path = "tests/fixtures/reported/switch-cpu-wide.data",
+			  .analyses = (const struct analysis *const[]){tasks, NULL}};
+
+	if (!err)
+		err = rule_set_load(&set, input);
+	if (set.rules.count && !engine_run(&job, &answers))
+		rule_set_check(&set, &answers, &result);
+	return 0;
+}

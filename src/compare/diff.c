@@ -174,7 +174,11 @@ static bool compare_table(struct diff *diff, const char *table, struct series *s
 		for (size_t i = 0; i < series->measures.count; i++)
 			add_change(diff, table, series, subject, i);
 	}
-	return series->subjects.count && series->measures.count;
+	// Counts of events, which any two traces have, say nothing of a regression.
+	ARRAY_EACH(measure, series->measures)
+		if (measure->role == ROLE_COST || !strcmp(table, "profile"))
+			return series->subjects.count > 0;
+	return false;
 }
 
 static void warn_of_unshared_tables(struct diff *diff)

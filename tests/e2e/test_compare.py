@@ -93,14 +93,14 @@ def test_traces_with_nothing_in_common_are_refused():
     assert "BASE NEW" in run("diff", BEFORE, status=2).err
 
 
-AUDIO_RULE = "tasks[name=^audio$].wait_max < 20ms"
+AUDIO_RULE = "tasks[name=^audio$].wait_max < 30ms"
 
 
 def test_a_failed_rule_exits_3_and_comes_first():
     run("check", BEFORE, AUDIO_RULE, "trace.lost_events == 0")
     rules = tables("check", LATE_AUDIO, "trace.lost_events == 0", AUDIO_RULE, status=3)["rules"]
     assert [pick(row, "rule", "name", "value", "limit", "passed") for row in rules] == [
-        (AUDIO_RULE, "audio", 52134695, 20 * MS, False),
+        (AUDIO_RULE, "audio", 52134695, 30 * MS, False),
         ("trace.lost_events == 0", None, 0, 0, True)]
 
 

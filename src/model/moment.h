@@ -35,9 +35,15 @@ struct moment {
 static inline void moment_take(struct moment *moment, const struct losses *losses,
 			       const struct task *task, int32_t cpu)
 {
-	*moment = (struct moment){task, losses->model->now_ns, .losses = losses->count, .cpu = cpu};
-	if (UNLIKELY(!task))
+	if (UNLIKELY(!task)) {
+		*moment = (struct moment){NULL, losses->model->now_ns, .losses = losses->count,
+					  .cpu = cpu};
 		return;
+	}
+	moment->task = task;
+	moment->time_ns = losses->model->now_ns;
+	moment->losses = losses->count;
+	moment->cpu = cpu;
 	moment->since_ns = task->since_ns;
 	moment->wait_ns = task->spent_ns[TASK_WAITING];
 	moment->asleep_ns = task->spent_ns[TASK_ASLEEP];

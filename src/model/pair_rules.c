@@ -31,12 +31,15 @@ static inline void begin(struct pair_matcher *self, struct pair_start *start,
 			 const struct pair_name *name, const struct moment *now, int64_t detail)
 {
 	abandon(self, start, PAIR_BROKEN);
-	*start = (struct pair_start){name, *now, detail};
+	start->name = name;
+	start->detail = detail;
+	// Copying what was only just written would stall on the stores.
+	moment_take(&start->at, &self->losses, now->task, now->cpu);
 }
 
 // False for an event without a time.
-static inline bool take_moment(struct pair_matcher *self, const struct event *ev,
-			       struct moment *now)
+static inline __attribute__((always_inline)) bool
+take_moment(struct pair_matcher *self, const struct event *ev, struct moment *now)
 {
 	moment_take(now, &self->losses, model_current(self->model, ev), ev->cpu);
 	return !(ev->flags & EVENT_UNTIMED);

@@ -8,13 +8,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct merge_node {
-	uint64_t time; // UINT64_MAX in an empty slot
-	uint64_t tag; // the rank, then the slot
-};
-
+// Node 1 is the root, and the leaves start at `slots`. With one array of pairs, compilers move each
+// through a vector register, which lengthens every step.
 struct merge {
-	struct merge_node *nodes; // 1 is the root, and the leaves start at `slots`
+	uint64_t *times; // UINT64_MAX in an empty slot
+	uint64_t *tags; // the rank, then the slot
 	size_t slots;
 };
 
@@ -27,20 +25,21 @@ void merge_reserve(struct merge *merge, size_t slots);
 
 static inline void merge_replay(struct merge *merge, size_t slot, uint64_t time, uint64_t tag)
 {
-	struct merge_node *nodes = merge->nodes;
-	size_t at = merge->slots + slot;
+	uint64_t *times = merge->times, *tags = merge->tags;
 
-	for (; at > 1; at /= 2) {
-		struct merge_node rival = nodes[at ^ 1];
-		// Times are below 2^63 or all ones, so this borrow is a two-word comparison.
-		uint64_t lost =
-			-(uint64_t)(rival.time < time + ((rival.tag < tag) & (time != UINT64_MAX)));
+	for (size_t at = merge->slots + slot; at > 1; at /= 2) {
+		uint64_t rival_time = times[at ^ 1], rival_tag = tags[at ^ 1];
 
-		nodes[at] = (struct merge_node){time, tag};
-		time ^= (time ^ rival.time) & lost;
-		tag ^= (tag ^ rival.tag) & lost;
+		times[at] = time;
+		tags[at] = tag;
+		// Ties are rare, so a branch for them is cheaper than a two-word comparison.
+		if (__builtin_expect(rival_time == time, 0))
+			tag = rival_tag < tag ? rival_tag : tag;
+		tag ^= (tag ^ rival_tag) & -(uint64_t)(rival_time < time);
+		time = rival_time < time ? rival_time : time;
 	}
-	nodes[1] = (struct merge_node){time, tag};
+	times[1] = time;
+	tags[1] = tag;
 }
 
 // The stream in `slot` now has its next event at `time_ns`, which is not negative.
@@ -57,24 +56,24 @@ static inline void merge_clear(struct merge *merge, size_t slot)
 
 static inline bool merge_is_empty(const struct merge *merge)
 {
-	return !merge->nodes || merge->nodes[1].time == UINT64_MAX;
+	return !merge->times || merge->times[1] == UINT64_MAX;
 }
 
 // Whether there is an event earlier than `limit_ns`.
 static inline bool merge_is_before(const struct merge *merge, int64_t limit_ns)
 {
-	return merge->nodes && merge->nodes[1].time < (uint64_t)limit_ns;
+	return merge->times && merge->times[1] < (uint64_t)limit_ns;
 }
 
 // The earliest stream and its time, in a merge that is not empty.
 static inline size_t merge_first(const struct merge *merge)
 {
-	return (size_t)(merge->nodes[1].tag & ((1U << MERGE_SLOT_BITS) - 1));
+	return (size_t)(merge->tags[1] & ((1U << MERGE_SLOT_BITS) - 1));
 }
 
 static inline int64_t merge_first_time(const struct merge *merge)
 {
-	return (int64_t)merge->nodes[1].time;
+	return (int64_t)merge->times[1];
 }
 
 // The earliest time of the other streams, or UINT64_MAX. Events come in bursts, so a reader can
@@ -84,6 +83,6 @@ static inline uint64_t merge_second_time(const struct merge *merge)
 	uint64_t time = UINT64_MAX;
 
 	for (size_t at = merge->slots + merge_first(merge); at > 1; at /= 2)
-		time = merge->nodes[at ^ 1].time < time ? merge->nodes[at ^ 1].time : time;
+		time = merge->times[at ^ 1] < time ? merge->times[at ^ 1] : time;
 	return time;
 }

@@ -94,8 +94,10 @@ static bool index_other(struct indexer *indexer, const uint8_t *record, struct r
 	return true;
 }
 
-static inline bool index_sample(struct indexer *indexer, const uint8_t *record,
-				struct record_header header, struct entry *entry, bool swap)
+static inline __attribute__((always_inline)) bool index_sample(struct indexer *indexer,
+							       const uint8_t *record,
+							       struct record_header header,
+							       struct entry *entry, bool swap)
 {
 	const struct attr *attr = attr_of_record(indexer->attrs, record, header, swap);
 	struct clock *clock = indexer->clock;

@@ -205,12 +205,14 @@ static int64_t next_start_ns(const struct order *order)
 static size_t drain(struct order *order, int64_t limit_ns, struct ordered_record *records,
 		    size_t room)
 {
-	struct merge *merge = &order->merge;
+	// Copies, which the compiler knows that the loop's stores leave alone.
+	struct merge copy = order->merge, *merge = &copy;
+	struct lane *lanes = order->lanes.items;
 	size_t count = 0;
 
 	while (count < room && merge_is_before(merge, limit_ns)) {
 		size_t slot = merge_first(merge);
-		struct lane *lane = &order->lanes.items[slot];
+		struct lane *lane = &lanes[slot];
 		const struct entry *entry = lane->next++;
 
 		records[count++] = (struct ordered_record){lane->bytes + entry->offset, entry};

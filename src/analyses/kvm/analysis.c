@@ -12,7 +12,7 @@
 	{"host_ns", COL_DURATION, ROLE_TOTAL, 2, "host"},                                          \
 	{"halted_ns", COL_DURATION, ROLE_TOTAL, 2, "halted"},                                      \
 	{"preempted_ns", COL_DURATION, ROLE_TOTAL, 2, "preempted"},                                \
-	{"unknown_ns", COL_DURATION, ROLE_TOTAL, 0, "outside the guest"}
+	{"unknown_ns", COL_DURATION, ROLE_TOTAL, 0, "unknown"}
 
 #define REASON_COLUMNS(total_role)                                                                 \
 	{"reason", COL_TEXT, ROLE_KEY, 1},                                                         \
@@ -29,7 +29,7 @@
 	{"deliberate", COL_BOOL, ROLE_DETAIL}
 
 #define TIME_CHART(names) {CHART_STACKED_BARS, .labels = (names), .muted = "halted_ns unknown_ns", \
-			   .values = "guest_ns host_ns preempted_ns"}
+			   .values = "guest_ns host_ns preempted_ns", .axis = "time"}
 // clang-format on
 
 static const struct column vcpu_columns[] = {
@@ -65,7 +65,7 @@ static const struct column reason_columns[] = {REASON_COLUMNS(ROLE_TOTAL)};
 static const struct table_spec reasons_table = {
 	"reasons", "Exit reasons, by their time in the host", TABLE_COLUMNS(reason_columns),
 	.chart = {CHART_RANGES, "How long exits took", .values = "p50_ns p99_ns max_ns",
-		  .log_scale = true}};
+		  .axis = "duration", .log_scale = true}};
 
 static const struct column target_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},
@@ -225,13 +225,16 @@ static void report_deinit(struct report *report)
 		CELL_INT((parts).preempted_ns), CELL_INT((parts).unknown_ns)
 
 // Time that could not be split is shown only where there is some.
-static void show_unknown_time(struct table *table)
+static void show_unknown_time(const struct report *report, struct table *table)
 {
-	struct column *columns = (struct column *)table->spec.columns;
+	struct column *column =
+		(struct column *)&table->spec.columns[table_column(table, "unknown_ns")];
 
+	if (!trace_splits_time(report->trace))
+		column->heading = "outside the guest";
 	for (size_t row = 0; row < table->row_count; row++)
 		if (table_cell(table, row, "unknown_ns").number > 0)
-			columns[table_column(table, "unknown_ns")].rank = 2;
+			column->rank = 2;
 }
 
 static void add_vcpus(const struct report *report, struct result *result)
@@ -248,7 +251,7 @@ static void add_vcpus(const struct report *report, struct result *result)
 	}
 	table_sort(table, "tid", RISING);
 	table_sort(table, "pid", RISING);
-	show_unknown_time(table);
+	show_unknown_time(report, table);
 }
 
 // A VM is a process. Where the trace has no pids, the map may tell.
@@ -274,7 +277,7 @@ static void add_vms(const struct report *report, struct result *result)
 			  TIME_CELLS(vm, parts));
 	}
 	table_sort(table, "pid", RISING);
-	show_unknown_time(table);
+	show_unknown_time(report, table);
 	if (vms.count == result_find_table(result, "vcpus")->row_count)
 		table->spec.view = VIEW_ON_REQUEST;
 	free(vms.items);

@@ -31,7 +31,8 @@ static const struct column latency_columns[] = {
 
 #define RANGE_CHART                                                                                \
 	{                                                                                          \
-		CHART_RANGES, .values = "min_ns p50_ns p99_ns max_ns", .log_scale = true           \
+		CHART_RANGES, .values = "min_ns p50_ns p99_ns max_ns", .axis = "duration",         \
+			      .log_scale = true                                                    \
 	}
 
 const struct table_spec latency_table = {"latency",
@@ -60,10 +61,10 @@ static const struct column instance_columns[] = {
 	{"detail", COL_TEXT, ROLE_DETAIL, 7},
 	{"deliberate", COL_BOOL, ROLE_DETAIL},
 };
-const struct table_spec worst_table = {"worst", "The slowest", TABLE_COLUMNS(instance_columns),
-				       .aside = {"deliberate"},
-				       .chart = {CHART_STACKED_BARS, .labels = "name task start_ns",
-						 .values = "run_ns wait_ns", .muted = "sleep_ns"}};
+const struct table_spec worst_table = {
+	"worst", "The slowest", TABLE_COLUMNS(instance_columns), .aside = {"deliberate"},
+	.chart = {CHART_STACKED_BARS, .labels = "name task", .axis = "time",
+		  .values = "run_ns wait_ns", .muted = "sleep_ns"}};
 const struct table_spec instances_table = {"instances", NULL, TABLE_COLUMNS(instance_columns),
 					   .needs = "--each",
 					   .when_empty = "No pair passes the filters."};
@@ -268,6 +269,10 @@ static void add_worst(const struct latency_report *report, struct result *result
 			ARRAY_EACH(pair, ranking->of[i])
 				if (filter_has_task(collector->filter, pair->task))
 					slowest_offer(&slowest, pair, collector->slowest_limit);
+	// A chart has one scale, which long sleeps would take for themselves.
+	if (str_is(str_from(options_text(report->context->options, "format")), "svg") &&
+	    slowest.of[false].count)
+		slowest.of[true].count = 0;
 	for (size_t i = 0; i < COUNT_OF(slowest.of); i++)
 		ARRAY_EACH(pair, slowest.of[i])
 			latency_add_instance(report->context, table, pair);

@@ -43,6 +43,8 @@ include(cmake/registries.cmake)
 add_executable(coresift src/cli/main.c)
 target_compile_definitions(coresift PRIVATE CORESIFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(coresift PRIVATE core)
+include(cmake/drop_ins.cmake)
+install(TARGETS coresift)
 
 if(CORESIFT_TESTS OR CORESIFT_FUZZ)
   enable_testing()

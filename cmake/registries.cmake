@@ -30,3 +30,6 @@ write_registry(exporters.inc EXPORTER ${exporters})
 list(JOIN exporters "|" choices)
 file(GENERATE OUTPUT "${GENERATED}/exporter_choices.h"
      CONTENT "#define EXPORTER_CHOICES \"${choices}\"\n")
+
+names_of(families "compat/*/family.c" "/family\\.c")
+write_registry(drop_ins.inc FAMILY ${families})

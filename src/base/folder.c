@@ -63,3 +63,22 @@ bool folder_has_file(const char *folder, const char *name)
 
 	return is_regular(path);
 }
+
+struct error *folder_create(const char *path)
+{
+	size_t length = strlen(path);
+
+	for (size_t end = 1; end <= length; end++) {
+		if (end < length && path[end] != '/')
+			continue;
+
+		SCOPED_FREE char *folder = str_dup((struct str){path, end});
+		struct stat status;
+
+		if (stat(folder, &status) == 0 && S_ISDIR(status.st_mode))
+			continue;
+		if (mkdir(folder, 0777) != 0)
+			return error_system(errno, folder, "create the folder");
+	}
+	return NULL;
+}

@@ -21,3 +21,6 @@ void folder_deinit(struct folder *folder);
 
 // Whether `folder`/`name` is a regular file.
 bool folder_has_file(const char *folder, const char *name);
+
+// Creates a folder and those above it, unless they are there.
+struct error *folder_create(const char *path) MUST_USE;

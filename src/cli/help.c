@@ -102,3 +102,16 @@ void help_command(struct buffer *out, const struct command *command, size_t widt
 			write_options(out, group->title, group->options, width);
 	write_tables(out, command->tables, width);
 }
+
+void help_drop_in(struct buffer *out, const struct drop_in *tool, size_t width)
+{
+	if (tool) {
+		buffer_format(out, "Usage: %s %s\n\n%s.\n", tool->called, tool->operands,
+			      tool->summary);
+		write_options(out, "Flags", tool->flags, width);
+		return;
+	}
+	buffer_text(out, "Usage: coresift compat NAME [ARG...]\n\nTools\n");
+	for (size_t i = 0; (tool = drop_in_at(i)); i++)
+		write_entry(out, tool->called, tool->summary, TERM_WIDTH + 2, width);
+}

@@ -7,12 +7,11 @@
 
 static struct error *show(enum request request, const struct command *command)
 {
-	enum { WIDEST_PROSE = 100 };
 	SCOPED(output) struct output *output = NULL;
 
 	TRY(output_create(NULL, &output));
 
-	size_t width = MIN(console_width(output->buffer.fd), WIDEST_PROSE);
+	size_t width = MIN(console_width(output->buffer.fd), WIDEST_HELP);
 
 	if (request == SHOW_VERSION)
 		buffer_text(&output->buffer, "coresift " CORESIFT_VERSION "\n");
@@ -31,15 +30,32 @@ static struct error *run(struct invocation *call, char *const *words)
 	return request == RUN_COMMAND ? call->command.run(call) : show(request, &call->command);
 }
 
+// The words to parse, which the caller frees. Called by an old tool's name, the program is that
+// tool.
+static char **words_of(int argc, char **argv)
+{
+	const struct drop_in *tool = drop_in_find(str_basename(str_from(argv[0])));
+	char **words = xcalloc((size_t)argc + 3, sizeof(*words)), **next = words;
+
+	if (tool) {
+		*next++ = "compat";
+		*next++ = (char *)tool->called;
+	}
+	for (int i = 1; i < argc; i++)
+		*next++ = argv[i];
+	return words;
+}
+
 int main(int argc, char **argv)
 {
+	SCOPED_FREE char **words = words_of(argc, argv);
 	CLEANUP(invocation_deinit) struct invocation call = {0};
 
 	// A closed pipe and a size limit then come back as errors from write().
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
-	SCOPED(error) struct error *err = run(&call, argv + (argc > 0));
+	SCOPED(error) struct error *err = run(&call, words);
 
 	if (!err || err->code == ERR_CLOSED_PIPE)
 		return call.status;

@@ -198,6 +198,10 @@ static const char *read_old_line(struct ferret *ferret, struct str line, bool *f
 	const char *fault = ferret_upgrade_line(line, !ferret->header_is_over, &ferret->converted);
 	struct str records = buffer_view(&ferret->converted);
 
+	// The converter passes over any short line in silence, as the original does.
+	if (!fault && !records.length && ferret->trace && str_trim(line).length &&
+	    !str_starts(line, "#") && !ferret_is_version_1(line))
+		return "the line is not a sample";
 	if (ferret->upgraded)
 		buffer_str(ferret->upgraded, records);
 	for (struct str record; str_split(&records, '\n', &record);) {

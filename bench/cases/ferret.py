@@ -42,7 +42,7 @@ def run(bench: Bench) -> None:
     for label, words, lines, times in [
         ("load, 5 M lines", ["load", trace(5).name], 5e6, 20),
         ("ferret.py, 1 M lines", ["compat", "ferret.py", trace(1).name], 1e6, 10),
-        ("ferret1to2.py, 1 M lines written", ["compat", "ferret1to2.py", trace(1, 1).name], 1e6, 10),
+        ("ferret1to2.py, 1 M lines out", ["compat", "ferret1to2.py", trace(1, 1).name], 1e6, 10),
     ]:
         timing = bench.ours(label, *words, cwd=WORK)
         # GNU time counts in hundredths of a second.

@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "cli/command.h"
-#include "compat/drop_in.h"
+#include "cli/drop_in.h"
 
 enum { WIDEST_HELP = 100 };
 

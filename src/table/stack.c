@@ -15,13 +15,9 @@ static struct table *stacked_table(struct result *into, const struct table *tabl
 	columns[0] = trace_column;
 	memcpy(columns + 1, spec.columns, spec.column_count++ * sizeof(*columns));
 	spec.columns = columns;
-	// The other views, and a flame graph, have no place for the trace's name.
+	// The other views have no place for the trace's name.
 	if (spec.view != VIEW_GRID && spec.view != VIEW_ON_REQUEST)
 		spec.view = VIEW_ROWS;
-	if (spec.chart.kind == CHART_FLAME || spec.chart.kind == CHART_SHARES)
-		spec.chart.apart = trace_column.name;
-	else if (spec.chart.labels)
-		spec.chart.labels = arena_format(&into->arena, "trace %s", spec.chart.labels).data;
 	return streams ? result_stream_table(into, &spec) : result_add_table(into, &spec);
 }
 

@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 import pytest
-from support import LATE_AUDIO, run
+from support import BEFORE, LATE_AUDIO, run
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -59,3 +59,9 @@ def test_names_stay_text(tmp_path, table):
 def test_a_table_without_a_chart_is_refused(tmp_path):
     done = run("info", LATE_AUDIO, "--format", "svg", "-o", tmp_path / "a.svg", status=2)
     assert "has no chart" in done.err and not list(tmp_path.iterdir())
+
+
+def test_each_of_several_traces_has_its_own_chart():
+    texts, _ = chart("cpus", BEFORE, LATE_AUDIO)
+    assert texts.count("CPU 0") == 2
+    assert texts.index(str(BEFORE)) < texts.index("CPU 0") < texts.index(str(LATE_AUDIO))

@@ -101,7 +101,8 @@ def test_a_trace_without_frequencies_is_refused_with_the_remedy():
     ("load", "t1 (1), CPU 0: 40"), ("frequencies", "CPU 0, MHz 2000: 70.0 ms"),
     ("idle_states", "Each CPU")])
 def test_each_table_has_a_chart(trace, table, tip):
-    assert f"<title>{tip}" in run("load", two_speeds(trace), "--table", table, "--format", "svg").out
+    done = run("load", two_speeds(trace), "--table", table, "--format", "svg")
+    assert f"<title>{tip}" in done.out
 
 
 def cycles_of(text):

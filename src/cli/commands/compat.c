@@ -2,8 +2,8 @@
 #include "base/output.h"
 #include "base/suggest.h"
 #include "cli/console.h"
+#include "cli/drop_in_flags.h"
 #include "cli/help.h"
-#include "compat/flags.h"
 
 // Of one tool, or the list of them all.
 static struct error *show_help(const struct drop_in *tool)

@@ -99,9 +99,11 @@ static double draw_panel(struct panel panel, const char *title, const struct ent
 		canvas_text(panel.canvas, panel.x, panel.y + 10, "section", str_from(title), 48);
 	panel.y += title ? 32 : 10;
 	draw_scale(&panel);
-	for (size_t i = 0; i < named; above += entries[i++].amount)
+	for (size_t i = 0; i < named; i++) {
 		draw_entry(&panel, i, above, entries[i],
 			   colour_of_category(panel.rank_of_line[entries[i].line]));
+		above += entries[i].amount;
+	}
 	if (others > 0) {
 		SCOPED_FREE char *name = xformat("others ( %zu)", count - named);
 

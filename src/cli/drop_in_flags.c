@@ -1,4 +1,4 @@
-#include "compat/flags.h"
+#include "cli/drop_in_flags.h"
 
 #include "base/suggest.h"
 

@@ -15,8 +15,8 @@ struct drop_in {
 	const char *operands; // what follows the name in its usage line
 	const char *summary; // one line, without a full stop
 
-	// See compat/flags.h. NULL for a tool without flags: every word is then an operand, except
-	// a first word that asks for help.
+	// See cli/drop_in_flags.h. NULL for a tool without flags: every word is then an operand,
+	// except a first word that asks for help.
 	const struct option_spec *flags;
 
 	// An error is printed, and exits 2 if it is ERR_USAGE and otherwise 1.

@@ -1,4 +1,4 @@
-#include "compat/drop_in.h"
+#include "cli/drop_in.h"
 
 #define FAMILY(name) extern const struct drop_in name##_drop_ins[];
 #include "drop_ins.inc"

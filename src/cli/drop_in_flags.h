@@ -3,7 +3,7 @@
 // `--`. A flag's value is the next word, whatever that looks like. Every tool has -h and --help.
 #pragma once
 
-#include "compat/drop_in.h"
+#include "cli/drop_in.h"
 
 // Fills in the flags and operands of a call whose tool is set. A bad flag is ERR_USAGE.
 struct error *flags_parse(struct drop_in_call *call, const char *const *words, size_t count,

@@ -3,9 +3,14 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   json-c
+  libdw
+  libelf
   libpcre2-8
   libzstd
   mpack
   zlib
 )
-target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+# libiberty has no pkg-config file, and distributions disagree on where its headers go.
+find_path(IBERTY_HEADERS demangle.h PATH_SUFFIXES libiberty)
+target_include_directories(core SYSTEM PRIVATE ${IBERTY_HEADERS})
+target_link_libraries(core PUBLIC PkgConfig::LIBRARIES iberty Threads::Threads m)

@@ -299,16 +299,24 @@ struct error *input_open(const char *path, struct input **out)
 	return input_create(path, fd, true, out);
 }
 
-struct error *input_open_regular(const char *path, bool unwrap, struct input **out)
+int open_regular_file(const char *path)
 {
 	struct stat status;
 
 	if (stat(path, &status))
-		return error_system(errno, path, "open");
-	if (!S_ISREG(status.st_mode))
+		return -1;
+	errno = EINVAL;
+	return S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+				       : -1;
+}
+
+struct error *input_open_regular(const char *path, bool unwrap, struct input **out)
+{
+	int fd = open_regular_file(path);
+
+	if (fd < 0 && errno == EINVAL)
 		return error_in_file(error_create(ERR_BAD_DATA, "it is not a regular file"), path);
-	return input_create(path, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), unwrap,
-			    out);
+	return input_create(path, fd, unwrap, out);
 }
 
 void input_destroy(struct input *input)

@@ -53,5 +53,8 @@ const char *input_damage(const struct input *input);
 // How far reading has come, from 0 to 1; negative for a pipe.
 double input_progress(const struct input *input);
 
+// For a library that needs a descriptor: one of a regular file, or else -1. It never blocks.
+int open_regular_file(const char *path);
+
 // pread() until `count` bytes or the end of the file. Returns an errno.
 int read_all_at(int fd, uint64_t offset, void *into, size_t count, size_t *got);

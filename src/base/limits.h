@@ -11,6 +11,10 @@ enum {
 	LIMIT_STREAMS = 65536, // of the CTF traces in one folder; rotated files count as one
 	LIMIT_PAIR_NAMES = 65536, // further names are counted together, as "other"
 	LIMIT_IN_FLIGHT_BYTES = 16 << 20, // of starts that await their ends; then the oldest goes
+	LIMIT_SYMBOLS = 8 << 20, // of one binary or list
+	LIMIT_SYMBOL_BYTES = 16 << 10, // of one name in a binary; a longer one is cut
+	LIMIT_SYMBOL_NAME_BYTES = 1 << 30, // of all the names in one binary or list
+	LIMIT_MODULES = 65536, // in a kallsyms
 	LIMIT_METADATA_BYTES = 64 << 20, // any description that must be held in memory whole
 	LIMIT_COMPRESSION_RATIO = 1000, // once the output is past the allowance
 	LIMIT_COMPRESSION_ALLOWANCE = 64 << 20,

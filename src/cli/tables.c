@@ -9,8 +9,8 @@
 const struct option_spec output_options[] = {
 	{"format", "FORMAT",
 	 "text is for people; json has every table; csv has the first, or that of --table; "
-	 "svg is that table's chart.",
-	 "text|json|csv|svg"},
+	 "svg is that table's chart; folded is the stacks of a profile, for other tools.",
+	 "text|json|csv|svg|folded"},
 	{"table", "NAME", "Only this table."},
 	{"sort", "COLUMN",
 	 "Sort by this column: amounts falling, names, ids and times rising. Add :asc or :desc to "

@@ -4,7 +4,7 @@ static void group_add(struct group *group, const struct task *task)
 {
 	int64_t pid = id_or_unknown(task->pid);
 
-	group->tid = known_if(!group->tasks || group->tid == task->tid, task->tid);
+	group->tid = known_if(!group->tasks || group->tid == task->tid, id_or_unknown(task->tid));
 	group->pid = known_if(!group->tasks || group->pid == pid, pid);
 	group->tasks++;
 }

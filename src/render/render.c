@@ -1,11 +1,7 @@
 #include "render/render.h"
 
 const struct output_format *const output_formats[] = {
-	&text_format,
-	&json_format,
-	&csv_format,
-	&svg_format,
-	NULL,
+	&text_format, &json_format, &csv_format, &svg_format, &folded_format, NULL,
 };
 
 const struct output_format *output_format_find(const char *name)

@@ -34,7 +34,7 @@ struct output_format {
 	struct error *(*write)(struct renderer *renderer, const struct result *result);
 };
 
-extern const struct output_format text_format, json_format, csv_format, svg_format;
+extern const struct output_format text_format, json_format, csv_format, svg_format, folded_format;
 
 // Every format, ending in NULL.
 extern const struct output_format *const output_formats[];

@@ -83,7 +83,8 @@ enum {
 enum { TASK_TID, TASK_NAME, TASK_PID }; // the tid is required
 enum { WAKE_PRIO = 2, WAKE_CPU };
 enum { STAT_NS = 2 };
-enum { FORK_PARENT_TID = 3 };
+enum { FORK_PARENT_TID = 3, FORK_PARENT_PID }; // the pid only if its mappings are inherited
+enum { NAME_IS_EXEC = 3 }; // 1 if the name is that of a new program
 enum { EXEC_PATH = 1 };
 enum { LOST_COUNT };
 enum { SYSCALL_NUMBER, SYSCALL_RESULT };
@@ -117,4 +118,5 @@ enum {
 	MAPPING_PATH,
 	MAPPING_BUILD_ID, // raw bytes
 	MAPPING_IS_CODE,
+	MAPPING_IS_FUNCTION, // 1 for one function that the kernel made; the path is its name
 };

@@ -16,6 +16,8 @@ struct named_frame {
 struct sample {
 	int64_t count; // 1, except in a format that holds totals
 	int64_t period; // or UNKNOWN
+	int64_t rate_hz; // at which the event was sampled, or 0 if it was by a fixed period
+	struct str application; // in a format that names programs, and no tasks
 
 	// Named frames, leaf first. `has_stack` tells a stack of one frame from a bare location.
 	const struct named_frame *frames;
@@ -31,6 +33,7 @@ struct sample {
 	// For unwinding: one word of `registers` for each bit of the mask, and the top of the
 	// stack.
 	uint64_t register_mask;
+	bool is_32_bit;
 	struct cursor registers, user_stack;
 };
 

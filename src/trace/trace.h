@@ -43,6 +43,7 @@ struct trace {
 	ARRAY(struct event_type *) types;
 	struct anomaly anomalies[ANOMALY_KIND_COUNT];
 	bool has_half_switches; // EV_SWITCH_IN and _OUT tell who runs; EV_SWITCH only adds detail
+	bool has_stacks; // some event has one; set before that event is delivered
 	double progress; // 0 to 1; left negative, the input's position is used
 
 	// Kept by `trace_next`, and complete after the last batch.

@@ -49,6 +49,7 @@ static struct error *create_type(struct header *header, struct attr *attr)
 	} else {
 		TRY(create_plain_type(trace, attr));
 	}
+	trace->has_stacks |= (attr->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER)) != 0;
 	attr->event_type->ops = &sample_ops;
 	attr->event_type->reader_data = attr;
 	ARRAY_EACH(other, header->attrs.all) {

@@ -16,6 +16,7 @@ enum record_type {
 	RECORD_LOST_SAMPLES = 13,
 	RECORD_SWITCH = 14,
 	RECORD_SWITCH_CPU_WIDE = 15,
+	RECORD_KSYMBOL = 17,
 	RECORD_LAST_OF_KERNEL = 21,
 
 	// From here on, records are written by the recorder, and have no sample id at their end.
@@ -40,6 +41,8 @@ enum record_type {
 enum {
 	MISC_CPUMODE = 7,
 	MISC_MMAP_DATA = 1 << 13,
+	MISC_COMM_EXEC = 1 << 13,
+	MISC_FORK_MADE_UP = 1 << 13,
 	MISC_SWITCH_OUT = 1 << 13,
 	MISC_SWITCH_PREEMPT = 1 << 14,
 	MISC_MMAP_BUILD_ID = 1 << 14,

@@ -61,7 +61,10 @@ static void take_user_state(const struct attr *attr, struct cursor *cur, struct 
 		cursor_skip(cur, cursor_u32(cur));
 	skip_branches(attr, cur);
 	// A kernel thread has no user registers, which an ABI of 0 says.
-	if (attr->sample_type & SAMPLE_REGS_USER && cursor_u64(cur)) {
+	uint64_t abi = attr->sample_type & SAMPLE_REGS_USER ? cursor_u64(cur) : 0;
+
+	if (abi) {
+		out->is_32_bit = abi == 1;
 		out->register_mask = attr->user_register_mask;
 		out->registers =
 			take_items(cur, (uint64_t)__builtin_popcountll(out->register_mask), 8);
@@ -90,6 +93,7 @@ static bool describe_sample(const struct event *ev, struct sample *out)
 	struct cursor cur;
 
 	out->period = period_of(attr, record);
+	out->rate_hz = attr->by_frequency ? event_time(attr->period) : 0;
 	out->address = attr->sample.ip ? load_u64(record + attr->sample.ip, attr->swap) : 0;
 	out->space = spaces[record_header_at(record, attr->swap).misc & MISC_CPUMODE];
 	out->chain = take_chain(attr, record, &cur);

@@ -92,22 +92,23 @@ static void on_comm(struct sideband *band)
 	struct str name = cursor_padded_text(&band->body, cursor_left(&band->body));
 
 	if (is_whole(band))
-		emit_task(band, EV_NAME, pid, tid, name);
+		emit_task(band, EV_NAME, pid, tid, name)[NAME_IS_EXEC].number =
+			(band->header.misc & MISC_COMM_EXEC) != 0;
 }
 
 static void on_fork_or_exit(struct sideband *band)
 {
-	int32_t pid = cursor_id(&band->body);
-
-	cursor_id(&band->body); // the parent's pid
-
+	int32_t pid = cursor_id(&band->body), parent_pid = cursor_id(&band->body);
 	int32_t tid = cursor_id(&band->body), parent_tid = cursor_id(&band->body);
 
 	if (!is_whole(band))
 		return;
 	if (band->header.type == RECORD_FORK) {
-		emit_task(band, EV_FORK, pid, tid, STR_UNKNOWN)[FORK_PARENT_TID].number =
-			parent_tid;
+		union arg_value *args = emit_task(band, EV_FORK, pid, tid, STR_UNKNOWN);
+
+		args[FORK_PARENT_TID].number = parent_tid;
+		args[FORK_PARENT_PID].number =
+			known_if(!(band->header.misc & MISC_FORK_MADE_UP), parent_pid);
 	} else if (band->trace->has_half_switches) {
 		// A task's own events end at its exit, so no record tells of its last switch.
 		band->ev.pid = pid;
@@ -154,6 +155,32 @@ static void on_mmap(struct sideband *band)
 	args[MAPPING_PATH].text = path;
 	args[MAPPING_BUILD_ID].text = build_id;
 	args[MAPPING_IS_CODE].number = is_code;
+}
+
+// A BPF program or a trampoline. Its removal changes nothing, since no sample can follow there.
+static void on_kernel_symbol(struct sideband *band)
+{
+	enum { UNREGISTER = 1 };
+	struct cursor *body = &band->body;
+	uint64_t start = cursor_u64(body);
+	uint32_t length = cursor_u32(body);
+
+	cursor_u16(body); // its type
+
+	uint16_t flags = cursor_u16(body);
+	struct str name = cursor_padded_text(body, cursor_left(body));
+
+	if (!is_whole(band) || flags & UNREGISTER ||
+	    !(band->trace->request.kinds & KIND(EV_MAPPING)))
+		return;
+	band->ev.pid = band->ev.tid = NO_ID;
+
+	union arg_value *args = emit(band, EV_MAPPING);
+
+	args[MAPPING_START].number = (int64_t)start;
+	args[MAPPING_LENGTH].number = length;
+	args[MAPPING_PATH].text = name;
+	args[MAPPING_IS_CODE].number = args[MAPPING_IS_FUNCTION].number = 1;
 }
 
 // Both kinds of record can report the same events, so the larger total counts.
@@ -248,6 +275,9 @@ static void decode_kernel_record(struct sideband *band)
 	case RECORD_MMAP2:
 		header_note_exec(band->decoder->header);
 		on_mmap(band);
+		break;
+	case RECORD_KSYMBOL:
+		on_kernel_symbol(band);
 		break;
 	case RECORD_LOST:
 	case RECORD_LOST_SAMPLES:

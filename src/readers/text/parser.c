@@ -178,6 +178,7 @@ void parser_add_frame(struct parser *parser, struct str line)
 	struct str *stack = &parser->open->stack;
 	struct buffer *spill = &parser->open_block->spill;
 
+	parser->trace->has_stacks = true;
 	if (UNLIKELY(++parser->open_frames > LIMIT_STACK_DEPTH ||
 		     stack->length > MOST_STACK_BYTES)) {
 		note_line(parser, ANOMALY_BAD_LINE, line);

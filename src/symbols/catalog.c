@@ -1,0 +1,250 @@
+#include "symbols/catalog.h"
+
+#include <sys/utsname.h>
+
+#include "symbols/demangle.h"
+
+// "/lib/modules/.../kvm-amd.ko.xz" is the module "kvm_amd"; anything else gives unknown.
+static struct str module_in_path(struct arena *arena, struct str path)
+{
+	struct str name, suffix;
+
+	if (!str_cut(str_basename(path), ".ko", &name, &suffix) ||
+	    (suffix.length && suffix.data[0] != '.'))
+		return STR_UNKNOWN;
+
+	char *copy = (char *)arena_copy(arena, name).data;
+
+	for (char *dash = copy; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return (struct str){copy, name.length};
+}
+
+static void name_binary(struct arena *arena, struct binary *binary)
+{
+	struct str path = binary->path, pid = str_skip(path, strlen("/tmp/perf-"));
+
+	binary->name =
+		str_starts(path, "[") || !str_basename(path).length ? path : str_basename(path);
+	if (binary->kind == BINARY_KERNEL)
+		binary->name = STR(KERNEL_NAME);
+	else if (binary->kind == BINARY_JIT)
+		binary->name = arena_format(arena, "[JIT] tid %.*s",
+					    STR_ARGS(str_head(pid, pid.length - strlen(".map"))));
+	else if (binary->kind == BINARY_MODULE && str_starts(path, "[") && str_ends(path, "]"))
+		binary->module = str_skip(str_head(path, path.length - 1), 1);
+	else if (binary->kind != BINARY_FILE && (binary->module = module_in_path(arena, path)).data)
+		binary->name = arena_format(arena, "[%.*s]", STR_ARGS(binary->module));
+	if (!path.length)
+		binary->name = binary->path = STR_UNKNOWN;
+}
+
+static struct binary *binary_for(struct catalog *catalog, enum binary_kind kind, struct str path,
+				 struct str build_id)
+{
+	struct buffer *key = &catalog->scratch;
+
+	key->length = 0;
+	buffer_char(key, (char)kind);
+	buffer_char(key, (char)build_id.length);
+	buffer_str(key, build_id);
+	buffer_str(key, path);
+
+	uint32_t id = intern_id(&catalog->binary_keys, buffer_view(key));
+
+	if (id < catalog->binaries.count)
+		return catalog->binaries.items[id];
+
+	struct binary *binary = ARENA_NEW(&catalog->arena, struct binary);
+	struct str kept = str_skip(intern_text(&catalog->binary_keys, id), 2);
+
+	binary->id = id;
+	binary->kind = kind;
+	binary->build_id = build_id.length ? str_head(kept, build_id.length) : STR_UNKNOWN;
+	binary->path = str_skip(kept, build_id.length);
+	name_binary(&catalog->arena, binary);
+	ARRAY_PUSH(catalog->binaries, binary);
+	return binary;
+}
+
+// `symbol` must not be in the catalog's scratch buffer.
+static uint32_t place_for(struct catalog *catalog, const struct binary *binary, struct str symbol)
+{
+	struct buffer *key = &catalog->scratch;
+
+	key->length = 0;
+	buffer_write(key, &binary->id, sizeof(binary->id));
+	buffer_str(key, symbol);
+
+	uint32_t id = intern_id(&catalog->place_keys, buffer_view(key));
+
+	if (id == catalog->places.count) {
+		struct str kept =
+			str_skip(intern_text(&catalog->place_keys, id), sizeof(binary->id));
+
+		ARRAY_PUSH(catalog->places,
+			   (struct place){binary, kept.length ? kept : STR_UNKNOWN});
+	}
+	return id;
+}
+
+uint32_t catalog_named_place(struct catalog *catalog, struct str binary, struct str symbol)
+{
+	return place_for(catalog, binary_for(catalog, BINARY_NAMED, binary, STR_UNKNOWN), symbol);
+}
+
+struct error *catalog_init(struct catalog *catalog, const char *symfs, const char *kallsyms)
+{
+	catalog_named_place(catalog, STR_UNKNOWN, STR_UNKNOWN);
+	catalog->kernel = binary_for(catalog, BINARY_KERNEL, STR(KERNEL_NAME), STR_UNKNOWN);
+	return finder_init(&catalog->finder, symfs, kallsyms);
+}
+
+void catalog_deinit(struct catalog *catalog)
+{
+	ARRAY_EACH(binary, catalog->binaries)
+		binary_deinit(*binary);
+	finder_deinit(&catalog->finder);
+	free(catalog->binaries.items);
+	free(catalog->places.items);
+	free(catalog->recorded_ids.items);
+	intern_deinit(&catalog->binary_keys);
+	intern_deinit(&catalog->place_keys);
+	intern_deinit(&catalog->recorded_paths);
+	map_deinit(&catalog->places_by_symbol);
+	buffer_deinit(&catalog->scratch);
+	arena_deinit(&catalog->arena);
+}
+
+// Code in memory without a file was written there by the process itself.
+static bool is_anonymous(struct str path)
+{
+	static const char *const prefixes[] = {"//anon",  "/dev/zero", "/anon_hugepage", "/SYSV",
+					       "/memfd:", "[anon:",    "[heap]",         "[stack"};
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (str_starts(path, prefixes[i]))
+			return true;
+	return false;
+}
+
+static struct binary *mapped_binary(struct catalog *catalog, const struct event *ev)
+{
+	struct str path = event_text(ev, MAPPING_PATH), id = event_text(ev, MAPPING_BUILD_ID);
+
+	if (event_int(ev, MAPPING_IS_FUNCTION) == 1)
+		return binary_for(catalog, BINARY_FUNCTION, path, STR_UNKNOWN);
+	if (ev->pid == NO_ID && str_starts(path, KERNEL_NAME))
+		return catalog->kernel = binary_for(catalog, BINARY_KERNEL, path, id);
+	if (ev->pid != NO_ID && is_anonymous(path)) {
+		SCOPED_FREE char *map = xformat("/tmp/perf-%d.map", ev->pid);
+
+		return binary_for(catalog, BINARY_JIT, str_from(map), STR_UNKNOWN);
+	}
+	if (!str_starts(path, "/") && !str_is(path, VDSO_NAME) &&
+	    !(ev->pid == NO_ID && str_starts(path, "[")))
+		return binary_for(catalog, BINARY_NAMED, path, STR_UNKNOWN);
+	return binary_for(catalog, ev->pid == NO_ID ? BINARY_MODULE : BINARY_FILE, path, id);
+}
+
+struct mapping catalog_mapping(struct catalog *catalog, const struct event *ev)
+{
+	uint64_t start = (uint64_t)event_int(ev, MAPPING_START);
+	uint64_t length = (uint64_t)event_int(ev, MAPPING_LENGTH);
+	struct mapping mapping = {start, start + MIN(length, UINT64_MAX - start),
+				  (uint64_t)event_int(ev, MAPPING_OFFSET),
+				  mapped_binary(catalog, ev)};
+
+	// Older kernels give the vDSO's address as its offset.
+	if (str_is(mapping.binary->path, VDSO_NAME))
+		mapping.offset = 0;
+	if (!mapping.binary->first_mapping.binary)
+		mapping.binary->first_mapping = mapping;
+	return mapping;
+}
+
+// In a pipe, build ids arrive among the events.
+static struct str recorded_build_id(struct catalog *catalog, struct str path)
+{
+	const struct trace *trace = catalog->trace;
+	uint32_t id;
+
+	for (; catalog->ids_seen < trace->build_ids.count; catalog->ids_seen++) {
+		const struct build_id *entry = &trace->build_ids.items[catalog->ids_seen];
+
+		id = intern_id(&catalog->recorded_paths, entry->path);
+		ARRAY_AT(catalog->recorded_ids, id) = entry->bytes;
+	}
+	return intern_find(&catalog->recorded_paths, path, &id) ? catalog->recorded_ids.items[id]
+								: STR_UNKNOWN;
+}
+
+static bool comes_from_here(const struct trace *trace)
+{
+	struct utsname here;
+
+	return !uname(&here) && str_is(trace->host, here.nodename) &&
+	       str_is(trace->kernel, here.release);
+}
+
+// perf files the kernel's id under the path of vmlinux, if it found one while recording.
+static struct str kernel_build_id(struct catalog *catalog)
+{
+	struct str id = recorded_build_id(catalog, STR(KERNEL_NAME));
+
+	ARRAY_EACH(entry, catalog->trace->build_ids)
+		if (!id.length && str_starts(str_basename(entry->path), "vmlinux"))
+			id = entry->bytes;
+	return id;
+}
+
+void catalog_load(struct catalog *catalog, struct binary *binary)
+{
+	struct finder *finder = &catalog->finder;
+
+	if (LIKELY(binary->status != SYMBOLS_UNSOUGHT) || binary->kind == BINARY_NAMED ||
+	    binary->kind == BINARY_FUNCTION)
+		return;
+	finder->is_local = comes_from_here(catalog->trace);
+	if (!binary->build_id.length)
+		binary->build_id = binary->kind == BINARY_KERNEL
+					   ? kernel_build_id(catalog)
+					   : recorded_build_id(catalog, binary->path);
+	if (binary->kind == BINARY_KERNEL) {
+		finder_load_kernel(finder, binary);
+	} else if (binary->kind == BINARY_MODULE) {
+		catalog_load(catalog, catalog->kernel);
+		finder_load_module(finder, catalog->kernel, binary);
+	} else if (binary->kind == BINARY_JIT) {
+		finder_load_jit(finder, binary);
+	} else {
+		finder_load_file(finder, binary);
+	}
+}
+
+uint32_t catalog_place_at(struct catalog *catalog, const struct mapping *mapping, uint64_t address)
+{
+	struct binary *binary = mapping->binary;
+
+	catalog_load(catalog, binary);
+
+	const struct symbol *symbol =
+		binary->symbols && binary_locate(binary, mapping, address, &address)
+			? symbol_table_find(binary->symbols, address)
+			: NULL;
+	uint64_t key = symbol ? (uintptr_t)symbol : (uintptr_t)binary;
+	uintptr_t number = (uintptr_t)map_get(&catalog->places_by_symbol, key);
+
+	if (!number) {
+		SCOPED_BUFFER struct buffer readable = {0};
+		struct str name = binary->kind == BINARY_FUNCTION ? binary->path : STR_UNKNOWN;
+
+		if (symbol)
+			name = demangle(symbol_name(binary->symbols, symbol), false, &readable);
+		number = place_for(catalog, binary, name) + 1;
+		// NOLINTNEXTLINE(performance-no-int-to-ptr): the map's values are plain numbers
+		// here.
+		map_put(&catalog->places_by_symbol, key, (void *)number);
+	}
+	return (uint32_t)number - 1;
+}

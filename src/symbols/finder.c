@@ -1,0 +1,316 @@
+#include "symbols/finder.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+#include "base/folder.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+
+struct error *finder_init(struct finder *finder, const char *symfs, const char *kallsyms)
+{
+	SCOPED(input) struct input *input = NULL;
+	struct stat status;
+
+	finder->symfs = symfs;
+	if (symfs && stat(symfs, &status) != 0)
+		return error_system(errno, symfs, "open");
+	if (symfs && !S_ISDIR(status.st_mode))
+		return error_remedy(
+			error_in_file(error_create(ERR_SYSTEM, "it is no folder"), symfs),
+			"Give --symfs the folder that holds the binaries.");
+	if (!kallsyms)
+		return NULL;
+	TRY(input_open(kallsyms, &input));
+	TRY(kallsyms_read(&finder->given.symbols, input));
+	finder->given.path = xstrdup(kallsyms);
+	return NULL;
+}
+
+void finder_deinit(struct finder *finder)
+{
+	struct kernel_list *lists[] = {&finder->given, &finder->cached, &finder->live};
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		kallsyms_deinit(&lists[i]->symbols);
+		free(lists[i]->path);
+	}
+	ARRAY_EACH(paths, finder->flat_paths) {
+		ARRAY_EACH(path, *paths)
+			free(*path);
+		free(paths->items);
+	}
+	free(finder->flat_paths.items);
+	intern_deinit(&finder->flat_ids);
+}
+
+void elf_pair_deinit(struct elf_pair *pair)
+{
+	elf_file_destroy(pair->code);
+	elf_file_destroy(pair->debug);
+}
+
+void build_id_write(struct buffer *out, struct str id)
+{
+	for (size_t i = 0; i < id.length; i++)
+		buffer_format(out, "%02x", (uint8_t)id.data[i]);
+}
+
+// "FOLDER/.build-id/ab/cdef..."
+static char *build_id_path(const char *folder, struct str id)
+{
+	SCOPED_BUFFER struct buffer hex = {0};
+
+	build_id_write(&hex, id);
+	return xformat("%s/.build-id/%.2s/%s", folder, buffer_view(&hex).data, hex.data + 2);
+}
+
+char *build_id_cache_entry(struct str id)
+{
+	const char *chosen = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+
+	if (!id.length || (!chosen && !home))
+		return NULL;
+
+	SCOPED_FREE char *folder = chosen ? xstrdup(chosen) : xformat("%s/.debug", home);
+
+	return build_id_path(folder, id);
+}
+
+struct elf_file *own_vdso(void)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands over the address as a number.
+	const char *image = (const char *)getauxval(AT_SYSINFO_EHDR);
+	Elf64_Ehdr header;
+
+	if (!image || image[EI_CLASS] != ELFCLASS64)
+		return NULL;
+	memcpy(&header, image, sizeof(header));
+
+	size_t size = header.e_shoff + (size_t)header.e_shnum * header.e_shentsize;
+
+	return elf_file_from_memory((struct str){image, size}, VDSO_NAME);
+}
+
+struct search {
+	struct finder *finder;
+	struct elf_pair found;
+	struct str id; // the recording's, or else that of the file that was taken on trust
+	bool has_crc;
+	uint32_t crc; // that a binary without an id expects of its debug file
+	enum binary_status failure;
+};
+
+static bool is_complete(const struct search *search)
+{
+	return search->found.code &&
+	       (search->found.debug || elf_file_has_symtab(search->found.code));
+}
+
+static bool is_same_build(const struct search *search, const struct elf_file *file)
+{
+	if (search->id.length)
+		return build_id_equal(search->id, file->build_id);
+	return search->has_crc && elf_file_crc(file) == search->crc;
+}
+
+// Takes the file over, and keeps it if it adds something.
+static void consider(struct search *search, struct elf_file *file)
+{
+	if (file && !is_same_build(search, file))
+		search->failure = SYMBOLS_MISMATCHED;
+	else if (file && !search->found.code && elf_file_has_code(file))
+		search->found.code = TAKE(file);
+	else if (file && !search->found.debug && elf_file_has_symtab(file))
+		search->found.debug = TAKE(file);
+	elf_file_destroy(file);
+}
+
+static PRINTF_LIKE(2, 3) void try_path(struct search *search, const char *format, ...)
+{
+	char path[4096];
+	va_list args;
+
+	if (is_complete(search))
+		return;
+	va_start(args, format);
+
+	int length = vsnprintf(path, sizeof(path), format, args);
+
+	va_end(args);
+	if (length < (int)sizeof(path))
+		consider(search, elf_file_open(path));
+}
+
+// Short ids are padded in some recordings, so only the start of one is a key.
+static struct str flat_key(struct str id)
+{
+	return str_head(id, 8);
+}
+
+static void list_flat_folder(struct finder *finder)
+{
+	CLEANUP(folder_deinit) struct folder folder = {0};
+
+	finder->flat_is_listed = true;
+	// A root folder need not be readable for the paths under it to be.
+	error_destroy(folder_list(finder->symfs, &folder));
+	ARRAY_EACH(entry, folder.entries) {
+		SCOPED(elf_file) struct elf_file *file = elf_file_open(entry->path);
+
+		if (!file || !file->build_id.length)
+			continue;
+
+		uint32_t id = intern_id(&finder->flat_ids, flat_key(file->build_id));
+		__typeof__(finder->flat_paths.items) paths = &ARRAY_AT(finder->flat_paths, id);
+
+		ARRAY_PUSH(*paths, xstrdup(entry->path));
+	}
+}
+
+static void try_flat_folder(struct search *search)
+{
+	struct finder *finder = search->finder;
+	uint32_t id;
+
+	if (!finder->flat_is_listed)
+		list_flat_folder(finder);
+	if (intern_find(&finder->flat_ids, flat_key(search->id), &id))
+		ARRAY_EACH(path, finder->flat_paths.items[id])
+			try_path(search, "%s", *path);
+}
+
+static void try_cache(struct search *search, const char *entry)
+{
+	static const char *const names[] = {"/elf", "/debug", "/vdso", ""};
+
+	for (size_t i = 0; entry && i < COUNT_OF(names); i++)
+		try_path(search, "%s%s", entry, names[i]);
+}
+
+static void try_caches(struct search *search)
+{
+	SCOPED_FREE char *entry = build_id_cache_entry(search->id);
+	SCOPED_BUFFER struct buffer hex = {0};
+	const char *home = getenv("HOME");
+
+	try_cache(search, entry);
+	build_id_write(&hex, search->id);
+	for (int i = 0; home && i < 2; i++)
+		try_path(search, "%s/.cache/debuginfod_client/%s/%s", home, buffer_view(&hex).data,
+			 i ? "debuginfo" : "executable");
+}
+
+// The places where debuggers look, under one root.
+static void try_debug_files(struct search *search, const char *root, const char *path)
+{
+	int folder_length = (int)(str_basename(str_from(path)).data - path);
+	struct str link;
+
+	if (search->id.length) {
+		SCOPED_FREE char *by_id = build_id_path(DEBUG_ROOT, search->id);
+
+		try_path(search, "%s%s.debug", root, by_id);
+		try_path(search, "%s" DEBUG_ROOT "%s.debug", root, path);
+		try_path(search, "%s" DEBUG_ROOT "%s", root, path);
+	}
+	if (!search->found.code || !elf_file_debug_link(search->found.code, &link, &search->crc))
+		return;
+	search->has_crc = true;
+	try_path(search, "%s%.*s%s", root, folder_length, path, link.data);
+	try_path(search, "%s%.*s.debug/%s", root, folder_length, path, link.data);
+	try_path(search, "%s" DEBUG_ROOT "%.*s%s", root, folder_length, path, link.data);
+}
+
+static struct elf_file *open_here(const struct binary *binary, const char *path)
+{
+	// A 32-bit process has another vDSO than ours.
+	if (!strcmp(path, VDSO_NAME))
+		return binary->first_mapping.start > UINT32_MAX ? own_vdso() : NULL;
+	return path[0] == '/' ? elf_file_open(path) : NULL;
+}
+
+// Without an id, only the user's word or being on the recorded machine vouches for a file.
+static void take_on_trust(struct search *search, const struct binary *binary, const char *path)
+{
+	const struct finder *finder = search->finder;
+	SCOPED_FREE char *under_root = finder->symfs ? xformat("%s/%s", finder->symfs, path) : NULL;
+	SCOPED(elf_file) struct elf_file *file = under_root ? elf_file_open(under_root) : NULL;
+
+	if (!file && (file = open_here(binary, path)) && !finder->is_local) {
+		search->failure = SYMBOLS_UNVERIFIED;
+	} else if (file) {
+		search->id = file->build_id;
+		*(elf_file_has_code(file) ? &search->found.code : &search->found.debug) =
+			TAKE(file);
+	}
+}
+
+static void try_symfs(struct search *search, const char *path)
+{
+	const char *symfs = search->finder->symfs;
+	SCOPED_FREE char *entry = build_id_path(symfs, search->id);
+
+	try_path(search, "%s/%s", symfs, path);
+	try_path(search, "%s/%s", symfs, str_basename(str_from(path)).data);
+	try_cache(search, entry);
+	if (!is_complete(search))
+		try_flat_folder(search);
+}
+
+struct elf_pair finder_search(struct finder *finder, struct binary *binary, const char *path)
+{
+	struct search search = {finder, .id = binary->build_id, .failure = SYMBOLS_MISSING};
+
+	if (!search.id.length)
+		take_on_trust(&search, binary, path);
+	if (search.id.length) {
+		if (finder->symfs)
+			try_symfs(&search, path);
+		if (!search.found.code)
+			consider(&search, open_here(binary, path));
+		try_caches(&search);
+	}
+	if (finder->symfs)
+		try_debug_files(&search, finder->symfs, path);
+	try_debug_files(&search, "", path);
+	binary->status = search.failure;
+	return search.found;
+}
+
+void finder_load_file(struct finder *finder, struct binary *binary)
+{
+	CLEANUP(elf_pair_deinit)
+	struct elf_pair pair = finder_search(finder, binary, binary->path.data);
+
+	binary_load_elf(binary, pair.code, pair.debug);
+}
+
+static bool load_jit_map(struct binary *binary, const char *root, struct str path)
+{
+	SCOPED_FREE char *whole = xformat("%s%.*s", root, STR_ARGS(path));
+	SCOPED(input) struct input *input = NULL;
+	SCOPED(error) struct error *err = input_open_regular(whole, true, &input);
+
+	if (err || (err = jit_map_read(&binary->own_symbols, input))) {
+		symbol_table_deinit(&binary->own_symbols);
+		return false;
+	}
+	binary->symbols = &binary->own_symbols;
+	binary->source = TAKE(whole);
+	return true;
+}
+
+void finder_load_jit(const struct finder *finder, struct binary *binary)
+{
+	const char *symfs = finder->symfs;
+	bool found =
+		(symfs && load_jit_map(binary, symfs, binary->path)) ||
+		(symfs && load_jit_map(binary, symfs, str_skip(binary->path, strlen("/tmp")))) ||
+		(finder->is_local && load_jit_map(binary, "", binary->path));
+
+	binary->status = found ? SYMBOLS_FOUND : SYMBOLS_MISSING;
+}

@@ -1,0 +1,34 @@
+// Turns a sample into the places on its stack. It follows what each process has mapped as the trace
+// goes by, and opens a binary only when a frame falls in it.
+#pragma once
+
+#include "symbols/catalog.h"
+#include "trace/sample.h"
+
+// The kinds that `symbolizer_follow` must see.
+#define SYMBOLIZER_KINDS (KIND(EV_MAPPING) | KIND(EV_FORK) | KIND(EV_NAME))
+
+// Ids of the catalog's places, leaf first.
+struct place_list {
+	const uint32_t *ids;
+	size_t count;
+};
+
+struct symbolizer;
+
+// The arguments are those of `finder_init`.
+struct error *symbolizer_create(const char *symfs, const char *kallsyms, struct symbolizer **out)
+	MUST_USE;
+void symbolizer_destroy(struct symbolizer *symbolizer);
+DEFINE_SCOPED(symbolizer)
+
+void symbolizer_follow(struct symbolizer *symbolizer, const struct event *ev);
+
+// At least one place. The list is valid until the next call.
+struct place_list symbolizer_resolve(struct symbolizer *symbolizer, const struct trace *trace,
+				     const struct event *ev, const struct sample *sample);
+
+const struct catalog *symbolizer_catalog(const struct symbolizer *symbolizer);
+
+// How many samples had a copy of a stack that we cannot unwind on their architecture.
+int64_t symbolizer_not_unwound(const struct symbolizer *symbolizer);

@@ -1,0 +1,27 @@
+// Recovers a stack from the registers and the copy of the stack's top that
+// `perf record --call-graph dwarf` keeps, by the call frame information in the binaries.
+#pragma once
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "symbols/binary.h"
+#include "trace/sample.h"
+
+typedef ARRAY(uint64_t) address_list;
+
+// Starts zeroed but for `find` and its context.
+struct unwinder {
+	// The mapping at an address of the sample's process, with its binary loaded; or NULL.
+	const struct mapping *(*find)(void *context, uint64_t address);
+	void *context;
+
+	ARRAY(struct frame_tables *) tables; // by binary id
+	struct arena arena;
+};
+
+void unwinder_deinit(struct unwinder *unwinder);
+
+// Appends an address inside each frame, leaf first, as far as the copy of the stack reaches. `arch`
+// is as uname spells it. Returns false for one whose registers we do not know.
+bool unwinder_run(struct unwinder *unwinder, struct str arch, const struct sample *sample,
+		  address_list *out);

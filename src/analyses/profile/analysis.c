@@ -14,7 +14,7 @@ struct profile {
 	struct context *context;
 	struct choices choices;
 	struct symbolizer *symbolizer;
-	struct tally tally;
+	struct profile_tally tally;
 	struct off_cpu off_cpu;
 	ARRAY(struct source) sources; // by type id
 	bool has_chosen_event;
@@ -52,7 +52,7 @@ static void on_sample(struct profile *self, const struct event *ev)
 	if (!filter_has_time(self->context->filter, ev->time_ns))
 		return;
 	if (UNLIKELY(!source->meter)) {
-		source->meter = tally_meter(&self->tally, ev->type->name);
+		source->meter = profile_tally_meter(&self->tally, ev->type->name);
 		source->meter->is_tracepoint = ev->kind != EV_SAMPLE;
 		source->meter->rate_hz = sample.rate_hz;
 	}
@@ -67,7 +67,7 @@ static void on_sample(struct profile *self, const struct event *ev)
 		.stack = symbolizer_resolve(self->symbolizer, model->trace, ev, &sample),
 	};
 
-	tally_add(&self->tally, &seen);
+	profile_tally_add(&self->tally, &seen);
 }
 
 static void on_event(void *context, const struct event *ev)
@@ -115,8 +115,8 @@ static struct error *profile_create(struct context *context, void **out)
 	TRY(choices_init(&self->choices, context->options));
 	TRY(symbolizer_create(options_text(context->options, "symfs"),
 			      options_text(context->options, "kallsyms"), &self->symbolizer));
-	self->tally = (struct tally){&self->choices, symbolizer_catalog(self->symbolizer),
-				     context->filter};
+	self->tally = (struct profile_tally){&self->choices, symbolizer_catalog(self->symbolizer),
+					     context->filter};
 	self->off_cpu.tally = &self->tally;
 	context->request.samples = true;
 	model_observe(context->model, self->choices.off_cpu ? &off_cpu : &on_cpu);
@@ -130,7 +130,7 @@ static void profile_destroy(void *context)
 	struct profile *self = context;
 
 	off_cpu_deinit(&self->off_cpu);
-	tally_deinit(&self->tally);
+	profile_tally_deinit(&self->tally);
 	symbolizer_destroy(self->symbolizer);
 	choices_deinit(&self->choices);
 	task_set_deinit(&self->applications);

@@ -29,7 +29,7 @@ static int compare_usages(const void *left, const void *right)
 					: COMPARE(a->binary->id, b->binary->id);
 }
 
-static void collect_usages(const struct tally *tally, usage_list *usages)
+static void collect_usages(const struct profile_tally *tally, usage_list *usages)
 {
 	ARRAY_EACH(binary, tally->catalog->binaries)
 		ARRAY_PUSH(*usages, (struct usage){*binary});

@@ -62,15 +62,15 @@ static void end_absence(struct off_cpu *self, struct absence *absence, bool arri
 		return;
 	}
 
-	struct meter *meter = tally_meter(self->tally, STR(OFF_CPU_METER));
+	struct meter *meter = profile_tally_meter(self->tally, STR(OFF_CPU_METER));
 
 	meter->has_stacks = meter->periods_vary = true;
-	tally_add(self->tally, &(struct observation){meter,
-						     absence->cpu,
-						     task,
-						     {1, absence->duration_ns},
-						     stack,
-						     first_caller(self, stack)});
+	profile_tally_add(self->tally, &(struct observation){meter,
+							     absence->cpu,
+							     task,
+							     {1, absence->duration_ns},
+							     stack,
+							     first_caller(self, stack)});
 }
 
 void off_cpu_leave(struct off_cpu *self, const struct task *task, const struct event *ev,

@@ -7,7 +7,7 @@
 
 // Starts zeroed but for the tally.
 struct off_cpu {
-	struct tally *tally;
+	struct profile_tally *tally;
 	ARRAY(struct absence) by_task;
 	ARRAY(uint8_t) place_roles; // by place
 	int64_t switches; // that had a stack

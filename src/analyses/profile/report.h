@@ -8,7 +8,7 @@
 extern const struct table_spec profile_table, stacks_table, totals_table, binaries_table;
 
 struct profile_report {
-	struct tally *tally;
+	struct profile_tally *tally;
 	struct groups groups;
 	bool chooses_tasks;
 	struct result *result;

@@ -80,7 +80,7 @@ static struct amount remainder_of(struct amount all, struct amount shown)
 
 static void collect_rows(const struct profile_report *report, row_list *rows)
 {
-	const struct tally *tally = report->tally;
+	const struct profile_tally *tally = report->tally;
 
 	MAP_EACH(each, &tally->sums) {
 		const struct entry_sums *sums = each->value;
@@ -194,7 +194,7 @@ static void add_totals(const struct profile_report *report)
 
 void report_add_profile(const struct profile_report *report)
 {
-	const struct tally *tally = report->tally;
+	const struct profile_tally *tally = report->tally;
 	struct table *table = result_add_table(report->result, &profile_table);
 	struct column *columns = (struct column *)table->spec.columns;
 	row_list rows = {0};

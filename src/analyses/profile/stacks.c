@@ -80,7 +80,7 @@ static uint32_t word_at(struct str key, size_t index)
 // Stacks that differ only in what is not shown, such as the thread or the CPU, become one.
 static void fold(struct folding *folding, const struct profile_report *report, uint32_t stack_id)
 {
-	const struct tally *tally = report->tally;
+	const struct profile_tally *tally = report->tally;
 	struct str stack = intern_text(&tally->stacks, stack_id);
 	const struct bucket *bucket = tally->buckets.items[word_at(stack, 0)];
 	const struct group *group;
@@ -134,7 +134,7 @@ static struct str stack_text(struct folding *folding, uint32_t id)
 	return buffer_view(&folding->text);
 }
 
-static void describe_chart(struct table *table, const struct tally *tally)
+static void describe_chart(struct table *table, const struct profile_tally *tally)
 {
 	struct chart_spec *chart = &table->spec.chart;
 

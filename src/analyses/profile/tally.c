@@ -1,6 +1,6 @@
 #include "analyses/profile/tally.h"
 
-void tally_deinit(struct tally *tally)
+void profile_tally_deinit(struct profile_tally *tally)
 {
 	intern_deinit(&tally->meter_names);
 	intern_deinit(&tally->bucket_keys);
@@ -16,7 +16,7 @@ void tally_deinit(struct tally *tally)
 	arena_deinit(&tally->arena);
 }
 
-struct meter *tally_meter(struct tally *tally, struct str name)
+struct meter *profile_tally_meter(struct profile_tally *tally, struct str name)
 {
 	uint32_t id = intern_id(&tally->meter_names, name);
 	struct meter **meter = &ARRAY_AT(tally->meters, id);
@@ -47,7 +47,7 @@ int64_t meter_time_ns(const struct meter *meter, struct amount amount)
 	return is_cycles && meter->rate_hz && time_ns < 0x1p63 ? (int64_t)time_ns : UNKNOWN;
 }
 
-static struct bucket *bucket_for(struct tally *tally, const struct observation *seen)
+static struct bucket *bucket_for(struct profile_tally *tally, const struct observation *seen)
 {
 	const struct choices *choices = tally->choices;
 	struct meter *meter = seen->meter;
@@ -79,7 +79,7 @@ static void add_key_part(struct buffer *key, bool is_chosen, struct str name)
 	buffer_str(key, name);
 }
 
-static uint32_t entry_for(struct tally *tally, uint32_t place_id)
+static uint32_t entry_for(struct profile_tally *tally, uint32_t place_id)
 {
 	const struct choices *choices = tally->choices;
 	const struct place *place = &tally->catalog->places.items[place_id];
@@ -98,7 +98,7 @@ static uint32_t entry_for(struct tally *tally, uint32_t place_id)
 	return entry;
 }
 
-static void find_sums(struct tally *tally, struct site *site, struct bucket *bucket)
+static void find_sums(struct profile_tally *tally, struct site *site, struct bucket *bucket)
 {
 	uint64_t key = map_key_pair(bucket->index, site->entry);
 
@@ -111,8 +111,8 @@ static void find_sums(struct tally *tally, struct site *site, struct bucket *buc
 }
 
 // Returns whether the filters show any frame.
-static bool add_frames(struct tally *tally, struct bucket *bucket, const struct observation *seen,
-		       struct amount amount)
+static bool add_frames(struct profile_tally *tally, struct bucket *bucket,
+		       const struct observation *seen, struct amount amount)
 {
 	uint64_t number = ++tally->sample_number;
 	struct site *sites = tally->sites.items, *leaf = &sites[seen->stack.ids[seen->leaf]];
@@ -136,8 +136,8 @@ static bool add_frames(struct tally *tally, struct bucket *bucket, const struct 
 	return is_shown;
 }
 
-static void add_stack(struct tally *tally, const struct bucket *bucket, struct place_list stack,
-		      struct amount amount)
+static void add_stack(struct profile_tally *tally, const struct bucket *bucket,
+		      struct place_list stack, struct amount amount)
 {
 	tally->key.length = 0;
 	buffer_write(&tally->key, &bucket->index, sizeof(bucket->index));
@@ -148,7 +148,7 @@ static void add_stack(struct tally *tally, const struct bucket *bucket, struct p
 	amount_add(&ARRAY_AT(tally->stack_amounts, id), amount);
 }
 
-void tally_add(struct tally *tally, const struct observation *seen)
+void profile_tally_add(struct profile_tally *tally, const struct observation *seen)
 {
 	struct meter *meter = seen->meter;
 	struct bucket *bucket = bucket_for(tally, seen);

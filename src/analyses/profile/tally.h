@@ -58,7 +58,7 @@ struct site {
 };
 
 // Starts zeroed but for what it borrows.
-struct tally {
+struct profile_tally {
 	const struct choices *choices;
 	const struct catalog *catalog;
 	const struct filter *filter;
@@ -79,9 +79,9 @@ struct tally {
 	struct arena arena;
 };
 
-void tally_deinit(struct tally *tally);
+void profile_tally_deinit(struct profile_tally *tally);
 
-struct meter *tally_meter(struct tally *tally, struct str name);
+struct meter *profile_tally_meter(struct profile_tally *tally, struct str name);
 
 struct observation {
 	struct meter *meter;
@@ -92,7 +92,7 @@ struct observation {
 	size_t leaf; // the frame that gets it as its own
 };
 
-void tally_add(struct tally *tally, const struct observation *seen);
+void profile_tally_add(struct profile_tally *tally, const struct observation *seen);
 
 // The CPU time that an amount of this meter stands for, or UNKNOWN.
 int64_t meter_time_ns(const struct meter *meter, struct amount amount);

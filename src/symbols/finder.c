@@ -243,9 +243,11 @@ static void take_on_trust(struct search *search, const struct binary *binary, co
 	if (!file && (file = open_here(binary, path)) && !finder->is_local) {
 		search->failure = SYMBOLS_UNVERIFIED;
 	} else if (file) {
+		struct elf_pair *found = &search->found;
+		struct elf_file **slot = elf_file_has_code(file) ? &found->code : &found->debug;
+
 		search->id = file->build_id;
-		*(elf_file_has_code(file) ? &search->found.code : &search->found.debug) =
-			TAKE(file);
+		*slot = TAKE(file);
 	}
 }
 

@@ -3,9 +3,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/escape.h"
 #include "base/units.h"
 #include "base/utf8.h"
@@ -100,18 +100,10 @@ void console_warnings(const struct result *result, const char *trace_path)
 			     STR_ARGS(*warning));
 }
 
-static int64_t clock_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 void progress_init(struct progress *progress, const char *name)
 {
 	*progress = (struct progress){.name = name,
-				      .next_at_ns = clock_ns() + 400 * NS_PER_MS,
+				      .next_at_ns = clock_ns(CLOCK_MONOTONIC) + 400 * NS_PER_MS,
 				      .enabled = is_capable_terminal(STDERR_FILENO)};
 }
 
@@ -126,9 +118,9 @@ void progress_update(struct progress *progress, double fraction, int64_t events)
 {
 	SCOPED_BUFFER struct buffer line = {0};
 
-	if (!progress->enabled || clock_ns() < progress->next_at_ns)
+	if (!progress->enabled || clock_ns(CLOCK_MONOTONIC) < progress->next_at_ns)
 		return;
-	progress->next_at_ns = clock_ns() + 100 * NS_PER_MS;
+	progress->next_at_ns = clock_ns(CLOCK_MONOTONIC) + 100 * NS_PER_MS;
 	progress->shown = true;
 	buffer_text(&line, "\r");
 	if (fraction >= 0)

@@ -6,9 +6,9 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/limits.h"
 #include "base/number.h"
 #include "base/units.h"
@@ -49,14 +49,6 @@ static struct error *open_proc(struct poller *poller, const char *root)
 	root = root ? root : "/proc";
 	poller->proc = opendir(root);
 	return poller->proc ? NULL : error_system(errno, root, "open");
-}
-
-static int64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
 // The start of the file PREFIX + NUMBER + SUFFIX in a folder; unknown if it cannot be read.

@@ -86,9 +86,12 @@ void histogram_add(struct histogram *hist, int64_t value)
 	add_totals(hist, 1, value, value, value);
 }
 
-static void merge_bucket(void *into, const struct histogram_bucket *bucket)
+static void merge_octave(uint32_t **into, const uint32_t *from)
 {
-	count_in_bucket(into, bucket->index, (uint32_t)bucket->count);
+	if (!*into)
+		*into = xcalloc(STEPS, sizeof(**into));
+	for (unsigned step = 0; step < STEPS; step++)
+		(*into)[step] += MIN(from[step], UINT32_MAX - (*into)[step]);
 }
 
 void histogram_merge(struct histogram *into, const struct histogram *from)
@@ -100,7 +103,9 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
 	}
 	if (!into->octaves)
 		switch_to_buckets(into);
-	histogram_each(from, merge_bucket, into);
+	for (unsigned octave = 0; octave < OCTAVES; octave++)
+		if (from->octaves[octave])
+			merge_octave(&into->octaves[octave], from->octaves[octave]);
 	add_totals(into, from->count, from->sum, from->min, from->max);
 }
 
@@ -116,11 +121,14 @@ void histogram_each(const struct histogram *hist,
 	}
 	for (unsigned octave = 0; hist->octaves && octave < OCTAVES; octave++) {
 		for (unsigned step = 0; hist->octaves[octave] && step < STEPS; step++) {
-			struct histogram_bucket bucket =
-				bucket_at(octave * STEPS + step, hist->octaves[octave][step]);
+			uint32_t count = hist->octaves[octave][step];
 
-			if (bucket.count)
-				visit(context, &bucket);
+			if (!count)
+				continue;
+
+			struct histogram_bucket bucket = bucket_at(octave * STEPS + step, count);
+
+			visit(context, &bucket);
 		}
 	}
 }

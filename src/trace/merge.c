@@ -24,7 +24,7 @@ void merge_reserve(struct merge *merge, size_t slots)
 	larger.times = xrealloc(NULL, larger.slots * 4, sizeof(*larger.times));
 	larger.tags = larger.times + larger.slots * 2;
 	memset(larger.times, 0xff, larger.slots * 4 * sizeof(*larger.times));
-	for (size_t leaf = merge->slots; leaf < merge->slots * 2; leaf++)
+	for (size_t leaf = merge->slots; merge->times && leaf < merge->slots * 2; leaf++)
 		merge_replay(&larger, leaf - merge->slots, merge->times[leaf], merge->tags[leaf]);
 	free(merge->times);
 	*merge = larger;

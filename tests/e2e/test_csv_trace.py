@@ -38,7 +38,8 @@ def test_rows_stay_in_file_order_and_a_step_is_never_negative():
     assert tables("latency", "-", "--pair", "a,b", input=trace)["latency"][0]["min_ns"] == 0
 
 
-@pytest.mark.parametrize("row", ["n/a,a", "-1,a", "1.5,", "1,5,a", "1.2.3,a", '"1,2.5",a', "1e99,a"])
+@pytest.mark.parametrize("row",
+                         ["n/a,a", "-1,a", "1.5,", "1,5,a", "1.2.3,a", '"1,2.5",a', "1e99,a"])
 def test_a_bad_row_is_skipped_with_its_line(row):
     done = run("events", "-", input=f"tstamp,entry\n1,good\n{row}\n".encode())
     assert "line 3" in done.err and len(done.out.splitlines()) == 2

@@ -76,7 +76,8 @@ def test_preemption_is_taken_out_of_the_exit_that_it_fell_in():
 
 def test_amd_reasons_come_from_the_second_table():
     found = exits(FIXTURES / "scheduler" / "13-kvm-svm.data.zst")
-    assert {key: row["total_ns"] for key, row in found.items()} == {(10, "hlt"): MS, (10, "npf"): MS}
+    assert {key: row["total_ns"] for key, row in found.items()} == {
+        (10, "hlt"): MS, (10, "npf"): MS}
 
 
 def test_every_spelling_of_an_exit_is_read_and_the_unknowable_is_null():
@@ -104,8 +105,9 @@ def test_arm64_exits_of_a_perf_data_are_named_without_its_tables(tmp_path):
     assert {key[1] for key in exits("-", input=data)} == {"120", "1024"}
 
 
-HALT = script(switch(0, 0, "R", 7), kvm_entry(10, 7), kvm_exit(100, 7, "HLT"), switch(110, 7, "S", 0),
-              waking(400, 7), switch(450, 0, "R", 7), kvm_entry(500, 7), kvm_exit(600, 7, "CPUID"))
+HALT = script(switch(0, 0, "R", 7), kvm_entry(10, 7), kvm_exit(100, 7, "HLT"),
+              switch(110, 7, "S", 0), waking(400, 7), switch(450, 0, "R", 7),
+              kvm_entry(500, 7), kvm_exit(600, 7, "CPUID"))
 
 
 @pytest.mark.parametrize("window, vcpu, halts", [
@@ -122,9 +124,10 @@ def test_a_window_clips_a_vcpus_time_and_takes_whole_the_exits_that_end_in_it(wi
 
 
 def test_an_exit_across_lost_events_is_counted_but_not_timed():
-    trace = script(kvm_exit(0, 7, "CPUID"), lost(5, 0), kvm_entry(900, 7), kvm_exit(910, 7, "CPUID"),
-                   kvm_entry(912, 7))
-    assert pick(exits("-", input=trace)[7, "CPUID"], "count", "untimed", "total_ns") == (2, 1, 2 * US)
+    trace = script(kvm_exit(0, 7, "CPUID"), lost(5, 0), kvm_entry(900, 7),
+                   kvm_exit(910, 7, "CPUID"), kvm_entry(912, 7))
+    row = exits("-", input=trace)[7, "CPUID"]
+    assert pick(row, "count", "untimed", "total_ns") == (2, 1, 2 * US)
 
 
 def test_an_mmio_read_that_is_traced_twice_counts_once():

@@ -146,12 +146,13 @@ def test_events_pair_by_their_names_and_nest():
 
 
 def test_the_slowest_are_split_into_running_waiting_and_asleep():
-    trace = script(switch(0, 0, "R", 1), enter(10, 1, "fsync"), switch(20, 1, "D", 0), waking(70, 1),
-                   switch(90, 0, "R", 1), leave(95, 1, "fsync", -5))
+    trace = script(switch(0, 0, "R", 1), enter(10, 1, "fsync"), switch(20, 1, "D", 0),
+                   waking(70, 1), switch(90, 0, "R", 1), leave(95, 1, "fsync", -5))
     (row,) = tables("latency", "-", input=trace)["worst"]
     assert pick(row, "start_ns", "duration_ns", "run_ns", "wait_ns", "sleep_ns", "errno") == (
         at(10), 85 * US, 15 * US, 20 * US, 50 * US, 5)
-    (row,) = tables("latency", "-", input=script(enter(0, 1, "fsync"), leave(1, 1, "fsync")))["worst"]
+    trace = script(enter(0, 1, "fsync"), leave(1, 1, "fsync"))
+    (row,) = tables("latency", "-", input=trace)["worst"]
     assert pick(row, "run_ns", "wait_ns", "sleep_ns") == (None, None, None)
 
 
@@ -205,7 +206,8 @@ def test_the_histogram_is_drawn_and_each_stops_at_top():
     text = run("latency", SYSCALLS, "--name", "^fsync$", "--histogram", "--table", "histogram").out
     assert "syscall fsync" in text and "█" in text
     assert sum(int(row.split()[5]) for row in text.splitlines() if " to " in row) == 40
-    assert len(run("latency", SYSCALLS, "--each", "--top", 3, "--format", "csv").out.splitlines()) == 4
+    listed = run("latency", SYSCALLS, "--each", "--top", 3, "--format", "csv").out
+    assert len(listed.splitlines()) == 4
 
 
 def test_a_pair_is_matched_by_thread_or_by_fields():

@@ -53,10 +53,11 @@ static bool is_wanted(struct latency *self, const struct pair *pair)
 static void on_pair(void *state, const struct pair *pair)
 {
 	struct latency *self = state;
-	bool is_whole = self->chain && pair->name == chain_whole(self->chain);
-
 	if (!is_wanted(self, pair))
 		return;
+
+	bool is_whole = self->chain && pair->name == chain_whole(self->chain);
+
 	latency_collector_add(&self->collector, pair, !is_whole);
 	if (UNLIKELY(self->instances) && pair->fate == PAIR_COMPLETE && !is_whole &&
 	    !self->instances->sink_is_full && filter_has_task(self->context->filter, pair->task))

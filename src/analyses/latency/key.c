@@ -79,7 +79,7 @@ static void search_field(struct field_sink *sink, const struct field *field)
 
 		for (size_t rank = 1; rank != search->ranks[i] && str_split(&names, '=', &name);
 		     rank++) {
-			if (str_equal(name, field->name)) {
+			if (field->name.data && str_equal(name, field->name)) {
 				search->values[i] = value_of(field);
 				search->ranks[i] = rank;
 				break;

@@ -187,8 +187,7 @@ static row_list rows_of(const struct latency_report *report, bool per_task)
 	CLEANUP(intern_deinit) struct intern keys = {0};
 	row_list rows = {0};
 
-	if (report->collector->by_task)
-		groups_init(&groups, &context->model->tasks, context->filter, any_task, NULL);
+	groups_init(&groups, &context->model->tasks, context->filter, any_task, NULL);
 	ARRAY_EACH(each, report->collector->all) {
 		const struct latency_stats *stats = *each;
 		const struct group *group =

@@ -135,13 +135,6 @@ static void on_exec(struct model *model, const struct event *ev)
 	task->exited = false;
 }
 
-static void track_interrupt(struct cpu *cpu, uint8_t context, bool entering)
-{
-	if (cpu)
-		cpu->interrupt =
-			(uint8_t)(entering ? cpu->interrupt | context : cpu->interrupt & ~context);
-}
-
 static inline void apply(struct model *model, struct cpu *cpu, const struct event *ev)
 {
 	switch (ev->kind) {
@@ -181,15 +174,12 @@ static inline void apply(struct model *model, struct cpu *cpu, const struct even
 		break;
 	case EV_IRQ_ENTRY:
 	case EV_VECTOR_ENTRY:
-		track_interrupt(cpu, EVENT_HARDIRQ, true);
-		break;
 	case EV_IRQ_EXIT:
 	case EV_VECTOR_EXIT:
-		track_interrupt(cpu, EVENT_HARDIRQ, false);
-		break;
 	case EV_SOFTIRQ_ENTRY:
 	case EV_SOFTIRQ_EXIT:
-		track_interrupt(cpu, EVENT_SOFTIRQ, ev->kind == EV_SOFTIRQ_ENTRY);
+		if (cpu)
+			cpu->interrupt = interrupt_after(cpu, ev);
 		break;
 	default:
 		break;

@@ -152,5 +152,16 @@ static inline struct task *model_current(struct model *model, const struct event
 	return task;
 }
 
+// What `cpu->interrupt` becomes with this event, which is of INTERRUPT_KINDS.
+static inline uint8_t interrupt_after(const struct cpu *cpu, const struct event *ev)
+{
+	kind_set kind = KIND(ev->kind);
+	unsigned context = kind & (KIND(EV_SOFTIRQ_ENTRY) | KIND(EV_SOFTIRQ_EXIT)) ? EVENT_SOFTIRQ
+										   : EVENT_HARDIRQ;
+	bool enters = kind & (KIND(EV_IRQ_ENTRY) | KIND(EV_VECTOR_ENTRY) | KIND(EV_SOFTIRQ_ENTRY));
+
+	return (uint8_t)(enters ? cpu->interrupt | context : cpu->interrupt & ~context);
+}
+
 // How many CPUs have events.
 size_t model_cpu_count(const struct model *model);

@@ -1,0 +1,139 @@
+// The table `timeline`: the tasks of the chain, and the CPUs that matter most, around the stall.
+#include "analyses/why/explain.h"
+#include "analyses/why/watch.h"
+#include "analyses/why/words.h"
+
+enum { MOST_TASKS = 5, MOST_CPUS = 6 };
+
+static const struct column columns[] = {
+	{"lane", COL_TEXT, ROLE_KEY, 1},     {"kind", COL_TEXT, ROLE_DETAIL, 1},
+	{"tid", COL_ID, ROLE_DETAIL, 1},     {"name", COL_TEXT, ROLE_DETAIL, 1},
+	{"start_ns", COL_TIME, ROLE_KEY, 1}, {"duration_ns", COL_DURATION, ROLE_DETAIL, 1},
+};
+const struct table_spec stall_timeline_table = {"timeline", NULL, TABLE_COLUMNS(columns),
+						.view = VIEW_TIMELINE};
+
+struct drawing {
+	const struct second_pass *pass;
+	const struct watch *watch;
+	struct table *table;
+	int32_t cpus[MOST_CPUS];
+	size_t cpu_count;
+};
+
+static void add_stretch(const struct drawing *drawing, const char *lane, uint32_t filler,
+			int64_t offset_ns, int64_t ns)
+{
+	const struct second_pass *pass = drawing->pass;
+	const struct task *task = NULL;
+	const char *kind = "interrupt";
+
+	if (filler >= STRIP_TASK) {
+		task = second_pass_original(pass,
+					    pass->model->tasks.all.items[filler - STRIP_TASK]);
+		kind = task_is_same(task, drawing->watch->stall->task) ? "running" : "task";
+	} else if (filler >= STRIP_STATE) {
+		kind = task_state_name(filler - STRIP_STATE);
+	}
+	if (task && task_is_idle(task)) {
+		task = NULL;
+		kind = "idle";
+	}
+	TABLE_ADD(drawing->table, CELL_CSTR(lane), CELL_CSTR(kind),
+		  CELL_INT(task ? task->tid : UNKNOWN),
+		  CELL_TEXT(task ? naming_label(pass->context->naming, task) : STR_UNKNOWN),
+		  CELL_INT(drawing->watch->scale.start_ns + offset_ns), CELL_INT(ns));
+}
+
+static void add_strip(const struct drawing *drawing, const char *lane, const struct strip *strip)
+{
+	const struct strip_scale *scale = &drawing->watch->scale;
+	int64_t length_ns = scale->end_ns - scale->start_ns;
+	int64_t cells = length_ns / scale->cell_ns + (length_ns % scale->cell_ns > 0);
+
+	for (int64_t first = 0, next; first < cells; first = next) {
+		uint32_t filler = strip_filler(strip, scale, first);
+
+		for (next = first + 1; next < cells && strip_filler(strip, scale, next) == filler;)
+			next++;
+		if (filler != STRIP_NOTHING)
+			add_stretch(drawing, lane, filler, first * scale->cell_ns,
+				    (next == cells ? length_ns : next * scale->cell_ns) -
+					    first * scale->cell_ns);
+	}
+}
+
+static void add_task(const struct drawing *drawing, const struct task *task)
+{
+	const struct watch *watch = drawing->watch;
+	const struct task *original = second_pass_original(drawing->pass, task);
+	struct strip strip = {0};
+
+	ARRAY_EACH(each, watch->history.episodes)
+		if (each->task == task && !each->is_call)
+			strip_paint(&strip, &watch->scale, STRIP_STATE + each->state,
+				    each->start_ns, each->end_ns);
+	add_strip(drawing, phrase_task(drawing->pass->context, original).text, &strip);
+}
+
+static bool can_add_cpu(const struct drawing *drawing, int32_t cpu)
+{
+	const struct watch *watch = drawing->watch;
+
+	for (size_t i = 0; i < drawing->cpu_count; i++)
+		if (drawing->cpus[i] == cpu)
+			return false;
+	return drawing->cpu_count < MOST_CPUS && (size_t)cpu < watch->strips.count &&
+	       watch->strips.items[cpu];
+}
+
+static void choose_cpu(struct drawing *drawing, int32_t cpu)
+{
+	if (can_add_cpu(drawing, cpu))
+		drawing->cpus[drawing->cpu_count++] = cpu;
+}
+
+static int64_t idle_ns_of(const struct causes *causes, int32_t cpu)
+{
+	return (size_t)cpu < causes->visits.count ? causes->visits.items[cpu].idle_ns : 0;
+}
+
+// Those on which the stall and its chain took place; then, for a wait, the idlest of the others.
+static void choose_cpus(struct drawing *drawing)
+{
+	const struct watch *watch = drawing->watch;
+
+	ARRAY_EACH(cause, watch->causes.rows)
+		choose_cpu(drawing, cause->cpu);
+	ARRAY_EACH(link, watch->links)
+		choose_cpu(drawing, link->episode.cpu);
+	ARRAY_EACH(link, watch->links)
+		if (link->episode.waker.known && state_is_rest(link->episode.state))
+			choose_cpu(drawing, link->episode.waker.cpu);
+	for (size_t round = 0; watch->stall->state == TASK_WAITING && round < MOST_CPUS; round++) {
+		int32_t idlest = NO_ID;
+
+		for (int32_t cpu = 0; (size_t)cpu < watch->strips.count; cpu++)
+			if (can_add_cpu(drawing, cpu) &&
+			    (idlest == NO_ID ||
+			     idle_ns_of(&watch->causes, cpu) > idle_ns_of(&watch->causes, idlest)))
+				idlest = cpu;
+		choose_cpu(drawing, idlest);
+	}
+}
+
+void timeline_add(const struct second_pass *pass, const struct watch *watch, struct result *result)
+{
+	struct drawing drawing = {pass, watch, result_add_table(result, &stall_timeline_table)};
+
+	TABLE_ADD(drawing.table, CELL_CSTR("stall"), CELL_CSTR("stall"), CELL_INT(UNKNOWN),
+		  CELL_TEXT(STR_UNKNOWN), CELL_INT(watch->stall->start_ns),
+		  CELL_INT(interval_ns(watch->stall)));
+	for (size_t i = 0; i < MIN(watch->links.count, MOST_TASKS); i++)
+		if (watch->links.items[i].kind != LINK_INTERRUPT)
+			add_task(&drawing, watch->links.items[i].episode.task);
+	choose_cpus(&drawing);
+	for (size_t i = 0; i < drawing.cpu_count; i++)
+		add_strip(&drawing, phrase_cpu(drawing.cpus[i]).text,
+			  watch->strips.items[drawing.cpus[i]]);
+}

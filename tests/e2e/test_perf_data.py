@@ -278,3 +278,23 @@ def test_corrupted_recordings_never_crash():
             struct.pack_into("<H", content, rng.randrange(8, len(content) - 2),
                              rng.choice([0, 1, 0xffff, rng.getrandbits(16)]))
         run("tasks", "-", input=bytes(content), status=(0, 1))
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_file_long_enough_for_threads_reads_as_it_does_through_a_pipe(tmp_path, damaged):
+    data = PerfData()
+    for turn in range(70):
+        for cpu in (1, 0):
+            for step in range(500):
+                prev, next = (10 + cpu, 0) if step % 2 else (0, 10 + cpu)
+                data.switch(S + turn * MS + step * US + cpu, cpu, prev, "R", next)
+        data.add(pd.FINISHED_ROUND)
+        if damaged and turn == 55:
+            data.add(pd.SAMPLE)
+    content, path = data.file(), tmp_path / "long.data"
+    path.write_bytes(content)
+    result = tables("tasks", path)
+    assert result == tables("tasks", "-", input=content)
+    assert [row["switch_ins"] for row in result["tasks"]] == [70 * 250] * 2
+    assert anomalies(path) == ({"bad_record": 1} if damaged else {})
+    assert len(tables("events", path, "--from", "45ms", "--top", 2)["events"]) == 2

@@ -158,7 +158,8 @@ static void row_merge(struct row *into, const struct row *from)
 	}
 	into->pid = known_if(into->pid == from->pid, into->pid);
 	into->number = known_if(into->number == from->number, into->number);
-	into->vm = str_equal(into->vm, from->vm) ? into->vm : STR_UNKNOWN;
+	into->vm = into->vm.data && from->vm.data && str_equal(into->vm, from->vm) ? into->vm
+										   : STR_UNKNOWN;
 	into->vcpus += from->vcpus;
 	into->exits += from->exits;
 	accumulate(&into->guest_ns, from->guest_ns);

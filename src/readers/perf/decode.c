@@ -110,6 +110,16 @@ decode_sample(struct trace *trace, const struct attr *attr, const struct ordered
 	ev->args_size = 0;
 }
 
+enum { PREFETCH_DISTANCE = 16 };
+
+// Another thread read the record in, so it is in no cache of this one.
+static inline void prefetch(const struct ordered_record *record)
+{
+	__builtin_prefetch(record->entry);
+	__builtin_prefetch(record->bytes);
+	__builtin_prefetch(record->bytes + 64);
+}
+
 // Inlined twice, so that the usual byte order costs no test.
 static inline __attribute__((always_inline)) struct error *
 decode_all(struct decoder *decoder, const struct ordered_record *records, size_t count,
@@ -119,6 +129,8 @@ decode_all(struct decoder *decoder, const struct ordered_record *records, size_t
 	struct attr *const *attrs = header->attrs.all.items;
 
 	for (const struct ordered_record *record = records; record < records + count; record++) {
+		if (LIKELY(record + PREFETCH_DISTANCE < records + count))
+			prefetch(record + PREFETCH_DISTANCE);
 		if (UNLIKELY(record->entry->type != RECORD_SAMPLE)) {
 			TRY(decode_sideband(decoder, record, batch));
 			continue;

@@ -14,7 +14,6 @@ enum {
 	// is counted, and memory does not.
 	MOST_LANES = 4096,
 	MOST_FINISHED = 16,
-	PREFETCH_DISTANCE = 6,
 };
 
 void order_init(struct order *order, struct header *header)
@@ -27,6 +26,7 @@ void order_init(struct order *order, struct header *header)
 void order_deinit(struct order *order)
 {
 	feeder_deinit(&order->feeder);
+	block_destroy(order->held);
 	ARRAY_EACH(block, order->waiting)
 		block_destroy(*block);
 	ARRAY_EACH(block, order->finished)
@@ -140,12 +140,20 @@ static void note_damage(const struct order *order, const struct block *block)
 
 static struct error *scan_one(struct order *order)
 {
-	struct block *block;
+	struct block *block = TAKE(order->held);
 
-	TRY(feeder_next(&order->feeder, &block));
+	if (!block)
+		TRY(feeder_next(&order->feeder, &block));
 	if (!block) {
 		order->all_scanned = true;
 		order->settled_ns = INT64_MAX;
+		return NULL;
+	}
+
+	bool has_news = block->is_description || block->bad_records || block->damage;
+
+	if (has_news && order->stops_at_news) {
+		order->held = block;
 		return NULL;
 	}
 
@@ -155,7 +163,8 @@ static struct error *scan_one(struct order *order)
 	*settling = block->settled_ns;
 	order->offset = block->offset;
 	order->bytes_scanned += block->size;
-	note_damage(order, block);
+	if (has_news)
+		note_damage(order, block);
 	if (block->is_description || !block->pages->entries.count) {
 		struct error *err = block->is_description ? header_apply_record(order->header,
 										block->pages->bytes)
@@ -216,12 +225,6 @@ static size_t drain(struct order *order, int64_t limit_ns, struct ordered_record
 		const struct entry *entry = lane->next++;
 
 		records[count++] = (struct ordered_record){lane->bytes + entry->offset, entry};
-		if (LIKELY(lane->end - entry > PREFETCH_DISTANCE)) {
-			const uint8_t *later = lane->bytes + entry[PREFETCH_DISTANCE].offset;
-
-			__builtin_prefetch(later + 24);
-			__builtin_prefetch(later + 88);
-		}
 		if (LIKELY(lane->next < lane->end)) {
 			merge_set(merge, slot, lane->next->time_ns, lane->sequence);
 			continue;
@@ -266,7 +269,7 @@ struct error *order_fill(struct order *order, struct ordered_record *records, si
 					room - filled);
 		else if (merge_is_before(&order->merge, settled_ns)) // a tie with a later block
 			filled += drain(order, settled_ns, records + filled, 1);
-		else if (!order->all_scanned)
+		else if (!order->all_scanned && !(order->held && order->stops_at_news))
 			TRY(scan_one(order));
 		else
 			break;

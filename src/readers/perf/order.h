@@ -42,6 +42,11 @@ struct order {
 	ARRAY(size_t) free_slots;
 	block_list finished; // their records are still lent out
 
+	// While this is set, `order_fill` stops at a block that would change the trace or the
+	// attributes, and holds it for a later call.
+	bool stops_at_news;
+	struct block *held;
+
 	int spool_fd;
 	uint64_t spool_size;
 	uint64_t offset, bytes_scanned, bytes_finished; // for progress
@@ -54,3 +59,17 @@ void order_deinit(struct order *order);
 // Writes up to `room` records, and none at the end.
 struct error *order_fill(struct order *order, struct ordered_record *records, size_t room,
 			 size_t *count) MUST_USE;
+
+struct order_progress {
+	double finished; // of what has been scanned, or negative before anything is
+	uint64_t offset; // up to which it has
+	bool all_scanned;
+};
+
+static inline struct order_progress order_progress(const struct order *order)
+{
+	double scanned = (double)order->bytes_scanned;
+
+	return (struct order_progress){scanned > 0 ? (double)order->bytes_finished / scanned : -1,
+				       order->offset, order->all_scanned};
+}

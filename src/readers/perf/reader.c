@@ -3,14 +3,14 @@
 
 #include "base/folder.h"
 #include "readers/perf/decode.h"
+#include "readers/perf/relay.h"
 
 struct perf {
 	struct header header;
-	struct order order;
+	struct relay relay;
 	struct decoder decoder;
 	ARRAY(struct input *) inputs; // the files of a folder
 	uint64_t total_bytes;
-	struct ordered_record records[BATCH_EVENTS];
 };
 
 extern const struct reader perf_reader;
@@ -34,7 +34,7 @@ static int perf_probe(const struct input *input, struct str head)
 
 static void add_section(struct perf *perf, struct data_section section)
 {
-	ARRAY_PUSH(perf->order.feeder.scanner.sections, section);
+	ARRAY_PUSH(perf->relay.order.feeder.scanner.sections, section);
 	perf->total_bytes += input_size(section.input);
 }
 
@@ -113,7 +113,7 @@ static struct error *perf_open(struct trace *trace)
 	bool is_folder = input_is_folder(input);
 
 	perf->decoder.header = &perf->header;
-	order_init(&perf->order, &perf->header);
+	relay_init(&perf->relay, &perf->header);
 	if (is_folder) {
 		TRY(open_in_folder(folder, "data", &input));
 		ARRAY_PUSH(perf->inputs, input);
@@ -130,18 +130,18 @@ static struct error *perf_open(struct trace *trace)
 static struct error *perf_next(struct trace *trace, struct batch *batch)
 {
 	struct perf *perf = trace->state;
-	const struct order *order = &perf->order;
+	const struct order_progress *progress = &perf->relay.progress;
+	const struct ordered_record *records;
 
 	for (size_t count = 1; count && !batch->count;) {
-		TRY(order_fill(&perf->order, perf->records, BATCH_EVENTS, &count));
-		TRY(decoder_run(&perf->decoder, perf->records, count, batch));
+		TRY(relay_next(&perf->relay, &records, &count));
+		TRY(decoder_run(&perf->decoder, records, count, batch));
 	}
-	if (order->bytes_scanned &&
-	    (order->all_scanned || input_is_seekable(perf->header.data.input)))
+	if (progress->finished >= 0 && progress->all_scanned)
+		trace->progress = progress->finished;
+	else if (progress->finished >= 0 && input_is_seekable(perf->header.data.input))
 		trace->progress =
-			(double)order->bytes_finished / (double)order->bytes_scanned *
-			(order->all_scanned ? 1
-					    : (double)order->offset / (double)perf->total_bytes);
+			progress->finished * (double)progress->offset / (double)perf->total_bytes;
 	return NULL;
 }
 
@@ -149,7 +149,7 @@ static void perf_close(struct trace *trace)
 {
 	struct perf *perf = trace->state;
 
-	order_deinit(&perf->order);
+	relay_deinit(&perf->relay);
 	decoder_deinit(&perf->decoder);
 	header_deinit(&perf->header);
 	ARRAY_EACH(input, perf->inputs)

@@ -56,3 +56,12 @@ struct error *spool_next(struct spool *spool, struct str *records)
 	*records = (struct str){spool->block.data, length};
 	return NULL;
 }
+
+struct error *spool_drain(struct spool *spool, struct buffer *out)
+{
+	for (struct str records = STR("");; buffer_str(out, records)) {
+		TRY(spool_next(spool, &records));
+		if (!records.length)
+			return NULL;
+	}
+}

@@ -1,0 +1,24 @@
+// What the drop-ins share in reading and writing files.
+#pragma once
+
+#include "base/output.h"
+
+// The caller frees the result. An empty folder is the current one.
+char *path_join(const char *folder, const char *name);
+
+// The folder that holds `path`. The caller frees it.
+char *path_folder(const char *path);
+
+bool path_exists(const char *path);
+bool path_is_folder(const char *path);
+
+// Makes what `name` holds from `start` on fit into a file's name, by turning '/' and control
+// characters into '_'.
+void tame_file_name(struct buffer *name, size_t start);
+
+// Hands each line of a config file to `take`, without its end. Errors get the file and the line.
+struct error *config_read(const char *path, struct error *(*take)(void *self, struct str line),
+			  void *self) MUST_USE;
+
+// Splits "key = value" or "key: value", and trims both.
+bool config_split(struct str line, struct str *key, struct str *value);

@@ -39,6 +39,7 @@ target_include_directories(core PUBLIC src "${GENERATED}")
 
 include(cmake/libraries.cmake)
 include(cmake/registries.cmake)
+include(cmake/page.cmake)
 
 add_executable(coresift src/cli/main.c)
 target_compile_definitions(coresift PRIVATE CORESIFT_VERSION="${PROJECT_VERSION}")

@@ -4,7 +4,7 @@
 #include "base/escape.h"
 #include "render/render.h"
 
-static void write_cell(struct buffer *out, const struct column *column, union cell cell)
+void json_write_cell(struct buffer *out, const struct column *column, union cell cell)
 {
 	column = column_of_cell(column, cell);
 	if (cell_is_null(column, cell))
@@ -29,7 +29,7 @@ void json_write_row(struct buffer *out, const struct table *table, const union c
 
 		at = i ? ascii_put(at, STR(", \"")) : ascii_put(at, STR("{\""));
 		buffer_advance_to(out, ascii_put(ascii_put(at, name), STR("\": ")));
-		write_cell(out, &table->spec.columns[i], row[i]);
+		json_write_cell(out, &table->spec.columns[i], row[i]);
 	}
 	buffer_char(out, '}');
 }

@@ -1,0 +1,4 @@
+// The page's script and style, which cmake/page.cmake bundles from web/. Both are terminated.
+#pragma once
+
+extern const unsigned char page_script[], page_style[];

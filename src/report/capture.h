@@ -1,0 +1,13 @@
+// The analysis that gathers what only the page needs. It runs last, after those of the commands.
+#pragma once
+
+#include "analyses/analysis.h"
+#include "report/redact.h"
+
+// The job's argument.
+struct capture_request {
+	struct buffer *series; // receives a JSON object: `Series` in web/src/data/page.ts
+	struct redactor *redactor; // learns the trace's names; may be NULL
+};
+
+extern const struct analysis capture_analysis;

@@ -1,0 +1,111 @@
+#include "report/document.h"
+
+#include "base/escape.h"
+#include "report/assets.h"
+#include "report/tables.h"
+
+// What one run may add to the page, and how much of that its tables get whatever else it has.
+enum { RUN_BYTES = 4700000, LEAST_TABLE_BYTES = 1000000, COMPARISON_BYTES = 500000 };
+
+static void write_sentences(struct buffer *out, const sentence_list *sentences)
+{
+	buffer_char(out, '[');
+	ARRAY_EACH(sentence, *sentences) {
+		buffer_text(out, sentence > sentences->items ? "," : "");
+		escape_json(out, *sentence);
+	}
+	buffer_char(out, ']');
+}
+
+static void write_run(struct buffer *out, const struct report_run *run)
+{
+	size_t room = RUN_BYTES - MIN(run->series.length, RUN_BYTES - LEAST_TABLE_BYTES);
+
+	buffer_text(out, "{\"name\":");
+	escape_json(out, run->name);
+	buffer_text(out, ",\"warnings\":");
+	write_sentences(out, &run->result.warnings);
+	buffer_text(out, ",\"tables\":");
+	page_tables_write(out, &run->result, room);
+	buffer_text(out, ",\n\"series\":");
+	buffer_write(out, run->series.data, run->series.length);
+	buffer_text(out, ",\n\"comparison\":{\"remarks\":");
+	write_sentences(out, &run->comparison.warnings);
+	buffer_text(out, ",\"tables\":");
+	page_tables_write(out, &run->comparison, COMPARISON_BYTES);
+	buffer_text(out, "}}");
+}
+
+// As the user would write them. A pattern may hold a name.
+static void write_filters(struct buffer *out, const struct report_request *request)
+{
+	SCOPED_BUFFER struct buffer line = {0};
+
+	for (size_t i = 0; request->options && i < request->options->given.count; i++) {
+		const struct option_value *option = &request->options->given.items[i];
+		const char *name = option->spec->name;
+		bool hidden = request->redact && !strcmp(name, "task");
+
+		if (!option_spec_find(filter_options, str_from(name)))
+			continue;
+		buffer_format(&line, "%s--%s ", line.length ? " " : "", name);
+		escape_shell(&line, str_from(hidden ? "..." : option->value));
+	}
+	escape_json(out, buffer_view(&line));
+}
+
+static void write_data(struct buffer *out, const struct report_request *request,
+		       const report_run_list *runs, struct str title)
+{
+	buffer_text(out, "{\"title\":");
+	escape_json(out, title);
+	buffer_text(out, ",\"view\":");
+	escape_json(out, str_from(request->view ? request->view : "overview"));
+	buffer_format(out, ",\"redacted\":%s,\"filters\":", request->redact ? "true" : "false");
+	write_filters(out, request);
+	buffer_text(out, ",\"runs\":[\n");
+	ARRAY_EACH(run, *runs) {
+		buffer_text(out, run > runs->items ? ",\n" : "");
+		write_run(out, run);
+	}
+	buffer_text(out, "]}");
+}
+
+static void write_title(struct buffer *out, const struct report_request *request,
+			const report_run_list *runs)
+{
+	if (request->title) {
+		buffer_text(out, request->title);
+		return;
+	}
+	buffer_str(out, runs->items[0].name);
+	if (runs->count == 2)
+		buffer_format(out, " and %.*s", STR_ARGS(runs->items[1].name));
+	else if (runs->count > 2)
+		buffer_format(out, " and %zu other runs", runs->count - 1);
+}
+
+void document_write(struct buffer *out, const struct report_request *request,
+		    const report_run_list *runs)
+{
+	SCOPED_BUFFER struct buffer title = {0};
+
+	write_title(&title, request, runs);
+	// The policy keeps the page off the network even if a name were to get through as markup.
+	buffer_text(out,
+		    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+		    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+		    "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:\">\n"
+		    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+		    "<link rel=\"icon\" href=\"data:,\">\n<title>");
+	escape_xml(out, buffer_view(&title));
+	buffer_text(out, " - coresift</title>\n<style>");
+	buffer_text(out, (const char *)page_style);
+	buffer_text(out,
+		    "</style>\n</head>\n<body>\n<noscript>This page needs JavaScript.</noscript>\n"
+		    "<script id=\"data\" type=\"application/json\">");
+	write_data(out, request, runs, buffer_view(&title));
+	buffer_text(out, "</script>\n<script>");
+	buffer_text(out, (const char *)page_script);
+	buffer_text(out, "</script>\n</body>\n</html>\n");
+}

@@ -1,0 +1,161 @@
+#include "report/report.h"
+
+#include <sys/stat.h>
+
+#include "compare/diff.h"
+#include "report/capture.h"
+#include "report/cpu_profile.h"
+#include "report/document.h"
+
+struct report {
+	const struct report_request *request;
+	report_run_list runs;
+	struct redactor redactor;
+};
+
+static void report_deinit(struct report *report)
+{
+	ARRAY_EACH(run, report->runs) {
+		result_deinit(&run->result);
+		result_deinit(&run->comparison);
+		buffer_deinit(&run->series);
+	}
+	free(report->runs.items);
+	redactor_deinit(&report->redactor);
+}
+
+static struct str trimmed_path(const char *path)
+{
+	struct str text = str_from(path);
+
+	while (text.length > 1 && str_ends(text, "/"))
+		text.length--;
+	return str_is(text, "-") ? STR("standard input") : text;
+}
+
+// The file's name, or its whole path if another run has that name too.
+static struct str name_of_run(const struct report_request *request, size_t index)
+{
+	struct str path = trimmed_path(request->paths[index]), name = str_basename(path);
+
+	if (request->names)
+		return str_from(request->names[index]);
+	for (size_t i = 0; i < request->count; i++)
+		if (i != index && str_equal(str_basename(trimmed_path(request->paths[i])), name))
+			return path;
+	return name;
+}
+
+static struct options options_of(const struct report_request *request)
+{
+	struct options options = {0};
+
+	for (size_t i = 0; request->options && i < request->options->given.count; i++)
+		ARRAY_PUSH(options.given, request->options->given.items[i]);
+	return options;
+}
+
+static void set_flag(struct options *options, const struct option_spec *list, const char *name)
+{
+	options_set(options, option_spec_find(list, str_from(name)), "");
+}
+
+static struct error *analyse(struct report *report, size_t index)
+{
+	const struct report_request *request = report->request;
+	const struct analysis *const chosen[] = {
+		analysis_find("info"),  analysis_find("cpus"),
+		analysis_find("tasks"), analysis_find("latency"),
+		analysis_find("kvm"),   analysis_find("profile"),
+		analysis_find("load"),  &cpu_profile_analysis,
+		&capture_analysis,      NULL,
+	};
+	struct report_run *run = &ARRAY_AT(report->runs, index);
+	struct capture_request capture = {&run->series, request->redact ? &report->redactor : NULL};
+	CLEANUP(options_deinit) struct options options = options_of(request);
+
+	set_flag(&options, analysis_find("latency")->manual.options, "histogram");
+	set_flag(&options, analysis_find("profile")->manual.options, "stacks");
+	run->name = name_of_run(request, index);
+	return request->run((struct job){request->paths[index], &options, chosen, .lenient = true,
+					 .argument = &capture},
+			    &run->result);
+}
+
+// `diff` matches tasks by name, which takes a reading of its own.
+static struct error *read_by_name(const struct report_request *request, size_t index,
+				  struct result *result)
+{
+	SCOPED_FREE const struct analysis **compared = analyses_named(diff_analyses);
+	CLEANUP(options_deinit) struct options options = options_of(request);
+
+	set_flag(&options, naming_options, "by-name");
+	return engine_run(&(struct job){request->paths[index], &options, compared, .lenient = true},
+			  result);
+}
+
+// Runs with nothing in common still stand side by side.
+static struct error *compare_with_first(struct report *report)
+{
+	CLEANUP(result_deinit) struct result base = {0};
+
+	TRY(read_by_name(report->request, 0, &base));
+	for (size_t i = 1; i < report->runs.count; i++) {
+		CLEANUP(result_deinit) struct result other = {0};
+		struct result *comparison = &report->runs.items[i].comparison;
+		const struct diff_run sides[] = {{report->request->paths[0], &base, false},
+						 {report->request->paths[i], &other, true}};
+
+		TRY(read_by_name(report->request, i, &other));
+
+		SCOPED(error) struct error *err = diff_compare(sides, COUNT_OF(sides), comparison);
+
+		if (err)
+			result_warn(comparison, "%s", err->cause);
+	}
+	return NULL;
+}
+
+static struct error *check_rereadable(const char *path)
+{
+	struct stat status;
+
+	if (strcmp(path, "-") != 0 &&
+	    (stat(path, &status) != 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+		return NULL;
+	return error_remedy(error_in_file(error_create(ERR_USAGE, "a pipe cannot be compared with "
+								  "other traces in a report"),
+					  path),
+			    "Save it to a file first.");
+}
+
+static void redact(struct report *report)
+{
+	for (size_t i = 0; i < report->runs.count; i++) {
+		struct report_run *run = &report->runs.items[i];
+		struct str path = str_from(report->request->paths[i]);
+
+		run->name = redactor_learn(&report->redactor, SECRET_TRACE, run->name);
+		redactor_learn(&report->redactor, SECRET_PATH, path);
+	}
+	ARRAY_EACH(run, report->runs)
+		redactor_apply(&report->redactor, &run->result);
+	ARRAY_EACH(run, report->runs)
+		redactor_apply(&report->redactor, &run->comparison);
+}
+
+struct error *report_write(const struct report_request *request, struct buffer *out)
+{
+	CLEANUP(report_deinit) struct report report = {request};
+
+	for (size_t i = 0; request->count > 1 && i < request->count; i++)
+		TRY(check_rereadable(request->paths[i]));
+	for (size_t i = 0; i < request->count; i++)
+		TRY(analyse(&report, i));
+	if (request->count > 1)
+		TRY(compare_with_first(&report));
+	if (request->redact)
+		redact(&report);
+	document_write(out, request, &report.runs);
+	return NULL;
+}

@@ -1,0 +1,94 @@
+// Level bars, each a stack of named parts.
+
+import { groupBy, largest } from "../data/table";
+import * as format from "../format";
+import { themed } from "../theme";
+import { type Child, el, fill } from "../ui/dom";
+import { button, legend, link } from "../ui/parts";
+import { type Tip, withTip } from "../ui/tooltip";
+import { categoryColour } from "./colours";
+
+export interface Part {
+	name: string;
+	size: number;
+	facts: Tip["facts"];
+	colour?: string;
+	/** What earns it a colour, if not its size. */
+	weight?: number;
+}
+
+export interface Bar {
+	label: string;
+	href?: string;
+	parts: Part[];
+	/** What stands after it. */
+	figure?: string;
+}
+
+export interface BarOptions {
+	/** The size that fills the width: this, each bar's own, or by default the longest bar's. */
+	full?: number | "own";
+	/** Writes the parts' names in them, as far as they fit. */
+	named?: boolean;
+	/** How many bars are shown at first. */
+	first?: number;
+	/** The parts that the legend lists, in order, if not the bars' own. */
+	legend?: Part[];
+}
+
+const OTHERS = "others";
+const COLOURED_PARTS = 10;
+const FIRST_BARS = 16;
+const MORE_BARS = 256;
+
+function sum(parts: Part[]): number {
+	return parts.reduce((total, part) => total + part.size, 0);
+}
+
+/** Parts that bring no colour get one by their size in all the bars; the small ones stay grey. */
+function coloursOf(parts: Part[]): Map<string, string> {
+	const colours = new Map<string, string>();
+	const byName = [...groupBy(parts, (part) => part.name)];
+	for (const [name, [{ colour }]] of byName) if (colour) colours.set(name, colour);
+	byName
+		.filter(([name]) => !colours.has(name))
+		.map(([name, same]) => ({ name, size: same.reduce((total, part) => total + (part.weight ?? part.size), 0) }))
+		.sort((a, b) => b.size - a.size)
+		.slice(0, COLOURED_PARTS)
+		.forEach(({ name }, i) => colours.set(name, categoryColour(i)));
+	return colours;
+}
+
+export function bars(list: Bar[], options: BarOptions = {}): HTMLElement {
+	const parts = list.flatMap((bar) => bar.parts).filter((part) => part.size > 0);
+	const colours = coloursOf(parts);
+	const longest = largest(list, (bar) => sum(bar.parts));
+	const piece = (part: Part, full: number): Child => {
+		const colour = part.colour ?? colours.get(part.name) ?? themed("other");
+		const css = { width: `${(100 * part.size) / full}%`, background: colour };
+		const words = options.named && part.size / full > 0.06 && el("span", "", part.name);
+		return part.size > 0 &&
+			withTip(el("div", { css }, words), () => ({ title: part.name, colour, facts: part.facts }));
+	};
+	const line = (bar: Bar): Child => {
+		const full = options.full === "own" ? sum(bar.parts) : options.full ?? longest;
+		return [
+			el("div", { className: "bar-label", title: bar.label }, bar.href ? link(bar.href, bar.label) : bar.label),
+			el("div", options.full ? "bar whole" : "bar", bar.parts.map((part) => piece(part, full))),
+			el("div", "bar-figure", bar.figure),
+		];
+	};
+	const key = [...(options.legend ? coloursOf(options.legend) : colours)].filter(([name]) => name !== OTHERS);
+	if (parts.some((part) => !colours.has(part.name))) key.push([OTHERS, themed("other")]);
+
+	const chart = el("div", "bar-chart");
+	const draw = (limit: number): void => fill(
+		chart,
+		el("div", "bars", list.slice(0, limit).map(line)),
+		key.length > 0 && legend(key),
+		list.length > limit && el("footer", "", el("span", "", `${limit} of ${format.count(list.length)}`),
+			button("Show more", "Show more bars", () => draw(limit + MORE_BARS))),
+	);
+	draw(options.first ?? FIRST_BARS);
+	return chart;
+}

@@ -1,0 +1,36 @@
+import { isDark, themed } from "../theme";
+
+const NAMED_COLOURS = 10;
+const GOLDEN_ANGLE = 137.508;
+
+/** The first few are far apart, also for colour-blind readers. The many after them are paler. */
+export function categoryColour(index: number): string {
+	if (index < NAMED_COLOURS) return themed(`series-${index}`);
+	return `hsl(${Math.round((index * GOLDEN_ANGLE) % 360)}, 42%, ${(isDark() ? 54 : 62) + (index % 3) * 5}%)`;
+}
+
+const LIGHT_RAMP = [[214, 230, 250], [116, 170, 236], [52, 104, 208], [92, 44, 150], [58, 10, 70]];
+const DARK_RAMP = [[38, 58, 98], [48, 104, 180], [48, 170, 184], [140, 214, 120], [252, 236, 110]];
+
+function rampChannels(level: number): number[] {
+	const stops = isDark() ? DARK_RAMP : LIGHT_RAMP;
+	const place = Math.min(Math.max(level, 0), 1) * (stops.length - 1);
+	const low = Math.min(Math.floor(place), stops.length - 2);
+	return stops[low].map((from, i) => Math.round(from + (stops[low + 1][i] - from) * (place - low)));
+}
+
+/** From faint at 0 to strong at 1. */
+export function rampColour(level: number): string {
+	return `rgb(${rampChannels(level).join(",")})`;
+}
+
+/** For text on that colour. */
+export function rampInk(level: number): string {
+	const [red, green, blue] = rampChannels(level);
+	return 0.3 * red + 0.59 * green + 0.11 * blue > 140 ? themed("ink-on-colour") : "#fff";
+}
+
+export function rampGradient(from = 0): string {
+	const stops = [0, 0.25, 0.5, 0.75, 1].map((level) => rampColour(from + level * (1 - from)));
+	return `linear-gradient(to right, ${stops.join(",")})`;
+}

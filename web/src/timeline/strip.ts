@@ -1,0 +1,84 @@
+// Paints one row of pieces.
+
+import type { Area } from "../charts/axes";
+import { type Pen, box, label } from "../charts/canvas";
+import { themed } from "../theme";
+import { type Piece, type Range, firstAfter } from "./tracks";
+
+export interface Look {
+	colour: (holds: number) => string;
+	name: (piece: Piece) => string;
+	/** Whether it is stronger than the others, which a search has left out. */
+	stands?: (holds: number) => boolean;
+}
+
+const FADED = 0.16;
+const LEAST_LABEL = 30;
+const LEAST_HEIGHT = 2;
+
+/**
+ * A piece narrower than a pixel joins the others there. They become one bar, as high as their share
+ * of the pixel, in the colour of the longest; so a busy stretch looks busy at any zoom.
+ */
+class Crowd {
+	private pixel = -1;
+	private covered = 0;
+	private longest = 0;
+	private holds = 0;
+
+	constructor(private readonly paint: (holds: number, x: number, width: number, part: number) => void) {}
+
+	add(pixel: number, width: number, weight: number, holds: number): void {
+		if (pixel !== this.pixel) this.flush();
+		this.pixel = pixel;
+		this.covered += width;
+		if (weight >= this.longest) [this.longest, this.holds] = [weight, holds];
+	}
+
+	flush(): void {
+		if (this.pixel >= 0) this.paint(this.holds, this.pixel, 1, this.covered);
+		this.pixel = -1;
+		this.covered = this.longest = 0;
+	}
+}
+
+/** `range` is the time that `area` shows; only the pieces that meet `within` are painted. */
+export function paintStrip(pen: Pen, area: Area, range: Range, pieces: Piece[], look: Look, within = range): void {
+	const height = area.bottom - area.top;
+	const scale = (area.right - area.left) / (range[1] - range[0]);
+	const [from, to] = [Math.max(range[0], within[0]), Math.min(range[1], within[1])];
+	const xOf = (time: number): number => area.left + (Math.min(Math.max(time, from), to) - range[0]) * scale;
+	const paint = (holds: number, x: number, width: number, part: number): void => {
+		const tall = Math.min(height, Math.max(Math.round(height * part), Math.min(LEAST_HEIGHT, height / 3)));
+		pen.globalAlpha = look.stands?.(holds) === false ? FADED : 1;
+		box(pen, look.colour(holds), x, area.bottom - tall, width, tall);
+	};
+	const crowd = new Crowd(paint);
+
+	for (let i = firstAfter(pieces, from); i < pieces.length && pieces[i].start < to; i++) {
+		const piece = pieces[i];
+		const [left, right] = [xOf(piece.start), xOf(piece.end)];
+		const busy = piece.busy ?? 1;
+		if (piece.unknown) {
+			pen.globalAlpha = 1;
+			box(pen, themed("unknown"), left, area.top, right - left, height * piece.unknown);
+		}
+		if (!busy) continue;
+		if (right - left < 1) {
+			// What a search has found wins its pixel.
+			const width = (right - left) * busy;
+			crowd.add(Math.floor(left), width, width + Number(look.stands?.(piece.holds) ?? 0), piece.holds);
+			continue;
+		}
+		const x = Math.round(left);
+		const width = Math.round(right) - x - Number(right - left > 6 && piece.busy === undefined);
+		crowd.flush();
+		paint(piece.holds, x, width, busy);
+		if (width >= LEAST_LABEL && height * busy >= 14) {
+			const middle = area.bottom - (height * busy) / 2;
+			label(pen, look.name(piece), x + 5, middle + 0.5, { colour: themed("ink-on-colour"), room: width - 8 });
+		}
+	}
+	crowd.flush();
+	pen.globalAlpha = 1;
+}

@@ -1,0 +1,63 @@
+// How long syscalls, interrupts and other pairs took.
+
+import * as address from "../address";
+import { histogram, widened } from "../charts/histogram";
+import type { Run } from "../data/run";
+import { type Row, sizeOf, textOf } from "../data/table";
+import * as format from "../format";
+import { linkToInterval } from "../timeline/stalls";
+import type { Child } from "../ui/dom";
+import { card, empty, link } from "../ui/parts";
+import { csvButton, cutNotice, subset, tableCard } from "../ui/table";
+import { intervalRows } from "./links";
+import type { View } from "./view";
+
+function keyOf(row: Row): string {
+	return `${textOf(row.kind)}:${textOf(row.name)}`;
+}
+
+function distributionCard(run: Run, pair: Row): Child {
+	const table = run.table("histogram");
+	if (!table) return null;
+	const rows = table.rows.filter((row) => keyOf(row) === keyOf(pair));
+	const buckets = rows.map((row) => ({ low: sizeOf(row.low_ns), high: sizeOf(row.high_ns) + 1, count: sizeOf(row.count) }));
+	const owner = run.tasks.find((task) => task.row.tid === pair.max_tid)?.row;
+	const slowest = linkToInterval(run, { tid: owner?.tid, name: owner?.name, start_ns: pair.max_at_ns, duration_ns: pair.max_ns });
+	return card(
+		{
+			title: `${format.text(pair.name)} (${format.text(pair.kind)})`,
+			hint: `${format.counted(pair.count, "instance")}, ${format.duration(pair.total_ns)} in all` +
+				`${pair.deliberate ? "; it sleeps on purpose" : ""}. Click a row below for another.`,
+			tools: [slowest && link(slowest, "The slowest →"), csvButton(subset(table, rows))],
+		},
+		buckets.length
+			? histogram(widened(buckets), [["median", pair.p50_ns], ["p99", pair.p99_ns], ["max", pair.max_ns]], "instances")
+			: empty(cutNotice(table) || "None of them both starts and ends in the trace."),
+	);
+}
+
+export const latency: View = {
+	id: "latency",
+	title: "Latency",
+	hasData: ({ run }) => Boolean(run.table("latency")),
+	draw: ({ run }) => {
+		const pairs = run.rows("latency");
+		const pair = pairs.find((row) => keyOf(row) === address.get("pair")) ?? pairs[0];
+		return [
+			distributionCard(run, pair),
+			tableCard(run.table("latency"), {
+				show: ["kind", "name", "count", "errors", "total_ns", "p50_ns", "p99_ns", "max_ns", "wait_ns", "sleep_ns", "unmatched"],
+				pageSize: 12,
+				isOpen: (row) => row === pair,
+				open: (row) => {
+					address.go({ pair: keyOf(row) });
+					window.scrollTo(0, 0);
+				},
+			}),
+			tableCard(run.table("worst"), {
+				...intervalRows(run, (row) => ({ ...row, name: row.task })),
+				hint: run.series?.timeline && "Click one to see it on the timeline.",
+			}),
+		];
+	},
+};

@@ -1,0 +1,92 @@
+// The trace's health, and what was found in it.
+
+import { type Bar, bars } from "../charts/bars";
+import type { Run } from "../data/run";
+import { type Row, sizeOf } from "../data/table";
+import * as format from "../format";
+import { themed } from "../theme";
+import { type Child, el } from "../ui/dom";
+import { type Tile, card, columns, tiles } from "../ui/parts";
+import { csvButton, tableCard } from "../ui/table";
+import { findingsCard } from "./findings";
+import { taskRows } from "./links";
+import type { View } from "./view";
+
+function healthTile(run: Run, trace: Row): Tile {
+	const damage = run.rows("anomalies").filter((row) => row.damage);
+	if (!damage.length) return { label: "Health", value: "Intact", note: "no damage was seen", tone: "good" };
+	return {
+		label: "Health",
+		value: sizeOf(trace.lost_events) ? `${format.count(trace.lost_events)} lost` : "Damaged",
+		note: damage.map((row) => format.text(row.kind).replace(/_/g, " ")).join(", "),
+		tone: "bad",
+	};
+}
+
+function healthTiles(run: Run): Child {
+	const [trace] = run.rows("trace");
+	const tasks = run.table("tasks");
+	const machine = [trace.kernel, trace.arch].filter(Boolean).map(format.text).join(" · ");
+	const scope = trace.scope === "system" ? "the whole system" : trace.scope === "tasks" ? "chosen tasks only" : "";
+	return tiles([
+		healthTile(run, trace),
+		{
+			label: "Duration",
+			value: format.duration(trace.duration_ns),
+			note: trace.first_ns === null ? "no timestamps" : `from ${format.time(trace.first_ns)}`,
+		},
+		{ label: "Events", value: format.count(trace.events), note: format.text(trace.format) },
+		{ label: "CPUs", value: format.count(trace.cpus), note: scope },
+		tasks && { label: "Tasks", value: format.count(tasks.total) },
+		trace.host !== null && { label: "Host", value: format.text(trace.host), note: machine },
+	]);
+}
+
+const CPU_TIMES = [
+	["busy", "busy_ns", "series-0"],
+	["other tasks", "other_ns", "other"],
+	["idle", "idle_ns", "track"],
+	["unknown", "unknown_ns", "unknown"],
+];
+
+function cpusCard(run: Run): Child {
+	const table = run.table("cpus");
+	if (!table?.rows.some((row) => row.busy_ns !== null)) return tableCard(table);
+	const list = table.rows.map((row): Bar => ({
+		label: `CPU ${format.text(row.cpu)}`,
+		figure: format.share(row.busy_share),
+		parts: CPU_TIMES.map(([name, column, colour]) => ({
+			name,
+			size: sizeOf(row[column]),
+			colour: themed(colour),
+			facts: [["time", format.duration(row[column])], ["CPU's switches", format.count(row.switches)]],
+		})),
+	}));
+	return card({ title: "How busy each CPU was", tools: csvButton(table) }, bars(list, { full: "own", first: 8 }));
+}
+
+function warnings(run: Run): Child {
+	return run.warnings.length > 0 &&
+		el("ul", "warnings", run.warnings.map((warning) => el("li", "", format.sentence(warning))));
+}
+
+function busiestCard(run: Run): Child {
+	const show = ["name", "tid", "run_ns", "wait_ns", "wait_max_ns"];
+	return tableCard(run.table("tasks"), { ...taskRows(run), id: "busiest", title: "Busiest tasks", show, pageSize: 5, plain: true });
+}
+
+export const overview: View = {
+	id: "overview",
+	title: "Overview",
+	hasData: () => true,
+	draw: ({ run }) => [
+		healthTiles(run),
+		warnings(run),
+		findingsCard(run),
+		columns("even", cpusCard(run), busiestCard(run)),
+		tableCard(run.table("anomalies"), { hint: "Everything odd that was met in reading the trace." }),
+		columns("even",
+			tableCard(run.table("event_types"), { pageSize: 10 }),
+			tableCard(run.table("answers"), { title: "What this trace can answer" })),
+	],
+};

@@ -5,7 +5,8 @@
 #include "base/memory.h"
 #include "base/number.h"
 
-enum { STEP_BITS = 6, STEPS = 1 << STEP_BITS, OCTAVES = 64 - STEP_BITS, EXACT_VALUES = 128 };
+enum { STEP_BITS = 6, STEPS = 1 << STEP_BITS, OCTAVES = 64 - STEP_BITS };
+enum { FIRST_VALUES = 8, EXACT_VALUES = 16 * FIRST_VALUES };
 
 void histogram_deinit(struct histogram *hist)
 {
@@ -56,15 +57,26 @@ static void switch_to_buckets(struct histogram *hist)
 		count_in_bucket(hist, bucket_of(values[i]), 1);
 }
 
-static void keep_sorted(struct histogram *hist, int64_t value)
+static void keep_exactly(struct histogram *hist, int64_t value)
 {
 	size_t at = (size_t)hist->count;
 
-	if ((at & (at - 1)) == 0) // the storage is full at each power of two
-		hist->values = xrealloc(hist->values, MAX(at * 2, 1), sizeof(*hist->values));
-	for (; at > 0 && hist->values[at - 1] > value; at--)
-		hist->values[at] = hist->values[at - 1];
+	if (at == 0 || at == FIRST_VALUES || at == 4 * FIRST_VALUES)
+		hist->values =
+			xrealloc(hist->values, MAX(at * 4, FIRST_VALUES), sizeof(*hist->values));
 	hist->values[at] = value;
+}
+
+// Sorting leaves the distribution as it is, so a constant histogram allows it.
+static void sort_values(const struct histogram *hist)
+{
+	for (int64_t sorted = 1; !hist->octaves && sorted < hist->count; sorted++) {
+		int64_t value = hist->values[sorted], at = sorted;
+
+		for (; at > 0 && hist->values[at - 1] > value; at--)
+			hist->values[at] = hist->values[at - 1];
+		hist->values[at] = value;
+	}
 }
 
 static void add_totals(struct histogram *hist, int64_t count, int64_t sum, int64_t min, int64_t max)
@@ -82,7 +94,7 @@ void histogram_add(struct histogram *hist, int64_t value)
 	if (LIKELY(hist->octaves))
 		count_in_bucket(hist, bucket_of(value), 1);
 	else
-		keep_sorted(hist, value);
+		keep_exactly(hist, value);
 	add_totals(hist, 1, value, value, value);
 }
 
@@ -112,6 +124,7 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
 void histogram_each(const struct histogram *hist,
 		    void (*visit)(void *context, const struct histogram_bucket *), void *context)
 {
+	sort_values(hist);
 	for (int64_t i = 0; !hist->octaves && i < hist->count;) {
 		struct histogram_bucket bucket = bucket_at(bucket_of(hist->values[i]), 0);
 
@@ -133,30 +146,33 @@ void histogram_each(const struct histogram *hist,
 	}
 }
 
-struct rank_search {
-	int64_t remaining, value;
-};
-
-static void seek_rank(void *context, const struct histogram_bucket *bucket)
+// The middle of the bucket that holds the value of a rank, counted from 1.
+static int64_t value_in_buckets(const struct histogram *hist, int64_t rank)
 {
-	struct rank_search *search = context;
+	for (unsigned octave = 0; octave < OCTAVES; octave++) {
+		for (unsigned step = 0; hist->octaves[octave] && step < STEPS; step++) {
+			if ((rank -= hist->octaves[octave][step]) > 0)
+				continue;
 
-	if (search->remaining > 0)
-		search->value = bucket->low + (bucket->high - bucket->low) / 2;
-	search->remaining -= bucket->count;
+			struct histogram_bucket bucket = bucket_at(octave * STEPS + step, 0);
+
+			return MIN(MAX(bucket.low + (bucket.high - bucket.low) / 2, hist->min),
+				   hist->max);
+		}
+	}
+	return hist->max;
 }
 
 int64_t histogram_percentile(const struct histogram *hist, unsigned per_mille)
 {
+	int64_t rank = (hist->count * per_mille + 999) / 1000;
+
 	if (!hist->count)
 		return UNKNOWN;
-
-	struct rank_search search = {.remaining = (hist->count * per_mille + 999) / 1000};
-
-	if (!hist->octaves)
-		return hist->values[search.remaining - 1];
-	if (search.remaining == hist->count)
+	if (rank == hist->count)
 		return hist->max;
-	histogram_each(hist, seek_rank, &search);
-	return MIN(MAX(search.value, hist->min), hist->max);
+	if (hist->octaves)
+		return value_in_buckets(hist, rank);
+	sort_values(hist);
+	return hist->values[rank - 1];
 }

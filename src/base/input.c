@@ -243,6 +243,12 @@ struct error *input_make_seekable(struct input *input)
 	return NULL;
 }
 
+void input_map(const struct input *input, struct file_mapping *mapping)
+{
+	if (input_is_seekable(input) && !input->base)
+		file_mapping_init(mapping, input->fd, input->size);
+}
+
 struct error *input_allow_rewind(struct input *input)
 {
 	return input->is_file ? NULL : input_make_seekable(input);

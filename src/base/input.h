@@ -1,10 +1,10 @@
 // A file, a folder or stdin, with gzip and zstd unwrapped. Every input is opened through here.
 //
-// Bytes are copied with read() and never mapped: memory stays fixed, and a file that shrinks just
-// ends early. Errors name the input.
+// A file that shrinks while it is read just ends early. Errors name the input.
 #pragma once
 
 #include "base/buffer.h"
+#include "base/mapping.h"
 
 struct input;
 
@@ -42,6 +42,9 @@ uint64_t input_size(const struct input *input);
 // Safe to call from several threads. Fewer than `count` bytes means the end.
 struct error *input_read_at(const struct input *input, uint64_t offset, void *into, size_t count,
 			    size_t *got) MUST_USE;
+
+// Maps a seekable input, if that can be done.
+void input_map(const struct input *input, struct file_mapping *mapping);
 
 // `input_allow_rewind`, before the first read, copies a pipe to a temporary file.
 struct error *input_allow_rewind(struct input *input) MUST_USE;

@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/output.h"
 #include "cli/console.h"
@@ -46,6 +47,17 @@ static char **words_of(int argc, char **argv)
 	return words;
 }
 
+// A mapped file that shrinks cannot be read any further. No output has its name yet.
+static void on_bus_error(int number UNUSED)
+{
+	static const char message[] =
+		"coresift: error: a file shrank, or its disk failed, while it was read\n"
+		"  Wait until the recording has finished, or work on a copy.\n";
+
+	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(EXIT_BAD_INPUT);
+}
+
 int main(int argc, char **argv)
 {
 	SCOPED_FREE char **words = words_of(argc, argv);
@@ -54,6 +66,7 @@ int main(int argc, char **argv)
 	// A closed pipe and a size limit then come back as errors from write().
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGBUS, on_bus_error);
 
 	SCOPED(error) struct error *err = run(&call, words);
 

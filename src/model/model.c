@@ -44,18 +44,12 @@ void model_observe(struct model *model, const struct observer *observer)
 		ARRAY_PUSH(model->of_queues, *observer);
 	if (observer->gap)
 		ARRAY_PUSH(model->of_gaps, *observer);
-	model->observed_kinds |= observer->kinds;
 	model->decoded_kinds |= observer->ignores_args ? 0 : observer->kinds;
 }
 
 kind_set model_wanted_kinds(const struct model *model)
 {
 	return own_kinds | model->decoded_kinds;
-}
-
-void model_start(struct model *model, struct trace *trace)
-{
-	model->trace = trace;
 }
 
 size_t model_cpu_count(const struct model *model)
@@ -82,7 +76,7 @@ static void learn_pid(struct task *task, const struct event *ev)
 		task->pid = event_id(ev, TASK_PID);
 }
 
-static void on_name(struct model *model, const struct event *ev)
+static void on_name(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
 {
 	struct task *task = task_in_args(model, ev);
 
@@ -95,7 +89,7 @@ static void on_name(struct model *model, const struct event *ev)
 	task->name_is_firm &= ev->kind == EV_NAME;
 }
 
-static void on_fork(struct model *model, const struct event *ev)
+static void on_fork(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
 {
 	struct task *child = task_in_args(model, ev);
 	const struct task *parent = task_set_find(&model->tasks, event_id(ev, FORK_PARENT_TID));
@@ -113,7 +107,7 @@ static void on_fork(struct model *model, const struct event *ev)
 		child->name = parent->name;
 }
 
-static void on_exit_event(struct model *model, const struct event *ev)
+static void on_exit_event(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
 {
 	struct task *task = task_in_args(model, ev);
 
@@ -123,7 +117,7 @@ static void on_exit_event(struct model *model, const struct event *ev)
 	task->exited = true;
 }
 
-static void on_exec(struct model *model, const struct event *ev)
+static void on_exec(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
 {
 	struct task *task = task_in_args(model, ev);
 
@@ -135,54 +129,82 @@ static void on_exec(struct model *model, const struct event *ev)
 	task->exited = false;
 }
 
-static inline void apply(struct model *model, struct cpu *cpu, const struct event *ev)
+static void on_interrupt(struct model *model UNUSED, struct cpu *cpu, const struct event *ev)
 {
-	switch (ev->kind) {
-	case EV_SWITCH:
-		scheduler_switch(model, cpu, ev);
-		break;
-	case EV_SWITCH_OUT:
-	case EV_SWITCH_IN:
-		scheduler_half_switch(model, cpu, ev);
-		break;
-	case EV_SLICE:
-		scheduler_slice(model, cpu, ev);
-		break;
-	case EV_WAKING:
-	case EV_WAKEUP:
-	case EV_WAKEUP_NEW:
-		scheduler_wake(model, cpu, ev);
-		break;
-	case EV_MIGRATE:
-		scheduler_migrate(model, ev);
-		break;
-	case EV_LOST:
-		scheduler_lose(model, ev->cpu);
-		break;
-	case EV_FORK:
-		on_fork(model, ev);
-		break;
-	case EV_EXIT:
-		on_exit_event(model, ev);
-		break;
-	case EV_EXEC:
-		on_exec(model, ev);
-		break;
-	case EV_NAME:
-	case EV_NAME_HINT:
-		on_name(model, ev);
-		break;
-	case EV_IRQ_ENTRY:
-	case EV_VECTOR_ENTRY:
-	case EV_IRQ_EXIT:
-	case EV_VECTOR_EXIT:
-	case EV_SOFTIRQ_ENTRY:
-	case EV_SOFTIRQ_EXIT:
-		if (cpu)
-			cpu->interrupt = interrupt_after(cpu, ev);
-		break;
-	default:
-		break;
+	if (cpu)
+		cpu->interrupt = interrupt_after(cpu, ev);
+}
+
+static void on_migrate(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
+{
+	scheduler_migrate(model, ev);
+}
+
+static void on_lost(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
+{
+	scheduler_lose(model, ev->cpu);
+}
+
+static model_rule *const rules[EVENT_KIND_COUNT] = {
+	[EV_SWITCH] = scheduler_switch,
+	[EV_SWITCH_OUT] = scheduler_half_switch,
+	[EV_SWITCH_IN] = scheduler_half_switch,
+	[EV_SLICE] = scheduler_slice,
+	[EV_WAKING] = scheduler_wake,
+	[EV_WAKEUP] = scheduler_wake,
+	[EV_WAKEUP_NEW] = scheduler_wake,
+	[EV_MIGRATE] = on_migrate,
+	[EV_LOST] = on_lost,
+	[EV_FORK] = on_fork,
+	[EV_EXIT] = on_exit_event,
+	[EV_EXEC] = on_exec,
+	[EV_NAME] = on_name,
+	[EV_NAME_HINT] = on_name,
+	[EV_IRQ_ENTRY] = on_interrupt,
+	[EV_IRQ_EXIT] = on_interrupt,
+	[EV_VECTOR_ENTRY] = on_interrupt,
+	[EV_VECTOR_EXIT] = on_interrupt,
+	[EV_SOFTIRQ_ENTRY] = on_interrupt,
+	[EV_SOFTIRQ_EXIT] = on_interrupt,
+};
+
+static void ignore(struct model *model UNUSED, struct cpu *cpu UNUSED,
+		   const struct event *ev UNUSED)
+{
+}
+
+static void notify(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
+{
+	ARRAY_EACH(observer, model->by_kind[ev->kind])
+		observer->event(observer->self, ev);
+}
+
+static void notify_one(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
+{
+	const struct observer *observer = model->by_kind[ev->kind].items;
+
+	observer->event(observer->self, ev);
+}
+
+static void notify_and_apply(struct model *model, struct cpu *cpu, const struct event *ev)
+{
+	notify(model, cpu, ev);
+	rules[ev->kind](model, cpu, ev);
+}
+
+// An event's kind cannot be predicted, so all that follows from it is settled by one jump.
+void model_start(struct model *model, struct trace *trace)
+{
+	model->trace = trace;
+	for (size_t kind = 0; kind < EVENT_KIND_COUNT; kind++) {
+		size_t observers = model->by_kind[kind].count;
+
+		if (rules[kind])
+			model->handlers[kind] = observers ? notify_and_apply : rules[kind];
+		else
+			model->handlers[kind] = observers > 1 ? notify
+						: observers   ? notify_one
+							      : ignore;
 	}
 }
 
@@ -193,38 +215,53 @@ static void begin(struct model *model, int64_t start_ns)
 		model->on_start(model->on_start_context, start_ns);
 }
 
-// Returns the CPU that the event shows to be watched, if any.
-static inline struct cpu *advance(struct model *model, const struct event *ev)
+// An event that is sideband or untimed, or whose CPU is new, unknown, or comes out of a gap.
+static void feed_rare(struct model *model, const struct event *ev)
 {
-	if (UNLIKELY(ev->flags & (EVENT_SIDEBAND | EVENT_UNTIMED)) && !event_marks_time(ev)) {
-		if (ev->cpu >= 0 && !(ev->flags & EVENT_SIDEBAND))
-			scheduler_add_cpu(model, ev->cpu)->has_events = true;
-		return NULL;
+	const kind_set timed_kinds = SWITCH_KINDS | WAKE_KINDS | KIND(EV_MIGRATE);
+	struct cpu *cpu = NULL;
+
+	if (event_marks_time(ev)) {
+		if (model->start_ns == UNKNOWN)
+			begin(model, ev->time_ns);
+		model->now_ns = MAX(model->now_ns, ev->time_ns);
+		cpu = scheduler_watch(model, ev);
+	} else if (ev->cpu >= 0 && !(ev->flags & EVENT_SIDEBAND)) {
+		scheduler_add_cpu(model, ev->cpu)->has_events = true;
 	}
-	if (UNLIKELY(model->start_ns == UNKNOWN))
-		begin(model, ev->time_ns);
-	model->now_ns = MAX(model->now_ns, ev->time_ns);
-
-	struct cpu *cpu = model_cpu(model, ev->cpu);
-
-	return LIKELY(cpu && !cpu->unwatched) ? cpu : scheduler_watch(model, ev);
+	// An event without a time can name a task, but cannot start or end anything.
+	if (ev->flags & EVENT_UNTIMED && KIND(ev->kind) & timed_kinds)
+		notify(model, cpu, ev);
+	else
+		model->handlers[ev->kind](model, cpu, ev);
+	if (cpu)
+		cpu->last_ns = model->now_ns;
 }
 
 void model_feed(struct model *model, const struct batch *batch)
 {
-	for (const struct event *ev = batch->events; ev < batch->events + batch->count; ev++) {
-		struct cpu *cpu = advance(model, ev);
-		kind_set kind = KIND(ev->kind);
+	enum { PREFETCH_EVENTS = 12 };
+	const struct event *end = batch->events + batch->count;
+	const struct event *upcoming = batch->upcoming ? batch->upcoming : batch->events;
 
-		if (model->observed_kinds & kind)
-			ARRAY_EACH(observer, model->by_kind[ev->kind])
-				observer->event(observer->self, ev);
-		// An event without a time can name a task, but cannot start or end anything.
-		if (LIKELY(!(ev->flags & EVENT_UNTIMED)) ||
-		    !(kind & (SWITCH_KINDS | WAKE_KINDS | KIND(EV_MIGRATE))))
-			apply(model, cpu, ev);
-		if (LIKELY(cpu))
-			cpu->last_ns = model->now_ns;
+	for (const struct event *ev = batch->events; ev < end; ev++) {
+		struct cpu *cpu = model_cpu(model, ev->cpu);
+
+		// Payloads may be in another core's cache. Fetching them here hides that behind the
+		// work.
+		__builtin_prefetch(upcoming++);
+		if (LIKELY(ev + PREFETCH_EVENTS < end)) {
+			__builtin_prefetch((const char *)ev[PREFETCH_EVENTS].args + 8);
+			__builtin_prefetch((const char *)ev[PREFETCH_EVENTS].args + 56);
+		}
+		if (UNLIKELY(!cpu || cpu->unwatched ||
+			     ev->flags & (EVENT_SIDEBAND | EVENT_UNTIMED))) {
+			feed_rare(model, ev);
+			continue;
+		}
+		model->now_ns = MAX(model->now_ns, ev->time_ns);
+		model->handlers[ev->kind](model, cpu, ev);
+		cpu->last_ns = model->now_ns;
 	}
 }
 

@@ -84,6 +84,11 @@ struct cpu {
 
 typedef ARRAY(struct observer) observer_list;
 
+struct model;
+
+// What is done for one kind of event. `cpu` is the event's, or NULL.
+typedef void model_rule(struct model *model, struct cpu *cpu, const struct event *ev);
+
 struct model {
 	struct trace *trace; // borrowed; NULL before `model_start`
 	int64_t start_ns; // of the first event, or UNKNOWN before it
@@ -99,7 +104,8 @@ struct model {
 
 	int64_t gap_end_ns; // the latest on any CPU
 	size_t open_gaps;
-	kind_set observed_kinds, decoded_kinds;
+	kind_set decoded_kinds;
+	model_rule *handlers[EVENT_KIND_COUNT];
 	observer_list by_kind[EVENT_KIND_COUNT], of_intervals, of_spans, of_queues, of_gaps;
 };
 

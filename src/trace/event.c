@@ -7,6 +7,23 @@ void event_type_use_decoded(struct event_type *type)
 					     .layout = ARG_DECODED};
 }
 
+struct arg arg_in_place(struct arg arg)
+{
+	if (arg.layout == ARG_INTEGER && !arg.swap && arg.size >= 4)
+		arg.layout = arg.size == 8 ? ARG_INT64 : arg.is_signed ? ARG_INT32 : ARG_UINT32;
+	return arg;
+}
+
+int64_t arg_read_rare(const struct arg *arg, const void *at)
+{
+	if (arg->layout != ARG_INTEGER)
+		return UNKNOWN;
+
+	uint64_t bits = load_uint(at, arg->size, arg->swap);
+
+	return arg->is_signed ? sign_extend(bits, 8U * arg->size) : (int64_t)bits;
+}
+
 bool event_type_is_named(const struct event_type *type, struct str word)
 {
 	struct str system, name;

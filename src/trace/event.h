@@ -36,10 +36,16 @@ struct event {
 
 enum arg_layout {
 	ARG_ABSENT,
-	ARG_INTEGER, // `size` bytes in place; 8 bytes must be readable there
+	ARG_INTEGER, // `size` bytes in place
 	ARG_CHARS, // a NUL-padded array in place
 	ARG_DATA_LOC, // a tracepoint's dynamic string
 	ARG_REL_LOC,
+
+	// The common integers, in this machine's byte order. `arg_in_place` chooses them.
+	ARG_INT32,
+	ARG_UINT32,
+	ARG_INT64,
+
 	ARG_DECODED, // a `union arg_value`
 };
 
@@ -49,6 +55,9 @@ struct arg {
 	uint8_t layout;
 	bool is_signed, swap;
 };
+
+// Describes an argument in a payload, in the way that is quickest to read.
+struct arg arg_in_place(struct arg arg);
 
 // A reader that decodes its events points `args` at an array of these, indexed by argument. It sets
 // every argument of the kind, to UNKNOWN or STR_UNKNOWN where need be; a state is a `leave_state`.
@@ -133,22 +142,20 @@ static inline bool event_marks_time(const struct event *ev)
 	       (!(ev->flags & EVENT_SIDEBAND) || KIND(ev->kind) & SWITCH_KINDS);
 }
 
-// An integer argument, or UNKNOWN.
+int64_t arg_read_rare(const struct arg *arg, const void *at);
+
+// An integer argument, or UNKNOWN. Each place that asks nearly always meets the same layout, so the
+// tests cost next to nothing.
 static inline int64_t event_int(const struct event *ev, unsigned index)
 {
 	const struct arg *arg = &ev->type->args[index];
 	const char *at = (const char *)ev->args + arg->offset;
 
-	if (arg->layout != ARG_INTEGER)
-		return arg->layout == ARG_DECODED ? (int64_t)load_u64(at, false) : UNKNOWN;
-
-	// Loading a whole word and shifting spares a branch on the size.
-	uint64_t word = load_u64(at, arg->swap);
-	unsigned spare = 64 - 8U * arg->size;
-
-	if (arg->swap == HOST_IS_BIG_ENDIAN)
-		word <<= spare;
-	return arg->is_signed ? (int64_t)word >> spare : (int64_t)(word >> spare);
+	if (arg->layout == ARG_INT32)
+		return (int32_t)load_u32(at, false);
+	if (arg->layout >= ARG_INT64)
+		return (int64_t)load_u64(at, false);
+	return arg->layout == ARG_UINT32 ? load_u32(at, false) : arg_read_rare(arg, at);
 }
 
 // An argument that is a tid, a pid or a CPU number; NO_ID if it is absent or cannot be one.
@@ -213,5 +220,10 @@ enum { BATCH_EVENTS = 512 };
 
 struct batch {
 	size_t count;
+
+	// Where the next batch will be copied from, if that is in another core's cache: a hint for
+	// prefetching, never to be read. NULL for none.
+	const struct event *upcoming;
+
 	struct event events[BATCH_EVENTS];
 };

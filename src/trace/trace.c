@@ -102,45 +102,53 @@ int64_t trace_lost_events(const struct trace *trace)
 			counted);
 }
 
-static void note_early_time(struct trace *trace, int64_t time_ns, int64_t last_ns)
+// An event that is the first of its type, or sideband, or untimed, or out of order.
+static void tally_rare(struct trace *trace, const struct event *ev)
 {
-	trace->first_ns = MIN(trace->first_ns, time_ns);
+	trace->kinds_seen |= KIND(ev->type->kind);
+	if (!event_marks_time(ev))
+		return;
+	if (trace->last_ns == UNKNOWN)
+		trace->first_ns = ev->time_ns;
+	if (ev->time_ns >= trace->last_ns) {
+		trace->last_ns = ev->time_ns;
+		return;
+	}
+	trace->first_ns = MIN(trace->first_ns, ev->time_ns);
 	trace_note(trace, ANOMALY_TIME_BACKWARDS, 1, "%s s comes after %s s",
-		   format_time(time_ns).text, format_time(last_ns).text);
+		   format_time(ev->time_ns).text, format_time(trace->last_ns).text);
 }
 
 static void tally(struct trace *trace, const struct batch *batch)
 {
-	int64_t last_ns = trace->last_ns, events = 0;
-	int32_t highest_cpu = NO_ID;
-	kind_set seen = 0;
+	const struct event *end = batch->events + batch->count;
+	int64_t last_ns = trace->last_ns, events = (int64_t)batch->count;
 
-	for (const struct event *ev = batch->events; ev < batch->events + batch->count; ev++) {
-		seen |= KIND(ev->type->kind);
-		highest_cpu = MAX(highest_cpu, ev->cpu);
-		if (LIKELY(!(ev->flags & EVENT_SIDEBAND))) {
-			// The trace owns its types; events only lend them out as constant.
-			((struct event_type *)ev->type)->count++;
-			events++;
-		}
-		if (UNLIKELY(ev->flags & (EVENT_SIDEBAND | EVENT_UNTIMED)) && !event_marks_time(ev))
-			continue;
-		if (UNLIKELY(last_ns == UNKNOWN))
-			trace->first_ns = ev->time_ns;
-		if (LIKELY(ev->time_ns >= last_ns))
+	for (const struct event *ev = batch->events; ev < end; ev++) {
+		// The trace owns its types; events only lend them out as constant.
+		struct event_type *type = (struct event_type *)ev->type;
+
+		if (LIKELY(type->count++ && ev->time_ns >= last_ns && last_ns != UNKNOWN &&
+			   !(ev->flags & (EVENT_SIDEBAND | EVENT_UNTIMED)))) {
 			last_ns = ev->time_ns;
-		else
-			note_early_time(trace, ev->time_ns, last_ns);
+			continue;
+		}
+		type->count -= ev->flags & EVENT_SIDEBAND;
+		events -= ev->flags & EVENT_SIDEBAND;
+		trace->last_ns = last_ns;
+		tally_rare(trace, ev);
+		last_ns = trace->last_ns;
 	}
+	for (const struct event *ev = batch->events; !trace->names_cpus && ev < end; ev++)
+		trace->names_cpus = ev->cpu != NO_ID;
 	trace->last_ns = last_ns;
-	trace->kinds_seen |= seen;
-	trace->names_cpus |= highest_cpu != NO_ID;
 	accumulate(&trace->events, events);
 }
 
 struct error *trace_next(struct trace *trace, struct batch *batch)
 {
 	batch->count = 0;
+	batch->upcoming = NULL;
 	TRY(error_in_file(trace->reader->next(trace, batch), input_name(trace->input)));
 	tally(trace, batch);
 	if (!batch->count && input_damage(trace->input) &&

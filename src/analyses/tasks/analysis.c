@@ -157,7 +157,6 @@ static void report_init(struct report *report, struct task_collector *collector)
 
 		row->group = group;
 		task_stats_merge(&row->stats, &collector->by_task.items[i]);
-		histogram_deinit(&collector->by_task.items[i].waits);
 	}
 	sort_items(report->rows, groups->rows.count, sizeof(*report->rows), compare_rows);
 	for (size_t i = 0; i < groups->rows.count; i++)

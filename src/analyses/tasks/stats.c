@@ -130,8 +130,13 @@ void task_collector_deinit(struct task_collector *collector)
 	arena_deinit(&collector->arena);
 }
 
-void task_stats_merge(struct task_stats *into, const struct task_stats *from)
+void task_stats_merge(struct task_stats *into, struct task_stats *from)
 {
+	if (!into->present) {
+		*into = *from;
+		from->waits = (struct histogram){0};
+		return;
+	}
 	for (size_t state = 0; state < TASK_STATE_COUNT; state++)
 		accumulate(&into->state_ns[state], from->state_ns[state]);
 	accumulate(&into->run_edge_ns, from->run_edge_ns);
@@ -146,4 +151,5 @@ void task_stats_merge(struct task_stats *into, const struct task_stats *from)
 	if (from->waits.count && (!into->waits.count || from->waits.max > into->waits.max))
 		into->wait_max_at_ns = from->wait_max_at_ns;
 	histogram_merge(&into->waits, &from->waits);
+	histogram_deinit(&from->waits);
 }

@@ -34,4 +34,5 @@ struct task_collector {
 void task_collector_init(struct task_collector *collector, struct context *context);
 void task_collector_deinit(struct task_collector *collector);
 
-void task_stats_merge(struct task_stats *into, const struct task_stats *from);
+// `into` starts zeroed. It takes over the histogram of `from`, which must be present.
+void task_stats_merge(struct task_stats *into, struct task_stats *from);

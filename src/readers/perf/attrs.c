@@ -87,6 +87,8 @@ static void parse_attr(struct cursor *cur, struct attr *attr)
 	attr->enable_on_exec = flag_is_set(flags, ENABLE_ON_EXEC, cur->swap);
 	attr->has_switch_records = flag_is_set(flags, CONTEXT_SWITCH, cur->swap);
 	attr->sample = sample_layout(attr);
+	attr->raw_is_next =
+		(attr->sample_type & (SAMPLE_READ | SAMPLE_CALLCHAIN | SAMPLE_RAW)) == SAMPLE_RAW;
 	if (flag_is_set(flags, SAMPLE_ID_ALL, cur->swap))
 		attr->trailer = trailer_layout(attr);
 }
@@ -104,12 +106,24 @@ struct error *attr_set_add(struct attr_set *set, struct str bytes, struct str id
 
 	struct attr *attr = ARENA_NEW(&set->arena, struct attr);
 
-	attr->index = (uint16_t)set->all.count;
 	parse_attr(&cur, attr);
 	ARRAY_PUSH(set->all, attr);
+	set->first = set->all.items[0];
+	set->sample_id_at = set->all.count > 1 ? set->first->sample.id : 0;
 	for (cur = cursor_over(ids.data, ids.length, set->swap); cursor_left(&cur) >= 8;)
 		map_put(&set->by_id, cursor_u64(&cur), attr);
 	return NULL;
+}
+
+const struct attr *attr_of_record(const struct attr_set *set, const uint8_t *record,
+				  struct record_header header, bool swap)
+{
+	size_t back = set->first ? set->first->trailer.id : 0;
+	const struct attr *attr = NULL;
+
+	if (back && back + RECORD_HEADER_BYTES <= header.size)
+		attr = map_get(&set->by_id, load_u64(record + header.size - back, swap));
+	return attr ? attr : set->first;
 }
 
 char *attr_default_name(const struct attr *attr)

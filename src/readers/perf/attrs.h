@@ -1,6 +1,8 @@
 // The recorded events' attributes, which say what each sample holds and where.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/map.h"
 #include "readers/perf/format.h"
 #include "readers/tracepoint/tracepoint.h"
@@ -14,7 +16,6 @@ struct record_layout {
 };
 
 struct attr {
-	uint16_t index;
 	uint32_t type;
 	uint64_t config, period;
 	uint64_t sample_type, read_format, branch_sample_type, user_register_mask;
@@ -24,16 +25,21 @@ struct attr {
 	struct record_layout sample; // offsets from the record's start
 	struct record_layout trailer; // of the kernel's other records: offsets back from the end
 
-	// These are for the reader's thread alone.
+	bool raw_is_next; // a sample's raw data follows its parts of fixed size
+
+	// These are written by the trace's thread. The type, made at the first sample, publishes
+	// the tracepoint to the scanner.
 	struct str name; // as the recorder gave it, or unknown
-	struct event_type *event_type; // made at its first sample
 	const struct tracepoint *tracepoint;
+	_Atomic(const struct event_type *) event_type;
 };
 
 // Starts zeroed, but for the byte order.
 struct attr_set {
 	bool swap;
 	ARRAY(struct attr *) all;
+	const struct attr *first;
+	size_t sample_id_at; // 0 if there is no id, or no need of it
 	struct map by_id;
 	struct arena arena;
 };
@@ -43,26 +49,23 @@ void attr_set_deinit(struct attr_set *set);
 // `bytes` is one perf_event_attr of any size, and `ids` the 64-bit ids of its instances.
 struct error *attr_set_add(struct attr_set *set, struct str bytes, struct str ids) MUST_USE;
 
-// The attribute of a whole record from the kernel. NULL only for a sample that has none.
-static inline const struct attr *attr_of_record(const struct attr_set *set, const uint8_t *record,
-						struct record_header header, bool swap)
+// The attribute of a whole sample, or NULL. perf makes all the events of a recording keep their id
+// in one place.
+static inline const struct attr *attr_of_sample(const struct attr_set *set, const uint8_t *record,
+						size_t size, bool swap)
 {
-	if (UNLIKELY(!set->all.count))
-		return NULL;
+	if (!set->sample_id_at || UNLIKELY(size < set->sample_id_at + 8U))
+		return set->first;
 
-	// perf makes all the events of a recording keep their id in one place.
-	const struct attr *first = set->all.items[0];
-	bool is_sample = header.type == RECORD_SAMPLE;
-	unsigned at = is_sample ? first->sample.id : header.size - (unsigned)first->trailer.id;
-
-	if (set->all.count == 1 || at < RECORD_HEADER_BYTES || at > header.size - 8U)
-		return first;
-
-	uint64_t id = load_u64(record + at, swap);
+	uint64_t id = load_u64(record + set->sample_id_at, swap);
 	const struct attr *attr = map_get(&set->by_id, id);
 
-	return LIKELY(attr) || (is_sample && id) ? attr : first;
+	return LIKELY(attr) || id ? attr : set->first;
 }
+
+// The attribute of any other whole record from the kernel. NULL only if there is none at all.
+const struct attr *attr_of_record(const struct attr_set *set, const uint8_t *record,
+				  struct record_header header, bool swap);
 
 // The name that perf would give an event whose own was not recorded. The caller frees it.
 char *attr_default_name(const struct attr *attr);

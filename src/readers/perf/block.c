@@ -1,6 +1,7 @@
 #include "readers/perf/block.h"
 
 #include "base/limits.h"
+#include "readers/perf/sample.h"
 
 struct pages *pages_create(size_t size)
 {
@@ -13,10 +14,8 @@ struct pages *pages_create(size_t size)
 
 void pages_destroy(struct pages *pages)
 {
-	if (!pages)
-		return;
-	free(pages->entries.items);
-	free(pages->spare.items);
+	if (pages)
+		free(pages->events.items);
 	free(pages);
 }
 
@@ -30,18 +29,24 @@ void block_destroy(struct block *block)
 	free(block);
 }
 
-static bool is_special(uint32_t type)
-{
-	return type == RECORD_ATTR || type == RECORD_TRACING_DATA || type == RECORD_AUXTRACE ||
-	       type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2;
-}
-
 struct indexer {
 	struct block *block;
 	const struct attr_set *attrs;
 	struct clock *clock;
 	size_t losses;
+	int32_t cpu; // of the samples that are being read
 };
+
+// Brings the clock up to date with a run of samples that rose to `last_ns` on one CPU.
+static void end_run(struct indexer *indexer, int64_t last_ns)
+{
+	struct clock *clock = indexer->clock;
+
+	clock->last_ns = last_ns;
+	clock->latest_ns = MAX(clock->latest_ns, last_ns);
+	if (indexer->cpu != NO_ID)
+		ARRAY_AT(clock->last_on_cpu, indexer->cpu) = last_ns;
+}
 
 // A LOST record is written, and stamped, when there is room again. The gap began at its CPU's last
 // record, and waits that end elsewhere meanwhile are only known to be uncertain if it comes there.
@@ -52,26 +57,28 @@ static int64_t loss_time(struct indexer *indexer, int64_t own_ns, uint32_t cpu)
 
 	if (indexer->losses == indexer->block->loss_times.count)
 		ARRAY_PUSH(indexer->block->loss_times, last_ns ? MIN(last_ns, own_ns) : own_ns);
+	indexer->block->steps_back = true;
 	return indexer->block->loss_times.items[indexer->losses++];
 }
 
-// Any record but a sample. Returns whether it belongs in the index.
+// Any record but a sample. Returns whether it gives an event.
 static bool index_other(struct indexer *indexer, const uint8_t *record, struct record_header header,
-			struct entry *entry)
+			struct event *ev)
 {
 	struct clock *clock = indexer->clock;
 	bool swap = indexer->attrs->swap;
 
+	indexer->cpu = NO_ID;
 	if (header.type == RECORD_FINISHED_ROUND) {
 		clock->settled_ns = clock->latest_at_round_ns;
 		clock->latest_at_round_ns = clock->latest_ns;
 		return false;
 	}
-	entry->time_ns = clock->last_ns;
+	*ev = (struct event){.time_ns = clock->last_ns, .source = record, .flags = EVENT_SIDEBAND};
 	if (header.type >= RECORD_ATTR)
 		return true;
 
-	const struct attr *attr = attr_of_record(indexer->attrs, record, header, swap);
+	const struct attr *attr = ev->args = attr_of_record(indexer->attrs, record, header, swap);
 	const uint8_t *end = record + header.size;
 
 	if (!attr || header.size < RECORD_HEADER_BYTES + attr->trailer.size) {
@@ -83,103 +90,117 @@ static bool index_other(struct indexer *indexer, const uint8_t *record, struct r
 	uint64_t time = attr->trailer.time ? load_u64(end - attr->trailer.time, swap) : 0;
 	uint32_t cpu = attr->trailer.cpu ? load_u32(end - attr->trailer.cpu, swap) : UINT32_MAX;
 
-	entry->attr = attr->index;
-	if (time && time != UINT64_MAX)
-		entry->time_ns = clock->last_ns = event_time(time);
-	clock->latest_ns = MAX(clock->latest_ns, entry->time_ns);
-	if (header.type == RECORD_LOST)
-		entry->time_ns = loss_time(indexer, entry->time_ns, cpu);
-	else if (time && cpu < LIMIT_CPUS)
-		ARRAY_AT(clock->last_on_cpu, cpu) = entry->time_ns;
+	if (!time || time == UINT64_MAX)
+		return true;
+
+	int64_t own_ns = event_time(time);
+
+	indexer->block->steps_back |= own_ns < clock->last_ns;
+	ev->time_ns = header.type == RECORD_LOST ? loss_time(indexer, own_ns, cpu) : own_ns;
+	indexer->cpu = cpu < LIMIT_CPUS && header.type != RECORD_LOST ? (int32_t)cpu : NO_ID;
+	end_run(indexer, own_ns);
 	return true;
 }
 
-static inline __attribute__((always_inline)) bool index_sample(struct indexer *indexer,
-							       const uint8_t *record,
-							       struct record_header header,
-							       struct entry *entry, bool swap)
+// A sample on another CPU than the last, or earlier. Returns whether it is sound.
+static bool start_run(struct indexer *indexer, const struct event *ev, int64_t last_ns)
 {
-	const struct attr *attr = attr_of_record(indexer->attrs, record, header, swap);
-	struct clock *clock = indexer->clock;
-	uint32_t cpu = 0;
-
-	if (UNLIKELY(!attr || header.size < attr->sample.size ||
-		     (attr->sample.cpu &&
-		      (cpu = load_u32(record + attr->sample.cpu, swap)) >= LIMIT_CPUS &&
-		      cpu != UINT32_MAX))) {
-		indexer->block->bad_records++;
+	if (ev->cpu < NO_ID || ev->cpu >= LIMIT_CPUS)
 		return false;
-	}
-	if (LIKELY(attr->sample.time))
-		clock->last_ns = event_time(load_u64(record + attr->sample.time, swap));
-	entry->time_ns = clock->last_ns;
-	entry->attr = attr->index;
-	clock->latest_ns = MAX(clock->latest_ns, entry->time_ns);
-	if (LIKELY(cpu < LIMIT_CPUS))
-		ARRAY_AT(clock->last_on_cpu, cpu) = entry->time_ns;
+	end_run(indexer, last_ns);
+	indexer->block->steps_back |= ev->time_ns < last_ns;
+	indexer->cpu = ev->cpu;
 	return true;
 }
 
-// Inlined twice, so that the usual byte order costs no test.
-static inline __attribute__((always_inline)) enum block_end
-index_records(struct indexer *indexer, size_t available, bool swap)
+static bool is_special(uint32_t type)
 {
-	struct pages *pages = indexer->block->pages;
-	enum block_end end = END_OF_BYTES;
-	size_t at = 0, count = 0;
+	return type == RECORD_ATTR || type == RECORD_TRACING_DATA || type == RECORD_AUXTRACE ||
+	       type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2;
+}
 
-	while (at + RECORD_HEADER_BYTES <= available) {
-		const uint8_t *record = pages->bytes + at;
+// Takes samples while they come, are whole, and have room. Returns the record that it stopped at.
+// This is the reader's hottest loop. It is inlined twice, so the usual byte order costs no test.
+static inline __attribute__((always_inline)) const uint8_t *
+index_samples(struct indexer *indexer, const uint8_t *record, const uint8_t *end, bool swap)
+{
+	enum { PREFETCH_BYTES = 2048 };
+	event_list *events = &indexer->block->pages->events;
+	struct event *ev = events->items + events->count, *full = events->items + events->capacity;
+	const struct attr_set attrs = *indexer->attrs;
+	int64_t last_ns = indexer->clock->last_ns;
+
+	for (; end - record >= RECORD_HEADER_BYTES && ev < full; ev++) {
 		struct record_header header = record_header_at(record, swap);
 
-		if (UNLIKELY(header.size < RECORD_HEADER_BYTES || header.type - 1 >= UINT16_MAX)) {
-			end = END_AT_DAMAGE;
+		if (UNLIKELY(header.type != RECORD_SAMPLE || header.size > end - record))
 			break;
-		}
-		if (UNLIKELY(header.size > available - at))
-			break;
-		if (UNLIKELY(header.type != RECORD_SAMPLE) && is_special(header.type)) {
-			end = END_AT_SPECIAL_RECORD;
-			break;
-		}
-		ARRAY_RESERVE(pages->entries, count + 1);
+		__builtin_prefetch(record + PREFETCH_BYTES);
+		__builtin_prefetch(record + PREFETCH_BYTES + 64);
 
-		struct entry *entry = &pages->entries.items[count];
+		const struct attr *attr = attr_of_sample(&attrs, record, header.size, swap);
 
-		*entry = (struct entry){.offset = (uint32_t)at,
-					.type = (uint8_t)MIN(header.type, UINT8_MAX)};
-		count += LIKELY(header.type == RECORD_SAMPLE)
-				 ? index_sample(indexer, record, header, entry, swap)
-				 : index_other(indexer, record, header, entry);
-		at += header.size;
+		if (UNLIKELY(!attr || header.size < attr->sample.size))
+			break;
+		sample_to_event(attr, record, header.size, last_ns, ev, swap);
+		if (UNLIKELY(ev->cpu != indexer->cpu || ev->time_ns < last_ns) &&
+		    !start_run(indexer, ev, last_ns))
+			break;
+		last_ns = ev->time_ns;
+		record += header.size;
 	}
-	pages->entries.count = count;
-	indexer->block->size = at;
-	return end;
+	events->count = (size_t)(ev - events->items);
+	end_run(indexer, last_ns);
+	return record;
 }
 
 enum block_end block_index(struct block *block, size_t available, const struct attr_set *attrs,
 			   struct clock *clock)
 {
-	struct indexer indexer = {.block = block, .attrs = attrs, .clock = clock};
+	struct indexer indexer = {.block = block, .attrs = attrs, .clock = clock, .cpu = NO_ID};
+	const uint8_t *record = block->bytes, *end = record + available;
+	event_list *events = &block->pages->events;
 
 	block->time_before_ns = clock->last_ns;
 	block->bad_records = 0;
-	return attrs->swap ? index_records(&indexer, available, true)
-			   : index_records(&indexer, available, false);
+	for (events->count = 0;;) {
+		ARRAY_RESERVE(*events, events->count + 1);
+		record = attrs->swap ? index_samples(&indexer, record, end, true)
+				     : index_samples(&indexer, record, end, false);
+		block->size = (size_t)(record - block->bytes);
+		if (events->count == events->capacity)
+			continue;
+		if (end - record < RECORD_HEADER_BYTES)
+			return END_OF_BYTES;
+
+		struct record_header header = record_header_at(record, attrs->swap);
+
+		if (header.size < RECORD_HEADER_BYTES || header.type - 1 >= UINT16_MAX)
+			return END_AT_DAMAGE;
+		if (header.size > end - record)
+			return END_OF_BYTES;
+		if (is_special(header.type))
+			return END_AT_SPECIAL_RECORD;
+		if (header.type == RECORD_SAMPLE)
+			block->bad_records++;
+		else
+			events->count += index_other(&indexer, record, header,
+						     &events->items[events->count]);
+		record += header.size;
+	}
 }
 
-static const struct entry *end_of_run(const struct entry *at, const struct entry *end)
+static const struct event *end_of_run(const struct event *at, const struct event *end)
 {
 	while (at < end && ++at < end && at[-1].time_ns <= at->time_ns)
 		continue;
 	return at;
 }
 
-static void merge_runs(const struct entry *a, const struct entry *b, const struct entry *b_end,
-		       struct entry *out)
+static void merge_runs(const struct event *a, const struct event *b, const struct event *b_end,
+		       struct event *out)
 {
-	const struct entry *a_end = b;
+	const struct event *a_end = b;
 
 	while (a < a_end && b < b_end) {
 		bool from_b = b->time_ns < a->time_ns;
@@ -193,50 +214,44 @@ static void merge_runs(const struct entry *a, const struct entry *b, const struc
 }
 
 // A stable merge sort of the runs that are there: one for each CPU's buffer.
-static void sort_entries(struct pages *pages)
+static void sort_events(event_list *events, event_list *spare)
 {
-	size_t count = pages->entries.count;
+	for (size_t merges = 2; merges > 1;) {
+		const struct event *start = events->items, *end = start + events->count;
+		event_list unsorted = *events;
 
-	for (;;) {
-		const struct entry *start = pages->entries.items, *end = start + count;
-
-		if (end_of_run(start, end) == end)
-			return;
-		ARRAY_RESERVE(pages->spare, count);
-		for (const struct entry *at = start; at < end;) {
-			const struct entry *middle = end_of_run(at, end),
+		ARRAY_RESERVE(*spare, events->count);
+		merges = 0;
+		for (const struct event *at = start; at < end; merges++) {
+			const struct event *middle = end_of_run(at, end),
 					   *next = end_of_run(middle, end);
 
-			merge_runs(at, middle, next, pages->spare.items + (at - start));
+			merge_runs(at, middle, next, spare->items + (at - start));
 			at = next;
 		}
-
-		entry_list sorted = pages->spare;
-
-		pages->spare = pages->entries;
-		pages->entries = sorted;
-		pages->entries.count = count;
+		*events = (event_list){spare->items, unsorted.count, spare->capacity};
+		*spare = unsorted;
 	}
 }
 
-void block_sort(struct block *block, int64_t last_ns)
+void block_sort(struct block *block, int64_t last_ns, event_list *spare)
 {
-	struct pages *pages = block->pages;
+	event_list *events = &block->pages->events;
 
 	if (block->damage && !block->is_last)
-		ARRAY_PUSH(pages->entries,
-			   (struct entry){.time_ns = last_ns, .type = RECORD_DAMAGE});
-	if (!pages->entries.count)
+		ARRAY_PUSH(*events, (struct event){.time_ns = last_ns, .flags = EVENT_SIDEBAND});
+	if (!events->count)
 		return;
-	sort_entries(pages);
-	block->first_ns = pages->entries.items[0].time_ns;
+	if (block->steps_back)
+		sort_events(events, spare);
+	block->first_ns = events->items[0].time_ns;
 }
 
-void block_index_again(struct block *block, const struct attr_set *attrs)
+void block_index_again(struct block *block, const struct attr_set *attrs, event_list *spare)
 {
 	struct clock clock = {.last_ns = block->time_before_ns};
 
 	block_index(block, block->size, attrs, &clock);
-	block_sort(block, clock.last_ns);
+	block_sort(block, clock.last_ns, spare);
 	free(clock.last_on_cpu.items);
 }

@@ -1,27 +1,22 @@
-// A block is a run of whole records as they lie in the file, with an index that lists them by time.
-// Blocks are the sorted streams that get merged.
+// A block is a run of whole records as they lie in the file, and their events in time order. Blocks
+// are the sorted streams that get merged.
+//
+// Blocks may be made on a second thread, which must leave the trace alone. So a record that needs
+// the trace is deferred: its event has no `type`, its `source` is the record, and its `args` the
+// record's attr, if it has one. An event without a source stands for damage that was skipped.
 #pragma once
 
 #include "readers/perf/attrs.h"
 
-enum { BLOCK_BYTES = 128 << 10 };
+// The largest record fits.
+enum { BLOCK_BYTES = 64 << 10 };
 
-// Stands in the index for records that were skipped as damaged.
-enum { RECORD_DAMAGE = 0 };
-
-struct entry {
-	int64_t time_ns;
-	uint32_t offset;
-	uint16_t attr;
-	uint8_t type; // UINT8_MAX for any larger one
-};
-
-typedef ARRAY(struct entry) entry_list;
+typedef ARRAY(struct event) event_list;
 
 // The memory of a block, which is reused from block to block.
 struct pages {
 	struct pages *next_free;
-	entry_list entries, spare;
+	event_list events;
 	size_t size; // of the room in `bytes`, less PAYLOAD_SLACK
 	uint8_t bytes[];
 };
@@ -39,10 +34,13 @@ struct clock {
 
 struct block {
 	struct pages *pages; // NULL while it is parked
+	const uint8_t *bytes; // in the pages, or in the mapped file
 	size_t size;
+	bool is_mapped;
 	uint64_t sequence; // in the recording
 	int64_t first_ns;
 	int64_t settled_ns; // as of its end
+	bool steps_back; // in time, somewhere
 
 	const struct input *input;
 	uint64_t offset; // in the input; for records that were compressed, about there
@@ -64,12 +62,12 @@ void block_destroy(struct block *block);
 // Why indexing stopped, at `block->size`.
 enum block_end { END_OF_BYTES, END_AT_DAMAGE, END_AT_SPECIAL_RECORD };
 
-// Takes in whole records from the first `available` bytes of the block's pages.
+// Makes an event of each whole record in the block's first `available` bytes.
 enum block_end block_index(struct block *block, size_t available, const struct attr_set *attrs,
 			   struct clock *clock);
 
-// Completes the index, once the block's damage is known.
-void block_sort(struct block *block, int64_t last_ns);
+// Puts the events in order, once the block's damage is known. `spare` is working space.
+void block_sort(struct block *block, int64_t last_ns, event_list *spare);
 
 // Both steps again, for a block whose pages were given up and have been filled anew.
-void block_index_again(struct block *block, const struct attr_set *attrs);
+void block_index_again(struct block *block, const struct attr_set *attrs, event_list *spare);

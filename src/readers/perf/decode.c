@@ -1,4 +1,4 @@
-// Samples, which are nearly all of a recording. sideband.c has the other records.
+// Deferred samples. sideband.c has the other records.
 #include "readers/perf/decode.h"
 
 #include <inttypes.h>
@@ -19,7 +19,8 @@ static unsigned long_size_of(const struct trace *trace)
 }
 
 // A tracepoint without its format is still counted, under the name that it has.
-static struct error *create_plain_type(struct trace *trace, struct attr *attr)
+static struct error *create_plain_type(struct trace *trace, const struct attr *attr,
+				       struct event_type **out)
 {
 	SCOPED_FREE char *fallback = attr_default_name(attr);
 	struct str name = attr->name.data ? attr->name : str_from(fallback), system = STR_UNKNOWN;
@@ -29,8 +30,8 @@ static struct error *create_plain_type(struct trace *trace, struct attr *attr)
 		str_cut(name, ":", &system, &name);
 		trace_note(trace, ANOMALY_MISSING_FORMAT, 1, "ID %" PRIu64, attr->config);
 	}
-	TRY(trace_add_type(trace, name, is_tracepoint ? EV_OTHER : EV_SAMPLE, &attr->event_type));
-	attr->event_type->system = system;
+	TRY(trace_add_type(trace, name, is_tracepoint ? EV_OTHER : EV_SAMPLE, out));
+	(*out)->system = system;
 	return NULL;
 }
 
@@ -41,114 +42,62 @@ static struct error *create_type(struct header *header, struct attr *attr)
 						   ? format_set_find(&header->formats, attr->config)
 						   : NULL;
 	struct tracepoint *tracepoint;
+	struct event_type *type;
 
 	if (format) {
 		TRY(tracepoint_create(trace, format, attr->swap, long_size_of(trace), &tracepoint));
 		attr->tracepoint = tracepoint;
-		attr->event_type = tracepoint->type;
+		type = tracepoint->type;
 	} else {
-		TRY(create_plain_type(trace, attr));
+		TRY(create_plain_type(trace, attr, &type));
 	}
 	trace->has_stacks |= (attr->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER)) != 0;
-	attr->event_type->ops = &sample_ops;
-	attr->event_type->reader_data = attr;
-	ARRAY_EACH(other, header->attrs.all) {
-		if (attr->event_type->kind != EV_SWITCH)
-			break;
-		trace->has_half_switches |=
-			(*other)->has_switch_records && trace->scope == SCOPE_TASKS;
-	}
+	type->ops = &sample_ops;
+	type->reader_data = attr;
+	attr->event_type = type;
+	if (type->kind == EV_SWITCH && trace->scope == SCOPE_TASKS)
+		ARRAY_EACH(other, header->attrs.all)
+			trace->has_half_switches |= (*other)->has_switch_records;
 	return NULL;
 }
 
-static struct str find_payload(const struct attr *attr, const uint8_t *record)
+// It is the first of its type, or came soon after that, or its payload is too short.
+static struct error *decode_sample(struct header *header, const struct event *deferred,
+				   struct event *ev)
 {
-	static const char nothing[PAYLOAD_SLACK];
-	struct cursor cur = sample_seek_raw(attr, record);
-	struct str payload =
-		cursor_str(&cur, attr->sample_type & SAMPLE_RAW ? cursor_u32(&cur) : 0);
+	struct attr *attr = (struct attr *)deferred->args; // the header's own
 
-	return payload.data ? payload : (struct str){nothing, 0};
-}
-
-static inline struct str payload_of(const struct attr *attr, const uint8_t *record, bool swap)
-{
-	enum { BEFORE_RAW = SAMPLE_READ | SAMPLE_CALLCHAIN };
-	size_t start = attr->sample.size + 4U;
-	// Within the slack even if the record ends here.
-	size_t size = load_u32(record + attr->sample.size, swap);
-
-	if (LIKELY((attr->sample_type & (BEFORE_RAW | SAMPLE_RAW)) == SAMPLE_RAW &&
-		   (uint64_t)start + size <= load_u16(record + 6, swap)))
-		return (struct str){(const char *)record + start, size};
-	return find_payload(attr, record);
-}
-
-static inline __attribute__((always_inline)) void
-decode_sample(struct trace *trace, const struct attr *attr, const struct ordered_record *ordered,
-	      struct event *ev, bool swap)
-{
-	const struct record_layout *layout = &attr->sample;
-	const uint8_t *record = ordered->bytes;
-
-	ev->time_ns = ordered->entry->time_ns;
-	ev->source = record;
-	ev->flags = layout->time ? 0 : EVENT_UNTIMED;
-	ev->pid = layout->tid ? (int32_t)load_u32(record + layout->tid, swap) : NO_ID;
-	ev->tid = layout->tid ? (int32_t)load_u32(record + layout->tid + 4, swap) : NO_ID;
-	ev->cpu = layout->cpu ? (int32_t)load_u32(record + layout->cpu, swap) : NO_ID;
-	if (attr->tracepoint) {
-		struct str payload = payload_of(attr, record, swap);
-
-		tracepoint_fill(trace, attr->tracepoint, (const uint8_t *)payload.data,
-				payload.length, ev);
-		return;
-	}
+	if (!attr->event_type)
+		TRY(create_type(header, attr));
+	*ev = *deferred;
 	ev->type = attr->event_type;
-	ev->kind = (uint8_t)attr->event_type->kind;
-	ev->args = record;
-	ev->args_size = 0;
-}
+	ev->kind = (uint8_t)ev->type->kind;
+	if (attr->tracepoint) {
+		struct str payload = sample_payload(attr, deferred->source);
 
-enum { PREFETCH_DISTANCE = 16 };
-
-// Another thread read the record in, so it is in no cache of this one.
-static inline void prefetch(const struct ordered_record *record)
-{
-	__builtin_prefetch(record->entry);
-	__builtin_prefetch(record->bytes);
-	__builtin_prefetch(record->bytes + 64);
-}
-
-// Inlined twice, so that the usual byte order costs no test.
-static inline __attribute__((always_inline)) struct error *
-decode_all(struct decoder *decoder, const struct ordered_record *records, size_t count,
-	   struct batch *batch, bool swap)
-{
-	struct header *header = decoder->header;
-	struct attr *const *attrs = header->attrs.all.items;
-
-	for (const struct ordered_record *record = records; record < records + count; record++) {
-		if (LIKELY(record + PREFETCH_DISTANCE < records + count))
-			prefetch(record + PREFETCH_DISTANCE);
-		if (UNLIKELY(record->entry->type != RECORD_SAMPLE)) {
-			TRY(decode_sideband(decoder, record, batch));
-			continue;
-		}
-
-		struct attr *attr = attrs[record->entry->attr];
-
-		if (UNLIKELY(!attr->event_type))
-			TRY(create_type(header, attr));
-		decode_sample(header->trace, attr, record, &batch->events[batch->count++], swap);
+		tracepoint_fill(header->trace, attr->tracepoint, (const uint8_t *)payload.data,
+				payload.length, ev);
 	}
 	return NULL;
 }
 
-struct error *decoder_run(struct decoder *decoder, const struct ordered_record *records,
-			  size_t count, struct batch *batch)
+struct error *decoder_run(struct decoder *decoder, const struct event *events, size_t count,
+			  struct batch *batch)
 {
+	struct event *out = batch->events;
+
 	arena_reset(&decoder->args);
-	return decoder->header->attrs.swap ? decode_all(decoder, records, count, batch, true)
-					   : decode_all(decoder, records, count, batch, false);
+	for (const struct event *ev = events; ev < events + count; ev++) {
+		if (LIKELY(ev->type)) {
+			*out++ = *ev;
+		} else if (!(ev->flags & EVENT_SIDEBAND)) {
+			TRY(decode_sample(decoder->header, ev, out++));
+		} else {
+			batch->count = (size_t)(out - batch->events);
+			TRY(decode_sideband(decoder, ev, batch));
+			out = batch->events + batch->count;
+		}
+	}
+	batch->count = (size_t)(out - batch->events);
+	return NULL;
 }

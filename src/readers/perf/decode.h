@@ -1,7 +1,7 @@
-// Turns records into events.
+// Completes the deferred events (see block.h), on the thread that owns the trace.
 #pragma once
 
-#include "readers/perf/order.h"
+#include "readers/perf/header.h"
 
 // Starts zeroed but for the header.
 struct decoder {
@@ -17,10 +17,10 @@ struct decoder {
 
 void decoder_deinit(struct decoder *decoder);
 
-// Appends at most one event for each record.
-struct error *decoder_run(struct decoder *decoder, const struct ordered_record *records,
-			  size_t count, struct batch *batch) MUST_USE;
+// Fills an empty batch, with at most one event for each that it is given.
+struct error *decoder_run(struct decoder *decoder, const struct event *events, size_t count,
+			  struct batch *batch) MUST_USE;
 
 // For decode.c: any record but a sample.
-struct error *decode_sideband(struct decoder *decoder, const struct ordered_record *record,
+struct error *decode_sideband(struct decoder *decoder, const struct event *deferred,
 			      struct batch *batch) MUST_USE;

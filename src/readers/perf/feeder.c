@@ -1,12 +1,13 @@
 #include "readers/perf/feeder.h"
 
-enum { BLOCKS_BEFORE_THREAD = 24 };
+enum { PARCELS_BEFORE_THREAD = 64 };
 
-void feeder_init(struct feeder *feeder)
+void feeder_init(struct feeder *feeder, const struct attr_set *attrs)
 {
 	*feeder = (struct feeder){.lock = PTHREAD_MUTEX_INITIALIZER,
 				  .has_room = PTHREAD_COND_INITIALIZER,
-				  .has_blocks = PTHREAD_COND_INITIALIZER};
+				  .has_parcels = PTHREAD_COND_INITIALIZER};
+	order_init(&feeder->order, attrs);
 }
 
 static void join_thread(struct feeder *feeder)
@@ -24,56 +25,50 @@ static void join_thread(struct feeder *feeder)
 void feeder_deinit(struct feeder *feeder)
 {
 	join_thread(feeder);
-	for (size_t i = 0; i < feeder->count; i++)
-		block_destroy(feeder->queue[(feeder->head + i) % FEEDER_QUEUE]);
-	while (feeder->free_pages)
-		pages_destroy(feeder_take_pages(feeder));
-	error_destroy(feeder->failure);
-	scanner_deinit(&feeder->scanner);
-}
+	for (size_t i = 0; i < FEEDER_PARCELS; i++) {
+		struct parcel *parcel = feeder->parcels[i];
 
-struct pages *feeder_take_pages(struct feeder *feeder)
-{
-	pthread_mutex_lock(&feeder->lock);
-
-	struct pages *pages = feeder->free_pages;
-
-	if (pages)
-		feeder->free_pages = pages->next_free;
-	pthread_mutex_unlock(&feeder->lock);
-	return pages ? pages : pages_create(BLOCK_BYTES);
-}
-
-void feeder_return_pages(struct feeder *feeder, struct pages *pages)
-{
-	if (!pages || pages->size != BLOCK_BYTES) {
-		pages_destroy(pages);
-		return;
+		if (!parcel)
+			continue;
+		order_release(&feeder->order, parcel);
+		free(parcel->notes.items);
+		free(parcel->finished.items);
+		free(parcel);
 	}
-	pthread_mutex_lock(&feeder->lock);
-	pages->next_free = feeder->free_pages;
-	feeder->free_pages = pages;
-	pthread_mutex_unlock(&feeder->lock);
+	error_destroy(feeder->failure);
+	order_deinit(&feeder->order);
 }
 
-// Each side is woken only when it has half a queue of work: a wakeup costs as much as a block.
-static void *scan_ahead(void *context)
+static struct parcel *parcel_at(struct feeder *feeder, size_t number)
+{
+	struct parcel **parcel = &feeder->parcels[number % FEEDER_PARCELS];
+
+	return *parcel ? *parcel : (*parcel = NEW(struct parcel));
+}
+
+static bool ends_thread(const struct parcel *parcel)
+{
+	return parcel->is_last || parcel->description;
+}
+
+// Each side is woken only when it has a good part of the ring to work on: a wakeup costs as much as
+// several parcels.
+static void *fill_ahead(void *context)
 {
 	struct feeder *feeder = context;
 
 	for (bool done = false; !done;) {
-		struct block *block = NULL;
-		struct error *err =
-			scanner_next(&feeder->scanner, feeder_take_pages(feeder), &block);
+		struct parcel *parcel = parcel_at(feeder, feeder->filled);
+		struct error *err = order_fill(&feeder->order, parcel);
 
 		pthread_mutex_lock(&feeder->lock);
 		feeder->failure = err;
-		if (block)
-			feeder->queue[(feeder->head + feeder->count++) % FEEDER_QUEUE] = block;
-		feeder->thread_done = !block || block->is_description;
-		if (feeder->thread_done || feeder->count >= FEEDER_QUEUE / 2)
-			pthread_cond_signal(&feeder->has_blocks);
-		while (feeder->count == FEEDER_QUEUE && !feeder->stopping && !feeder->thread_done)
+		feeder->filled += !err;
+		feeder->thread_done = err || ends_thread(parcel);
+		if (feeder->thread_done || feeder->filled - feeder->taken >= FEEDER_PARCELS / 4)
+			pthread_cond_signal(&feeder->has_parcels);
+		while (feeder->filled - feeder->taken == FEEDER_PARCELS - 1 && !feeder->stopping &&
+		       !feeder->thread_done)
 			pthread_cond_wait(&feeder->has_room, &feeder->lock);
 		done = feeder->thread_done || feeder->stopping;
 		pthread_mutex_unlock(&feeder->lock);
@@ -81,35 +76,46 @@ static void *scan_ahead(void *context)
 	return NULL;
 }
 
-static struct error *dequeue(struct feeder *feeder, struct block **out)
+static struct error *take_from_thread(struct feeder *feeder, const struct parcel **out,
+				      const struct parcel **upcoming)
 {
-	struct block *block = NULL;
+	const struct parcel *parcel = NULL;
 
 	pthread_mutex_lock(&feeder->lock);
-	while (!feeder->count && !feeder->thread_done)
-		pthread_cond_wait(&feeder->has_blocks, &feeder->lock);
-	if (feeder->count) {
-		block = feeder->queue[feeder->head];
-		feeder->head = (feeder->head + 1) % FEEDER_QUEUE;
-		if (--feeder->count == FEEDER_QUEUE / 2)
-			pthread_cond_signal(&feeder->has_room);
-	}
+	while (feeder->taken == feeder->filled && !feeder->thread_done)
+		pthread_cond_wait(&feeder->has_parcels, &feeder->lock);
+	if (feeder->taken < feeder->filled)
+		parcel = feeder->parcels[feeder->taken++ % FEEDER_PARCELS];
+	if (feeder->taken < feeder->filled)
+		*upcoming = feeder->parcels[feeder->taken % FEEDER_PARCELS];
+	if (feeder->filled - feeder->taken == FEEDER_PARCELS / 2)
+		pthread_cond_signal(&feeder->has_room);
 	pthread_mutex_unlock(&feeder->lock);
-	if (!block || block->is_description)
+	if (!parcel || ends_thread(parcel))
 		join_thread(feeder);
-	*out = block;
-	return block ? NULL : TAKE(feeder->failure);
+	*out = parcel;
+	return parcel ? NULL : TAKE(feeder->failure);
 }
 
-struct error *feeder_next(struct feeder *feeder, struct block **out)
+// Without a thread one parcel is enough, which a short recording's start-up gains from.
+static struct error *fill_here(struct feeder *feeder, const struct parcel **out)
+{
+	struct parcel *parcel = parcel_at(feeder, feeder->filled);
+
+	*out = parcel;
+	return order_fill(&feeder->order, parcel);
+}
+
+struct error *feeder_next(struct feeder *feeder, const struct parcel **out,
+			  const struct parcel **upcoming)
 {
 	// A thread that waits on a pipe could not be stopped; and failing to start one costs only
 	// time.
-	if (!feeder->threaded && feeder->plain_blocks == BLOCKS_BEFORE_THREAD &&
-	    input_progress(feeder->scanner.sections.items[0].input) >= 0)
-		feeder->threaded = pthread_create(&feeder->thread, NULL, scan_ahead, feeder) == 0;
-	TRY(feeder->threaded ? dequeue(feeder, out)
-			     : scanner_next(&feeder->scanner, feeder_take_pages(feeder), out));
-	feeder->plain_blocks = *out && (*out)->is_description ? 0 : feeder->plain_blocks + 1;
+	if (!feeder->threaded && feeder->plain_parcels == PARCELS_BEFORE_THREAD &&
+	    input_progress(feeder->order.scanner.sections.items[0].input) >= 0)
+		feeder->threaded = pthread_create(&feeder->thread, NULL, fill_ahead, feeder) == 0;
+	*upcoming = NULL;
+	TRY(feeder->threaded ? take_from_thread(feeder, out, upcoming) : fill_here(feeder, out));
+	feeder->plain_parcels = (*out)->description ? 0 : feeder->plain_parcels + 1;
 	return NULL;
 }

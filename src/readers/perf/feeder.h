@@ -1,36 +1,32 @@
-// Runs the scanner ahead of its consumer, on a second thread once the recording proves long enough
-// to pay for one. The blocks are the same either way.
+// Fills parcels ahead of their consumer, on a second thread once the recording proves long enough
+// to pay for one. The events are the same either way.
 #pragma once
 
 #include <pthread.h>
 
-#include "readers/perf/scanner.h"
+#include "readers/perf/order.h"
 
-enum { FEEDER_QUEUE = 32 };
+enum { FEEDER_PARCELS = 64 };
 
 struct feeder {
-	struct scanner scanner;
-	size_t plain_blocks; // since the last description
+	struct order order;
+	struct parcel *parcels[FEEDER_PARCELS]; // a ring; each is made at first need
+	size_t plain_parcels; // since the last description
 
 	pthread_t thread;
 	bool threaded;
 	pthread_mutex_t lock; // guards the rest
-	pthread_cond_t has_room, has_blocks;
-	struct block *queue[FEEDER_QUEUE];
-	size_t head, count;
-	struct pages *free_pages;
+	pthread_cond_t has_room, has_parcels;
+	size_t taken, filled; // counts of parcels; the consumer still holds the last that it took
 	struct error *failure;
 	bool thread_done, stopping;
 };
 
-// Then fill in the scanner.
-void feeder_init(struct feeder *feeder);
+// Then add the sections to `order.scanner`.
+void feeder_init(struct feeder *feeder, const struct attr_set *attrs);
 void feeder_deinit(struct feeder *feeder);
 
-// The next block, which the caller owns, or NULL at the end. After a description the scanner rests
-// until the next call, so that the attributes may be changed meanwhile.
-struct error *feeder_next(struct feeder *feeder, struct block **out) MUST_USE;
-
-// Pages of BLOCK_BYTES, and their return for reuse.
-struct pages *feeder_take_pages(struct feeder *feeder);
-void feeder_return_pages(struct feeder *feeder, struct pages *pages);
+// The next parcel, valid until the next call, and the one after it if that is ready. After a
+// description nothing is filled until the next call, so the attributes may be changed meanwhile.
+struct error *feeder_next(struct feeder *feeder, const struct parcel **out,
+			  const struct parcel **upcoming) MUST_USE;

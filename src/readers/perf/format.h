@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/memory.h"
 
 enum record_type {
 	RECORD_MMAP = 1,
@@ -87,7 +88,9 @@ static inline struct record_header record_header_at(const uint8_t *at, bool swap
 static inline struct cursor record_body(const uint8_t *record, bool swap)
 {
 	return cursor_over(record + RECORD_HEADER_BYTES,
-			   record_header_at(record, swap).size - (size_t)RECORD_HEADER_BYTES, swap);
+			   MAX(record_header_at(record, swap).size, RECORD_HEADER_BYTES) -
+				   (size_t)RECORD_HEADER_BYTES,
+			   swap);
 }
 
 // The bytes that follow a whole record and are not counted in its size.

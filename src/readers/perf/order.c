@@ -8,36 +8,46 @@
 #include "base/output.h"
 
 enum {
-	WAITING_BUDGET = (20 << 20) / BLOCK_BYTES,
+	// What waiting blocks may hold: their own memory, and the chunks of a mapped file.
+	WAITING_BLOCKS = (12 << 20) / BLOCK_BYTES,
+	PINNED_CHUNKS = (16 << 20) / MAPPING_CHUNK_BYTES,
 
 	// Two for each CPU is the most that a real recording needs. Past this, order suffers, which
 	// is counted, and memory does not.
 	MOST_LANES = 4096,
-	MOST_FINISHED = 16,
+
+	// A parcel ends early at this many finished blocks or notes, since it holds their memory.
+	MOST_EXTRAS = 4,
 };
 
-void order_init(struct order *order, struct header *header)
+void order_init(struct order *order, const struct attr_set *attrs)
 {
-	*order = (struct order){.header = header, .spool_fd = -1};
-	feeder_init(&order->feeder);
-	order->feeder.scanner.attrs = &header->attrs;
+	*order = (struct order){.scanner.attrs = attrs, .spool_fd = -1};
+}
+
+static struct pages *take_pages(struct order *order)
+{
+	struct pages *pages = order->free_pages;
+
+	if (!pages)
+		return pages_create(BLOCK_BYTES);
+	order->free_pages = pages->next_free;
+	return pages;
 }
 
 void order_deinit(struct order *order)
 {
-	feeder_deinit(&order->feeder);
-	block_destroy(order->held);
 	ARRAY_EACH(block, order->waiting)
-		block_destroy(*block);
-	ARRAY_EACH(block, order->finished)
 		block_destroy(*block);
 	ARRAY_EACH(lane, order->lanes)
 		block_destroy(lane->block);
+	while (order->free_pages)
+		pages_destroy(take_pages(order));
 	free(order->waiting.items);
-	free(order->finished.items);
 	free(order->lanes.items);
 	free(order->free_slots.items);
 	merge_deinit(&order->merge);
+	scanner_deinit(&order->scanner);
 	if (order->spool_fd >= 0)
 		close(order->spool_fd);
 }
@@ -73,11 +83,36 @@ static struct block *heap_pop(block_list *heap)
 	return first;
 }
 
+static void give_up_memory(struct order *order, struct block *block)
+{
+	struct pages *pages = TAKE(block->pages);
+
+	if (block->is_mapped)
+		file_mapping_unpin(&order->scanner.mapping, block->offset, block->size);
+	block->is_mapped = false;
+	if (pages->size != BLOCK_BYTES) {
+		pages_destroy(pages);
+		return;
+	}
+	pages->next_free = order->free_pages;
+	order->free_pages = pages;
+}
+
 static void discard(struct order *order, struct block *block)
 {
 	order->bytes_finished += block->size;
-	feeder_return_pages(&order->feeder, TAKE(block->pages));
+	give_up_memory(order, block);
 	block_destroy(block);
+}
+
+void order_release(struct order *order, struct parcel *parcel)
+{
+	ARRAY_EACH(block, parcel->finished)
+		discard(order, *block);
+	ARRAY_EACH(note, parcel->notes)
+		free(note->text);
+	parcel->count = parcel->finished.count = parcel->notes.count = 0;
+	parcel->description = NULL;
 }
 
 static struct error *park(struct order *order, struct block *block)
@@ -93,7 +128,7 @@ static struct error *park(struct order *order, struct block *block)
 		block->spooled_at = order->spool_size;
 		order->spool_size += block->size;
 	}
-	feeder_return_pages(&order->feeder, TAKE(block->pages));
+	give_up_memory(order, block);
 	return NULL;
 }
 
@@ -101,7 +136,8 @@ static struct error *unpark(struct order *order, struct block *block)
 {
 	size_t size = block->size;
 
-	block->pages = feeder_take_pages(&order->feeder);
+	block->pages = take_pages(order);
+	block->bytes = block->pages->bytes;
 	if (block->in_place) {
 		TRY(input_read_at(block->input, block->offset, block->pages->bytes, size,
 				  &block->size));
@@ -115,45 +151,38 @@ static struct error *unpark(struct order *order, struct block *block)
 		(void)!fallocate(order->spool_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 				 (off_t)block->spooled_at, (off_t)size);
 	}
-	block_index_again(block, &order->header->attrs);
-	if (block->size != size)
+	block_index_again(block, order->scanner.attrs, &order->scanner.spare);
+	if (block->size != size || !block->pages->events.count)
 		return error_remedy(error_at(block->offset, "the file changed while it was read"),
 				    "Wait until the recording has finished.");
 	return NULL;
 }
 
-static void note_damage(const struct order *order, const struct block *block)
+static void note_damage(const struct block *block, struct parcel *parcel)
 {
-	struct trace *trace = order->header->trace;
-	bool own_file = block->input != trace->input;
-	const char *file = own_file ? input_name(block->input) : "";
-
-	trace_note(trace, ANOMALY_BAD_RECORD, block->bad_records,
-		   "%s%sfrom byte %" PRIu64 ": a record does not fit its event's description", file,
-		   own_file ? ", " : "", block->offset);
-	// The header has already told of a file that it knows to be cut.
-	if (block->damage && !(block->is_last && trace->anomalies[ANOMALY_TRUNCATED].count))
-		trace_note(trace, block->is_last ? ANOMALY_TRUNCATED : ANOMALY_BAD_RECORD, 1,
-			   "%s%sbyte %" PRIu64 ": %s", file, own_file ? ", " : "", block->offset,
-			   block->damage);
+	if (block->bad_records)
+		ARRAY_PUSH(parcel->notes,
+			   (struct damage_note){
+				   ANOMALY_BAD_RECORD, block->bad_records, block->input,
+				   xformat("from byte %" PRIu64
+					   ": a record does not fit its event's description",
+					   block->offset)});
+	if (block->damage)
+		ARRAY_PUSH(parcel->notes,
+			   (struct damage_note){
+				   block->is_last ? ANOMALY_TRUNCATED : ANOMALY_BAD_RECORD, 1,
+				   block->input,
+				   xformat("byte %" PRIu64 ": %s", block->offset, block->damage)});
 }
 
-static struct error *scan_one(struct order *order)
+static struct error *scan_one(struct order *order, struct parcel *parcel)
 {
-	struct block *block = TAKE(order->held);
+	struct block *block;
 
-	if (!block)
-		TRY(feeder_next(&order->feeder, &block));
+	TRY(scanner_next(&order->scanner, take_pages(order), &block));
 	if (!block) {
 		order->all_scanned = true;
 		order->settled_ns = INT64_MAX;
-		return NULL;
-	}
-
-	bool has_news = block->is_description || block->bad_records || block->damage;
-
-	if (has_news && order->stops_at_news) {
-		order->held = block;
 		return NULL;
 	}
 
@@ -161,22 +190,22 @@ static struct error *scan_one(struct order *order)
 
 	order->settled_ns = *settling;
 	*settling = block->settled_ns;
-	order->offset = block->offset;
 	order->bytes_scanned += block->size;
-	if (has_news)
-		note_damage(order, block);
-	if (block->is_description || !block->pages->entries.count) {
-		struct error *err = block->is_description ? header_apply_record(order->header,
-										block->pages->bytes)
-							  : NULL;
-
+	note_damage(block, parcel);
+	if (block->is_description) {
+		parcel->description = block->bytes;
+		ARRAY_PUSH(parcel->finished, block);
+		return NULL;
+	}
+	if (!block->pages->events.count) {
 		discard(order, block);
-		return err;
+		return NULL;
 	}
 	heap_push(&order->waiting, block);
-	if (order->waiting_with_pages == WAITING_BUDGET)
+	if (order->waiting_in_memory == WAITING_BLOCKS ||
+	    order->scanner.mapping.pinned_chunks > PINNED_CHUNKS)
 		return park(order, block);
-	order->waiting_with_pages++;
+	order->waiting_in_memory++;
 	return NULL;
 }
 
@@ -188,14 +217,11 @@ static struct error *start_lane(struct order *order)
 	struct block *block = lane->block = heap_pop(&order->waiting);
 
 	if (block->pages)
-		order->waiting_with_pages--;
+		order->waiting_in_memory--;
 	else
 		TRY(unpark(order, block));
-	if (!block->pages->entries.count)
-		return error_at(block->offset, "the file changed while it was read");
-	lane->next = block->pages->entries.items;
-	lane->end = lane->next + block->pages->entries.count;
-	lane->bytes = block->pages->bytes;
+	lane->next = block->pages->events.items;
+	lane->end = lane->next + block->pages->events.count;
 	lane->sequence = block->sequence;
 	merge_reserve(&order->merge, order->lanes.count);
 	merge_set(&order->merge, slot, lane->next->time_ns, lane->sequence);
@@ -210,31 +236,33 @@ static int64_t next_start_ns(const struct order *order)
 	return order->waiting.count && has_room ? order->waiting.items[0]->first_ns : INT64_MAX;
 }
 
-// Takes records from the merge while they are earlier than `limit_ns`.
-static size_t drain(struct order *order, int64_t limit_ns, struct ordered_record *records,
-		    size_t room)
+// Takes up to `most` events from the merge, while they are earlier than `limit_ns`.
+static void drain(struct order *order, int64_t limit_ns, size_t most, struct parcel *parcel)
 {
-	// Copies, which the compiler knows that the loop's stores leave alone.
-	struct merge copy = order->merge, *merge = &copy;
+	struct event *out = parcel->events + parcel->count;
+	const struct event *full = parcel->events + MIN(parcel->count + most, BATCH_EVENTS);
 	struct lane *lanes = order->lanes.items;
-	size_t count = 0;
+	struct merge merge = order->merge; // a copy, which the stores below cannot alias
 
-	while (count < room && merge_is_before(merge, limit_ns)) {
-		size_t slot = merge_first(merge);
+	while (out < full && merge_is_before(&merge, limit_ns)) {
+		size_t slot = merge_first(&merge);
 		struct lane *lane = &lanes[slot];
-		const struct entry *entry = lane->next++;
+		const struct event *next = ++lane->next;
 
-		records[count++] = (struct ordered_record){lane->bytes + entry->offset, entry};
-		if (LIKELY(lane->next < lane->end)) {
-			merge_set(merge, slot, lane->next->time_ns, lane->sequence);
+		*out++ = next[-1];
+		__builtin_prefetch(next + 8);
+		__builtin_prefetch(out + 8, 1);
+		if (LIKELY(next < lane->end)) {
+			merge_set(&merge, slot, next->time_ns, lane->sequence);
 			continue;
 		}
-		merge_clear(merge, slot);
-		ARRAY_PUSH(order->finished, TAKE(lane->block));
+		merge_clear(&merge, slot);
+		ARRAY_PUSH(parcel->finished, TAKE(lane->block));
 		ARRAY_PUSH(order->free_slots, slot);
+		order->scans_due++;
 		break;
 	}
-	return count;
+	parcel->count = (size_t)(out - parcel->events);
 }
 
 // Whether the first waiting block is due before the merge's first record.
@@ -251,29 +279,37 @@ static bool must_start_lane(const struct order *order)
 		       order->lanes.items[merge_first(&order->merge)].sequence;
 }
 
-struct error *order_fill(struct order *order, struct ordered_record *records, size_t room,
-			 size_t *count)
+// Sets `is_last` when nothing is left.
+static struct error *take_step(struct order *order, struct parcel *parcel)
 {
-	size_t filled = 0;
+	int64_t limit_ns = MIN(next_start_ns(order), order->settled_ns);
 
-	ARRAY_EACH(block, order->finished)
-		discard(order, *block);
-	order->finished.count = 0;
-	while (filled < room && order->finished.count < MOST_FINISHED) {
-		int64_t start_ns = next_start_ns(order), settled_ns = order->settled_ns;
-
-		if (must_start_lane(order))
-			TRY(start_lane(order));
-		else if (merge_is_before(&order->merge, MIN(start_ns, settled_ns)))
-			filled += drain(order, MIN(start_ns, settled_ns), records + filled,
-					room - filled);
-		else if (merge_is_before(&order->merge, settled_ns)) // a tie with a later block
-			filled += drain(order, settled_ns, records + filled, 1);
-		else if (!order->all_scanned && !(order->held && order->stops_at_news))
-			TRY(scan_one(order));
-		else
-			break;
+	if (order->scans_due && !order->all_scanned) {
+		// A block in for each block out: the consumer would starve while a whole round is
+		// read.
+		order->scans_due--;
+		return scan_one(order, parcel);
 	}
-	*count = filled;
+	if (must_start_lane(order))
+		return start_lane(order);
+	if (merge_is_before(&order->merge, limit_ns))
+		drain(order, limit_ns, BATCH_EVENTS, parcel);
+	else if (merge_is_before(&order->merge, order->settled_ns)) // a tie with a later block
+		drain(order, order->settled_ns, 1, parcel);
+	else if (!order->all_scanned)
+		return scan_one(order, parcel);
+	else
+		parcel->is_last = true;
+	return NULL;
+}
+
+struct error *order_fill(struct order *order, struct parcel *parcel)
+{
+	order_release(order, parcel);
+	while (parcel->count < BATCH_EVENTS && !parcel->description && !parcel->is_last &&
+	       parcel->finished.count + parcel->notes.count < MOST_EXTRAS)
+		TRY(take_step(order, parcel));
+	parcel->progress = scanner_progress(&order->scanner) * (double)order->bytes_finished /
+			   (double)MAX(order->bytes_scanned, 1);
 	return NULL;
 }

@@ -3,14 +3,14 @@
 
 #include "base/folder.h"
 #include "readers/perf/decode.h"
-#include "readers/perf/relay.h"
+#include "readers/perf/feeder.h"
 
 struct perf {
 	struct header header;
-	struct relay relay;
+	struct feeder feeder;
 	struct decoder decoder;
 	ARRAY(struct input *) inputs; // the files of a folder
-	uint64_t total_bytes;
+	bool at_end;
 };
 
 extern const struct reader perf_reader;
@@ -34,8 +34,7 @@ static int perf_probe(const struct input *input, struct str head)
 
 static void add_section(struct perf *perf, struct data_section section)
 {
-	ARRAY_PUSH(perf->relay.order.feeder.scanner.sections, section);
-	perf->total_bytes += input_size(section.input);
+	ARRAY_PUSH(perf->feeder.order.scanner.sections, section);
 }
 
 static struct error *add_thread_files(struct perf *perf, const char *path)
@@ -113,7 +112,7 @@ static struct error *perf_open(struct trace *trace)
 	bool is_folder = input_is_folder(input);
 
 	perf->decoder.header = &perf->header;
-	relay_init(&perf->relay, &perf->header);
+	feeder_init(&perf->feeder, &perf->header.attrs);
 	if (is_folder) {
 		TRY(open_in_folder(folder, "data", &input));
 		ARRAY_PUSH(perf->inputs, input);
@@ -127,21 +126,35 @@ static struct error *perf_open(struct trace *trace)
 	return NULL;
 }
 
+static void note_damage(struct trace *trace, const struct damage_note *note)
+{
+	bool own_file = note->input != trace->input;
+
+	// The header has already told of a file that it knows to be cut.
+	if (note->kind != ANOMALY_TRUNCATED || !trace->anomalies[ANOMALY_TRUNCATED].count)
+		trace_note(trace, note->kind, note->count, "%s%s%s",
+			   own_file ? input_name(note->input) : "", own_file ? ", " : "",
+			   note->text);
+}
+
 static struct error *perf_next(struct trace *trace, struct batch *batch)
 {
 	struct perf *perf = trace->state;
-	const struct order_progress *progress = &perf->relay.progress;
-	const struct ordered_record *records;
 
-	for (size_t count = 1; count && !batch->count;) {
-		TRY(relay_next(&perf->relay, &records, &count));
-		TRY(decoder_run(&perf->decoder, records, count, batch));
+	while (!batch->count && !perf->at_end) {
+		const struct parcel *parcel, *upcoming;
+
+		TRY(feeder_next(&perf->feeder, &parcel, &upcoming));
+		TRY(decoder_run(&perf->decoder, parcel->events, parcel->count, batch));
+		ARRAY_EACH(note, parcel->notes)
+			note_damage(trace, note);
+		if (parcel->description)
+			TRY(header_apply_record(&perf->header, parcel->description));
+		if (upcoming)
+			batch->upcoming = upcoming->events;
+		trace->progress = parcel->progress;
+		perf->at_end = parcel->is_last;
 	}
-	if (progress->finished >= 0 && progress->all_scanned)
-		trace->progress = progress->finished;
-	else if (progress->finished >= 0 && input_is_seekable(perf->header.data.input))
-		trace->progress =
-			progress->finished * (double)progress->offset / (double)perf->total_bytes;
 	return NULL;
 }
 
@@ -149,7 +162,7 @@ static void perf_close(struct trace *trace)
 {
 	struct perf *perf = trace->state;
 
-	relay_deinit(&perf->relay);
+	feeder_deinit(&perf->feeder);
 	decoder_deinit(&perf->decoder);
 	header_deinit(&perf->header);
 	ARRAY_EACH(input, perf->inputs)

@@ -34,12 +34,17 @@ static struct cursor take_chain(const struct attr *attr, const uint8_t *record, 
 	return take_items(cur, attr->sample_type & SAMPLE_CALLCHAIN ? cursor_u64(cur) : 0, 8);
 }
 
-struct cursor sample_seek_raw(const struct attr *attr, const uint8_t *record)
+struct str sample_payload(const struct attr *attr, const uint8_t *record)
 {
+	static const char nothing[PAYLOAD_SLACK];
 	struct cursor cur;
 
 	take_chain(attr, record, &cur);
-	return cur;
+
+	struct str payload =
+		cursor_str(&cur, attr->sample_type & SAMPLE_RAW ? cursor_u32(&cur) : 0);
+
+	return payload.data ? payload : (struct str){nothing, 0};
 }
 
 static void skip_branches(const struct attr *attr, struct cursor *cur)

@@ -8,6 +8,8 @@ void scanner_deinit(struct scanner *scanner)
 {
 	stream_deinit(&scanner->stream);
 	buffer_deinit(&scanner->ahead);
+	file_mapping_deinit(&scanner->mapping);
+	free(scanner->spare.items);
 	free(scanner->sections.items);
 	free(scanner->clock.last_on_cpu.items);
 }
@@ -22,6 +24,21 @@ static void open_next_section(struct scanner *scanner)
 	scanner->ahead.length = 0;
 	scanner->ahead_offset = section.offset;
 	scanner->clock.last_ns = 0;
+	// A small file is copied sooner than it is mapped.
+	if (scanner->sections.count == 1 && input_size(section.input) > 2 * MAPPING_CHUNK_BYTES)
+		input_map(section.input, &scanner->mapping);
+}
+
+double scanner_progress(const struct scanner *scanner)
+{
+	const struct input *input = scanner->stream.section.input;
+	double part = input_is_seekable(input)
+			      ? (double)scanner->stream.position / (double)MAX(input_size(input), 1)
+			      : input_progress(input);
+
+	return part < 0 ? part
+			: ((double)scanner->next_section - 1 + part) /
+				  (double)scanner->sections.count;
 }
 
 // Fills up to `count` bytes, first with those read ahead.
@@ -71,7 +88,7 @@ static bool looks_like_sample(const struct scanner *scanner, const uint8_t *at, 
 	    header.size > available)
 		return false;
 
-	const struct attr *attr = attr_of_record(scanner->attrs, at, header, swap);
+	const struct attr *attr = attr_of_sample(scanner->attrs, at, header.size, swap);
 
 	if (!attr || header.size < attr->sample.size)
 		return false;
@@ -83,8 +100,7 @@ static bool looks_like_sample(const struct scanner *scanner, const uint8_t *at, 
 static size_t find_next_sample(const struct scanner *scanner, const uint8_t *bytes,
 			       size_t available)
 {
-	size_t end = available == BLOCK_BYTES ? available - LARGEST_RECORD_BYTES : available,
-	       at = 1;
+	size_t end = available == BLOCK_BYTES ? available / 2 : available, at = 1;
 
 	while (at < end && (available - at < RECORD_HEADER_BYTES ||
 			    !looks_like_sample(scanner, bytes + at, available - at)))
@@ -122,6 +138,7 @@ static struct error *take_description(struct scanner *scanner, struct block *blo
 	if (size > block->pages->size) {
 		pages_destroy(block->pages);
 		block->pages = pages_create((size_t)size);
+		block->bytes = block->pages->bytes;
 	}
 	TRY(take(scanner, block->pages->bytes, (size_t)size, &block->size));
 	block->is_description = block->size == size;
@@ -148,10 +165,37 @@ static struct error *handle_special(struct scanner *scanner, struct block *block
 	return NULL;
 }
 
-static struct error *fill_block(struct scanner *scanner, struct block *block)
+// Makes the block a part of the mapped file, if plain records come next. Near the file's ends it
+// does not, so that even a record whose size changes meanwhile stays within the mapping.
+static bool map_block(struct scanner *scanner, struct block *block)
+{
+	struct file_mapping *mapping = &scanner->mapping;
+	const struct data_section *section = &scanner->stream.section;
+	uint64_t end = section->is_sized ? section->offset + section->size : mapping->size;
+
+	if (!mapping->bytes || !block->in_place || block->offset < BLOCK_BYTES ||
+	    block->offset + 3 * BLOCK_BYTES > end)
+		return false;
+	file_mapping_pin(mapping, block->offset, BLOCK_BYTES);
+	if (scanner->pinned_at)
+		file_mapping_unpin(mapping, scanner->pinned_at, BLOCK_BYTES);
+	scanner->pinned_at = block->offset;
+	block->bytes = mapping->bytes + block->offset;
+	block_index(block, BLOCK_BYTES, scanner->attrs, &scanner->clock);
+	if (!block->size)
+		return false;
+	file_mapping_pin(mapping, block->offset, block->size);
+	block->is_mapped = true;
+	scanner->ahead.length = 0;
+	scanner->stream.position = scanner->ahead_offset += block->size;
+	return true;
+}
+
+static struct error *read_block(struct scanner *scanner, struct block *block)
 {
 	size_t available;
 
+	block->bytes = block->pages->bytes;
 	TRY(take(scanner, block->pages->bytes, BLOCK_BYTES, &available));
 
 	enum block_end end = block_index(block, available, scanner->attrs, &scanner->clock);
@@ -164,7 +208,6 @@ static struct error *fill_block(struct scanner *scanner, struct block *block)
 		skip_damage(scanner, block, available);
 	else
 		end_section(scanner, block, available ? "it ends inside a record" : NULL);
-	block_sort(block, scanner->clock.last_ns);
 	return NULL;
 }
 
@@ -183,7 +226,9 @@ struct error *scanner_next(struct scanner *scanner, struct pages *pages, struct 
 	block->input = scanner->stream.section.input;
 	block->in_place = stream_is_in_place(&scanner->stream);
 	block->offset = scanner->stream.inflater ? scanner->stream.position : scanner->ahead_offset;
-	TRY(fill_block(scanner, block));
+	if (!map_block(scanner, block))
+		TRY(read_block(scanner, block));
+	block_sort(block, scanner->clock.last_ns, &scanner->spare);
 	// The files of a folder cover the same time, so rounds in one promise nothing.
 	block->settled_ns = scanner->sections.count == 1 ? scanner->clock.settled_ns : 0;
 	*out = TAKE(block);

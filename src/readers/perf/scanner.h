@@ -1,6 +1,7 @@
 // Cuts the records of a recording into indexed blocks, in file order.
 #pragma once
 
+#include "base/mapping.h"
 #include "readers/perf/block.h"
 #include "readers/perf/stream.h"
 
@@ -10,6 +11,10 @@ struct scanner {
 	size_t next_section;
 	struct stream stream;
 	bool stream_is_open;
+
+	struct file_mapping mapping; // of a large recording in one file
+	uint64_t pinned_at; // keeps the chunk that is being scanned; 0 for none
+	event_list spare;
 
 	struct buffer ahead; // read, but in no block yet
 	uint64_t ahead_offset;
@@ -23,3 +28,6 @@ void scanner_deinit(struct scanner *scanner);
 // The next block, which may be empty, or NULL at the end. It takes over `pages` in any case.
 struct error *scanner_next(struct scanner *scanner, struct pages *pages, struct block **out)
 	MUST_USE;
+
+// From 0 to 1; negative for a pipe.
+double scanner_progress(const struct scanner *scanner);

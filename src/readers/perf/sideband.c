@@ -13,26 +13,26 @@ struct sideband {
 	struct event ev; // with what the trailer tells
 };
 
-static struct sideband take_apart(struct decoder *decoder, const struct ordered_record *record,
+static struct sideband take_apart(struct decoder *decoder, const struct event *deferred,
 				  struct batch *batch)
 {
-	const struct attr *attr = decoder->header->attrs.all.items[record->entry->attr];
+	const struct attr *attr = deferred->args;
 	const struct record_layout *trailer = &attr->trailer;
 	struct sideband band = {
 		.decoder = decoder,
 		.trace = decoder->header->trace,
 		.batch = batch,
-		.header = record_header_at(record->bytes, attr->swap),
-		.body = record_body(record->bytes, attr->swap),
-		.ev = {.time_ns = record->entry->time_ns,
+		.header = record_header_at(deferred->source, attr->swap),
+		.body = record_body(deferred->source, attr->swap),
+		.ev = {.time_ns = deferred->time_ns,
 		       .tid = NO_ID,
 		       .pid = NO_ID,
 		       .cpu = NO_ID,
 		       .flags = trailer->time ? 0 : EVENT_UNTIMED},
 	};
-	const uint8_t *end = record->bytes + band.header.size;
+	const uint8_t *end = (const uint8_t *)deferred->source + band.header.size;
 
-	band.body.size -= trailer->size;
+	band.body.size -= MIN(band.body.size, trailer->size);
 	if (trailer->tid) {
 		band.ev.pid = (int32_t)load_u32(end - trailer->tid, attr->swap);
 		band.ev.tid = (int32_t)load_u32(end - trailer->tid + 4, attr->swap);
@@ -304,14 +304,14 @@ static bool is_known(uint32_t type)
 	       (type >= RECORD_FIRST_OF_SIMPLEPERF && type <= RECORD_LAST_OF_SIMPLEPERF);
 }
 
-struct error *decode_sideband(struct decoder *decoder, const struct ordered_record *record,
+struct error *decode_sideband(struct decoder *decoder, const struct event *deferred,
 			      struct batch *batch)
 {
 	struct trace *trace = decoder->header->trace;
 
-	if (record->entry->type == RECORD_DAMAGE) {
+	if (!deferred->source) {
 		struct sideband band = {decoder, trace, batch,
-					.ev = {.time_ns = record->entry->time_ns,
+					.ev = {.time_ns = deferred->time_ns,
 					       .tid = NO_ID,
 					       .pid = NO_ID,
 					       .cpu = NO_ID}};
@@ -320,14 +320,17 @@ struct error *decode_sideband(struct decoder *decoder, const struct ordered_reco
 		return NULL;
 	}
 
-	uint32_t type = record_header_at(record->bytes, decoder->header->attrs.swap).type;
+	uint32_t type = record_header_at(deferred->source, decoder->header->attrs.swap).type;
 
 	if (!is_known(type))
 		trace_note(trace, ANOMALY_UNKNOWN_RECORD, 1, "type %u", type);
-	if (type >= RECORD_ATTR)
-		return header_apply_record(decoder->header, record->bytes);
+	// Those that change the attributes come as descriptions, while the scanner rests.
+	if (!deferred->args)
+		return type == RECORD_ATTR || type == RECORD_TRACING_DATA
+			       ? NULL
+			       : header_apply_record(decoder->header, deferred->source);
 
-	struct sideband band = take_apart(decoder, record, batch);
+	struct sideband band = take_apart(decoder, deferred, batch);
 
 	decode_kernel_record(&band);
 	return NULL;

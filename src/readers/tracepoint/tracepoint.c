@@ -152,8 +152,9 @@ static void bind_vocabulary(struct trace *trace, struct tracepoint *tp)
 			continue;
 		tp->arg_fields[i] = field;
 		tp->needed_size = MAX(tp->needed_size, field->offset + field->size);
-		type->args[i] = (struct arg){(uint16_t)field->offset, (uint16_t)field->size,
-					     field->layout, field->is_signed, tp->swap};
+		type->args[i] =
+			arg_in_place((struct arg){(uint16_t)field->offset, (uint16_t)field->size,
+						  field->layout, field->is_signed, tp->swap});
 	}
 	type->kind = meaning.kind;
 	type->subject = meaning.subject;

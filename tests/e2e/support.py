@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -43,6 +44,10 @@ def run(*args, status=0, input=None, env=None, **options):
     if done.stdout is not None and b"\0" not in done.stdout:
         done.out = done.stdout.decode()
     return done
+
+
+def command_names():
+    return re.findall(r"^  (\w+)  ", run("--help").out, re.MULTILINE)
 
 
 def tables(*args, **options):

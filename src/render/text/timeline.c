@@ -6,7 +6,7 @@
 #include "base/utf8.h"
 #include "render/text/terminal.h"
 
-enum { WIDEST_LABEL = 22, WIDEST_STRIP = 80, NARROWEST_STRIP = 10, LETTERS = 8, LEGEND_GAP = 3 };
+enum { WIDEST_LABEL = 22, WIDEST_STRIP = 80, NARROWEST_STRIP = 10, LETTERS = 6, LEGEND_GAP = 3 };
 
 static const struct mark {
 	const char *kind, *glyph;

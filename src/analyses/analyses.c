@@ -93,6 +93,10 @@ void context_warn_of_scope(const struct context *context, struct result *result)
 {
 	const struct trace *trace = context->model->trace;
 
+	if (trace->recorded_cpus.count)
+		result_warn(result,
+			    "only some CPUs were recorded, so what tasks did on the others is "
+			    "missing, and may be counted as waiting or sleeping; record with -a");
 	if (trace->scope != SCOPE_TASKS)
 		return;
 	result_warn(result, "only chosen tasks were recorded, so %s unknown; record with %s",

@@ -91,7 +91,7 @@ struct str context_command(const struct context *context, struct result *result,
 void context_suggest(const struct context *context, struct result *result, const char *command,
 		     const char *arguments, const char *purpose);
 
-// For an analysis of scheduler states: warns if only chosen tasks were recorded.
+// For an analysis of scheduler states: warns if only chosen tasks or CPUs were recorded.
 void context_warn_of_scope(const struct context *context, struct result *result);
 
 // For an analysis of pairs: warns if so many events matched nothing for want of their thread.

@@ -213,10 +213,12 @@ static bool note_silence(struct model *model, struct cpu *cpu)
 	return cpu->found_silent = true;
 }
 
-bool queue_went_offline(struct model *model, const struct task *task)
+bool queue_is_unrecorded(struct model *model, const struct task *task)
 {
 	struct cpu *cpu = model_cpu(model, task->cpu);
 
+	if (task->cpu != NO_ID && !trace_records_cpu(model->trace, task->cpu))
+		return true;
 	return cpu && cpu->running && cpu->last_ns < task->queued_ns &&
 	       model->now_ns - cpu->last_ns >= SILENCE_NS &&
 	       str_starts(cpu->running->name, "cpuhp/") && note_silence(model, cpu);
@@ -250,7 +252,7 @@ void scheduler_finish(struct model *model)
 	ARRAY_EACH(task, model->tasks.all)
 		if ((*task)->state == TASK_WAITING && (*task)->cpu != NO_ID &&
 		    trace_has(model->trace, SWITCH_KINDS))
-			(*task)->wait_uncertain |= queue_went_offline(model, *task) ||
+			(*task)->wait_uncertain |= queue_is_unrecorded(model, *task) ||
 						   queue_never_answered(model, *task);
 	ARRAY_EACH(cpu, model->cpus)
 		if (*cpu)

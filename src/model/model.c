@@ -67,7 +67,7 @@ static struct task *task_in_args(struct model *model, const struct event *ev)
 
 	if (tid == NO_ID && event_int(ev, TASK_TID) == UNKNOWN)
 		return model_current(model, ev);
-	return tid > 0 ? model_task(model, ev, tid) : NULL;
+	return tid > 0 ? model_task(model, tid) : NULL;
 }
 
 static void learn_pid(struct task *task, const struct event *ev)

@@ -131,13 +131,10 @@ static inline struct cpu *model_cpu(const struct model *model, int32_t number)
 	return (size_t)number < model->cpus.count ? model->cpus.items[number] : NULL;
 }
 
-// The task with this tid, which is usually the one on the event's CPU.
-static inline struct task *model_task(struct model *model, const struct event *ev, int32_t tid)
+// The present task of a tid that is not NO_ID.
+static inline struct task *model_task(struct model *model, int32_t tid)
 {
-	const struct cpu *cpu = model_cpu(model, ev->cpu);
-
-	return cpu && cpu->running && cpu->running->tid == tid ? cpu->running
-							       : task_set_get(&model->tasks, tid);
+	return task_set_get(&model->tasks, tid);
 }
 
 // The task in whose context an event was written: the one that it names, or else the one known to
@@ -151,7 +148,7 @@ static inline struct task *model_current(struct model *model, const struct event
 	if (UNLIKELY(tid < 0))
 		return model_cpu(model, ev->cpu) ? model_cpu(model, ev->cpu)->running : NULL;
 
-	struct task *task = model_task(model, ev, tid);
+	struct task *task = model_task(model, tid);
 
 	if (ev->pid > 0 && tid == ev->tid)
 		task->pid = ev->pid;

@@ -42,8 +42,10 @@ static inline void switch_out(struct model *model, struct cpu *cpu, struct task 
 	end_slice(model, cpu, model->now_ns,
 		  (struct interval){.switched_out = true, .leave = leave, .next = next});
 	cpu->interrupt = 0;
-	if (!runs_on(task, cpu))
+	if (!runs_on(task, cpu)) {
+		trace_count(model->trace, ANOMALY_CLOCK_SKEW, !task_is_idle(task));
 		return;
+	}
 	task->leave = (uint8_t)leave;
 	if (leave == LEAVE_PREEMPTED) {
 		start_wait(model, task, model->now_ns, cpu->number, true);
@@ -71,7 +73,6 @@ static inline void switch_in(struct model *model, struct cpu *cpu, struct task *
 	if (LIKELY(task->state == TASK_WAITING)) {
 		end_wait(model, task, cpu->number, model->now_ns, false);
 	} else if (task->state == TASK_RUNNING) {
-		trace_count(model->trace, ANOMALY_CLOCK_SKEW, 1);
 		cpu_of_running(model, task)->overtaken_ns = model->now_ns;
 	} else if (task->state < TASK_STATE_COUNT) {
 		trace_count(model->trace, ANOMALY_MISSING_WAKEUP, is_resting(task));
@@ -280,6 +281,8 @@ void scheduler_wake(struct model *model, struct cpu *cpu, const struct event *ev
 	if (task->state == TASK_WAITING) {
 		if (ev->kind != EV_WAKING)
 			complete_wake(model, task, ev);
+		else if (model->trace->recorded_cpus.count) // so it has run on one of the others
+			task->wait_uncertain = true;
 	} else if (task->state == TASK_RUNNING) {
 		task->wake_pending = ev->kind == EV_WAKING;
 		task->waker = waker_of(model, cpu, ev);

@@ -68,15 +68,16 @@ static inline bool gap_since(const struct model *model, int32_t number, int64_t 
 	       (cpu && (cpu->gap_end_ns > since_ns || (cpu->unwatched && cpu->lossy)));
 }
 
-// Whether the CPU that a task is queued on has been silent since its hotplug thread ran. perf does
-// not resume recording when the CPU comes back, so the task may have run there unseen.
-bool queue_went_offline(struct model *model, const struct task *task);
+// Whether a task is queued on a CPU that was left out of the recording, or has been silent since
+// its hotplug thread ran: perf does not resume when it comes back. The task may have run there
+// unseen.
+bool queue_is_unrecorded(struct model *model, const struct task *task);
 
 // Whether a wait that ends on CPU `number`, or moves there, may already have ended unseen.
 static inline bool queue_is_uncertain(struct model *model, const struct task *task, int32_t number)
 {
 	return task->wait_uncertain || gap_since(model, task->cpu, task->queued_ns) ||
-	       (number != task->cpu && queue_went_offline(model, task));
+	       (number != task->cpu && queue_is_unrecorded(model, task));
 }
 
 // Ends a wait on CPU `number`: as a wait, or as unknown time if a gap may hide its true end.

@@ -44,6 +44,7 @@ void trace_destroy(struct trace *trace)
 	if (!trace)
 		return;
 	trace_stop(trace);
+	free(trace->recorded_cpus.items);
 	free(trace->build_ids.items);
 	free(trace->types.items);
 	arena_deinit(&trace->arena);

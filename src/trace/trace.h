@@ -39,6 +39,7 @@ struct trace {
 	enum trace_scope scope;
 	struct str host, kernel, arch; // as uname spells them
 	int64_t machine_cpus;
+	ARRAY(bool) recorded_cpus; // by number, if some were left out; otherwise empty
 	ARRAY(struct build_id) build_ids;
 	ARRAY(struct event_type *) types;
 	struct anomaly anomalies[ANOMALY_KIND_COUNT];
@@ -87,6 +88,12 @@ struct error *trace_next(struct trace *trace, struct batch *batch) MUST_USE;
 static inline bool trace_has(const struct trace *trace, kind_set kinds)
 {
 	return (trace->kinds_seen & kinds) != 0;
+}
+
+static inline bool trace_records_cpu(const struct trace *trace, int32_t cpu)
+{
+	return !trace->recorded_cpus.count ||
+	       ((size_t)cpu < trace->recorded_cpus.count && trace->recorded_cpus.items[cpu]);
 }
 
 // UNKNOWN if events were lost and the trace does not say how many.

@@ -162,6 +162,18 @@ def test_a_task_sent_to_a_cpu_that_went_offline_is_not_said_to_starve():
     assert anomalies(path)["silent_cpu"] == 1
 
 
+@pytest.mark.parametrize("cpu_map", [("4H", 0, 1, 0, 0), ("3HI2x", 1, 1, 4, 1), ("4H", 2, 0, 0, 0)])
+def test_a_wait_queued_on_a_cpu_that_was_left_out_is_uncertain(cpu_map):
+    data = PerfData()
+    data.add(80, data.pack("QII", 7, 2, 2))  # the machine has two CPUs
+    data.add(74, data.pack(*cpu_map))  # CPU 0 is recorded
+    data.wake(S, 0, 0, 10, 1)
+    data.switch(S + MS, 0, 0, "R", 10)
+    (task,) = tables("tasks", "-", input=data.pipe())["tasks"]
+    assert pick(task, "waits", "uncertain_waits") == (0, 1)
+    assert "only some CPUs were recorded" in run("tasks", "-", input=data.pipe()).err
+
+
 def test_a_killed_recording_is_counted_and_asks_for_its_formats():
     path = PERF / "killed.data.zst"
     assert tables("info", path)["trace"][0]["events"] == 3469

@@ -91,7 +91,7 @@ static void on_switch(void *context, const struct event *ev)
 		return;
 	if (event_sample(ev, &sample) && sample.has_stack)
 		stack = symbolizer_resolve(self->symbolizer, model->trace, ev, &sample);
-	off_cpu_leave(&self->off_cpu, model_task(model, ev, tid), ev, stack);
+	off_cpu_leave(&self->off_cpu, model_task(model, tid), ev, stack);
 }
 
 static void on_interval(void *self, const struct interval *interval)

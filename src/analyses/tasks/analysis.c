@@ -10,7 +10,7 @@ static const struct column task_columns[] = {
 	{"name", COL_TEXT, ROLE_KEY, 1},
 	{"run_ns", COL_DURATION, ROLE_COST, 1, "run"},
 	{"run_edge_ns", COL_DURATION, ROLE_TOTAL},
-	{"accounted_ns", COL_DURATION, ROLE_TOTAL},
+	{"accounted_ns", COL_DURATION, ROLE_TOTAL, 11, "accounted"},
 	{"switch_ins", COL_COUNT, ROLE_TOTAL, 4, "switches"},
 	{"voluntary", COL_COUNT, ROLE_TOTAL},
 	{"preempted", COL_COUNT, ROLE_TOTAL, 7},
@@ -177,7 +177,7 @@ static void add_task_row(const struct report *report, struct table *table,
 {
 	const struct task_stats *stats = &row->stats;
 	const struct knowledge *knows = &report->knows;
-	bool waited = stats->waits.count > 0, waits = knows->waits && knows->arrivals;
+	bool waits = knows->waits && knows->arrivals, waited = waits && stats->waits.count;
 	int64_t run_ns = known_if(knows->arrivals, stats->state_ns[TASK_RUNNING]);
 	int64_t wait_ns = stats->state_ns[TASK_WAITING];
 
@@ -193,8 +193,8 @@ static void add_task_row(const struct report *report, struct table *table,
 		CELL_INT(known_if(waits, stats->waits.count)), CELL_INT(known_if(waits, wait_ns)),
 		CELL_INT(known_if(waits && knows->wakes, wait_ns - stats->preempt_wait_ns)),
 		CELL_INT(known_if(waits && knows->leaves, stats->preempt_wait_ns)),
-		CELL_INT(histogram_percentile(&stats->waits, 500)),
-		CELL_INT(histogram_percentile(&stats->waits, 990)),
+		CELL_INT(known_if(waited, histogram_percentile(&stats->waits, 500))),
+		CELL_INT(known_if(waited, histogram_percentile(&stats->waits, 990))),
 		CELL_INT(known_if(waited, stats->waits.max)),
 		CELL_INT(known_if(waited, stats->wait_max_at_ns)),
 		CELL_INT(known_if(waits, stats->open_wait_ns)),
@@ -364,8 +364,9 @@ static struct error *tasks_finish(void *self, struct result *result)
 	add_placements(&report, result);
 	if (collector->follows_successors)
 		add_successors(&report, result);
-	add_remarks(&report, result);
-	if (coverage.missing)
+	if (report.knows.arrivals)
+		add_remarks(&report, result);
+	if (coverage.missing && report.knows.arrivals)
 		result_warn(result, "the trace has no wake events, so %s; record them with: %s",
 			    report.knows.waits ? "waits are those after a preemption only"
 					       : "waits are unknown",

@@ -101,7 +101,7 @@ static void on_runtime(void *self, const struct event *ev)
 	if (tid <= 0 || runtime_ns <= 0)
 		return;
 
-	struct task *task = model_task(model, ev, tid);
+	struct task *task = model_task(model, tid);
 
 	// It may be reported from another CPU than the task's.
 	if (filter_has_cpu(filter, task->state == TASK_RUNNING ? task->cpu : ev->cpu))

@@ -31,10 +31,9 @@ static const kind_set row_kinds = SWITCH_KINDS | KIND(EV_STAT_SLEEP) | KIND(EV_S
 				  KIND(EV_KVM_ENTRY) | KIND(EV_KVM_EXIT);
 
 // The task under the name that the event gives it, if it gives one.
-static struct task task_as_named(struct capture *self, const struct event *ev, int32_t tid,
-				 struct str name)
+static struct task task_as_named(struct capture *self, int32_t tid, struct str name)
 {
-	struct task task = *model_task(self->context->model, ev, tid);
+	struct task task = *model_task(self->context->model, tid);
 
 	if (name.data)
 		task.name = name;
@@ -100,9 +99,9 @@ static void on_runtime(struct capture *self, const struct event *ev)
 	if (tid == NO_ID)
 		return;
 	self->is_accounted = true;
-	accumulate(&ARRAY_AT(self->threads, model_task(self->context->model, ev, tid)->index)
-			    .runtime_ns,
-		   MAX(event_int(ev, STAT_NS), 0));
+	accumulate(
+		&ARRAY_AT(self->threads, model_task(self->context->model, tid)->index).runtime_ns,
+		MAX(event_int(ev, STAT_NS), 0));
 }
 
 // `next` may be NULL. `ran_ns` is from switch to switch, or UNKNOWN if the first was not seen.
@@ -137,9 +136,8 @@ static void on_switch(struct capture *self, const struct event *ev)
 	if (prev_tid == NO_ID)
 		return;
 
-	struct task prev = task_as_named(self, ev, prev_tid, event_text(ev, SWITCH_PREV_NAME));
-	struct task next =
-		task_as_named(self, ev, MAX(next_tid, 0), event_text(ev, SWITCH_NEXT_NAME));
+	struct task prev = task_as_named(self, prev_tid, event_text(ev, SWITCH_PREV_NAME));
+	struct task next = task_as_named(self, MAX(next_tid, 0), event_text(ev, SWITCH_NEXT_NAME));
 	bool *has_switched = &ARRAY_AT(self->has_switched, ev->cpu + 1);
 	int64_t ran_ns = UNKNOWN;
 
@@ -173,7 +171,7 @@ static void on_delay(struct capture *self, const struct event *ev)
 	if (tid == NO_ID)
 		return;
 
-	struct task task = task_as_named(self, ev, tid, event_text(ev, TASK_NAME));
+	struct task task = task_as_named(self, tid, event_text(ev, TASK_NAME));
 
 	if (!start_row(self, ev->kind == EV_STAT_SLEEP ? CDICT_SLEEP : CDICT_IOWAIT, ev->cpu, &task,
 		       &row))

@@ -1,6 +1,8 @@
 // What the features of a perf.data, and the records that stand for them in a pipe, tell us.
 #include "readers/perf/header.h"
 
+#include "base/limits.h"
+
 enum {
 	FEATURE_TRACING_DATA = 1,
 	FEATURE_BUILD_ID = 2,
@@ -123,6 +125,40 @@ static void scope_from_threads(struct header *header, struct cursor *cur)
 		guess_scope(header, first == NO_ID ? SCOPE_SYSTEM : SCOPE_TASKS, true);
 }
 
+// A list, a mask or a range of CPUs. In a recording of tasks it is "any CPU", which is -1.
+static void note_recorded_cpus(struct header *header, struct cursor *cur)
+{
+	enum { LIST, MASK, RANGE, ANY_CPU = UINT16_MAX };
+	ARRAY(bool) cpus = {0};
+	unsigned form = cursor_u16(cur), count = cursor_u16(cur), recorded = 0;
+
+	if (form == RANGE && !count) { // here `count` is the flag for "any CPU"
+		for (unsigned cpu = cursor_u16(cur), last = cursor_u16(cur); cpu <= last; cpu++)
+			ARRAY_AT(cpus, cpu) = true;
+	} else if (form == MASK) {
+		size_t word_bytes = cursor_u16(cur) == 4 ? 4 : 8;
+
+		cursor_skip(cur, word_bytes - 4); // padding
+		while (count-- && cpus.count < LIMIT_CPUS) {
+			uint64_t word = cursor_uint(cur, word_bytes);
+
+			for (size_t bit = 0; bit < word_bytes * 8; bit++)
+				ARRAY_PUSH(cpus, word >> bit & 1);
+		}
+	}
+	while (form == LIST && count--)
+		ARRAY_AT(cpus, cursor_u16(cur)) = true;
+	ARRAY_EACH(cpu, cpus)
+		recorded += *cpu;
+	if (cursor_overran(cur) || cpus.count > ANY_CPU || !recorded ||
+	    recorded >= header->online_cpus)
+		cpus.count = 0;
+	header->trace->recorded_cpus.count = 0;
+	ARRAY_EACH(cpu, cpus)
+		ARRAY_PUSH(header->trace->recorded_cpus, *cpu);
+	free(cpus.items);
+}
+
 void feature_apply(struct header *header, unsigned feature, struct cursor section)
 {
 	struct trace *trace = header->trace;
@@ -146,6 +182,7 @@ void feature_apply(struct header *header, unsigned feature, struct cursor sectio
 	case FEATURE_NRCPUS:
 		trace->machine_cpus = known_if(cursor_left(&section) >= 4, 0);
 		trace->machine_cpus += cursor_u32(&section);
+		header->online_cpus = cursor_u32(&section);
 		break;
 	case FEATURE_CMDLINE:
 		scope_from_command_line(header, &section);
@@ -205,6 +242,9 @@ struct error *header_apply_record(struct header *header, const uint8_t *record)
 		break;
 	case RECORD_THREAD_MAP:
 		scope_from_threads(header, &cur);
+		break;
+	case RECORD_CPU_MAP:
+		note_recorded_cpus(header, &cur);
 		break;
 	case RECORD_EVENT_UPDATE:
 		update_event(header, &cur);

@@ -18,6 +18,7 @@ struct header {
 	struct data_section data;
 	bool is_in_folder; // more records are in the files data.0, data.1, ... beside it
 	bool scope_is_certain;
+	uint32_t online_cpus;
 };
 
 bool header_has_magic(struct str head);

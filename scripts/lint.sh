@@ -18,6 +18,21 @@ clang_tidy() {
 		{ grep -Ev '^[0-9]+ warnings? generated\.$' || true; }
 }
 
+# Debian's eslint has no parser for TypeScript, so it and prettier come from npm, as locked.
+page_linters() {
+	if ! [[ web/node_modules/.package-lock.json -nt web/package-lock.json ]]; then
+		command -v npm >/dev/null || need npm
+		(cd web && npm ci --ignore-scripts --no-audit --no-fund --silent) || return
+	fi
+	local scripts status=0
+	mapfile -t scripts < <(printf '%s\n' "$@" | grep '\.ts$')
+	web/node_modules/.bin/prettier --log-level warn --check "$@" || status=1
+	((${#scripts[@]})) || return $status
+	tsc --strict --project web || status=1
+	web/node_modules/.bin/eslint --resolve-plugins-relative-to web "${scripts[@]}" || status=1
+	return $status
+}
+
 lint() {
 	local files=("$@")
 	((${#files[@]})) || mapfile -t files < <(find dev .ci bench scripts src tests web spark -type f \
@@ -29,6 +44,7 @@ lint() {
 	lint_with '(^dev|^\.ci/run|\.sh)$' shellcheck --external-sources
 	lint_with '\.py$' flake8
 	lint_with '^(bench|scripts|spark)/.*\.py$' mypy --strict --cache-dir build/mypy
+	lint_with '^web/.*\.(ts|css)$' page_linters
 	lint_with '\.c$' clang_tidy
 	((lint_failed == 0)) || fail "lint found problems"
 }

@@ -87,6 +87,9 @@ static struct error *capture_finish(void *self, struct result *result)
 	struct context *context = capture->census.context;
 	const struct capture_request *request = context->argument;
 
+	// If the page has no room for every stack, it should lose the rarest.
+	if (result_find_table(result, "stacks"))
+		table_sort(result_find_table(result, "stacks"), "samples", FALLING);
 	if (request->redactor)
 		tell_names(context, request->redactor);
 	cast_init(&capture->cast, &capture->census, result);

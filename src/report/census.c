@@ -1,16 +1,23 @@
 #include "report/census.h"
 
-static void keep_if_long(struct task_census *task, const struct interval *interval)
+static int64_t length_of(const struct interval *interval)
 {
-	struct long_wait wait = {interval->start_ns, interval->end_ns - interval->start_ns,
-				 interval->cpu};
-	size_t at = WAITS_KEPT_PER_TASK - 1;
+	return interval->end_ns - interval->start_ns;
+}
 
-	if (LIKELY(wait.duration_ns <= task->longest[at].duration_ns))
+static void keep_if_long(struct census *census, struct task_census *task,
+			 const struct interval *stall)
+{
+	size_t first = stall->state == TASK_BLOCKED ? WAITS_KEPT_PER_TASK : 0;
+	size_t at = MAX(first, WAITS_KEPT_PER_TASK - 1);
+
+	if (UNLIKELY(!task->longest))
+		task->longest = arena_alloc(&census->arena, STALLS_KEPT_PER_TASK * sizeof(*stall));
+	if (LIKELY(length_of(stall) <= length_of(&task->longest[at])))
 		return;
-	for (; at > 0 && task->longest[at - 1].duration_ns < wait.duration_ns; at--)
+	for (; at > first && length_of(&task->longest[at - 1]) < length_of(stall); at--)
 		task->longest[at] = task->longest[at - 1];
-	task->longest[at] = wait;
+	task->longest[at] = *stall;
 }
 
 static void on_interval(void *self, const struct interval *interval)
@@ -31,10 +38,10 @@ static void on_interval(void *self, const struct interval *interval)
 		accumulate(&task->run_ns, clipped_ns);
 		task->slices++;
 		task->cpus |= UINT64_C(1) << (interval->cpu & 63);
-	} else if (interval->state == TASK_WAITING) {
-		accumulate(&task->wait_ns, clipped_ns);
+	} else if (interval->state == TASK_WAITING || interval->state == TASK_BLOCKED) {
+		accumulate(&task->wait_ns, interval->state == TASK_WAITING ? clipped_ns : 0);
 		if (interval->open || filter_has_time(filter, interval->end_ns))
-			keep_if_long(task, interval);
+			keep_if_long(census, task, interval);
 	}
 }
 
@@ -67,6 +74,7 @@ void census_deinit(struct census *census)
 {
 	duration_source_deinit(&census->source);
 	free(census->by_task.items);
+	arena_deinit(&census->arena);
 }
 
 void task_census_merge(struct task_census *into, const struct task_census *from)

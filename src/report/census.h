@@ -5,12 +5,8 @@
 #include "analyses/analysis.h"
 #include "report/durations.h"
 
-enum { WAITS_KEPT_PER_TASK = 3 };
-
-struct long_wait {
-	int64_t start_ns, duration_ns;
-	int32_t cpu;
-};
+// A task's longest waits, longest first, and then its longest blocked time.
+enum { WAITS_KEPT_PER_TASK = 3, STALLS_KEPT_PER_TASK = WAITS_KEPT_PER_TASK + 1 };
 
 // Of one task, or of the tasks that share a row.
 struct task_census {
@@ -19,7 +15,7 @@ struct task_census {
 	struct {
 		int64_t count, min_ns, max_ns;
 	} durations[DURATION_KINDS];
-	struct long_wait longest[WAITS_KEPT_PER_TASK]; // longest first; not merged
+	struct interval *longest; // STALLS_KEPT_PER_TASK, some perhaps empty; or NULL. Not merged
 	bool present;
 };
 
@@ -28,6 +24,7 @@ struct census {
 	struct duration_source source;
 	ARRAY(struct task_census) by_task;
 	int64_t intervals; // in the window and on the chosen CPUs, of every task
+	struct arena arena;
 };
 
 // Starts observing the context's model.

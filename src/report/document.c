@@ -60,7 +60,9 @@ static void write_data(struct buffer *out, const struct report_request *request,
 	buffer_text(out, "{\"title\":");
 	escape_json(out, title);
 	buffer_text(out, ",\"view\":");
-	escape_json(out, str_from(request->view ? request->view : "overview"));
+	escape_json(out, str_from(request->view     ? request->view
+				  : runs->count > 1 ? "compare"
+						    : "overview"));
 	buffer_format(out, ",\"redacted\":%s,\"filters\":", request->redact ? "true" : "false");
 	write_filters(out, request);
 	buffer_text(out, ",\"runs\":[\n");

@@ -3,7 +3,10 @@
 #include "base/buffer.h"
 
 // Searching a sentence takes time that grows with the cube of its words.
-enum { LONGEST_SENTENCE = 1000 };
+enum { LONGEST_SENTENCE = 3000 };
+
+// A sentence may cut a name short, but not to fewer bytes than this.
+enum { HEAD_BYTES = 24 };
 
 // What becomes of a column's text, if it is not a `secret_kind`.
 enum { KEEP = SECRET_KINDS, DROP, SENTENCE, STACK, EVENT, OPERATION };
@@ -73,6 +76,7 @@ static int treatment_of(const struct table *table, const struct column *column)
 void redactor_deinit(struct redactor *redactor)
 {
 	intern_deinit(&redactor->secrets);
+	intern_deinit(&redactor->heads);
 	free(redactor->aliases.items);
 	arena_deinit(&redactor->arena);
 }
@@ -88,6 +92,9 @@ struct str redactor_learn(struct redactor *redactor, enum secret_kind kind, stru
 
 	struct str *alias = &ARRAY_AT(redactor->aliases, intern_id(&redactor->secrets, text));
 
+	redactor->longest = MAX(redactor->longest, text.length);
+	if (!alias->data && text.length > HEAD_BYTES)
+		intern_id(&redactor->heads, str_head(text, HEAD_BYTES));
 	if (!alias->data)
 		*alias = arena_format(&redactor->arena, "%s-%zu", prefixes[kind],
 				      ++redactor->issued[kind]);
@@ -103,7 +110,7 @@ static bool splits_words(struct str text, size_t at)
 // The length of the longest secret that `text` starts with, in whole words.
 static size_t match_secret(const struct redactor *redactor, struct str text, struct str *alias)
 {
-	for (size_t length = text.length; length > 0; length--) {
+	for (size_t length = MIN(text.length, redactor->longest); length > 0; length--) {
 		uint32_t id;
 
 		if (splits_words(text, length) &&
@@ -113,6 +120,28 @@ static size_t match_secret(const struct redactor *redactor, struct str text, str
 		}
 	}
 	return 0;
+}
+
+// The length of the longest start of a secret that `text` starts with, if that is a long one.
+static size_t match_cut_secret(const struct redactor *redactor, struct str text, struct str *alias)
+{
+	size_t best = 0;
+	uint32_t id;
+
+	if (!intern_find(&redactor->heads, str_head(text, HEAD_BYTES), &id))
+		return 0;
+	for (id = 0; id < redactor->aliases.count; id++) {
+		struct str secret = intern_text(&redactor->secrets, id);
+		size_t same = 0;
+
+		while (same < MIN(secret.length, text.length) &&
+		       secret.data[same] == text.data[same])
+			same++;
+		if (same > best)
+			*alias = redactor->aliases.items[id];
+		best = MAX(best, same);
+	}
+	return best;
 }
 
 // The length of the absolute path that `text` starts with, less the punctuation after it.
@@ -137,6 +166,8 @@ static struct str redact_sentence(struct redactor *redactor, struct str text)
 		struct str rest = str_skip(text, at), alias = {0};
 		size_t length = splits_words(text, at) ? match_secret(redactor, rest, &alias) : 0;
 
+		if (length < HEAD_BYTES && splits_words(text, at))
+			length = match_cut_secret(redactor, rest, &alias) ?: length;
 		if ((!at || !is_word(text.data[at - 1])) && match_path(rest) > length) {
 			length = match_path(rest);
 			alias = redactor_learn(redactor, SECRET_PATH, str_head(rest, length));
@@ -216,6 +247,4 @@ void redactor_apply(struct redactor *redactor, struct result *result)
 		redact_columns(redactor, *table, true);
 	ARRAY_EACH(warning, result->warnings)
 		*warning = redact_sentence(redactor, *warning);
-	ARRAY_EACH(remark, result->remarks)
-		*remark = redact_sentence(redactor, *remark);
 }

@@ -20,6 +20,8 @@ enum secret_kind {
 struct redactor {
 	struct intern secrets;
 	ARRAY(struct str) aliases; // by id in `secrets`
+	struct intern heads; // the first bytes of the long ones
+	size_t longest;
 	size_t issued[SECRET_KINDS];
 	struct arena arena;
 };
@@ -30,6 +32,6 @@ void redactor_deinit(struct redactor *redactor);
 // are.
 struct str redactor_learn(struct redactor *redactor, enum secret_kind kind, struct str text);
 
-// Rewrites the tables and sentences in place; their text then lives as long as the redactor.
+// Rewrites the tables and the warnings in place; their text then lives as long as the redactor.
 // A text column that this does not know is taken for a secret.
 void redactor_apply(struct redactor *redactor, struct result *result);

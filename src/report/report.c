@@ -33,16 +33,29 @@ static struct str trimmed_path(const char *path)
 	return str_is(text, "-") ? STR("standard input") : text;
 }
 
-// The file's name, or its whole path if another run has that name too.
+// With its folder, where the name is only a recorder's default.
+static struct str short_name(const char *path)
+{
+	struct str whole = trimmed_path(path), name = str_basename(whole);
+	struct str folder = str_basename(str_head(whole, MAX(whole.length - name.length, 1) - 1));
+	bool is_default =
+		str_is(name, "perf.data") || str_is(name, "trace") || str_starts(name, "trace.");
+
+	return is_default && folder.length && folder.data[0] != '.'
+		       ? str_skip(whole, (size_t)(folder.data - whole.data))
+		       : name;
+}
+
+// The whole path, if another run has the same short name.
 static struct str name_of_run(const struct report_request *request, size_t index)
 {
-	struct str path = trimmed_path(request->paths[index]), name = str_basename(path);
+	struct str name = short_name(request->paths[index]);
 
 	if (request->names)
 		return str_from(request->names[index]);
 	for (size_t i = 0; i < request->count; i++)
-		if (i != index && str_equal(str_basename(trimmed_path(request->paths[i])), name))
-			return path;
+		if (i != index && str_equal(short_name(request->paths[i]), name))
+			return trimmed_path(request->paths[index]);
 	return name;
 }
 
@@ -64,11 +77,17 @@ static struct error *analyse(struct report *report, size_t index)
 {
 	const struct report_request *request = report->request;
 	const struct analysis *const chosen[] = {
-		analysis_find("info"),  analysis_find("cpus"),
-		analysis_find("tasks"), analysis_find("latency"),
-		analysis_find("kvm"),   analysis_find("profile"),
-		analysis_find("load"),  &cpu_profile_analysis,
-		&capture_analysis,      NULL,
+		analysis_find("info"),
+		analysis_find("summary"),
+		analysis_find("cpus"),
+		analysis_find("tasks"),
+		analysis_find("latency"),
+		analysis_find("kvm"),
+		analysis_find("profile"),
+		analysis_find("load"),
+		&cpu_profile_analysis,
+		&capture_analysis,
+		NULL,
 	};
 	struct report_run *run = &ARRAY_AT(report->runs, index);
 	struct capture_request capture = {&run->series, request->redact ? &report->redactor : NULL};

@@ -16,7 +16,7 @@ struct report_request {
 	const struct options *options;
 
 	const char *title; // NULL names the page after its runs
-	const char *view; // one of REPORT_VIEWS; NULL is the overview
+	const char *view; // one of REPORT_VIEWS; NULL is the overview, or the comparison
 	bool redact;
 
 	// Runs each job, which lets a caller show progress and warnings: `run_job` in cli/runs.h.

@@ -1,16 +1,24 @@
 #include "report/tables.h"
 
 #include "base/escape.h"
+#include "base/intern.h"
 #include "render/json.h"
+#include "report/pack.h"
 
 // JavaScript's numbers are exact up to here. Larger integers are written as strings.
 #define EXACT_IN_PAGE ((INT64_C(1) << 53) - 1)
+
+struct extent {
+	size_t rows, frames;
+};
 
 // A table's rows as text, as far as they could possibly fit.
 struct draft {
 	const struct table *table;
 	struct buffer rows;
-	ARRAY(size_t) ends;
+	struct intern frame_ids;
+	struct buffer frames; // the names in a column `stack`, whose cells hold their packed ids
+	ARRAY(struct extent) ends; // by row
 	size_t shares; // of the room
 };
 
@@ -55,26 +63,63 @@ static void write_cell(struct buffer *out, const struct column *column, union ce
 	buffer_text(out, own != column ? "]" : "");
 }
 
+static void write_stack(struct draft *draft, struct str stack)
+{
+	buffer_char(&draft->rows, '"');
+	for (struct str frame; str_split(&stack, ';', &frame);) {
+		size_t known = draft->frame_ids.texts.count;
+		uint32_t id = intern_id(&draft->frame_ids, frame);
+
+		pack_uint(&draft->rows, id);
+		if (id < known)
+			continue;
+		buffer_text(&draft->frames, id ? "," : "");
+		escape_json(&draft->frames, frame);
+	}
+	buffer_char(&draft->rows, '"');
+}
+
 // The pictures cannot do without the cast, and `tasks` is searched more than any other.
 static size_t shares_of(const struct table *table)
 {
-	return !strcmp(table->spec.name, "cast") || !strcmp(table->spec.name, "tasks") ? 6 : 1;
+	const char *name = table->spec.name;
+
+	return !strcmp(name, "cast") || !strcmp(name, "tasks") || !strcmp(name, "stacks") ? 8 : 1;
+}
+
+static size_t draft_bytes(const struct draft *draft)
+{
+	return draft->rows.length + draft->frames.length;
 }
 
 static struct draft draft_table(const struct table *table, size_t room)
 {
 	struct draft draft = {table, .shares = shares_of(table)};
+	int stack_column = table_find_column(table, STR("stack"));
 
-	for (size_t row = 0; row < table->row_count && draft.rows.length < room; row++) {
+	for (size_t row = 0; row < table->row_count && draft_bytes(&draft) < room; row++) {
+		const union cell *cells = table_row(table, row);
+
 		buffer_text(&draft.rows, row ? ",[" : "[");
-		for (size_t i = 0; i < table->spec.column_count; i++) {
+		for (int i = 0; i < (int)table->spec.column_count; i++) {
 			buffer_text(&draft.rows, i ? "," : "");
-			write_cell(&draft.rows, &table->spec.columns[i], table_row(table, row)[i]);
+			if (i == stack_column)
+				write_stack(&draft, cells[i].text);
+			else
+				write_cell(&draft.rows, &table->spec.columns[i], cells[i]);
 		}
 		buffer_char(&draft.rows, ']');
-		ARRAY_PUSH(draft.ends, draft.rows.length);
+		ARRAY_PUSH(draft.ends, (struct extent){draft.rows.length, draft.frames.length});
 	}
 	return draft;
+}
+
+static void draft_deinit(struct draft *draft)
+{
+	buffer_deinit(&draft->rows);
+	buffer_deinit(&draft->frames);
+	intern_deinit(&draft->frame_ids);
+	free(draft->ends.items);
 }
 
 // The largest share with which all the tables fit.
@@ -86,7 +131,7 @@ static size_t fair_share(const draft_list *drafts, size_t room)
 		size_t share = low + (high - low + 1) / 2, total = 0;
 
 		ARRAY_EACH(draft, *drafts)
-			total += MIN(draft->rows.length, share * draft->shares);
+			total += MIN(draft_bytes(draft), share * draft->shares);
 		if (total <= room)
 			low = share;
 		else
@@ -107,19 +152,23 @@ static void write_column(struct buffer *out, const struct column *column)
 static void write_draft(struct buffer *out, const struct draft *draft, size_t room)
 {
 	const struct table_spec *spec = &draft->table->spec;
-	size_t rows = draft->ends.count;
+	struct extent kept = {0};
 
-	while (rows && draft->ends.items[rows - 1] > room)
-		rows--;
+	ARRAY_EACH(end, draft->ends)
+		kept = end->rows + end->frames <= room ? *end : kept;
 	buffer_format(out, "{\"name\":\"%s\",\"title\":", spec->name);
 	write_text(out, str_from(spec->title ? spec->title : spec->name));
+	buffer_text(out, ",\"whenEmpty\":");
+	write_text(out, str_from(spec->when_empty));
 	buffer_format(out, ",\"total\":%zu,\"columns\":[", draft->table->row_count);
 	for (size_t i = 0; i < spec->column_count; i++) {
 		buffer_text(out, i ? "," : "");
 		write_column(out, &spec->columns[i]);
 	}
 	buffer_text(out, "],\"rows\":[");
-	buffer_write(out, draft->rows.data, rows ? draft->ends.items[rows - 1] : 0);
+	buffer_write(out, draft->rows.data, kept.rows);
+	buffer_text(out, "],\"frames\":[");
+	buffer_write(out, draft->frames.data, kept.frames);
 	buffer_text(out, "]}");
 }
 
@@ -137,8 +186,7 @@ void page_tables_write(struct buffer *out, const struct result *result, size_t r
 	ARRAY_EACH(draft, drafts) {
 		buffer_text(out, draft > drafts.items ? ",\n" : "");
 		write_draft(out, draft, share * draft->shares);
-		buffer_deinit(&draft->rows);
-		free(draft->ends.items);
+		draft_deinit(draft);
 	}
 	buffer_char(out, ']');
 	free(drafts.items);

@@ -221,10 +221,11 @@ static void add_window(struct timeline *timeline, const struct stall *stall, int
 
 	*window = (struct window){
 		.from_ns = MAX(stall->start_ns - lead_ns, timeline->axis.from_ns),
-		.to_ns = MIN(add_saturating(stall->start_ns + stall->duration_ns, lead_ns),
+		.to_ns = MIN(add_saturating(add_saturating(stall->start_ns, stall->duration_ns),
+					    lead_ns),
 			     timeline->axis.to_ns),
 		.lane_room = room / 4,
-		.member = cast_find(timeline->cast, stall->task),
+		.member = stall->task ? cast_find(timeline->cast, stall->task) : CAST_HIDDEN,
 	};
 	for (size_t cpu = 0; cpu < timeline->rows.count; cpu++)
 		if (timeline->rows.items[cpu])

@@ -47,7 +47,9 @@ export function time(cell: Value): string {
 export function real(cell: Value): string {
 	const value = numberOf(cell);
 	if (value === null) return UNKNOWN;
-	return Math.abs(value) >= 1000 ? count(Math.round(value)) : String(Number(value.toPrecision(4)));
+	return Math.abs(value) >= 1000
+		? count(Math.round(value))
+		: String(Number(value.toPrecision(4)));
 }
 
 /** Makes visible what would hide or reorder the text around it. */

@@ -21,18 +21,38 @@ const KEYS = [
 
 export function showKeys(): void {
 	if (document.querySelector("dialog")) return;
-	const sheet: HTMLDialogElement = el("dialog", { onclose: () => sheet.remove() },
+	const sheet: HTMLDialogElement = el(
+		"dialog",
+		{ onclose: () => sheet.remove() },
 		el("h2", "", "Keys"),
-		el("dl", "", KEYS.map(([keys, meaning]) => [el("dt", "", el("kbd", "", keys)), el("dd", "", meaning)])),
-		el("p", "hint", "The address holds the view, its zoom and its selection, so a link shows what you see."),
-		button("Close", "Close (Esc)", () => sheet.close()));
+		el(
+			"dl",
+			"",
+			KEYS.map(([keys, meaning]) => [
+				el("dt", "", el("kbd", "", keys)),
+				el("dd", "", meaning),
+			]),
+		),
+		el(
+			"p",
+			"hint",
+			"The address holds the view, its zoom and its selection, so a link shows what you see.",
+		),
+		button("Close", "Close (Esc)", () => sheet.close()),
+	);
 	document.body.append(sheet);
 	sheet.showModal();
 }
 
 function press(key: string, stage: Stage, views: View[], present: View): boolean {
-	const step = (by: number): View => views[(views.indexOf(present) + by + views.length) % views.length];
-	const view = key === "]" ? step(1) : key === "[" ? step(-1) : (views["1234567890".indexOf(key)] as View | undefined);
+	const step = (by: number): View =>
+		views[(views.indexOf(present) + by + views.length) % views.length];
+	const view =
+		key === "]"
+			? step(1)
+			: key === "["
+				? step(-1)
+				: (views["1234567890".indexOf(key)] as View | undefined);
 	if (view) address.follow(address.linkTo(view.id));
 	else if (key === "/") document.querySelector<HTMLElement>("input[type=search]")?.focus();
 	else if (key === "t") toggleTheme();
@@ -41,7 +61,11 @@ function press(key: string, stage: Stage, views: View[], present: View): boolean
 	return true;
 }
 
-export function keyHandler(stage: Stage, views: View[], present: View): (event: KeyboardEvent) => void {
+export function keyHandler(
+	stage: Stage,
+	views: View[],
+	present: View,
+): (event: KeyboardEvent) => void {
 	return (event) => {
 		const { target, key } = event;
 		if (event.ctrlKey || event.metaKey || event.altKey) return;

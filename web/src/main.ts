@@ -15,7 +15,10 @@ const header = el("header", "masthead");
 const main = el("main", "");
 
 function draw(): void {
-	const stage: Stage = { report, run: report.runs[address.getNumber("run") ?? 0] ?? report.runs[0] };
+	const stage: Stage = {
+		report,
+		run: report.runs[address.getNumber("run") ?? 0] ?? report.runs[0],
+	};
 	const views = VIEWS.filter((view) => view.hasData(stage));
 	const view = views.find(({ id }) => id === (address.get("view") ?? report.view)) ?? views[0];
 	const stays = main.dataset.view === view.id;

@@ -9,33 +9,60 @@ import { button } from "./ui/parts";
 import type { Stage, View } from "./views/view";
 
 function runPicker({ report, run }: Stage, view: View): Child {
-	const select: HTMLSelectElement = el("select", {
-		id: "run",
-		onchange: () => address.follow(address.linkTo(view.id, { run: select.value })),
-	}, report.runs.map((each, i) => el("option", { value: String(i), selected: each === run }, format.text(each.name))));
+	const select: HTMLSelectElement = el(
+		"select",
+		{
+			id: "run",
+			onchange: () => address.follow(address.linkTo(view.id, { run: select.value })),
+		},
+		report.runs.map((each, i) =>
+			el("option", { value: String(i), selected: each === run }, format.text(each.name)),
+		),
+	);
 	return report.runs.length > 1 && view.id !== "compare" && el("label", "", "Run", select);
 }
 
 export function masthead(stage: Stage, views: View[], present: View): Child {
 	const { report } = stage;
 	const { series } = stage.run;
-	const tab = (view: View, i: number): HTMLElement => el("a", {
-		id: `tab-${view.id}`,
-		href: address.linkTo(view.id),
-		title: `Key ${(i + 1) % 10}`,
-		attributes: { "aria-current": view === present ? "page" : "false" },
-	}, view.title);
+	const tab = (view: View, i: number): HTMLElement =>
+		el(
+			"a",
+			{
+				id: `tab-${view.id}`,
+				href: address.linkTo(view.id),
+				title: `Key ${(i + 1) % 10}`,
+				attributes: { "aria-current": view === present ? "page" : "false" },
+			},
+			view.title,
+		);
 	return [
-		el("div", "masthead-line",
-			el("span", "brand", el("span", "mark", el("i", ""), el("i", ""), el("i", "")), "coresift"),
+		el(
+			"div",
+			"masthead-line",
+			el(
+				"span",
+				"brand",
+				el("span", "mark", el("i", ""), el("i", ""), el("i", "")),
+				"coresift",
+			),
 			el("h1", { title: report.title }, format.text(report.title)),
-			report.filters && el("span", "badge filters", format.text(report.filters),
-				series && ` · ${format.count(Math.round(series.span / 1e6))} ms shown`),
+			report.filters &&
+				el(
+					"span",
+					"badge filters",
+					format.text(report.filters),
+					series && ` · ${format.count(Math.round(series.span / 1e6))} ms shown`,
+				),
 			report.redacted && el("span", "badge", "Names redacted"),
-			el("div", "tools",
+			el(
+				"div",
+				"tools",
 				runPicker(stage, present),
 				button(isDark() ? "Light" : "Dark", "Change the theme (t)", toggleTheme),
-				button("Keys", "List the keys (?)", showKeys))),
+				button("Keys", "List the keys (?)", showKeys),
+			),
+		),
 		el("nav", { attributes: { "aria-label": "Views" } }, views.map(tab)),
 	];
 }

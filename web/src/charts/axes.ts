@@ -58,7 +58,12 @@ export function timeScale(range: Pair, pixels: Pair): Scale {
 }
 
 /** With a tick at each power of ten, or at 1, 2 and 5 where there is room. */
-export function logScale([from, to]: Pair, [start, end]: Pair, spacing: number, text: (value: number) => string): Scale {
+export function logScale(
+	[from, to]: Pair,
+	[start, end]: Pair,
+	spacing: number,
+	text: (value: number) => string,
+): Scale {
 	const decades = Math.log10(to / from);
 	const perDecade = Math.abs(end - start) / decades;
 	const factors = perDecade > spacing * 3.3 ? [1, 2, 5] : [1];
@@ -66,7 +71,8 @@ export function logScale([from, to]: Pair, [start, end]: Pair, spacing: number, 
 	const ticks: Tick[] = [];
 	for (let power = Math.floor(Math.log10(from)); 10 ** power <= to; power += stride) {
 		for (const value of factors.map((factor) => factor * 10 ** power)) {
-			if (value >= from * 0.999 && value <= to * 1.001) ticks.push({ value, text: text(value) });
+			if (value >= from * 0.999 && value <= to * 1.001)
+				ticks.push({ value, text: text(value) });
 		}
 	}
 	const at = (value: number): number =>

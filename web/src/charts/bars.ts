@@ -30,6 +30,8 @@ export interface BarOptions {
 	full?: number | "own";
 	/** Writes the parts' names in them, as far as they fit. */
 	named?: boolean;
+	/** Writes a size, for a ruler under bars that have no figures. */
+	ruler?: (size: number) => string;
 	/** How many bars are shown at first. */
 	first?: number;
 	/** The parts that the legend lists, in order, if not the bars' own. */
@@ -45,18 +47,16 @@ function sum(parts: Part[]): number {
 	return parts.reduce((total, part) => total + part.size, 0);
 }
 
-/** Parts that bring no colour get one by their size in all the bars; the small ones stay grey. */
+/** In order of first sight. Parts that bring no colour get one by their size; small ones get none. */
 function coloursOf(parts: Part[]): Map<string, string> {
-	const colours = new Map<string, string>();
-	const byName = [...groupBy(parts, (part) => part.name)];
-	for (const [name, [{ colour }]] of byName) if (colour) colours.set(name, colour);
-	byName
-		.filter(([name]) => !colours.has(name))
-		.map(([name, same]) => ({ name, size: same.reduce((total, part) => total + (part.weight ?? part.size), 0) }))
-		.sort((a, b) => b.size - a.size)
-		.slice(0, COLOURED_PARTS)
-		.forEach(({ name }, i) => colours.set(name, categoryColour(i)));
-	return colours;
+	const kinds = [...groupBy(parts, (part) => part.name)].map(([name, same]) => ({
+		name,
+		colour: same[0].colour,
+		weight: same.reduce((total, part) => total + (part.weight ?? part.size), 0),
+	}));
+	const foremost = kinds.filter((kind) => !kind.colour).sort((a, b) => b.weight - a.weight);
+	foremost.slice(0, COLOURED_PARTS).forEach((kind, i) => (kind.colour = categoryColour(i)));
+	return new Map(kinds.flatMap(({ name, colour }) => (colour ? [[name, colour]] : [])));
 }
 
 export function bars(list: Bar[], options: BarOptions = {}): HTMLElement {
@@ -67,28 +67,58 @@ export function bars(list: Bar[], options: BarOptions = {}): HTMLElement {
 		const colour = part.colour ?? colours.get(part.name) ?? themed("other");
 		const css = { width: `${(100 * part.size) / full}%`, background: colour };
 		const words = options.named && part.size / full > 0.06 && el("span", "", part.name);
-		return part.size > 0 &&
-			withTip(el("div", { css }, words), () => ({ title: part.name, colour, facts: part.facts }));
+		return (
+			part.size > 0 &&
+			withTip(el("div", { css }, words), () => ({
+				title: part.name,
+				colour,
+				facts: part.facts,
+			}))
+		);
 	};
 	const line = (bar: Bar): Child => {
-		const full = options.full === "own" ? sum(bar.parts) : options.full ?? longest;
+		const full = options.full === "own" ? sum(bar.parts) : (options.full ?? longest);
 		return [
-			el("div", { className: "bar-label", title: bar.label }, bar.href ? link(bar.href, bar.label) : bar.label),
-			el("div", options.full ? "bar whole" : "bar", bar.parts.map((part) => piece(part, full))),
+			el(
+				"div",
+				{ className: "bar-label", title: bar.label },
+				bar.href ? link(bar.href, bar.label) : bar.label,
+			),
+			el(
+				"div",
+				options.full ? "bar whole" : "bar",
+				bar.parts.map((part) => piece(part, full)),
+			),
 			el("div", "bar-figure", bar.figure),
 		];
 	};
-	const key = [...(options.legend ? coloursOf(options.legend) : colours)].filter(([name]) => name !== OTHERS);
+	const key = [...(options.legend ? coloursOf(options.legend) : colours)].filter(
+		([name]) => name !== OTHERS,
+	);
 	if (parts.some((part) => !colours.has(part.name))) key.push([OTHERS, themed("other")]);
 
+	const width = typeof options.full === "number" ? options.full : longest;
+	const ruler =
+		options.ruler &&
+		el(
+			"div",
+			"ruler",
+			[0, 0.5, 1].map((part) => el("span", "", options.ruler?.(width * part))),
+		);
 	const chart = el("div", "bar-chart");
-	const draw = (limit: number): void => fill(
-		chart,
-		el("div", "bars", list.slice(0, limit).map(line)),
-		key.length > 0 && legend(key),
-		list.length > limit && el("footer", "", el("span", "", `${limit} of ${format.count(list.length)}`),
-			button("Show more", "Show more bars", () => draw(limit + MORE_BARS))),
-	);
+	const draw = (limit: number): void =>
+		fill(
+			chart,
+			el("div", "bars", list.slice(0, limit).map(line), ruler),
+			key.length > 0 && legend(key),
+			list.length > limit &&
+				el(
+					"footer",
+					"",
+					el("span", "", `${limit} of ${format.count(list.length)}`),
+					button("Show more", "Show more bars", () => draw(limit + MORE_BARS)),
+				),
+		);
 	draw(options.first ?? FIRST_BARS);
 	return chart;
 }

@@ -23,7 +23,11 @@ export class Canvas {
 	private frame = 0;
 
 	/** `description` is for those who cannot see it. */
-	constructor(description: string, height: number, private readonly painter: Painter) {
+	constructor(
+		description: string,
+		height: number,
+		private readonly painter: Painter,
+	) {
 		this.element = el("canvas", {
 			css: { height: `${height}px` },
 			attributes: { role: "img", "aria-label": description },
@@ -74,7 +78,14 @@ export class Canvas {
 	}
 }
 
-export function box(pen: Pen, colour: string, x: number, y: number, width: number, height: number): void {
+export function box(
+	pen: Pen,
+	colour: string,
+	x: number,
+	y: number,
+	width: number,
+	height: number,
+): void {
 	pen.fillStyle = colour;
 	pen.fillRect(x, y, width, height);
 }
@@ -89,9 +100,13 @@ export interface LabelStyle {
 export function label(pen: Pen, words: string, x: number, y: number, style: LabelStyle = {}): void {
 	const { align = "left", colour = themed("muted"), room = Infinity } = style;
 	let shown = words.slice(0, 400);
-	for (let width = pen.measureText(shown).width; width > room; width = pen.measureText(shown).width) {
+	for (
+		let width = pen.measureText(shown).width;
+		width > room;
+		width = pen.measureText(shown).width
+	) {
 		const kept = Math.min(shown.length - 2, Math.floor((shown.length * room) / width));
-		if (kept < 2) return;
+		if (kept < 3) return;
 		shown = `${shown.slice(0, kept)}…`;
 	}
 	pen.textAlign = align;

@@ -9,14 +9,28 @@ export function categoryColour(index: number): string {
 	return `hsl(${Math.round((index * GOLDEN_ANGLE) % 360)}, 42%, ${(isDark() ? 54 : 62) + (index % 3) * 5}%)`;
 }
 
-const LIGHT_RAMP = [[214, 230, 250], [116, 170, 236], [52, 104, 208], [92, 44, 150], [58, 10, 70]];
-const DARK_RAMP = [[38, 58, 98], [48, 104, 180], [48, 170, 184], [140, 214, 120], [252, 236, 110]];
+const LIGHT_RAMP = [
+	[214, 230, 250],
+	[116, 170, 236],
+	[52, 104, 208],
+	[92, 44, 150],
+	[58, 10, 70],
+];
+const DARK_RAMP = [
+	[38, 58, 98],
+	[48, 104, 180],
+	[48, 170, 184],
+	[140, 214, 120],
+	[252, 236, 110],
+];
 
 function rampChannels(level: number): number[] {
 	const stops = isDark() ? DARK_RAMP : LIGHT_RAMP;
 	const place = Math.min(Math.max(level, 0), 1) * (stops.length - 1);
 	const low = Math.min(Math.floor(place), stops.length - 2);
-	return stops[low].map((from, i) => Math.round(from + (stops[low + 1][i] - from) * (place - low)));
+	return stops[low].map((from, i) =>
+		Math.round(from + (stops[low + 1][i] - from) * (place - low)),
+	);
 }
 
 /** From faint at 0 to strong at 1. */

@@ -36,7 +36,13 @@ export function frameTree(stacks: Stack[]): Frame {
 	for (const { frames, weight, samples } of stacks) {
 		let frame: Frame | undefined = root;
 		for (const name of frames) {
-			const child: Frame = frame.children.get(name) ?? { name, parent: frame, children: new Map(), weight: 0, samples: 0 };
+			const child: Frame = frame.children.get(name) ?? {
+				name,
+				parent: frame,
+				children: new Map(),
+				weight: 0,
+				samples: 0,
+			};
 			frame.children.set(name, child);
 			frame = child;
 		}
@@ -57,12 +63,16 @@ export function ancestry(frame: Frame): Frame[] {
 
 /** Rows of frames, with places from 0 to 1. The last few callers of the focus stand above it. */
 function layOut(focus: Frame): Placed[][] {
-	const rows = ancestry(focus).slice(-MOST_ROWS / 4).map((frame) => [{ frame, x: 0, width: 1 }]);
+	const rows = ancestry(focus)
+		.slice(-MOST_ROWS / 4)
+		.map((frame) => [{ frame, x: 0, width: 1 }]);
 	while (rows.length < MOST_ROWS) {
 		const next: Placed[] = [];
 		for (const parent of rows[rows.length - 1]) {
 			let { x } = parent;
-			for (const frame of [...parent.frame.children.values()].sort((a, b) => (a.name < b.name ? -1 : 1))) {
+			for (const frame of [...parent.frame.children.values()].sort((a, b) =>
+				a.name < b.name ? -1 : 1,
+			)) {
 				const width = frame.weight / focus.weight;
 				if (width * screen.width >= NARROWEST) next.push({ frame, x, width });
 				x += width;
@@ -80,33 +90,59 @@ function frameColour(name: string): string {
 	return `hsl(${14 + (hash % 34)}, ${isDark() ? 72 : 92}%, ${(isDark() ? 56 : 64) + (hash % 11)}%)`;
 }
 
-function paintFrame(pen: Pen, { frame, x, width }: Placed, top: number, pixels: number, colour: string): void {
+function paintFrame(
+	pen: Pen,
+	{ frame, x, width }: Placed,
+	top: number,
+	pixels: number,
+	colour: string,
+): void {
 	const wide = width * pixels;
 	box(pen, colour, x * pixels, top, wide > 3 ? wide - 1 : wide, ROW - 1);
 	if (wide < 28) return;
-	label(pen, format.text(frame.name), x * pixels + 5, top + ROW / 2, { colour: themed("ink-on-colour"), room: wide - 9 });
+	label(pen, format.text(frame.name), x * pixels + 5, top + ROW / 2, {
+		colour: themed("ink-on-colour"),
+		room: wide - 9,
+	});
 }
 
-export function flameGraph(focus: Frame, matches: Matcher | null, zoom: (frame: Frame) => void): HTMLElement {
+export function flameGraph(
+	focus: Frame,
+	matches: Matcher | null,
+	zoom: (frame: Frame) => void,
+): HTMLElement {
 	const rows = layOut(focus);
 	const callers = ancestry(focus).slice(0, -1);
 	const root = callers[0] ?? focus;
 	const colourOf = (frame: Frame): string => {
 		if (matches) return themed(frame !== root && matches(frame.name) ? "match" : "other");
-		return frame === root || callers.includes(frame) ? themed("other") : frameColour(frame.name);
+		return frame === root || callers.includes(frame)
+			? themed("other")
+			: frameColour(frame.name);
 	};
 	const { element } = new Canvas("Flame graph", rows.length * ROW, (pen, pixels) => {
-		rows.forEach((row, depth) => row.forEach((placed) => paintFrame(pen, placed, depth * ROW, pixels, colourOf(placed.frame))));
+		rows.forEach((row, depth) =>
+			row.forEach((placed) =>
+				paintFrame(pen, placed, depth * ROW, pixels, colourOf(placed.frame)),
+			),
+		);
 		return (px, py) => {
-			const frame = rows[Math.floor(py / ROW)]?.find(({ x, width }) => px >= x * pixels && px < (x + width) * pixels)?.frame;
-			return frame && {
-				tip: {
-					title: format.text(frame.name),
-					facts: [["samples", format.count(frame.samples)], ["of the graph", format.share(frame.weight / root.weight)]],
-					action: "Click to zoom",
-				},
-				open: () => zoom(frame),
-			};
+			const frame = rows[Math.floor(py / ROW)]?.find(
+				({ x, width }) => px >= x * pixels && px < (x + width) * pixels,
+			)?.frame;
+			return (
+				frame && {
+					tip: {
+						title: format.text(frame.name),
+						facts: [
+							["samples", format.count(frame.samples)],
+							["of the graph", format.share(frame.weight / root.weight)],
+						],
+						action: "Click to zoom",
+					},
+					open: () => zoom(frame),
+				}
+			);
 		};
 	});
 	element.id = "flame";

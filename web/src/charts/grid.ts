@@ -23,9 +23,14 @@ const ROW = 23;
 const HEAD = 26;
 const LABELS = 190;
 const TOTALS = 74;
-const WIDEST_CELL = 130;
+const WIDEST_CELL = 330;
 
-export function grid(description: string, headings: string[], totalHeading: string, rows: GridRow[]): HTMLElement {
+export function grid(
+	description: string,
+	headings: string[],
+	totalHeading: string,
+	rows: GridRow[],
+): HTMLElement {
 	return new Canvas(description, HEAD + rows.length * ROW, (pen, width) => {
 		const left = LABELS + TOTALS;
 		const pitch = Math.min((width - left) / headings.length, WIDEST_CELL);
@@ -47,8 +52,12 @@ export function grid(description: string, headings: string[], totalHeading: stri
 			box(pen, themed("track"), left, top, pitch * headings.length - gap, ROW - 1);
 			row.cells.forEach((cell, i) => {
 				if (!cell) return;
-				const [from, to] = [Math.round(left + i * pitch), Math.round(left + (i + 1) * pitch)];
-				if (cell.level !== null) box(pen, rampColour(cell.level), from, top, to - from - gap, ROW - 1);
+				const [from, to] = [
+					Math.round(left + i * pitch),
+					Math.round(left + (i + 1) * pitch),
+				];
+				if (cell.level !== null)
+					box(pen, rampColour(cell.level), from, top, to - from - gap, ROW - 1);
 				if (pitch < 24 || pen.measureText(cell.text).width > pitch - 4) return;
 				label(pen, cell.text, (from + to) / 2, top + ROW / 2, {
 					align: "center",
@@ -57,7 +66,14 @@ export function grid(description: string, headings: string[], totalHeading: stri
 			});
 		});
 		for (let i = 1; gap && i < headings.length; i++) {
-			box(pen, themed("surface"), Math.round(left + i * pitch) - 1, HEAD, 1, rows.length * ROW);
+			box(
+				pen,
+				themed("surface"),
+				Math.round(left + i * pitch) - 1,
+				HEAD,
+				1,
+				rows.length * ROW,
+			);
 		}
 		return (x, y) => {
 			const row = rows[Math.floor((y - HEAD) / ROW)] as GridRow | undefined;

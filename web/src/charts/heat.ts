@@ -34,7 +34,10 @@ export function heatMap(
 	noun: string,
 	open?: (from: number, to: number) => void,
 ): HTMLElement {
-	const most = Math.max(largest(cells, (cell) => cell.value), 2);
+	const most = Math.max(
+		largest(cells, (cell) => cell.value),
+		2,
+	);
 	const last = heat.edges.length - 1;
 	const lowest = last - largest(cells, (cell) => last - cell.row);
 	const highest = largest(cells, (cell) => cell.row);
@@ -59,10 +62,16 @@ export function heatMap(
 			box(pen, rampColour(level), left, top, Math.max(right - left, 1), bottom - top);
 		}
 		return (px, py) => {
-			const under = (slack: number): HeatCell | undefined => cells.find((cell) => {
-				const [left, top, right, bottom] = placeOf(cell);
-				return px >= left - slack && px < right + slack && py >= top - slack && py < bottom + slack;
-			});
+			const under = (slack: number): HeatCell | undefined =>
+				cells.find((cell) => {
+					const [left, top, right, bottom] = placeOf(cell);
+					return (
+						px >= left - slack &&
+						px < right + slack &&
+						py >= top - slack &&
+						py < bottom + slack
+					);
+				});
 			const cell = under(0) ?? under(4);
 			if (!cell) return undefined;
 			const [low, high] = rowRange(heat, cell.row);
@@ -70,7 +79,10 @@ export function heatMap(
 			return {
 				tip: {
 					title: `${format.duration(low)} ${cell.row < last ? `to ${format.duration(high)}` : "or more"}`,
-					facts: [[noun, format.count(cell.value)], ["ended", `${format.duration(from)} to ${format.duration(to)}`]],
+					facts: [
+						[noun, format.count(cell.value)],
+						["ended", `${format.duration(from)} to ${format.duration(to)}`],
+					],
 					action: open && "Click to see it on the timeline",
 				},
 				open: open && (() => open(from - high, to)),

@@ -30,7 +30,8 @@ export function widened(buckets: Bucket[]): Bucket[] {
 	let bar = 0;
 	for (const { low, count } of buckets) {
 		while (edge(bar + 1) <= low) bar++;
-		if (joined[joined.length - 1]?.high === edge(bar + 1)) joined[joined.length - 1].count += count;
+		if (joined[joined.length - 1]?.high === edge(bar + 1))
+			joined[joined.length - 1].count += count;
 		else joined.push({ low: bar ? edge(bar) : 0, high: edge(bar + 1), count });
 	}
 	return joined;
@@ -49,7 +50,14 @@ export function histogram(buckets: Bucket[], marks: Mark[], noun: string): HTMLE
 		for (const { low, high, count } of buckets) {
 			// One outlier among a million must still be seen.
 			const top = Math.min(y.at(count), area.bottom - 3);
-			box(pen, themed("series-0"), x.at(low), top, Math.max(x.at(high) - x.at(low) - 1, 1), area.bottom - top);
+			box(
+				pen,
+				themed("series-0"),
+				x.at(low),
+				top,
+				Math.max(x.at(high) - x.at(low) - 1, 1),
+				area.bottom - top,
+			);
 		}
 		marks.forEach(([name, cell], i) => {
 			const value = numberOf(cell);
@@ -59,7 +67,10 @@ export function histogram(buckets: Bucket[], marks: Mark[], noun: string): HTMLE
 			const level = i * MARK_LINE;
 			const fits = at + 5 + pen.measureText(words).width < width;
 			box(pen, themed("ink"), at, level + 2, 1, area.bottom - level - 2);
-			label(pen, words, fits ? at + 5 : at - 5, level + 8, { align: fits ? "left" : "right", colour: themed("ink") });
+			label(pen, words, fits ? at + 5 : at - 5, level + 8, {
+				align: fits ? "left" : "right",
+				colour: themed("ink"),
+			});
 		});
 		return (px, py) => {
 			const bucket = buckets.find(({ low, high }) => px >= x.at(low) && px < x.at(high) + 1);

@@ -37,18 +37,43 @@ function rangeOf(points: Point[], value: (point: Point) => number): [number, num
 
 /** Each label takes the first place around its point that covers no other label or point. */
 function paintLabels(pen: Pen, area: Area, spots: Spot[]): void {
-	const taken: Area[] = spots.map(({ x, y }) => ({ left: x - 4, right: x + 4, top: y - 4, bottom: y + 4 }));
+	const taken: Area[] = spots.map(({ x, y }) => ({
+		left: x - 4,
+		right: x + 4,
+		top: y - 4,
+		bottom: y + 4,
+	}));
 	const isFree = (place: Area): boolean =>
-		place.left >= area.left && place.right <= area.right + 10 && place.top >= 0 &&
-		taken.every((other) => place.right < other.left || place.left > other.right ||
-			place.bottom < other.top || place.top > other.bottom);
+		place.left >= area.left &&
+		place.right <= area.right + 10 &&
+		place.top >= 0 &&
+		taken.every(
+			(other) =>
+				place.right < other.left ||
+				place.left > other.right ||
+				place.bottom < other.top ||
+				place.top > other.bottom,
+		);
+	const written = new Set<string>();
 	for (const { point, x, y } of spots) {
+		if (written.has(point.name)) continue;
 		const width = pen.measureText(point.name).width;
-		const place = [[9, 0], [-9 - width, 0], [-width / 2, -14], [-width / 2, 14]]
-			.map(([dx, dy]) => ({ left: x + dx, right: x + dx + width, top: y + dy - 6, bottom: y + dy + 6 }))
+		const place = [
+			[9, 0],
+			[-9 - width, 0],
+			[-width / 2, -14],
+			[-width / 2, 14],
+		]
+			.map(([dx, dy]) => ({
+				left: x + dx,
+				right: x + dx + width,
+				top: y + dy - 6,
+				bottom: y + dy + 6,
+			}))
 			.find(isFree);
 		if (!place) continue;
 		taken.push(place);
+		written.add(point.name);
 		label(pen, point.name, place.left, place.top + 6, { colour: themed("ink") });
 	}
 }
@@ -57,15 +82,31 @@ function paintLabels(pen: Pen, area: Area, spots: Spot[]): void {
 export function scatter(points: Point[], across: Axis, up: Axis): HTMLElement {
 	return new Canvas(`${up.title} against ${across.title}`, HEIGHT, (pen, width, height) => {
 		const area = plotArea(width, height);
-		const x = logScale(rangeOf(points, (point) => point.x), [area.left, area.right], 56, across.text);
-		const y = logScale(rangeOf(points, (point) => point.y), [area.bottom, area.top], 28, up.text);
+		const x = logScale(
+			rangeOf(points, (point) => point.x),
+			[area.left, area.right],
+			56,
+			across.text,
+		);
+		const y = logScale(
+			rangeOf(points, (point) => point.y),
+			[area.bottom, area.top],
+			28,
+			up.text,
+		);
 		const spots = points.map((point) => ({ point, x: x.at(point.x), y: y.at(point.y) }));
 		const chosen = spots.filter((spot) => spot.point.chosen);
 		const foremost = [...new Set([...chosen, ...spots.slice(0, LABELLED)])];
 		paintAxes(pen, area, [x, `${across.title} (log scale)`], [y, up.title]);
 		for (const spot of [...spots.slice(LABELLED), ...[...foremost].reverse()]) {
 			pen.beginPath();
-			pen.arc(spot.x, spot.y, spot.point.chosen ? 6.5 : foremost.includes(spot) ? 5 : 3.5, 0, 2 * Math.PI);
+			pen.arc(
+				spot.x,
+				spot.y,
+				spot.point.chosen ? 6.5 : foremost.includes(spot) ? 5 : 3.5,
+				0,
+				2 * Math.PI,
+			);
 			pen.fillStyle = spot.point.colour;
 			pen.fill();
 			pen.lineWidth = 2;
@@ -75,7 +116,9 @@ export function scatter(points: Point[], across: Axis, up: Axis): HTMLElement {
 		paintLabels(pen, area, foremost);
 		return (px, py) => {
 			const distance = (spot: Spot): number => Math.hypot(spot.x - px, spot.y - py);
-			const nearest = spots.reduce((best, spot) => (distance(spot) < distance(best) ? spot : best));
+			const nearest = spots.reduce((best, spot) =>
+				distance(spot) < distance(best) ? spot : best,
+			);
 			return distance(nearest) <= REACH ? nearest.point.target() : undefined;
 		};
 	}).element;

@@ -17,10 +17,14 @@ type CellData = number | string | boolean | null;
 export interface TableData {
 	name: string;
 	title: string;
+	/** What it means that there are no rows. */
+	whenEmpty: string | null;
 	/** The rows that the command would print; the page may hold only the first of them. */
 	total: number;
 	columns: Column[];
 	rows: (CellData | [ColumnType, CellData])[][];
+	/** The names in a column `stack`, whose cells hold their packed indexes. */
+	frames: string[];
 }
 
 /** Strings are packed integers; see packed.ts. */

@@ -49,9 +49,9 @@ export class Run {
 		});
 	}
 
-	/** Whether the trace could answer it, if only with no rows. */
-	holds(name: string): boolean {
-		return this.tables.has(name);
+	/** Defined if the trace could answer it, if only with no rows. */
+	answer(name: string): Table | undefined {
+		return this.tables.get(name);
 	}
 
 	/** Undefined unless it has rows. */

@@ -1,11 +1,12 @@
 // The commands' tables, with rows as in their JSON output.
 
+import { unpack } from "./packed";
 import type { Column, ColumnType, TableData } from "./page";
 
 export type Cell = number | bigint | string | boolean | null;
 export type Row = Record<string, Cell | undefined>;
 
-export interface Table extends Omit<TableData, "rows"> {
+export interface Table extends Omit<TableData, "rows" | "frames"> {
 	rows: Row[];
 }
 
@@ -18,6 +19,10 @@ export function readTable(data: TableData): Table {
 			row[column.name] = typeof cell === "string" && type !== "text" ? BigInt(cell) : cell;
 			if (column.type === "value") row[`${column.name}:type`] = type;
 		});
+		if (typeof row.stack === "string")
+			row.stack = unpack(row.stack)
+				.map((i) => data.frames[i])
+				.join(";");
 		return row;
 	});
 	return { ...data, rows };

@@ -53,7 +53,13 @@ function layOut({ run, task, marked, room, onlyMarkedOfMany }: Scene): Line[] {
 	const stride = 2 ** Math.max(0, Math.ceil(Math.log2(LABEL_PITCH / pitch)));
 	const lines: Line[] = [];
 	let top = AXIS;
-	const add = (height: number, gap: number, title: string, strong: boolean, track?: CpuTrack): void => {
+	const add = (
+		height: number,
+		gap: number,
+		title: string,
+		strong: boolean,
+		track?: CpuTrack,
+	): void => {
 		lines.push({ top, bottom: top + height, title, strong, track });
 		top += height + gap;
 	};
@@ -62,14 +68,20 @@ function layOut({ run, task, marked, room, onlyMarkedOfMany }: Scene): Line[] {
 	if (own && pitch < 20) add(PINNED_ROW, 12, `CPU ${own.cpu}`, true, own);
 	if (onlyMarkedOfMany && pitch * tracks.length > room) return lines;
 	const gap = pitch > 24 ? 4 : pitch > 4 ? 1 : 0;
-	tracks.forEach((track, i) => add(pitch - gap, gap, i % stride ? "" : `CPU ${track.cpu}`, track === own, track));
+	tracks.forEach((track, i) =>
+		add(pitch - gap, gap, i % stride ? "" : `CPU ${track.cpu}`, track === own, track),
+	);
 	return lines;
 }
 
 function exactRanges(track: CpuTrack, viewport: Viewport, pixels: number): Range[] {
 	const [from, to] = viewport.range;
-	return track.exact.filter(([start, end]) =>
-		end > from && start < to && ((end - start) / viewport.width) * pixels >= LEAST_DETAIL_PIXELS);
+	return track.exact.filter(
+		([start, end]) =>
+			end > from &&
+			start < to &&
+			((end - start) / viewport.width) * pixels >= LEAST_DETAIL_PIXELS,
+	);
 }
 
 function paintTrack(pen: Pen, area: Area, { viewport, look }: Scene, track: CpuTrack): void {
@@ -78,7 +90,14 @@ function paintTrack(pen: Pen, area: Area, { viewport, look }: Scene, track: CpuT
 		area.left + Math.min(Math.max((time - viewport.range[0]) / viewport.width, 0), 1) * pixels;
 	paintStrip(pen, area, viewport.range, track.bins, look);
 	for (const range of exactRanges(track, viewport, pixels)) {
-		box(pen, themed("track"), xOf(range[0]), area.top, xOf(range[1]) - xOf(range[0]), area.bottom - area.top);
+		box(
+			pen,
+			themed("track"),
+			xOf(range[0]),
+			area.top,
+			xOf(range[1]) - xOf(range[0]),
+			area.bottom - area.top,
+		);
 		paintStrip(pen, area, viewport.range, track.slices, look, range);
 	}
 }
@@ -86,7 +105,9 @@ function paintTrack(pen: Pen, area: Area, { viewport, look }: Scene, track: CpuT
 function paintMarks(pen: Pen, area: Area, lines: Line[], { viewport, marked }: Scene): void {
 	const { at } = timeScale(viewport.range, [area.left, area.right]);
 	const edges = (range: Range): number[] =>
-		range.map((time) => Math.round(Math.min(Math.max(at(time), area.left - 9), area.right + 9)));
+		range.map((time) =>
+			Math.round(Math.min(Math.max(at(time), area.left - 9), area.right + 9)),
+		);
 	pen.save();
 	pen.beginPath();
 	pen.rect(area.left, 0, area.right - area.left, area.bottom);
@@ -105,8 +126,13 @@ function paintMarks(pen: Pen, area: Area, lines: Line[], { viewport, marked }: S
 	if (viewport.selection) {
 		const [left, right] = edges(viewport.selection);
 		box(pen, themed("selection"), left, area.top, right - left, area.bottom);
-		label(pen, format.duration(viewport.selection[1] - viewport.selection[0]), (left + right) / 2, area.top + 10,
-			{ align: "center", colour: themed("ink") });
+		label(
+			pen,
+			format.duration(viewport.selection[1] - viewport.selection[0]),
+			(left + right) / 2,
+			area.top + 10,
+			{ align: "center", colour: themed("ink") },
+		);
 	}
 	pen.restore();
 }
@@ -119,12 +145,21 @@ function finder(area: Area, lines: Line[], lane: Piece[], scene: Scene): Finder 
 		if (!line || x < area.left) return undefined;
 		const time = viewport.range[0] + ((x - area.left) / pixels) * viewport.width;
 		const { track } = line;
-		const exact = track && exactRanges(track, viewport, pixels).some(([from, to]) => time >= from && time <= to);
-		const piece = pieceAt(!track ? lane : exact ? track.slices : track.bins, time, (2 * viewport.width) / pixels);
+		const exact =
+			track &&
+			exactRanges(track, viewport, pixels).some(([from, to]) => time >= from && time <= to);
+		const piece = pieceAt(
+			!track ? lane : exact ? track.slices : track.bins,
+			time,
+			(2 * viewport.width) / pixels,
+		);
 		if (!piece) return undefined;
 		if (!track) return { tip: laneTip(run, piece) };
 		const task = holderOf(run, piece.holds);
-		return { tip: { ...cpuTip(run, piece), action: task && scene.action }, open: task && (() => scene.open(task)) };
+		return {
+			tip: { ...cpuTip(run, piece), action: task && scene.action },
+			open: task && (() => scene.open(task)),
+		};
 	};
 }
 
@@ -138,11 +173,21 @@ export function timelineChart(scene: Scene): Canvas {
 		paintAcross(pen, area, timeScale(viewport.range, [area.left, area.right]), 10);
 		for (const line of lines) {
 			const row = { ...area, top: line.top, bottom: line.bottom };
-			label(pen, line.title, GUTTER - 12, (line.top + line.bottom) / 2,
-				{ align: "right", room: GUTTER - 12, colour: themed(line.strong ? "ink" : "muted") });
-			box(pen, themed("track"), row.left, row.top, row.right - row.left, row.bottom - row.top);
+			label(pen, line.title, GUTTER - 12, (line.top + line.bottom) / 2, {
+				align: "right",
+				room: GUTTER - 12,
+				colour: themed(line.strong ? "ink" : "muted"),
+			});
+			box(
+				pen,
+				themed("track"),
+				row.left,
+				row.top,
+				row.right - row.left,
+				row.bottom - row.top,
+			);
 			if (line.track) paintTrack(pen, row, scene, line.track);
-			else paintStrip(pen, row, viewport.range, lane, laneLook);
+			else paintStrip(pen, row, viewport.range, lane, laneLook(task));
 		}
 		paintMarks(pen, area, lines, scene);
 		return finder(area, lines, lane, scene);

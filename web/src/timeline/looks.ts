@@ -29,17 +29,29 @@ export function cpuLook(run: Run, matches: Matcher | null = null): Look {
 		colour: (holds) => colours[holds] ?? themed("other"),
 		name: ({ holds, busy }) => {
 			const task = holderOf(run, holds);
-			const name = task ? format.text(task.row.name ?? task.row.tid) : holds === UNKNOWN ? "unknown" : "other tasks";
+			const name = task
+				? format.text(task.row.name ?? task.row.tid)
+				: holds === UNKNOWN
+					? "unknown"
+					: "other tasks";
 			return busy === undefined ? name : `mostly ${name}`;
 		},
 		stands: found ? (holds) => found[holds] : undefined,
 	};
 }
 
-export const laneLook: Look = {
-	colour: (holds) => themed(STATES[holds]),
-	name: ({ holds, start, end }) => `${STATES[holds]} ${format.duration(end - start)}`,
-};
+/** A task runs in its own colour, as it does on the CPUs' rows. */
+export function stateColour(task: Task | undefined, state: string): string {
+	return state === "running" ? taskColour(task) : themed(state);
+}
+
+export function laneLook(task: Task | undefined): Look {
+	return {
+		colour: (holds) => stateColour(task, STATES[holds]),
+		name: ({ holds }) => STATES[holds],
+		figure: ({ start, end }) => format.duration(end - start),
+	};
+}
 
 function whenFacts(run: Run, piece: Piece): Tip["facts"] {
 	const facts: Tip["facts"] = [
@@ -53,15 +65,26 @@ export function cpuTip(run: Run, piece: Piece): Tip {
 	const task = holderOf(run, piece.holds);
 	const facts = whenFacts(run, piece);
 	const name = task ? format.task(task.row) : "Other tasks";
-	const percent = (part: number): string => (part < 0.01 && part > 0 ? "<1%" : `${Math.round(part * 100)}%`);
+	const percent = (part: number): string =>
+		part < 0.01 && part > 0 ? "<1%" : `${Math.round(part * 100)}%`;
 	if (piece.unknown) facts.unshift(["unknown", percent(piece.unknown)]);
 	if (piece.busy !== undefined) facts.unshift(["busy", percent(piece.busy)]);
 	if (piece.holds === UNKNOWN) {
-		return { title: piece.busy === 0 && !piece.unknown ? "Idle" : "Unknown: the trace has no events here", facts };
+		return {
+			title:
+				piece.busy === 0 && !piece.unknown
+					? "Idle"
+					: "Unknown: the trace has no events here",
+			facts,
+		};
 	}
-	return { title: piece.busy === undefined ? name : `Mostly ${name}`, colour: taskColour(task), facts };
+	return {
+		title: piece.busy === undefined ? name : `Mostly ${name}`,
+		colour: taskColour(task),
+		facts,
+	};
 }
 
 export function laneTip(run: Run, piece: Piece): Tip {
-	return { title: format.sentence(STATES[piece.holds]), colour: laneLook.colour(piece.holds), facts: whenFacts(run, piece) };
+	return { title: format.sentence(STATES[piece.holds]), facts: whenFacts(run, piece) };
 }

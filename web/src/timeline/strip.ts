@@ -8,6 +8,8 @@ import { type Piece, type Range, firstAfter } from "./tracks";
 export interface Look {
 	colour: (holds: number) => string;
 	name: (piece: Piece) => string;
+	/** Follows the name if it fits whole, since half a number would mislead. */
+	figure?: (piece: Piece) => string;
 	/** Whether it is stronger than the others, which a search has left out. */
 	stands?: (holds: number) => boolean;
 }
@@ -26,7 +28,9 @@ class Crowd {
 	private longest = 0;
 	private holds = 0;
 
-	constructor(private readonly paint: (holds: number, x: number, width: number, part: number) => void) {}
+	constructor(
+		private readonly paint: (holds: number, x: number, width: number, part: number) => void,
+	) {}
 
 	add(pixel: number, width: number, weight: number, holds: number): void {
 		if (pixel !== this.pixel) this.flush();
@@ -43,13 +47,24 @@ class Crowd {
 }
 
 /** `range` is the time that `area` shows; only the pieces that meet `within` are painted. */
-export function paintStrip(pen: Pen, area: Area, range: Range, pieces: Piece[], look: Look, within = range): void {
+export function paintStrip(
+	pen: Pen,
+	area: Area,
+	range: Range,
+	pieces: Piece[],
+	look: Look,
+	within = range,
+): void {
 	const height = area.bottom - area.top;
 	const scale = (area.right - area.left) / (range[1] - range[0]);
 	const [from, to] = [Math.max(range[0], within[0]), Math.min(range[1], within[1])];
-	const xOf = (time: number): number => area.left + (Math.min(Math.max(time, from), to) - range[0]) * scale;
+	const xOf = (time: number): number =>
+		area.left + (Math.min(Math.max(time, from), to) - range[0]) * scale;
 	const paint = (holds: number, x: number, width: number, part: number): void => {
-		const tall = Math.min(height, Math.max(Math.round(height * part), Math.min(LEAST_HEIGHT, height / 3)));
+		const tall = Math.min(
+			height,
+			Math.max(Math.round(height * part), Math.min(LEAST_HEIGHT, height / 3)),
+		);
 		pen.globalAlpha = look.stands?.(holds) === false ? FADED : 1;
 		box(pen, look.colour(holds), x, area.bottom - tall, width, tall);
 	};
@@ -67,7 +82,12 @@ export function paintStrip(pen: Pen, area: Area, range: Range, pieces: Piece[], 
 		if (right - left < 1) {
 			// What a search has found wins its pixel.
 			const width = (right - left) * busy;
-			crowd.add(Math.floor(left), width, width + Number(look.stands?.(piece.holds) ?? 0), piece.holds);
+			crowd.add(
+				Math.floor(left),
+				width,
+				width + Number(look.stands?.(piece.holds) ?? 0),
+				piece.holds,
+			);
 			continue;
 		}
 		const x = Math.round(left);
@@ -76,7 +96,14 @@ export function paintStrip(pen: Pen, area: Area, range: Range, pieces: Piece[], 
 		paint(piece.holds, x, width, busy);
 		if (width >= LEAST_LABEL && height * busy >= 14) {
 			const middle = area.bottom - (height * busy) / 2;
-			label(pen, look.name(piece), x + 5, middle + 0.5, { colour: themed("ink-on-colour"), room: width - 8 });
+			const whole = `${look.name(piece)} ${look.figure?.(piece) ?? ""}`;
+			label(
+				pen,
+				pen.measureText(whole).width <= width - 8 ? whole : look.name(piece),
+				x + 5,
+				middle + 0.5,
+				{ colour: themed("ink-on-colour"), room: width - 8 },
+			);
 		}
 	}
 	crowd.flush();

@@ -50,7 +50,14 @@ function readTrack(data: TimelineData["cpus"][0], step: number, span: number): C
 	const [packed, detail] = [unpack(data.bins), unpack(data.detail)];
 	for (let i = 0, start = 0; i < packed.length; i += 3, start += step) {
 		const end = Math.min(start + step, span);
-		bins.push({ start, end, holds: packed[i + 2], busy: packed[i] / 100, unknown: packed[i + 1] / 100, cpu: data.cpu });
+		bins.push({
+			start,
+			end,
+			holds: packed[i + 2],
+			busy: packed[i] / 100,
+			unknown: packed[i + 1] / 100,
+			cpu: data.cpu,
+		});
 	}
 	for (let i = 0; i < detail.length; i += 2) exact.push([detail[i], detail[i] + detail[i + 1]]);
 	return { cpu: data.cpu, slices: readPieces(data.slices, data.cpu), bins, exact };
@@ -62,16 +69,21 @@ export function cpuTracks(run: Run): CpuTrack[] {
 	const { series } = run;
 	const timeline = series?.timeline;
 	if (!series || !timeline) return [];
-	const tracks = unpacked.get(run) ?? timeline.cpus.map((cpu) => readTrack(cpu, timeline.step, series.span));
+	const tracks =
+		unpacked.get(run) ?? timeline.cpus.map((cpu) => readTrack(cpu, timeline.step, series.span));
 	unpacked.set(run, tracks);
 	return tracks;
 }
 
 /** A task's states, as far as the page has them. */
 export function laneOf(run: Run, task: Task): Piece[] {
-	const slices = cpuTracks(run).flatMap((track) => track.slices.filter(({ holds }) => holds === TASK + task.number));
+	const slices = cpuTracks(run).flatMap((track) =>
+		track.slices.filter(({ holds }) => holds === TASK + task.number),
+	);
 	const rests = readPieces(run.series?.timeline?.lanes[task.number] ?? "");
-	return [...slices.map((slice) => ({ ...slice, holds: 0 })), ...rests].sort((a, b) => a.end - b.end);
+	return [...slices.map((slice) => ({ ...slice, holds: 0 })), ...rests].sort(
+		(a, b) => a.end - b.end,
+	);
 }
 
 /** Where one task ran, by CPU. Null if the page had no room for that. */
@@ -81,15 +93,22 @@ export function placesOf(run: Run, task: Task): [cpu: number, pieces: Piece[]][]
 	if (!series?.timeline) return null;
 	if (!series.timeline.step) {
 		return cpuTracks(run)
-			.map(({ cpu, slices }): [number, Piece[]] => [cpu, slices.filter((slice) => slice.holds === holds)])
+			.map(({ cpu, slices }): [number, Piece[]] => [
+				cpu,
+				slices.filter((slice) => slice.holds === holds),
+			])
 			.filter(([, slices]) => slices.length);
 	}
 	const { tasks, cpus, step } = series.heat;
 	const layers = tasks[task.number];
 	if (!layers) return null;
-	const bins = unpackCells(layers.places, cpus).map(({ column, row, value }) => (
-		{ start: column * step, end: (column + 1) * step, holds, busy: Math.max(value, 1) / 1000, cpu: row }
-	));
+	const bins = unpackCells(layers.places, cpus).map(({ column, row, value }) => ({
+		start: column * step,
+		end: (column + 1) * step,
+		holds,
+		busy: Math.max(value, 1) / 1000,
+		cpu: row,
+	}));
 	return [...groupBy(bins, (bin) => bin.cpu)].sort(([a], [b]) => a - b);
 }
 

@@ -14,8 +14,14 @@ export class Viewport {
 	changed = (): void => undefined;
 
 	/** The address overrides `first`. */
-	constructor(readonly span: number, first: Range) {
-		this.range = this.bounded([address.getNumber("from") ?? first[0], address.getNumber("to") ?? first[1]]);
+	constructor(
+		readonly span: number,
+		first: Range,
+	) {
+		this.range = this.bounded([
+			address.getNumber("from") ?? first[0],
+			address.getNumber("to") ?? first[1],
+		]);
 	}
 
 	get width(): number {
@@ -63,15 +69,21 @@ export class Viewport {
 
 	/** Time starts `gutter` pixels into the element; left of that, the wheel scrolls the page. */
 	steerBy(element: HTMLElement, gutter: number): void {
-		const placeOf = (event: MouseEvent): number => (event.offsetX - gutter) / (element.clientWidth - gutter);
+		const placeOf = (event: MouseEvent): number =>
+			(event.offsetX - gutter) / (element.clientWidth - gutter);
 		let grip: number | null = null;
-		element.addEventListener("wheel", (event) => {
-			if (placeOf(event) < 0) return;
-			const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
-			event.preventDefault();
-			if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.pan((event.deltaX * pixels) / element.clientWidth);
-			else this.zoom(Math.exp((-event.deltaY * pixels) / 350), placeOf(event));
-		}, { passive: false });
+		element.addEventListener(
+			"wheel",
+			(event) => {
+				if (placeOf(event) < 0) return;
+				const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
+				event.preventDefault();
+				if (Math.abs(event.deltaX) > Math.abs(event.deltaY))
+					this.pan((event.deltaX * pixels) / element.clientWidth);
+				else this.zoom(Math.exp((-event.deltaY * pixels) / 350), placeOf(event));
+			},
+			{ passive: false },
+		);
 		element.addEventListener("pointerdown", (event) => {
 			if (event.button || placeOf(event) < 0) return;
 			element.setPointerCapture(event.pointerId);

@@ -13,7 +13,10 @@ function field(cell: Cell | undefined): string {
 export function downloadCsv(table: Table): void {
 	const names = table.columns.map((column) => column.name);
 	const lines = [names, ...table.rows.map((row) => names.map((name) => field(row[name])))];
-	const file = new Blob(lines.map((cells) => `${cells.join(",")}\r\n`), { type: "text/csv" });
+	const file = new Blob(
+		lines.map((cells) => `${cells.join(",")}\r\n`),
+		{ type: "text/csv" },
+	);
 	const href = URL.createObjectURL(file);
 	el("a", { href, download: `${table.name}.csv` }).click();
 	setTimeout(() => URL.revokeObjectURL(href), 60_000);

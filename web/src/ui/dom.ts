@@ -23,7 +23,8 @@ export function el<K extends keyof Tags>(
 		const { css, attributes, ...properties } = details;
 		Object.assign(element, properties);
 		Object.assign(element.style, css);
-		for (const [name, value] of Object.entries(attributes ?? {})) element.setAttribute(name, value);
+		for (const [name, value] of Object.entries(attributes ?? {}))
+			element.setAttribute(name, value);
 	} else if (details) {
 		element.className = details;
 	}

@@ -38,7 +38,11 @@ export function swatch(colour: string): HTMLElement {
 }
 
 export function legend(entries: [label: Child, colour: string][]): HTMLElement {
-	return el("div", "legend", entries.map(([label, colour]) => el("span", "", swatch(colour), label)));
+	return el(
+		"div",
+		"legend",
+		entries.map(([label, colour]) => el("span", "", swatch(colour), label)),
+	);
 }
 
 export interface Tile {
@@ -50,9 +54,18 @@ export interface Tile {
 
 export function tiles(list: (Tile | false | undefined)[]): HTMLElement {
 	const tile = ({ label, value, note, tone }: Tile): HTMLElement =>
-		el("div", `tile ${tone ?? ""}`, el("dt", "", label), el("dd", "", value),
-			note && el("dd", { className: "hint", title: note }, note));
-	return el("dl", "tiles", list.map((each) => each && tile(each)));
+		el(
+			"div",
+			`tile ${tone ?? ""}`,
+			el("dt", "", label),
+			el("dd", "", value),
+			note && el("dd", { className: "hint", title: note }, note),
+		);
+	return el(
+		"dl",
+		"tiles",
+		list.map((each) => each && tile(each)),
+	);
 }
 
 /** The one of `values` that the address has under `key`, or else the first. */
@@ -62,14 +75,21 @@ export function chosen<T extends string>(key: string, values: readonly T[]): T {
 
 /** Buttons that set `key` in the address. Nothing, if there is no choice. */
 export function choice(key: string, options: [value: string, label: string][]): Child {
-	const present = chosen(key, options.map(([value]) => value));
+	const present = chosen(
+		key,
+		options.map(([value]) => value),
+	);
 	const option = ([value, label]: [string, string]): HTMLElement =>
-		el("button", {
-			type: "button",
-			id: `${key}-${value}`,
-			attributes: { "aria-pressed": String(value === present) },
-			onclick: () => address.go({ [key]: value }),
-		}, label);
+		el(
+			"button",
+			{
+				type: "button",
+				id: `${key}-${value}`,
+				attributes: { "aria-pressed": String(value === present) },
+				onclick: () => address.go({ [key]: value }),
+			},
+			label,
+		);
 	return options.length > 1 && el("div", "choice", options.map(option));
 }
 

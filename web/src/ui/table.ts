@@ -52,9 +52,15 @@ export function csvButton(table: Table): HTMLElement {
 /** Says so if the page had no room for all of a table. */
 export function cutNotice(table: Table): Child {
 	const held = table.rows.length;
-	return table.total > held && el("span", "cut",
-		`The page holds the first ${format.count(held)} of ${format.count(table.total)} rows of ` +
-		`${table.name}; filters such as --task bring in others.`);
+	return (
+		table.total > held &&
+		el(
+			"span",
+			"cut",
+			`The page holds the first ${format.count(held)} of ${format.count(table.total)} rows of ` +
+				`${table.name}; filters such as --task bring in others.`,
+		)
+	);
 }
 
 /** Some rows of a table, as a table of their own. */
@@ -69,7 +75,10 @@ class TableView {
 	readonly firstColumns: Column[];
 	private limit: number;
 
-	constructor(private readonly table: Table, private readonly options: TableOptions) {
+	constructor(
+		private readonly table: Table,
+		private readonly options: TableOptions,
+	) {
 		this.id = options.id ?? table.name;
 		this.limit = options.pageSize ?? 20;
 		this.firstColumns = firstColumns(table, options.show);
@@ -89,7 +98,9 @@ class TableView {
 			(row) => !matches || keys.some(({ name }) => matches(textOf(row[name]))),
 		);
 		const [name, direction] = this.order();
-		return columnOf(this.table, name) ? rows.sort((a, b) => compare(a[name], b[name], direction)) : rows;
+		return columnOf(this.table, name)
+			? rows.sort((a, b) => compare(a[name], b[name], direction))
+			: rows;
 	}
 
 	private heading(column: Column): HTMLElement {
@@ -103,7 +114,11 @@ class TableView {
 		});
 		sorter.id = `sort-${this.id}-${column.name}`;
 		const state = !sorted ? "none" : direction > 0 ? "ascending" : "descending";
-		return el("th", { className: column.type, scope: "col", attributes: { "aria-sort": state } }, sorter);
+		return el(
+			"th",
+			{ className: column.type, scope: "col", attributes: { "aria-sort": state } },
+			sorter,
+		);
 	}
 
 	private cell(row: Row, column: Column, named: boolean): HTMLElement {
@@ -125,7 +140,11 @@ class TableView {
 
 	private line(row: Row, shown: Column[], index: number): HTMLElement {
 		const named = shown.find(({ type }) => type === "text");
-		const line = el("tr", "", shown.map((column) => this.cell(row, column, column === named)));
+		const line = el(
+			"tr",
+			"",
+			shown.map((column) => this.cell(row, column, column === named)),
+		);
 		const { open, isOpen } = this.options;
 		if (!open) return line;
 		line.className = isOpen?.(row) ? "opens open" : "opens";
@@ -133,8 +152,12 @@ class TableView {
 		line.tabIndex = index ? -1 : 0;
 		line.onclick = () => open(row);
 		line.onkeydown = (event) => {
-			const next = event.key === "ArrowDown" ? line.nextElementSibling
-				: event.key === "ArrowUp" ? line.previousElementSibling : null;
+			const next =
+				event.key === "ArrowDown"
+					? line.nextElementSibling
+					: event.key === "ArrowUp"
+						? line.previousElementSibling
+						: null;
 			if (event.key === "Enter") open(row);
 			if (!(next instanceof HTMLElement)) return;
 			event.preventDefault();
@@ -147,8 +170,20 @@ class TableView {
 		const rows = this.rows();
 		const shown = address.get(`${this.id}.all`) ? this.table.columns : this.firstColumns;
 		const lines = rows.slice(0, this.limit).map((row, i) => this.line(row, shown, i));
-		const head = el("thead", "", el("tr", "", shown.map((column) => this.heading(column))));
-		fill(this.body, el("table", "", head, el("tbody", "", lines)), !rows.length && empty("No row matches."));
+		const head = el(
+			"thead",
+			"",
+			el(
+				"tr",
+				"",
+				shown.map((column) => this.heading(column)),
+			),
+		);
+		fill(
+			this.body,
+			el("table", "", head, el("tbody", "", lines)),
+			!rows.length && empty("No row matches."),
+		);
 		const more = (): void => {
 			this.limit += MORE_ROWS;
 			this.draw();
@@ -169,15 +204,21 @@ export function tableCard(table: Table | undefined, options: TableOptions = {}):
 	const view = new TableView(table, options);
 	const allKey = `${view.id}.all`;
 	const all = button("All columns", "Show every column of the JSON output", () =>
-		address.go({ [allKey]: address.get(allKey) ? null : 1 }));
+		address.go({ [allKey]: address.get(allKey) ? null : 1 }),
+	);
 	all.id = `all-${view.id}`;
 	all.setAttribute("aria-pressed", String(Boolean(address.get(allKey))));
-	const searchable = table.rows.length > (options.pageSize ?? 20) || address.get(`${view.id}.find`);
+	const searchable =
+		table.rows.length > (options.pageSize ?? 20) || address.get(`${view.id}.find`);
 	const tools = [
 		!options.plain && searchable && searchBox(`${view.id}.find`, "Search", () => view.draw()),
 		!options.plain && view.firstColumns.length < table.columns.length && all,
 		csvButton(table),
 	];
 	view.draw();
-	return card({ title: options.title ?? table.title, hint: options.hint, tools }, view.body, view.foot);
+	return card(
+		{ title: options.title ?? table.title, hint: options.hint, tools },
+		view.body,
+		view.foot,
+	);
 }

@@ -20,7 +20,11 @@ export function showTip(tip: Tip, event: MouseEvent): void {
 	fill(
 		box,
 		el("strong", "", tip.colour && swatch(tip.colour), tip.title),
-		el("dl", "", tip.facts.map(([label, value]) => [el("dt", "", label), el("dd", "", value)])),
+		el(
+			"dl",
+			"",
+			tip.facts.map(([label, value]) => [el("dt", "", label), el("dd", "", value)]),
+		),
 		tip.action && el("p", "hint", tip.action),
 	);
 	if (!box.isConnected) document.body.append(box);

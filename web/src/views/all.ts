@@ -11,4 +11,15 @@ import { timeline } from "./timeline";
 import type { View } from "./view";
 
 /** In the order of their tabs. */
-export const VIEWS: View[] = [overview, compare, timeline, tasks, cores, heat, kvm, latency, profile, load];
+export const VIEWS: View[] = [
+	overview,
+	compare,
+	timeline,
+	tasks,
+	cores,
+	heat,
+	kvm,
+	latency,
+	profile,
+	load,
+];

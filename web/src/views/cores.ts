@@ -25,7 +25,9 @@ class CoreMap {
 	constructor(private readonly run: Run) {
 		this.cpus = run.rows("cpus");
 		this.columnOf = new Map(this.cpus.map((row, i) => [row.cpu, i]));
-		this.most = this.bySwitches ? largest(run.rows("task_cpus"), (row) => sizeOf(row.switch_ins)) : 1;
+		this.most = this.bySwitches
+			? largest(run.rows("task_cpus"), (row) => sizeOf(row.switch_ins))
+			: 1;
 	}
 
 	private cell(title: string, row: Row, shaded: boolean): GridCell {
@@ -35,8 +37,14 @@ class CoreMap {
 			level: shaded ? size / (this.most || 1) : null,
 			text: this.bySwitches ? format.count(row.switch_ins) : format.share(row.run_share),
 			target: () => ({
-				tip: { title, facts: [["ran", format.duration(row.run_ns)], ["of one CPU", format.share(row.run_share)],
-					["switches", format.count(row.switch_ins)]] },
+				tip: {
+					title,
+					facts: [
+						["ran", format.duration(row.run_ns)],
+						["of one CPU", format.share(row.run_share)],
+						["switches", format.count(row.switch_ins)],
+					],
+				},
 				open: link ? () => address.follow(link) : undefined,
 			}),
 		};
@@ -48,17 +56,25 @@ class CoreMap {
 		const cells: GridCell[] = [];
 		for (const place of places) {
 			const column = this.columnOf.get(place.cpu);
-			if (column !== undefined) cells[column] = this.cell(`${label} on CPU ${textOf(place.cpu)}`, place, true);
+			if (column !== undefined)
+				cells[column] = this.cell(`${label} on CPU ${textOf(place.cpu)}`, place, true);
 		}
-		return { label, colour: taskColour(task), cells, total: task && this.cell(label, task.row, false) };
+		return {
+			label,
+			colour: taskColour(task),
+			cells,
+			total: task && this.cell(label, task.row, false),
+		};
 	}
 
 	totalsRow(): GridRow {
-		const cells = this.cpus.map((cpu) => this.cell(
-			`All tasks on CPU ${textOf(cpu.cpu)}`,
-			{ run_ns: cpu.busy_ns, run_share: cpu.busy_share, switch_ins: cpu.switches },
-			!this.bySwitches,
-		));
+		const cells = this.cpus.map((cpu) =>
+			this.cell(
+				`All tasks on CPU ${textOf(cpu.cpu)}`,
+				{ run_ns: cpu.busy_ns, run_share: cpu.busy_share, switch_ins: cpu.switches },
+				!this.bySwitches,
+			),
+		);
 		return { label: this.bySwitches ? "all switches" : "all tasks", cells };
 	}
 }
@@ -67,7 +83,10 @@ class CoreMap {
 function placesByTask(rows: Row[]): Row[][] {
 	const tasks: Row[][] = [];
 	rows.forEach((row, i) => {
-		const continues = i > 0 && identityOf(rows[i - 1]) === identityOf(row) && sizeOf(rows[i - 1].cpu) < sizeOf(row.cpu);
+		const continues =
+			i > 0 &&
+			identityOf(rows[i - 1]) === identityOf(row) &&
+			sizeOf(rows[i - 1].cpu) < sizeOf(row.cpu);
 		if (continues) tasks[tasks.length - 1].push(row);
 		else tasks.push([row]);
 	});
@@ -89,26 +108,50 @@ export function coreMapCard(run: Run, title: string, id: string, pageSize = PAGE
 	};
 	const draw = (first: number): void => {
 		const matches = matcherOf(`${id}.find`);
-		const found = all.filter(([row]) => !matches || matches(textOf(row.name)) || matches(textOf(row.tid)));
+		const found = all.filter(
+			([row]) => !matches || matches(textOf(row.name)) || matches(textOf(row.tid)),
+		);
 		const rows = found.slice(first, first + pageSize).map((places) => map.taskRow(places));
 		fill(
 			body,
-			rows.length ? grid(title, headings, "all CPUs", [map.totalsRow(), ...rows]) : empty("No task matches."),
-			el("footer", "",
-				rampKey("0", map.bySwitches ? format.counted(map.most, "switch", "switches") : "100% of the CPU"),
-				found.length > pageSize && el("span", "", `Tasks ${first + 1} to ${first + rows.length} of ${format.count(found.length)}`),
-				first > 0 && button("Previous", "Busier tasks", () => turnTo(Math.max(first - pageSize, 0))),
-				first + pageSize < found.length && button("Next", "Less busy tasks", () => turnTo(first + pageSize)),
-				cutNotice(table)),
+			rows.length
+				? grid(title, headings, "all CPUs", [map.totalsRow(), ...rows])
+				: empty("No task matches."),
+			el(
+				"footer",
+				"",
+				rampKey(
+					"0",
+					map.bySwitches
+						? format.counted(map.most, "switch", "switches")
+						: "100% of the CPU",
+				),
+				found.length > pageSize &&
+					el(
+						"span",
+						"",
+						`Tasks ${first + 1} to ${first + rows.length} of ${format.count(found.length)}`,
+					),
+				first > 0 &&
+					button("Previous", "Busier tasks", () => turnTo(Math.max(first - pageSize, 0))),
+				first + pageSize < found.length &&
+					button("Next", "Less busy tasks", () => turnTo(first + pageSize)),
+				cutNotice(table),
+			),
 		);
 	};
 	draw(Math.max(address.getNumber(`${id}.first`) ?? 0, 0));
 	const tools = [
 		searchBox(`${id}.find`, "Find a task", () => turnTo(0)),
-		choice("by", [["time", "Run time"], ["switches", "Switches"]]),
+		choice("by", [
+			["time", "Run time"],
+			["switches", "Switches"],
+		]),
 		csvButton(table),
 	];
-	const hint = map.bySwitches ? "How often each task was switched in on each CPU." : "Each task's share of each CPU's time.";
+	const hint = map.bySwitches
+		? "How often each task was switched in on each CPU."
+		: "Each task's share of each CPU's time.";
 	return card({ title, hint, tools }, body);
 }
 

@@ -25,11 +25,22 @@ function picker(run: Run, { heat }: Series, chosen: Task | undefined): HTMLEleme
 		"select",
 		{ id: "task", onchange: () => address.go({ task: select.value }) },
 		el("option", { value: "" }, "All tasks"),
-		tasks.map((task) => el("option", { value: task.key, selected: task === chosen }, format.task(task.row))),
+		tasks.map((task) =>
+			el("option", { value: task.key, selected: task === chosen }, format.task(task.row)),
+		),
 	);
-	return el("div", "view-bar", el("label", "", "Task", select), el("span", "hint",
-		`Each cell counts what ended within ${format.duration(heat.step)}. `,
-		tasks.length < run.tasks.length && `The ${format.count(tasks.length)} foremost tasks have maps of their own.`));
+	return el(
+		"div",
+		"view-bar",
+		el("label", "", "Task", select),
+		el(
+			"span",
+			"hint",
+			`Each cell counts what ended within ${format.duration(heat.step)}. `,
+			tasks.length < run.tasks.length &&
+				`The ${format.count(tasks.length)} foremost tasks have maps of their own.`,
+		),
+	);
 }
 
 function draw(run: Run, series: Series): Child {
@@ -40,12 +51,21 @@ function draw(run: Run, series: Series): Child {
 	const cards = KINDS.flatMap(([kind, title, noun, hint]) => {
 		const cells = unpackCells(layers?.[kind], series.heat.edges.length);
 		if (!cells.length) return [];
-		return card({ title, hint, tools: heatKey(cells) }, heatMap(series, cells, noun, series.timeline ? open : undefined));
+		return card(
+			{ title, hint, tools: heatKey(cells) },
+			heatMap(series, cells, noun, series.timeline ? open : undefined),
+		);
 	});
 	return [
 		picker(run, series, task),
-		cards.length ? cards : card({ title: "Heat maps" },
-			task && !layers ? noRoomFor(task) : empty("Nothing of this task both starts and ends in the trace.")),
+		cards.length
+			? cards
+			: card(
+					{ title: "Heat maps" },
+					task && !layers
+						? noRoomFor(task)
+						: empty("Nothing of this task both starts and ends in the trace."),
+				),
 		task && placesCard(run, task),
 	];
 }

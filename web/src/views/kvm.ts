@@ -24,9 +24,12 @@ function timeBars(run: Run): Bar[] {
 		label: format.task(vcpu),
 		href: linkToTask(run, vcpu),
 		figure: `${format.duration(vcpu.guest_ns)} in the guest`,
-		parts: TIMES.map(([name, column, colour]) => (
-			{ name, size: sizeOf(vcpu[column]), colour: themed(colour), facts: [["time", format.duration(vcpu[column])]] }
-		)),
+		parts: TIMES.map(([name, column, colour]) => ({
+			name,
+			size: sizeOf(vcpu[column]),
+			colour: themed(colour),
+			facts: [["time", format.duration(vcpu[column])]],
+		})),
 	}));
 }
 
@@ -44,24 +47,43 @@ export function exitBars(run: Run, measure: string): Bar[] {
 				name: format.text(exit.reason),
 				size: sizeOf(exit[measure]),
 				weight: sizeOf(exit.count),
-				facts: [["exits", format.count(exit.count)], ["total", format.duration(exit.total_ns)],
-					["in the host", format.duration(exit.host_ns)], ["p99", format.duration(exit.p99_ns)],
-					["max", format.duration(exit.max_ns)]],
+				facts: [
+					["exits", format.count(exit.count)],
+					["total", format.duration(exit.total_ns)],
+					["in the host", format.duration(exit.host_ns)],
+					["p99", format.duration(exit.p99_ns)],
+					["max", format.duration(exit.max_ns)],
+				],
 			})),
 	}));
 }
 
 function exitsCard(run: Run): Child {
 	const table = run.table("exits");
-	const measures: [string, string][] = [["count", "Count"], ["total_ns", "Total time"]];
+	const measures: [string, string][] = [
+		["count", "Count"],
+		["total_ns", "Total time"],
+	];
 	if (table?.rows.some((row) => row.host_ns !== null)) measures.push(["host_ns", "Host time"]);
-	return table && card(
-		{
-			title: "Exits by reason",
-			hint: "Total time includes halts and waits for a CPU; host time does not.",
-			tools: [choice("by", measures), csvButton(table)],
-		},
-		bars(exitBars(run, chosen("by", measures.map(([value]) => value))), { named: true }),
+	return (
+		table &&
+		card(
+			{
+				title: "Exits by reason",
+				hint: "Total time includes halts and waits for a CPU; host time does not.",
+				tools: [choice("by", measures), csvButton(table)],
+			},
+			bars(
+				exitBars(
+					run,
+					chosen(
+						"by",
+						measures.map(([value]) => value),
+					),
+				),
+				{ named: true },
+			),
+		)
 	);
 }
 
@@ -75,7 +97,11 @@ export const kvm: View = {
 		tableCard(run.table("vcpus"), { ...taskRows(run), colour: undefined, title: "vCPUs" }),
 		tableCard(run.table("reasons")),
 		tableCard(run.table("exits"), {
-			...intervalRows(run, (row) => ({ ...row, start_ns: row.max_at_ns, duration_ns: row.max_ns })),
+			...intervalRows(run, (row) => ({
+				...row,
+				start_ns: row.max_at_ns,
+				duration_ns: row.max_ns,
+			})),
 			hint: run.series?.timeline && "Click a row to see its longest exit on the timeline.",
 		}),
 		tableCard(run.table("exit_targets")),

@@ -22,10 +22,15 @@ function opening(linkOf: (row: Row) => string | undefined): TableOptions["open"]
 /** For a table with a row for each task. */
 export function taskRows(run: Run): TableOptions {
 	if (!run.table("tasks")) return {};
-	return { colour: (row) => taskColour(run.taskOf(row)), open: opening((row) => linkToTask(run, row)) };
+	return {
+		colour: (row) => taskColour(run.taskOf(row)),
+		open: opening((row) => linkToTask(run, row)),
+	};
 }
 
 /** For a table whose rows have intervals, as `intervalOf` gives them. */
 export function intervalRows(run: Run, intervalOf: (row: Row) => Row): TableOptions {
-	return run.series?.timeline ? { open: opening((row) => linkToInterval(run, intervalOf(row))) } : {};
+	return run.series?.timeline
+		? { open: opening((row) => linkToInterval(run, intervalOf(row))) }
+		: {};
 }

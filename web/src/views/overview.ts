@@ -7,14 +7,18 @@ import * as format from "../format";
 import { themed } from "../theme";
 import { type Child, el } from "../ui/dom";
 import { type Tile, card, columns, tiles } from "../ui/parts";
-import { csvButton, tableCard } from "../ui/table";
+import { csvButton, subset, tableCard } from "../ui/table";
 import { findingsCard } from "./findings";
 import { taskRows } from "./links";
 import type { View } from "./view";
 
 function healthTile(run: Run, trace: Row): Tile {
 	const damage = run.rows("anomalies").filter((row) => row.damage);
-	if (!damage.length) return { label: "Health", value: "Intact", note: "no damage was seen", tone: "good" };
+	if (!damage.length && run.rows("anomalies").some((row) => row.kind === "silent_cpu")) {
+		return { label: "Health", value: "Incomplete", note: "a CPU fell silent", tone: "bad" };
+	}
+	if (!damage.length)
+		return { label: "Health", value: "Intact", note: "no damage was seen", tone: "good" };
 	return {
 		label: "Health",
 		value: sizeOf(trace.lost_events) ? `${format.count(trace.lost_events)} lost` : "Damaged",
@@ -27,7 +31,12 @@ function healthTiles(run: Run): Child {
 	const [trace] = run.rows("trace");
 	const tasks = run.table("tasks");
 	const machine = [trace.kernel, trace.arch].filter(Boolean).map(format.text).join(" · ");
-	const scope = trace.scope === "system" ? "the whole system" : trace.scope === "tasks" ? "chosen tasks only" : "";
+	const scope =
+		trace.scope === "system"
+			? "the whole system"
+			: trace.scope === "tasks"
+				? "chosen tasks only"
+				: "";
 	return tiles([
 		healthTile(run, trace),
 		{
@@ -52,27 +61,62 @@ const CPU_TIMES = [
 function cpusCard(run: Run): Child {
 	const table = run.table("cpus");
 	if (!table?.rows.some((row) => row.busy_ns !== null)) return tableCard(table);
-	const list = table.rows.map((row): Bar => ({
-		label: `CPU ${format.text(row.cpu)}`,
-		figure: format.share(row.busy_share),
-		parts: CPU_TIMES.map(([name, column, colour]) => ({
-			name,
-			size: sizeOf(row[column]),
-			colour: themed(colour),
-			facts: [["time", format.duration(row[column])], ["CPU's switches", format.count(row.switches)]],
-		})),
-	}));
-	return card({ title: "How busy each CPU was", tools: csvButton(table) }, bars(list, { full: "own", first: 8 }));
+	const list = table.rows.map(
+		(row): Bar => ({
+			label: `CPU ${format.text(row.cpu)}`,
+			figure: format.share(row.busy_share),
+			parts: CPU_TIMES.map(([name, column, colour]) => ({
+				name,
+				size: sizeOf(row[column]),
+				colour: themed(colour),
+				facts: [
+					["time", format.duration(row[column])],
+					["CPU's switches", format.count(row.switches)],
+				],
+			})),
+		}),
+	);
+	return card(
+		{ title: "How busy each CPU was", tools: csvButton(table) },
+		bars(list, { full: "own", first: 8 }),
+	);
 }
 
 function warnings(run: Run): Child {
-	return run.warnings.length > 0 &&
-		el("ul", "warnings", run.warnings.map((warning) => el("li", "", format.sentence(warning))));
+	return (
+		run.warnings.length > 0 &&
+		el(
+			"ul",
+			"warnings",
+			run.warnings.map((warning) => el("li", "", format.sentence(warning))),
+		)
+	);
 }
 
 function busiestCard(run: Run): Child {
 	const show = ["name", "tid", "run_ns", "wait_ns", "wait_max_ns"];
-	return tableCard(run.table("tasks"), { ...taskRows(run), id: "busiest", title: "Busiest tasks", show, pageSize: 5, plain: true });
+	return tableCard(run.table("tasks"), {
+		...taskRows(run),
+		id: "busiest",
+		title: "Busiest tasks",
+		show,
+		pageSize: 5,
+		plain: true,
+	});
+}
+
+function lacksCard(run: Run): Child {
+	const table = run.table("answers");
+	const rows = table?.rows.filter((row) => row.needs !== null) ?? [];
+	return (
+		table &&
+		rows.length > 0 &&
+		tableCard(subset(table, rows), {
+			title: "What another recording could add",
+			content: (row, { name }) =>
+				name === "available" ? (row.available ? "in part" : "no") : undefined,
+		})
+	);
 }
 
 export const overview: View = {
@@ -84,9 +128,9 @@ export const overview: View = {
 		warnings(run),
 		findingsCard(run),
 		columns("even", cpusCard(run), busiestCard(run)),
-		tableCard(run.table("anomalies"), { hint: "Everything odd that was met in reading the trace." }),
-		columns("even",
-			tableCard(run.table("event_types"), { pageSize: 10 }),
-			tableCard(run.table("answers"), { title: "What this trace can answer" })),
+		tableCard(run.table("anomalies"), {
+			hint: "Everything odd that was met in reading the trace.",
+		}),
+		columns("even", tableCard(run.table("event_types"), { pageSize: 10 }), lacksCard(run)),
 	],
 };

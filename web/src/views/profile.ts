@@ -26,45 +26,87 @@ function focusIn(root: Frame): Frame {
 
 function flameCard(run: Run, event: string): Child {
 	const table = run.table("stacks");
-	const stacks: Stack[] = rowsOf(table, event).map((row) => (
-		{ frames: textOf(row.stack).split(";"), weight: sizeOf(row.weight), samples: sizeOf(row.samples) }
-	));
+	const stacks: Stack[] = rowsOf(table, event).map((row) => ({
+		frames: textOf(row.stack).split(";"),
+		weight: sizeOf(row.weight),
+		samples: sizeOf(row.samples),
+	}));
 	const root = frameTree(stacks);
 	if (!table || !root.weight) return null;
 	const focus = focusIn(root);
-	const zoom = (frame: Frame): void => address.go({ frame: ancestry(frame).slice(1).map(({ name }) => name).join(";") });
+	const zoom = (frame: Frame): void =>
+		address.go({
+			frame: ancestry(frame)
+				.slice(1)
+				.map(({ name }) => name)
+				.join(";"),
+		});
 	const graph = el("div", "");
 	const found = el("output", "found");
 	const draw = (): void => {
 		const matches = matcherOf("find");
-		const weight = stacks.reduce((sum, stack) => sum + (matches && stack.frames.some(matches) ? stack.weight : 0), 0);
+		const weight = stacks.reduce(
+			(sum, stack) => sum + (matches && stack.frames.some(matches) ? stack.weight : 0),
+			0,
+		);
 		fill(found, matches && `in ${format.share(weight / root.weight)} of the graph`);
 		fill(graph, flameGraph(focus, matches, zoom));
 	};
 	draw();
-	const tools = [found, searchBox("find", "Find a symbol", draw),
-		focus !== root && button("Zoom out", "Show every stack", () => zoom(root)), csvButton(table)];
-	const hint = "Callers are above their callees, and a frame is as wide as its share. Click one to zoom.";
+	const tools = [
+		found,
+		searchBox("find", "Find a symbol", draw),
+		focus !== root && button("Zoom out", "Show every stack", () => zoom(root)),
+		csvButton(table),
+	];
+	const hint =
+		"Callers are above their callees, and a frame is as wide as its share. Click one to zoom.";
 	return card({ title: "Flame graph", hint, tools }, graph, el("footer", "", cutNotice(table)));
 }
 
 function symbolParts(rows: Row[]): Part[] {
-	const parts = rows.map((row): Part => ({
-		name: format.text(row.symbol),
-		size: sizeOf(row.share),
-		facts: [["in", format.text(row.binary)], ["samples", format.count(row.samples)], ["of all CPUs' samples", format.share(row.share)]],
-	}));
+	const parts = rows.map(
+		(row): Part => ({
+			name:
+				row.symbol === null
+					? `unnamed in ${format.text(row.binary)}`
+					: format.text(row.symbol),
+			size: sizeOf(row.share),
+			facts: [
+				["in", format.text(row.binary)],
+				["samples", format.count(row.samples)],
+				["of all CPUs' samples", format.share(row.share)],
+			],
+		}),
+	);
 	const rest = parts.splice(PARTS_PER_CPU).reduce((sum, part) => sum + part.size, 0);
 	return [...parts, { name: "others", size: rest, colour: themed("other"), facts: [] }];
 }
 
 function cpuSharesCard(run: Run, event: string): Child {
 	const table = run.table("profile_cpus");
-	const byCpu = groupBy(rowsOf(table, event).filter((row) => row.cpu !== null), (row) => sizeOf(row.cpu));
-	const list = [...byCpu].sort(([a], [b]) => a - b).map(([cpu, rows]) => ({ label: `CPU ${cpu}`, parts: symbolParts(rows) }));
-	return table && list.length > 0 && card(
-		{ title: "Each CPU's samples", hint: "By the symbol that was running.", tools: csvButton(table) },
-		bars(list, { named: true }), el("footer", "", cutNotice(table)),
+	const byCpu = groupBy(
+		rowsOf(table, event).filter((row) => row.cpu !== null),
+		(row) => sizeOf(row.cpu),
+	);
+	const list = [...byCpu]
+		.sort(([a], [b]) => a - b)
+		.map(([cpu, rows]) => ({ label: `CPU ${cpu}`, parts: symbolParts(rows) }));
+	return (
+		table &&
+		list.length > 0 &&
+		card(
+			{
+				title: "Each CPU's samples",
+				hint: "By the symbol that was running.",
+				tools: csvButton(table),
+			},
+			bars(list, {
+				named: true,
+				ruler: (part) => (part ? `${format.share(part)} of all` : "0"),
+			}),
+			el("footer", "", cutNotice(table)),
+		)
 	);
 }
 
@@ -77,13 +119,23 @@ export const profile: View = {
 		const events = [...new Set(run.rows("profile").map((row) => textOf(row.event)))];
 		const event = chosen("event", events);
 		return [
-			events.length > 1 && el("div", "view-bar", "Event", choice("event", events.map((name) => [name, format.text(name)]))),
+			events.length > 1 &&
+				el(
+					"div",
+					"view-bar",
+					"Event",
+					choice(
+						"event",
+						events.map((name) => [name, format.text(name)]),
+					),
+				),
 			flameCard(run, event),
 			cpuSharesCard(run, event),
-			table && tableCard(events.length > 1 ? subset(table, rowsOf(table, event)) : table, {
-				title: `Symbols, by ${format.text(event)}`,
-				show: ["symbol", "binary", "share", "total_share", "samples", "time_ns"],
-			}),
+			table &&
+				tableCard(events.length > 1 ? subset(table, rowsOf(table, event)) : table, {
+					title: `Symbols, by ${format.text(event)}`,
+					show: ["symbol", "binary", "share", "total_share", "samples", "time_ns"],
+				}),
 			tableCard(run.table("binaries"), { pageSize: 8 }),
 		];
 	},

@@ -28,29 +28,55 @@ const TIMES = [
 ];
 
 export function noRoomFor({ row }: Task): HTMLElement {
-	return empty(`The page had no room for this. Write a report with --task ${format.text(row.tid ?? row.name)}.`);
+	return empty(
+		`The page had no room for this. Write a report with --task ${format.text(row.tid ?? row.name)}.`,
+	);
 }
 
 function summaryCard(run: Run, task: Task): Child {
 	const { row } = task;
-	const parts = TIMES.map(([name, column, colour]) => (
-		{ name: `${name} ${format.duration(row[column])}`, size: sizeOf(row[column]), colour: themed(colour), facts: [] }
-	));
-	const worst = linkToInterval(run, { ...row, start_ns: row.wait_max_at_ns, duration_ns: row.wait_max_ns });
+	const parts = TIMES.map(([name, column, colour]) => ({
+		name: `${name} ${format.duration(row[column])}`,
+		size: sizeOf(row[column]),
+		colour: themed(colour),
+		facts: [],
+	}));
+	const worst = linkToInterval(run, {
+		...row,
+		start_ns: row.wait_max_at_ns,
+		duration_ns: row.wait_max_ns,
+	});
 	const tools = [
 		worst && link(worst, "Its longest wait →"),
 		run.series?.timeline && link(address.linkTo("timeline", { task: task.key }), "Timeline →"),
 		link(address.linkTo("heat", { task: task.key }), "Heat maps →"),
 		button("Close", "Back to all tasks", () => address.go({ task: null })),
 	];
-	const noting = (column: string, words: string): string | undefined => (row[column] === null ? undefined : words);
+	const noting = (column: string, words: string): string | undefined =>
+		row[column] === null ? undefined : words;
 	return card(
 		{ title: [swatch(taskColour(task)), format.task(row)], tools },
 		tiles([
-			{ label: "Ran", value: format.duration(row.run_ns), note: noting("run_share", `${format.share(row.run_share)} of one CPU`) },
-			{ label: "Waited for a CPU", value: format.duration(row.wait_ns), note: noting("waits", `in ${format.counted(row.waits, "wait")}`) },
-			{ label: "Longest wait", value: format.duration(row.wait_max_ns), note: noting("wait_max_ns", `from ${format.time(row.wait_max_at_ns)}`) },
-			{ label: "Switches", value: format.count(row.switch_ins), note: noting("preempted", `${format.count(row.preempted)} preempted`) },
+			{
+				label: "Ran",
+				value: format.duration(row.run_ns),
+				note: noting("run_share", `${format.share(row.run_share)} of one CPU`),
+			},
+			{
+				label: "Waited for a CPU",
+				value: format.duration(row.wait_ns),
+				note: noting("waits", `in ${format.counted(row.waits, "wait")}`),
+			},
+			{
+				label: "Longest wait",
+				value: format.duration(row.wait_max_ns),
+				note: noting("wait_max_ns", `from ${format.time(row.wait_max_at_ns)}`),
+			},
+			{
+				label: "Switches",
+				value: format.count(row.switch_ins),
+				note: noting("preempted", `${format.count(row.preempted)} preempted`),
+			},
 			{ label: "Migrations", value: format.count(row.migrations) },
 		]),
 		row.waits !== null && bars([{ label: "Its time", parts }], { full: "own" }),
@@ -61,55 +87,103 @@ function waitsChart(run: Run, task: Task): Child {
 	const { row } = task;
 	const heat = run.series?.heat;
 	if (row.waits === null) return empty("This trace cannot tell waits.");
-	if (!heat || row.waits === 0) return empty("No wait of this task both starts and ends in the trace.");
+	if (!heat || row.waits === 0)
+		return empty("No wait of this task both starts and ends in the trace.");
 	const buckets = unpackCells(heat.waits[task.number], heat.edges.length).map((cell) => {
 		const [low, high] = rowRange(heat, cell.row);
 		return { low, high, count: cell.value };
 	});
 	if (!buckets.length) return noRoomFor(task);
-	return histogram(buckets, [["median", row.wait_p50_ns], ["p99", row.wait_p99_ns], ["max", row.wait_max_ns]], "waits");
+	return histogram(
+		buckets,
+		[
+			["median", row.wait_p50_ns],
+			["p99", row.wait_p99_ns],
+			["max", row.wait_max_ns],
+		],
+		"waits",
+	);
 }
 
 function antagonistsCard(run: Run, task: Task): Child {
 	const table = run.table("contention");
 	const rows = table?.rows.filter((row) => identityOf(row) === identityOf(task.row)) ?? [];
-	const head = { title: "Its antagonists", hint: "Who held the CPU while it waited." };
-	if (task.row.waits === null || !run.holds("contention")) return null;
+	const head = {
+		title: "Its antagonists",
+		hint: "Who held the CPU while it waited. A full bar is all of its waiting.",
+	};
+	if (task.row.waits === null || !run.answer("contention")) return null;
 	if (!table || !rows.length) {
-		return card(head, table && table.total > table.rows.length ? noRoomFor(task) : empty("It waited behind no other task."));
+		return card(
+			head,
+			table && table.total > table.rows.length
+				? noRoomFor(task)
+				: empty("It waited behind no other task."),
+		);
 	}
+	const waited = sizeOf(task.row.wait_ns) + sizeOf(task.row.open_wait_ns);
 	const list = rows.map((row) => {
 		const culprit: Row = { tid: row.culprit_tid, name: row.culprit };
 		const name = format.task(culprit);
 		return {
 			label: name,
 			href: linkToTask(run, culprit),
-			figure: `${format.duration(row.duration_ns)} · ${format.share(row.share)}`,
-			parts: [{ name, size: sizeOf(row.share), colour: taskColour(run.taskOf(culprit)), facts: [] }],
+			figure: format.duration(row.duration_ns),
+			parts: [
+				{
+					name,
+					size: sizeOf(row.duration_ns),
+					colour: taskColour(run.taskOf(culprit)),
+					facts: [],
+				},
+			],
 		};
 	});
-	return card({ ...head, tools: csvButton(subset(table, rows)) }, bars(list, { full: 1, legend: [], first: 8 }));
+	return card(
+		{ ...head, tools: csvButton(subset(table, rows)) },
+		bars(list, { full: waited, legend: [], first: 8 }),
+	);
 }
 
 export function placesCard(run: Run, task: Task): Child {
 	const { series } = run;
 	const places = placesOf(run, task);
 	if (!series?.timeline || places?.length === 0) return null;
-	const hint = series.timeline.step > 0 &&
+	const hint =
+		series.timeline.step > 0 &&
 		`In bins of ${format.duration(series.heat.step)}; a bar's height is the task's share of the CPU.`;
-	return card({ title: "The CPUs that it ran on", hint }, !places ? noRoomFor(task) : placesChart(
-		run, series.span, places,
-		({ start, end, cpu }) => address.follow(address.linkTo("timeline", { task: task.key, mark: `${start}_${end}`, cpu })),
-	));
+	return card(
+		{ title: "The CPUs that it ran on", hint },
+		!places
+			? noRoomFor(task)
+			: placesChart(run, series.span, places, ({ start, end, cpu }) =>
+					address.follow(
+						address.linkTo("timeline", {
+							task: task.key,
+							mark: `${start}_${end}`,
+							cpu,
+						}),
+					),
+				),
+	);
 }
 
 export function taskDetail(run: Run, task: Task): Child {
-	if (task.row.run_ns === undefined) return card({ title: format.task(task.row) }, noRoomFor(task));
+	if (task.row.run_ns === undefined)
+		return card({ title: format.task(task.row) }, noRoomFor(task));
 	return [
 		summaryCard(run, task),
-		columns("even",
-			card({ title: "Its waits for a CPU", hint: "From a wakeup or a preemption until it ran." }, waitsChart(run, task)),
-			antagonistsCard(run, task)),
+		columns(
+			"even",
+			card(
+				{
+					title: "Its waits for a CPU",
+					hint: "From a wakeup or a preemption until it ran.",
+				},
+				waitsChart(run, task),
+			),
+			antagonistsCard(run, task),
+		),
 		placesCard(run, task),
 	];
 }

@@ -29,8 +29,12 @@ function pointOf(task: Task, chosen: boolean): Point {
 			tip: {
 				title: format.task(row),
 				colour: taskColour(task),
-				facts: [["of one CPU", format.share(row.run_share)], ["ran", format.duration(row.run_ns)],
-					["switches", format.count(row.switch_ins)], ["waited", format.duration(row.wait_ns)]],
+				facts: [
+					["of one CPU", format.share(row.run_share)],
+					["ran", format.duration(row.run_ns)],
+					["switches", format.count(row.switch_ins)],
+					["waited", format.duration(row.wait_ns)],
+				],
 				action: "Click for details",
 			},
 			open: () => choose(task),
@@ -39,11 +43,23 @@ function pointOf(task: Task, chosen: boolean): Point {
 }
 
 function usageCard(run: Run, chosen: Task | undefined): Child {
-	const points = run.tasks.map((task) => pointOf(task, task === chosen)).filter(({ x, y }) => x > 0 && y > 0);
+	const points = run.tasks
+		.map((task) => pointOf(task, task === chosen))
+		.filter(({ x, y }) => x > 0 && y > 0);
 	const percent = (value: number): string => `${Number((value * 100).toPrecision(1))}%`;
-	return points.length > 0 && card(
-		{ title: "CPU use against context switches", hint: "Top left computes without a pause; bottom right wakes often to do little." },
-		scatter(points, { title: "context switches", text: format.count }, { title: "share of one CPU (log scale)", text: percent }),
+	return (
+		points.length > 0 &&
+		card(
+			{
+				title: "CPU use against context switches",
+				hint: "Top left computes without a pause; bottom right wakes often to do little.",
+			},
+			scatter(
+				points,
+				{ title: "context switches", text: format.count },
+				{ title: "share of one CPU (log scale)", text: percent },
+			),
+		)
 	);
 }
 

@@ -6,7 +6,7 @@ import type { Run, Task } from "../data/run";
 import * as format from "../format";
 import { themed } from "../theme";
 import { GUTTER, type Scene, timelineChart } from "../timeline/chart";
-import { cpuLook, taskColour, taskMatches } from "../timeline/looks";
+import { cpuLook, stateColour, taskColour, taskMatches } from "../timeline/looks";
 import { minimap } from "../timeline/minimap";
 import { chosenMark } from "../timeline/stalls";
 import { STATES } from "../timeline/tracks";
@@ -19,13 +19,18 @@ import type { Stage, View } from "./view";
 const LISTED_TASKS = 8;
 
 function chip(task: Task, chosen: boolean): HTMLElement {
-	return el("button", {
-		type: "button",
-		className: "chip",
-		title: "Follow this task",
-		attributes: { "aria-pressed": String(chosen) },
-		onclick: () => address.go({ task: chosen ? null : task.key }),
-	}, swatch(taskColour(task)), format.task(task.row));
+	return el(
+		"button",
+		{
+			type: "button",
+			className: "chip",
+			title: "Follow this task",
+			attributes: { "aria-pressed": String(chosen) },
+			onclick: () => address.go({ task: chosen ? null : task.key }),
+		},
+		swatch(taskColour(task)),
+		format.task(task.row),
+	);
 }
 
 function taskKey(run: Run, chosen: Task | undefined): Child {
@@ -35,23 +40,48 @@ function taskKey(run: Run, chosen: Task | undefined): Child {
 	return [
 		matches && el("b", "found", `${format.counted(found.length, "task")} found`),
 		listed.map((task) => chip(task, task === chosen)),
-		found.length > listed.length && el("span", "hint", `and ${format.count(found.length - listed.length)} more`),
+		found.length > listed.length &&
+			el("span", "hint", `and ${format.count(found.length - listed.length)} more`),
 	];
 }
 
 function laneKey(run: Run, task: Task | undefined): Child {
-	const states = (task ? STATES : ["unknown"]).map((state): [Child, string] => [state, themed(state)]);
-	return el("div", "lane-key",
-		legend([...states, ["idle", themed("track")]]),
-		task && run.table("tasks") && link(address.linkTo("tasks", { task: task.key }), `More about ${format.task(task.row)} →`));
+	const states = (task ? STATES : ["unknown"]).map((state): [Child, string] => [
+		state,
+		stateColour(task, state),
+	]);
+	return el(
+		"div",
+		"lane-key",
+		legend([
+			...states,
+			[
+				task && run.series?.timeline?.step
+					? "idle, or a state that the page lacks"
+					: "idle",
+				themed("track"),
+			],
+		]),
+		task &&
+			run.table("tasks") &&
+			link(
+				address.linkTo("tasks", { task: task.key }),
+				`More about ${format.task(task.row)} →`,
+			),
+	);
 }
 
 function precision({ timeline }: Series): Child {
 	return timeline?.step
-		? [el("span", "badge binned", `Binned by ${format.duration(timeline.step)}`),
-			"A bar's height is the CPU's load, and its colour the busiest task. Slices are exact around the stalls; " +
-			"for others, write a report with --from and --to."]
-		: [el("span", "badge", "Every slice"), "Scroll to zoom, drag to pan, Shift-drag to select, click a task to follow it."];
+		? [
+				el("span", "badge binned", `Binned by ${format.duration(timeline.step)}`),
+				"A bar's height is the CPU's load, and its colour the busiest task. Slices are exact around the stalls; " +
+					"for others, write a report with --from and --to.",
+			]
+		: [
+				el("span", "badge", "Every slice"),
+				"Scroll to zoom, drag to pan, Shift-drag to select, click a task to follow it.",
+			];
 }
 
 function stepThroughStalls(run: Run, by: number): boolean {
@@ -62,10 +92,13 @@ function stepThroughStalls(run: Run, by: number): boolean {
 }
 
 function zoomButtons(viewport: Viewport): HTMLElement {
-	return el("div", "choice",
+	return el(
+		"div",
+		"choice",
 		button("−", "Zoom out (s)", () => viewport.press("s")),
 		button("+", "Zoom in (w)", () => viewport.press("w")),
-		button("Fit", "Show the whole trace (f)", () => viewport.reset()));
+		button("Fit", "Show the whole trace (f)", () => viewport.reset()),
+	);
 }
 
 function draw(stage: Stage, series: Series): Child {
@@ -74,7 +107,10 @@ function draw(stage: Stage, series: Series): Child {
 	const task = run.task(address.get("task")) ?? (stall && run.taskOf(stall));
 	const viewport = new Viewport(series.span, marked ? around(marked.range) : [0, series.span]);
 	const scene: Scene = {
-		run, viewport, task, marked,
+		run,
+		viewport,
+		task,
+		marked,
 		look: cpuLook(run, matcherOf("find")),
 		open: ({ key }) => address.go({ task: key }),
 		action: "Click to follow this task",
@@ -91,19 +127,35 @@ function draw(stage: Stage, series: Series): Child {
 	};
 
 	viewport.changed = () => {
-		fill(shown, `${format.duration(viewport.width)} from ${format.time(run.clock(viewport.range[0]))}`);
+		fill(
+			shown,
+			`${format.duration(viewport.width)} from ${format.time(run.clock(viewport.range[0]))}`,
+		);
 		chart.repaint();
 		map.repaint();
 	};
 	viewport.changed();
 	viewport.steerBy(chart.element, GUTTER);
 	chart.element.id = "timeline";
-	stage.onKey = (name) => (name === "n" || name === "p" ? stepThroughStalls(run, name === "n" ? 1 : -1) : viewport.press(name));
+	stage.onKey = (name) =>
+		name === "n" || name === "p"
+			? stepThroughStalls(run, name === "n" ? 1 : -1)
+			: viewport.press(name);
 
 	const tools = [searchBox("find", "Find a task", find), zoomButtons(viewport)];
 	return [
-		card({ title: ["Timeline", shown], hint: precision(series), tools }, map.element, chart.element, key, laneKey(run, task)),
-		columns("wide-left", explanationCard(run, stall), stallsCard(run, stall)),
+		card(
+			{ title: ["Timeline", shown], hint: precision(series), tools },
+			map.element,
+			chart.element,
+			key,
+			laneKey(run, task),
+		),
+		columns(
+			"wide-left",
+			(stall ?? !marked) && explanationCard(run, stall),
+			stallsCard(run, stall),
+		),
 	];
 }
 

@@ -1,0 +1,76 @@
+"""`report`: how long the page takes to write, how large it is, and how long it takes to draw."""
+
+import random
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness import ROOT, WORK, Bench, made
+from recordings import scheduler_trace
+
+VIEWS = ("overview", "timeline", "tasks", "cores", "heat")
+
+
+def write_crowd(out: Path, cpus: int = 256, tasks: int = 10_000, events: int = 2_000_000) -> None:
+    """An ftrace text in which tasks wake, wait and run, each among a few CPUs."""
+    chance = random.Random(1)
+    running = list(range(cpus))
+    queued = list(range(cpus, 2 * cpus))
+    asleep = [list(range(2 * cpus + group, tasks, cpus // 4)) for group in range(cpus // 4)]
+    now = 100.0
+    with out.open("w") as file:
+        for _ in range(events // 2):
+            cpu = chance.randrange(cpus)
+            group = asleep[cpu // 4]
+            place = int(len(group) * chance.random() ** 3)
+            old, new, woken = running[cpu], queued[cpu], group[place]
+            running[cpu], queued[cpu], group[place] = new, woken, old
+            now += 1e-5
+            head = f"[{cpu:03}] d..2. {now:.6f}:"
+            file.write(f" worker-{old}-{old + 1000} {head} sched_switch: prev_comm=worker-{old} "
+                       f"prev_pid={old + 1000} prev_prio=120 prev_state=S ==> "
+                       f"next_comm=worker-{new} next_pid={new + 1000} next_prio=120\n"
+                       f" worker-{new}-{new + 1000} {head} sched_waking: comm=worker-{woken} "
+                       f"pid={woken + 1000} prio=120 target_cpu={cpu:03}\n")
+
+
+def slowest_view_seconds(page: Path) -> float:
+    sys.path.append(str(ROOT / "tests" / "e2e"))
+    from browser import Browser  # type: ignore[import]
+
+    with tempfile.TemporaryDirectory() as folder:
+        browser = Browser("chromium", folder)
+        seconds = []
+        for view in VIEWS:
+            start = time.perf_counter()
+            browser.open(page, f"view={view}")
+            seconds.append(time.perf_counter() - start)
+        browser.close()
+    return max(seconds)
+
+
+def judge_page(bench: Bench, page: Path) -> None:
+    bench.expect("the page, MB", page.stat().st_size / 1e6, most=5)
+    if shutil.which("chromium"):
+        bench.expect("its slowest view, seconds to load and draw", slowest_view_seconds(page),
+                     most=2)
+    else:
+        print("  drawing: skipped, chromium is not installed")
+
+
+def run(bench: Bench) -> None:
+    page = WORK / "report.html"
+    for cpus in (4, 256):
+        trace = scheduler_trace(cpus=cpus)
+        bench.section(f"The page for a perf.data: 5 M events, {cpus} CPUs")
+        peer = bench.peer("perf sched latency -p", "perf", "sched", "-i", trace, "latency", "-p")
+        bench.faster(bench.ours("report", "report", trace, "-o", page), peer, times=1,
+                     megabytes=256)
+        judge_page(bench, page)
+
+    bench.section("The page for an ftrace text: 2 M events, 256 CPUs, 10,000 tasks")
+    ours = bench.ours("report", "report", made("crowd.txt", write_crowd), "-o", page)
+    bench.expect("coresift report, MB", ours.megabytes, most=256)
+    judge_page(bench, page)

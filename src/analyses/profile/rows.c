@@ -12,7 +12,7 @@ static const struct column profile_columns[] = {
 	{"total_period", COL_COUNT, ROLE_TOTAL},
 	{"total_share", COL_SHARE, ROLE_DETAIL, 2, "total"},
 	{"cpu", COL_ID, ROLE_KEY, 1, "CPU"},
-	{"tid", COL_ID, ROLE_KEY, 1},
+	{"tid", COL_ID, ROLE_KEY, 2},
 	{"task", COL_TEXT, ROLE_KEY, 1},
 	{"binary", COL_TEXT, ROLE_KEY, 1},
 	{"module", COL_TEXT, ROLE_KEY, 5},
@@ -188,8 +188,10 @@ static void add_totals(const struct profile_report *report)
 				      format_count(hidden.samples).text, plural(hidden.samples),
 				      format_share(share_cell(meter, hidden).real).text);
 	}
-	if (table->row_count > 1)
+	if (table->row_count > 1) {
 		table->spec.view = VIEW_ROWS;
+		result_remark(report->result, "The events follow one another; --event chooses one.");
+	}
 }
 
 void report_add_profile(const struct profile_report *report)

@@ -1,0 +1,57 @@
+"""`profile` on samples with stacks."""
+
+import random
+import struct
+from pathlib import Path
+
+from harness import FIXTURES, Bench, made, unzstd
+from recordings import FINISHED_ROUND, SAMPLE, Recording, stretched
+
+PROFILE = FIXTURES / "profile"
+SOURCE = PROFILE / "cpu-clock.data.zst"
+KERNEL_TEXT, KERNEL_BYTES, CONTEXT_KERNEL = 0xffffffffb2a00000, 0xe00000, 2**64 - 128
+
+
+def scatter(out: Path, stacks: int) -> None:
+    """Samples whose stacks of 16 random kernel addresses all differ, each taken twice."""
+    recording, chance = Recording(SOURCE), random.Random(1)
+    model = next(r for kind, r in recording.records() if kind == SAMPLE and r[4] & 7 == 1)
+    addresses = [KERNEL_TEXT + chance.randrange(KERNEL_BYTES) for _ in range(200_000)]
+    lap = []
+    for index in range(stacks):
+        chain = chance.choices(addresses, k=16)
+        sample = bytearray(model[:recording.at["rest"]])
+        sample += struct.pack("<18Q", 17, CONTEXT_KERNEL, *chain)
+        struct.pack_into("<H", sample, 6, len(sample))
+        struct.pack_into("<Q", sample, recording.at["ip"], chain[0])
+        struct.pack_into("<Q", sample, recording.at["time"], 70 * 10**9 + index * 1000)
+        lap.append(bytes(sample))
+    recording.write(out, lap + [struct.pack("<IHH", FINISHED_ROUND, 0, 8)], 2 * stacks)
+
+
+def run(bench: Bench) -> None:
+    kallsyms = made("kallsyms",
+                    lambda out: out.write_bytes(unzstd(PROFILE / "cpu-clock.kallsyms.zst")))
+    symbols = ("--kallsyms", str(kallsyms), "--symfs", str(PROFILE / "binaries"))
+    report = ("perf", "report", "-f", "--stdio", "-g", "none", "--kallsyms", str(kallsyms), "-i")
+
+    trace = stretched(SOURCE, 5)
+    bench.section("Profile of a perf.data: 5 M samples with stacks")
+    peer = bench.peer("perf report --no-children", *report, trace, "--no-children")
+    bench.peer("perf report --children", *report, trace, "--children")
+    ours = bench.ours("profile", "profile", trace, *symbols)
+    bench.ours("profile --by cpu,task,symbol", "profile", trace, "--by", "cpu,task,symbol", *symbols)
+    bench.ours("profile --format svg", "profile", trace, "--format", "svg", *symbols)
+    bench.faster(ours, peer, times=6, megabytes=128)
+
+    scattered = made("scattered.data", lambda out: scatter(out, 250_000))
+    bench.section("Profile of 500,000 samples with 250,000 different stacks")
+    peer = bench.peer("perf report --no-children", *report, scattered, "--no-children")
+    ours = bench.ours("profile", "profile", scattered, *symbols)
+    bench.ours("profile --format folded", "profile", scattered, "--format", "folded", *symbols)
+    bench.faster(ours, peer, times=6, megabytes=128)
+
+    small = made("cpu-clock.data", lambda out: out.write_bytes(unzstd(SOURCE)))
+    bench.section("A small profile: 7,056 samples")
+    bench.expect("profile, ms", bench.ours("profile", "profile", small, *symbols).seconds * 1000,
+                 most=15)

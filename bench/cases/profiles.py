@@ -37,16 +37,18 @@ def run(bench: Bench) -> None:
 
     trace = stretched(SOURCE, 5)
     bench.section("Profile of a perf.data: 5 M samples with stacks")
-    peer = bench.peer("perf report --no-children", *report, trace, "--no-children")
-    bench.peer("perf report --children", *report, trace, "--children")
+    # `profile` adds up totals, as `perf report` does by default. Without them perf skips the stacks.
+    peer = bench.peer("perf report", *report, trace)
+    quickest = bench.peer("perf report --no-children", *report, trace, "--no-children")
     ours = bench.ours("profile", "profile", trace, *symbols)
     bench.ours("profile --by cpu,task,symbol", "profile", trace, "--by", "cpu,task,symbol", *symbols)
     bench.ours("profile --format svg", "profile", trace, "--format", "svg", *symbols)
-    bench.faster(ours, peer, times=6, megabytes=128)
+    bench.faster(ours, peer, times=10, megabytes=128)
+    bench.faster(ours, quickest, times=6)
 
     scattered = made("scattered.data", lambda out: scatter(out, 250_000))
     bench.section("Profile of 500,000 samples with 250,000 different stacks")
-    peer = bench.peer("perf report --no-children", *report, scattered, "--no-children")
+    peer = bench.peer("perf report", *report, scattered)
     ours = bench.ours("profile", "profile", scattered, *symbols)
     bench.ours("profile --format folded", "profile", scattered, "--format", "folded", *symbols)
     bench.faster(ours, peer, times=6, megabytes=128)

@@ -27,6 +27,26 @@ struct kallsyms_line {
 	struct str name, module;
 };
 
+// Nearly every line is a 64-bit kernel's own, exactly as it wrote it.
+static bool parse_usual_line(struct str text, struct kallsyms_line *out)
+{
+	enum { DIGITS = 16, NAME_AT = DIGITS + 3 };
+	uint64_t address = 0;
+	bool is_hex = true;
+
+	if (text.length <= NAME_AT || text.data[DIGITS] != ' ' || text.data[DIGITS + 2] != ' ' ||
+	    !is_word(text.data[NAME_AT]) || !is_word(text.data[text.length - 1]))
+		return false;
+	for (size_t i = 0; i < DIGITS; i++) {
+		unsigned c = (uint8_t)text.data[i];
+
+		is_hex &= (c - '0' < 10) | (c - 'a' < 6);
+		address = address << 4 | ((c & 15) + 9 * (c >> 6));
+	}
+	*out = (struct kallsyms_line){address, text.data[DIGITS + 1], str_skip(text, NAME_AT)};
+	return is_hex;
+}
+
 // "ffffffffc0329180 t virtio_check\t[virtio]"
 static bool parse_line(struct str text, struct kallsyms_line *out)
 {
@@ -62,7 +82,7 @@ static struct error *read_lines(struct kallsyms *list, struct lines *lines, bool
 		TRY(lines_next(lines, &text));
 		if (!text.data)
 			return NULL;
-		if (!parse_line(text, &line)) {
+		if (!parse_usual_line(text, &line) && !parse_line(text, &line)) {
 			list->bad_lines += str_trim(text).length > 0;
 			continue;
 		}

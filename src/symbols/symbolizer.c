@@ -12,9 +12,9 @@ struct space {
 	uint32_t version; // the same number always means the same mappings
 };
 
-// A fixed cache in front of the searches for a mapping and a symbol. Version 0 has no mappings, so
-// a zeroed entry is a true one.
-enum { CACHE_BITS = 16 };
+// A cache in front of the searches for a mapping and a symbol. It starts small, since touching its
+// pages would slow a short run. Version 0 has no mappings, so a zeroed entry is a true one.
+enum { FEWEST_CACHE_BITS = 12, LARGE_CACHE_BITS = 16, MOST_CACHE_BITS = 20 };
 
 struct cache_entry {
 	uint64_t address;
@@ -30,6 +30,8 @@ struct symbolizer {
 	uint32_t last_version;
 	uint64_t random;
 	struct cache_entry *cache;
+	unsigned cache_bits;
+	size_t misses; // since the cache last grew
 	ARRAY(uint32_t) stack;
 	address_list unwound;
 	int64_t not_unwound;
@@ -59,13 +61,21 @@ static const struct mapping *find_for_unwinder(void *context, uint64_t address)
 	return mapping;
 }
 
+static void replace_cache(struct symbolizer *self, unsigned bits)
+{
+	free(self->cache);
+	self->cache = xcalloc((size_t)1 << bits, sizeof(*self->cache));
+	self->cache_bits = bits;
+	self->misses = 0;
+}
+
 struct error *symbolizer_create(const char *symfs, const char *kallsyms, struct symbolizer **out)
 {
 	SCOPED(symbolizer) struct symbolizer *self = NEW(struct symbolizer);
 
 	self->unwinder = (struct unwinder){find_for_unwinder, self};
 	self->kernel.version = ++self->last_version;
-	self->cache = xcalloc(1 << CACHE_BITS, sizeof(*self->cache));
+	replace_cache(self, FEWEST_CACHE_BITS);
 	// The seed shapes only the trees of mappings, which a trace must not be able to unbalance.
 	if (getrandom(&self->random, sizeof(self->random), GRND_NONBLOCK) < 0)
 		self->random = (uintptr_t)self;
@@ -168,6 +178,7 @@ static uint32_t search_place(struct symbolizer *self, const struct space *space,
 {
 	const struct mapping *mapping = space_find(space, address);
 
+	self->misses++;
 	if (mapping)
 		return catalog_place_at(&self->catalog, mapping, address);
 	if (space != &self->kernel)
@@ -177,11 +188,18 @@ static uint32_t search_place(struct symbolizer *self, const struct space *space,
 				address);
 }
 
+static inline struct cache_entry *entry_for(const struct symbolizer *self,
+					    const struct space *space, uint64_t address)
+{
+	uint64_t hash = (address + ((uint64_t)space->version << 24)) * 0x9e3779b97f4a7c15;
+
+	return &self->cache[hash >> (64 - self->cache_bits)];
+}
+
 static inline uint32_t place_at(struct symbolizer *self, const struct space *space,
 				uint64_t address)
 {
-	uint64_t hash = (address + ((uint64_t)space->version << 24)) * 0x9e3779b97f4a7c15;
-	struct cache_entry *entry = &self->cache[hash >> (64 - CACHE_BITS)];
+	struct cache_entry *entry = entry_for(self, space, address);
 
 	if (UNLIKELY(entry->address != address || entry->version != space->version))
 		*entry = (struct cache_entry){address, space->version,
@@ -199,16 +217,29 @@ static const struct space *space_of(const struct symbolizer *self, enum code_spa
 // The call chain's markers are small negative numbers.
 enum { CONTEXT_KERNEL = -128, CONTEXT_USER = -512, CONTEXT_DEFERRED = -640, CONTEXT_LAST = -4095 };
 
+// A large cache does not fit the processor's. Kernel addresses are nearly always the negative ones.
+static void prefetch_chain(const struct symbolizer *self, const struct cursor *chain)
+{
+	for (size_t at = 0; at + 8 <= chain->size; at += 8) {
+		uint64_t word = load_u64(chain->data + at, chain->swap);
+
+		__builtin_prefetch(
+			entry_for(self, word >> 63 ? &self->kernel : self->process, word));
+	}
+}
+
 // Returns whether it has frames in user space.
 static bool add_chain(struct symbolizer *self, const struct sample *sample)
 {
 	const struct space *space = space_of(self, sample->space);
-	const struct cursor chain = sample->chain;
+	const uint8_t *words = sample->chain.data;
+	size_t size = sample->chain.size;
+	bool swap = sample->chain.swap;
 	uint32_t *next = self->stack.items + self->stack.count;
 	bool has_user_frames = false;
 
-	for (size_t at = 0; at + 8 <= chain.size; at += 8) {
-		uint64_t word = load_u64(chain.data + at, chain.swap);
+	for (size_t at = 0; at + 8 <= size; at += 8) {
+		uint64_t word = load_u64(words + at, swap);
 
 		if (LIKELY(word < (uint64_t)CONTEXT_LAST)) {
 			*next++ = place_at(self, space, word);
@@ -253,6 +284,10 @@ static struct place_list resolve_addresses(struct symbolizer *self, const struct
 		mappings_deinit(&self->process->before_exec);
 		self->process->version = ++self->last_version;
 	}
+	if (UNLIKELY(self->misses >> self->cache_bits > 1) && self->cache_bits < MOST_CACHE_BITS)
+		replace_cache(self, self->cache_bits + 2);
+	if (self->cache_bits >= LARGE_CACHE_BITS)
+		prefetch_chain(self, &sample->chain);
 	ARRAY_RESERVE(self->stack, 1 + sample->chain.size / 8);
 	self->stack.items[self->stack.count++] = leaf_of(self, sample);
 	if (!add_chain(self, sample) && sample->registers.size)

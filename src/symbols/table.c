@@ -33,11 +33,33 @@ bool symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size,
 	return true;
 }
 
-static int compare_symbols(const void *left, const void *right)
+// A stable radix sort, over only those bits in which the addresses differ. With qsort, sorting the
+// C library's symbols took a fifth of a small run.
+static void sort_by_start(struct symbol_table *table)
 {
-	const struct symbol *a = left, *b = right;
+	enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+	size_t count = table->symbols.count;
+	struct symbol *from = table->symbols.items, *to = xrealloc(NULL, count, sizeof(*to));
+	uint64_t varying = 0;
 
-	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->order, b->order);
+	for (size_t i = 0; i < count; i++)
+		varying |= from[i].start ^ from[0].start;
+	for (unsigned shift = 0; shift < 64 && varying >> shift; shift += DIGIT_BITS) {
+		uint32_t next[DIGITS + 1] = {0};
+		struct symbol *spare = from;
+
+		for (size_t i = 0; i < count; i++)
+			next[(from[i].start >> shift) % DIGITS + 1]++;
+		for (size_t digit = 1; digit < DIGITS; digit++)
+			next[digit] += next[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			to[next[(from[i].start >> shift) % DIGITS]++] = from[i];
+		from = to;
+		to = spare;
+	}
+	free(to);
+	table->symbols.items = from;
+	table->symbols.capacity = count;
 }
 
 // The kernel lists its 100,000 symbols in order.
@@ -90,11 +112,12 @@ static void link_overlaps(struct symbol_table *table)
 
 void symbol_table_sort(struct symbol_table *table)
 {
+	if (!is_sorted(table))
+		sort_by_start(table);
+
 	struct symbol *symbols = table->symbols.items;
 	size_t count = table->symbols.count, kept = 0;
 
-	if (!is_sorted(table))
-		sort_items(symbols, count, sizeof(*symbols), compare_symbols);
 	for (size_t i = 0; i < count; i++) {
 		struct symbol symbol = symbols[i];
 

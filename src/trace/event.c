@@ -1,5 +1,9 @@
 #include "trace/event.h"
 
+#include "trace/sample.h"
+
+const struct sample blank_sample = {.count = 1, .period = UNKNOWN};
+
 void event_type_use_decoded(struct event_type *type)
 {
 	for (size_t i = 0; i < EVENT_MAX_ARGS; i++)

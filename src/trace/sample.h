@@ -37,8 +37,11 @@ struct sample {
 	struct cursor registers, user_stack;
 };
 
+// Compilers clear a struct of this size with a slow string instruction, but copy it with moves.
+extern const struct sample blank_sample;
+
 static inline bool event_sample(const struct event *ev, struct sample *out)
 {
-	*out = (struct sample){.count = 1, .period = UNKNOWN};
+	*out = blank_sample;
 	return ev->type->ops && ev->type->ops->sample && ev->type->ops->sample(ev, out);
 }

@@ -166,8 +166,9 @@ static struct error *conclude_off_cpu(struct profile *self, struct result *resul
 				    "Record them with: perf record -a -g -e sched:sched_switch");
 	off_cpu_finish(off_cpu);
 	if (off_cpu->unfinished)
-		result_note(result, "switches left out, because the trace ends before the task runs "
-				    "again: %s (after %s in all)",
+		result_note(result,
+			    "switches left out, because the trace ends before the task runs "
+			    "again: %s (after %s in all)",
 			    format_count(off_cpu->unfinished).text,
 			    format_duration(off_cpu->unfinished_ns).text);
 	if (off_cpu->uncertain)

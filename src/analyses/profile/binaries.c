@@ -16,6 +16,7 @@ const struct table_spec binaries_table = {"binaries", "Binaries", TABLE_COLUMNS(
 
 struct usage {
 	const struct binary *binary;
+	bool is_wanted; // its symbols would show in the output
 	int64_t samples, unnamed;
 };
 
@@ -32,7 +33,10 @@ static int compare_usages(const void *left, const void *right)
 static void collect_usages(const struct profile_tally *tally, usage_list *usages)
 {
 	ARRAY_EACH(binary, tally->catalog->binaries)
-		ARRAY_PUSH(*usages, (struct usage){*binary});
+		ARRAY_PUSH(*usages,
+			   (struct usage){*binary,
+					  tally->choices->wants_stacks ||
+						  choices_have_binary(tally->choices, *binary)});
 	for (size_t i = 0; usages->items && i < tally->sites.count; i++) {
 		const struct place *place = &tally->catalog->places.items[i];
 		struct usage *usage = &usages->items[place->binary->id];
@@ -45,8 +49,10 @@ static void collect_usages(const struct profile_tally *tally, usage_list *usages
 
 static bool is_lacking(const struct usage *usage)
 {
-	return usage->binary->status >= SYMBOLS_MISSING ||
-	       (usage->binary->status == SYMBOLS_STRIPPED && usage->unnamed);
+	enum binary_status status = usage->binary->status;
+
+	return usage->is_wanted &&
+	       (status >= SYMBOLS_MISSING || (status == SYMBOLS_STRIPPED && usage->unnamed));
 }
 
 static void describe_lack(struct buffer *text, const struct usage *usage)

@@ -182,14 +182,18 @@ bool choices_have_event(const struct choices *choices, struct str name)
 	return !choices->events.count || any_matches(&choices->events, name);
 }
 
+bool choices_have_binary(const struct choices *choices, const struct binary *binary)
+{
+	return !choices->binaries.count || any_matches(&choices->binaries, binary->name) ||
+	       any_matches(&choices->binaries, binary->path) ||
+	       any_matches(&choices->binaries, binary->module);
+}
+
 bool choices_have_place(const struct choices *choices, const struct place *place)
 {
-	const struct binary *binary = place->binary;
 	uint32_t id;
 
-	if (choices->binaries.count && !any_matches(&choices->binaries, binary->name) &&
-	    !any_matches(&choices->binaries, binary->path) &&
-	    !any_matches(&choices->binaries, binary->module))
+	if (!choices_have_binary(choices, place->binary))
 		return false;
 	if (!choices->symbols.count && !choices->has_list)
 		return true;

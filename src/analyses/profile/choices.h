@@ -23,9 +23,5 @@ struct error *choices_init(struct choices *choices, const struct options *option
 void choices_deinit(struct choices *choices);
 
 bool choices_have_event(const struct choices *choices, struct str name);
+bool choices_have_binary(const struct choices *choices, const struct binary *binary);
 bool choices_have_place(const struct choices *choices, const struct place *place);
-
-static inline bool choices_filter_places(const struct choices *choices)
-{
-	return choices->binaries.count || choices->symbols.count || choices->has_list;
-}

@@ -188,9 +188,15 @@ static void add_totals(const struct profile_report *report)
 				      format_count(hidden.samples).text, plural(hidden.samples),
 				      format_share(share_cell(meter, hidden).real).text);
 	}
+	// A chart has no remarks, but shows the heading.
+	if (report->tally->choices->is_chart && report->result->remarks.count)
+		report->result->heading = arena_format(&report->result->arena, "%.*s. %.*s",
+						       STR_ARGS(report->result->heading),
+						       STR_ARGS(report->result->remarks.items[0]));
 	if (table->row_count > 1) {
 		table->spec.view = VIEW_ROWS;
-		result_remark(report->result, "The events follow one another; --event chooses one.");
+		result_remark(report->result,
+			      "The events follow one another; --event chooses one.");
 	}
 }
 

@@ -2,8 +2,9 @@
 
 void profile_tally_deinit(struct profile_tally *tally)
 {
+	ARRAY_EACH(meter, tally->meters)
+		map_deinit(&(*meter)->buckets);
 	intern_deinit(&tally->meter_names);
-	intern_deinit(&tally->bucket_keys);
 	intern_deinit(&tally->entry_keys);
 	intern_deinit(&tally->stacks);
 	free(tally->meters.items);
@@ -61,14 +62,16 @@ static struct bucket *bucket_for(struct profile_tally *tally, const struct obser
 	if (LIKELY(last && last->task == task && last->cpu == cpu))
 		return last;
 
-	uint32_t key[] = {meter->index, (uint32_t)cpu, task ? task->index + 1 : 0, 0};
-	uint32_t id = intern_id(&tally->bucket_keys, (struct str){(const char *)key, sizeof(key)});
+	uint64_t key = map_key_pair((uint32_t)cpu, task ? task->index + 1 : 0);
+	struct bucket *bucket = map_get(&meter->buckets, key);
 
-	if (id == tally->buckets.count) {
-		ARRAY_PUSH(tally->buckets, ARENA_NEW(&tally->arena, struct bucket));
-		*tally->buckets.items[id] = (struct bucket){id, meter, cpu, task};
+	if (!bucket) {
+		bucket = ARENA_NEW(&tally->arena, struct bucket);
+		*bucket = (struct bucket){(uint32_t)tally->buckets.count, meter, cpu, task};
+		ARRAY_PUSH(tally->buckets, bucket);
+		map_put(&meter->buckets, key, bucket);
 	}
-	return meter->last_bucket = tally->buckets.items[id];
+	return meter->last_bucket = bucket;
 }
 
 static void add_key_part(struct buffer *key, bool is_chosen, struct str name)
@@ -118,16 +121,20 @@ static bool add_frames(struct profile_tally *tally, struct bucket *bucket,
 	struct site *sites = tally->sites.items, *leaf = &sites[seen->stack.ids[seen->leaf]];
 	bool is_shown = false;
 
-	for (size_t i = 0; i < seen->stack.count; i++) {
-		struct site *site = &sites[seen->stack.ids[i]];
+	for (const uint32_t *id = seen->stack.ids, *end = id + seen->stack.count; id < end; id++) {
+		struct site *site = &sites[*id];
 
-		if (site->entry == NO_ENTRY)
-			continue;
-		if (site->bucket != bucket)
+		if (site->bucket != bucket) {
+			if (site->entry == NO_ENTRY)
+				continue;
 			find_sums(tally, site, bucket);
-		if (site->sums->last_sample != number)
-			amount_add(&site->sums->total, amount);
-		site->sums->last_sample = number;
+		}
+
+		struct entry_sums *sums = site->sums;
+
+		if (sums->last_sample != number)
+			amount_add(&sums->total, amount);
+		sums->last_sample = number;
 		is_shown = true;
 	}
 	accumulate(&leaf->samples, amount.samples);
@@ -156,7 +163,12 @@ void profile_tally_add(struct profile_tally *tally, const struct observation *se
 	int64_t period =
 		LIKELY(amount.samples == 1) ? amount.period : amount.period / amount.samples;
 
-	meter->lacks_periods |= seen->amount.period == UNKNOWN;
+	// Periods too large to add up are as good as unknown.
+	if (UNLIKELY(seen->amount.period == UNKNOWN ||
+		     amount.period > INT64_MAX - meter->all.period)) {
+		meter->lacks_periods = true;
+		amount.period = 0;
+	}
 	meter->periods_vary |= meter->all.samples && period != meter->sample_period;
 	meter->sample_period = period;
 	amount_add(&meter->all, amount);

@@ -10,10 +10,11 @@ struct amount {
 	int64_t samples, period;
 };
 
+// No sum exceeds its meter's, and that is kept from overflowing.
 static inline void amount_add(struct amount *sum, struct amount more)
 {
-	accumulate(&sum->samples, more.samples);
-	accumulate(&sum->period, more.period);
+	sum->samples += more.samples;
+	sum->period += more.period;
 }
 
 // One sampled event. Different ones are never added together.
@@ -26,6 +27,7 @@ struct meter {
 	bool lacks_periods, periods_vary;
 	int64_t sample_period; // of the latest sample
 	int64_t rate_hz;
+	struct map buckets; // by CPU and task
 	struct bucket *last_bucket;
 };
 
@@ -63,7 +65,7 @@ struct profile_tally {
 	const struct catalog *catalog;
 	const struct filter *filter;
 
-	struct intern meter_names, bucket_keys, entry_keys;
+	struct intern meter_names, entry_keys;
 	ARRAY(struct meter *) meters;
 	ARRAY(struct bucket *) buckets;
 	ARRAY(uint32_t) entry_places; // by entry: the first place that it was made for

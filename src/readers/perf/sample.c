@@ -2,7 +2,8 @@
 
 #include "trace/sample.h"
 
-static void skip_counters(const struct attr *attr, struct cursor *cur)
+static inline __attribute__((always_inline)) void skip_counters(const struct attr *attr,
+								struct cursor *cur)
 {
 	enum { ENABLED = 1, RUNNING = 2, ID = 4, GROUP = 8, LOST = 16 };
 
@@ -18,7 +19,7 @@ static void skip_counters(const struct attr *attr, struct cursor *cur)
 }
 
 // The next `count` items as a cursor of their own, which is empty if they are not all there.
-static struct cursor take_items(struct cursor *cur, uint64_t count, size_t size)
+static inline struct cursor take_items(struct cursor *cur, uint64_t count, size_t size)
 {
 	const uint8_t *items = cursor_items(cur, count, size);
 
@@ -26,7 +27,8 @@ static struct cursor take_items(struct cursor *cur, uint64_t count, size_t size)
 }
 
 // Leaves the cursor after the chain.
-static struct cursor take_chain(const struct attr *attr, const uint8_t *record, struct cursor *cur)
+static inline __attribute__((always_inline)) struct cursor
+take_chain(const struct attr *attr, const uint8_t *record, struct cursor *cur)
 {
 	*cur = record_body(record, attr->swap);
 	cursor_skip(cur, attr->sample.size - (size_t)RECORD_HEADER_BYTES);
@@ -60,8 +62,11 @@ static void skip_branches(const struct attr *attr, struct cursor *cur)
 	cursor_items(cur, count, attr->branch_sample_type & COUNTERS ? 32 : 24);
 }
 
-static void take_user_state(const struct attr *attr, struct cursor *cur, struct sample *out)
+static void take_user_state(const struct attr *attr, const uint8_t *record, struct sample *out)
 {
+	struct cursor rest, *cur = &rest;
+
+	take_chain(attr, record, cur);
 	if (attr->sample_type & SAMPLE_RAW)
 		cursor_skip(cur, cursor_u32(cur));
 	skip_branches(attr, cur);
@@ -97,14 +102,23 @@ static bool describe_sample(const struct event *ev, struct sample *out)
 	const uint8_t *record = ev->source;
 	struct cursor cur;
 
+	// This CPU's next samples follow, and another thread was the last to touch them.
+	__builtin_prefetch(record + 384);
+	__builtin_prefetch(record + 448);
 	out->period = period_of(attr, record);
 	out->rate_hz = attr->by_frequency ? event_time(attr->period) : 0;
 	out->address = attr->sample.ip ? load_u64(record + attr->sample.ip, attr->swap) : 0;
 	out->space = spaces[record_header_at(record, attr->swap).misc & MISC_CPUMODE];
-	out->chain = take_chain(attr, record, &cur);
+
+	// Field by field: copying a cursor that has just been written stalls the processor.
+	struct cursor chain = take_chain(attr, record, &cur);
+
+	out->chain.data = chain.data;
+	out->chain.size = chain.size;
+	out->chain.swap = chain.swap;
 	out->has_stack = attr->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER);
 	if (attr->sample_type & SAMPLE_STACK_USER)
-		take_user_state(attr, &cur, out);
+		take_user_state(attr, record, out);
 	return attr->sample.ip || out->has_stack;
 }
 

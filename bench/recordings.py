@@ -65,7 +65,8 @@ class Recording:
             file.write(tail)
 
     def stretch(self, out: Path, events: int) -> None:
-        self.write(out, [r for kind, r in self.records() if kind in (SAMPLE, FINISHED_ROUND)], events)
+        lap = [record for kind, record in self.records() if kind in (SAMPLE, FINISHED_ROUND)]
+        self.write(out, lap, events)
 
     def widen(self, out: Path, copies: int, events: int) -> None:
         """Runs `copies` of a scheduler recording side by side, each on CPUs and tids of its own."""

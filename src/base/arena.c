@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -57,11 +58,12 @@ void *arena_alloc(struct arena *arena, size_t size)
 	if (size > arena->left || !arena->next)
 		add_chunk(arena, size);
 
-	void *memory = memset(arena->next, 0, size);
+	char *memory = arena->next;
 
+	assert(memory);
 	arena->next += size;
 	arena->left -= size;
-	return memory;
+	return memset(memory, 0, size);
 }
 
 struct str arena_copy(struct arena *arena, struct str text)

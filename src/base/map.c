@@ -57,7 +57,8 @@ void *map_remove(struct map *map, uint64_t key)
 
 struct map_entry *map_next(const struct map *map, const struct map_entry *after)
 {
-	for (size_t at = after ? (size_t)(after - map->entries) + 1 : 0; at < map->capacity; at++)
+	for (size_t at = after ? (size_t)(after - map->entries) + 1 : 0;
+	     map->entries && at < map->capacity; at++)
 		if (map->entries[at].value)
 			return &map->entries[at];
 	return NULL;

@@ -36,7 +36,8 @@ def test_the_wait_of_audio_is_the_worst_regression():
     result = tables("diff", BEFORE, LATE_AUDIO)
     assert pick(result["changes"][0], "table", "name", "metric", "noise") == (
         "tasks", "audio", "wait_ns", None)
-    assert {"audio behind hog-0", "audio behind hog-1"} <= set(by("name", result["new_antagonists"]))
+    antagonists = by("name", result["new_antagonists"])
+    assert "audio behind hog-0" in antagonists and "audio behind hog-1" in antagonists
     assert "scaled to the base's duration of 2.04 s" in run("diff", BEFORE, LATE_AUDIO).out
 
 

@@ -38,10 +38,15 @@ struct cpus {
 	struct arena arena;
 };
 
+static struct usage *usage_on(struct cpus *cpus, int32_t cpu)
+{
+	return &ARRAY_AT(cpus->by_cpu, cpu);
+}
+
 static struct usage *usage_of(struct cpus *cpus, int32_t cpu, const struct task *task)
 {
 	if (!cpus->by_task)
-		return &ARRAY_AT(cpus->by_cpu, cpu);
+		return usage_on(cpus, cpu);
 
 	uint64_t key = map_key_pair(task ? task->index + 1 : 0, (uint32_t)cpu);
 	struct usage *usage = map_get(&cpus->task_usage, key);
@@ -100,7 +105,7 @@ static void add_up_chosen_tasks(struct cpus *cpus)
 {
 	MAP_EACH(entry, &cpus->task_usage) {
 		const struct usage *usage = entry->value;
-		struct usage *sum = &ARRAY_AT(cpus->by_cpu, (uint32_t)entry->key);
+		struct usage *sum = usage_on(cpus, (int32_t)entry->key);
 		size_t number = entry->key >> 32;
 		bool chosen = number &&
 			      filter_has_task(cpus->context->filter,
@@ -116,7 +121,7 @@ static void add_up_chosen_tasks(struct cpus *cpus)
 static void add_row(struct cpus *cpus, struct table *table, int32_t cpu, int64_t all_events)
 {
 	const struct trace *trace = cpus->context->model->trace;
-	struct usage usage = ARRAY_AT(cpus->by_cpu, cpu);
+	struct usage usage = *usage_on(cpus, cpu);
 	int64_t window_ns = context_window_ns(cpus->context);
 	bool timed = scheduler_coverage(trace).available;
 	int64_t known_ns = usage.busy_ns + usage.idle_ns + usage.other_ns;
@@ -150,8 +155,8 @@ static struct error *cpus_finish(void *self, struct result *result)
 	int64_t all_events = 0;
 
 	add_up_chosen_tasks(cpus);
-	ARRAY_EACH(usage, cpus->by_cpu)
-		all_events += usage->events;
+	for (size_t cpu = 0; cpu < cpus->by_cpu.count; cpu++)
+		all_events += cpus->by_cpu.items[cpu].events;
 	ARRAY_EACH(cpu, context->model->cpus)
 		if (*cpu && (*cpu)->has_events && filter_has_cpu(context->filter, (*cpu)->number))
 			add_row(cpus, table, (*cpu)->number, all_events);

@@ -116,6 +116,6 @@ struct error *feeder_next(struct feeder *feeder, const struct parcel **out,
 		feeder->threaded = pthread_create(&feeder->thread, NULL, fill_ahead, feeder) == 0;
 	*upcoming = NULL;
 	TRY(feeder->threaded ? take_from_thread(feeder, out, upcoming) : fill_here(feeder, out));
-	feeder->plain_parcels = (*out)->description ? 0 : feeder->plain_parcels + 1;
+	feeder->plain_parcels = !*out || (*out)->description ? 0 : feeder->plain_parcels + 1;
 	return NULL;
 }

@@ -67,7 +67,7 @@ static struct error *read_attrs(struct header *header, struct section section, u
 	SCOPED_BUFFER struct buffer entries = {0};
 	SCOPED_BUFFER struct buffer ids = {0};
 	uint64_t budget = LIMIT_METADATA_BYTES;
-	struct cursor cur, id_cur;
+	struct cursor cur = cursor_over(NULL, 0, false), id_cur = cur;
 
 	if (entry_size <= SECTION_BYTES || section.size < entry_size)
 		return error_remedy(error_at(16, "the header describes no events"),
@@ -101,7 +101,7 @@ static struct error *read_features(struct header *header, const uint8_t *bitmap)
 	struct section entry = {header->data.offset + header->data.size, SECTION_BYTES};
 	uint64_t budget = LIMIT_METADATA_BYTES;
 	bool is_cut = false;
-	struct cursor cur;
+	struct cursor cur = cursor_over(NULL, 0, false);
 
 	for (unsigned feature = 0; feature < FEATURE_COUNT; feature++) {
 		if (!has_feature(bitmap, feature, header->attrs.swap))

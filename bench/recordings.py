@@ -43,8 +43,10 @@ class Recording:
         times = [self.value(record, "time") for record in lap if record[0] == SAMPLE]
         laps = -(-events // len(times))
         setup = b"".join(r for kind, r in self.records() if kind not in (SAMPLE, FINISHED_ROUND))
+        # The setup reaches to the end of the first lap, so no round may end within that.
+        setup += b"".join(record for record in lap if record[0] == SAMPLE)
         size = sum(map(len, lap))
-        growth = len(setup) + laps * size - (self.end - self.start)
+        growth = len(setup) + (laps - 1) * size - (self.end - self.start)
 
         # As one huge integer, a lap has all its times shifted by a single addition.
         shift = struct.pack("<Q", max(times) - min(times) + SEAM_NS)
@@ -59,9 +61,9 @@ class Recording:
             add(tail, 16 * feature, growth, "<Q")
         with out.open("wb") as file:
             file.write(head + setup)
-            for _ in range(laps):
-                file.write(number.to_bytes(size, "little"))
+            for _ in range(laps - 1):
                 number += step
+                file.write(number.to_bytes(size, "little"))
             file.write(tail)
 
     def stretch(self, out: Path, events: int) -> None:

@@ -110,6 +110,12 @@ char *machine_privilege_remedy(const char *root)
 		       getgid());
 }
 
+bool machine_runs_vms(const char *root)
+{
+	return number_after(root, "/sys/module/kvm_intel/refcnt", "", 0) > 0 ||
+	       number_after(root, "/sys/module/kvm_amd/refcnt", "", 0) > 0;
+}
+
 // The kernel allows each user perf_event_mlock_kb per CPU, and takes the rest from RLIMIT_MEMLOCK.
 static int64_t lockable_bytes_per_cpu(const char *root, int64_t cpus)
 {

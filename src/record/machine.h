@@ -14,5 +14,8 @@ struct error *machine_find_events(const char *root, char **folder) MUST_USE;
 // What the user can do about a perf that was refused access. The caller frees it.
 char *machine_privilege_remedy(const char *root);
 
+// Whether KVM has a guest, whatever program runs it. It cannot be told if KVM is built in.
+bool machine_runs_vms(const char *root);
+
 // The pages for each CPU's buffer: as many as the memory, and our right to lock it, allow.
 int64_t machine_buffer_pages(const char *root);

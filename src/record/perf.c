@@ -19,14 +19,17 @@
 #include "record/machine.h"
 #include "record/recording.h"
 
-enum { MESSAGE_BYTES = 4096, MESSAGE_LINES = 4 };
+enum { MESSAGE_BYTES = 4096, MESSAGE_LINES = 4, LARGEST_BUFFER_MB = 1024 };
 
 struct session {
 	const struct perf_job *job;
 	struct perf_outcome *outcome;
 	struct child perf;
+	bool perf_is_old; // before 5.1
 	char *partial; // the file that perf writes, until it has its real name
 	int to_cat[2], from_cat[2], messages, signals;
+	char message_bytes[MESSAGE_BYTES];
+	struct str said; // by perf, once it has ended
 	sigset_t old_mask;
 	bool signal_reached_command; // it came from the terminal, which tells the whole group
 };
@@ -105,7 +108,11 @@ static struct error *start_perf(struct session *self)
 {
 	const struct perf_job *job = self->job;
 	const char *perf = job->perf ? job->perf : "perf";
-	SCOPED_FREE char *pages = xformat("%lld", (long long)machine_buffer_pages(job->root));
+	int64_t page_bytes = sysconf(_SC_PAGESIZE);
+	int64_t page_count = job->buffer_mb
+				     ? (MIN(job->buffer_mb, LARGEST_BUFFER_MB) << 20) / page_bytes
+				     : machine_buffer_pages(job->root);
+	SCOPED_FREE char *pages = xformat("%lld", (long long)page_count);
 	const char *const head[] = {perf, "record", "-a", "-m", pages, "-o", self->partial};
 	const char *const tail[] = {"--", "cat", NULL};
 	const int streams[] = {self->to_cat[0], self->from_cat[1], self->messages};
@@ -115,6 +122,11 @@ static struct error *start_perf(struct session *self)
 		ARRAY_PUSH(argv, head[i]);
 	for (const char *const *word = job->words; *word; word++)
 		ARRAY_PUSH(argv, *word);
+	// Build ids cost a second pass over the file, and the thread that watches for BPF programs
+	// takes a second to stop.
+	ARRAY_PUSH(argv, job->without_symbols ? "--no-buildid" : "--no-buildid-cache");
+	if (job->without_symbols && !self->perf_is_old)
+		ARRAY_PUSH(argv, "--no-bpf-event");
 	for (size_t i = 0; i < COUNT_OF(tail); i++)
 		ARRAY_PUSH(argv, tail[i]);
 
@@ -123,6 +135,7 @@ static struct error *start_perf(struct session *self)
 							.hides_secrets = true});
 
 	free(argv.items);
+	self->outcome->buffer_bytes = page_count * page_bytes;
 	close_fd(&self->to_cat[0]);
 	close_fd(&self->from_cat[1]);
 	if (!failure)
@@ -198,6 +211,9 @@ static void finish_perf(struct session *self)
 			kill(-self->perf.pid, SIGKILL);
 	}
 	self->outcome->signal = signal;
+	self->said.data = self->message_bytes;
+	read_all_at(self->messages, 0, self->message_bytes, MESSAGE_BYTES, &self->said.length);
+	self->outcome->lost_events = str_contains(self->said, " and lost ");
 }
 
 // The start of what perf said, on one line, without its progress reports and its usage.
@@ -235,12 +251,10 @@ static char *remedy_for(const struct session *self, struct str said)
 
 static struct error *perf_failure(const struct session *self)
 {
-	char bytes[MESSAGE_BYTES];
-	struct str said = {bytes, 0};
+	struct str said = self->said;
 	SCOPED_BUFFER struct buffer cause = {0};
 	SCOPED_FREE char *events = NULL;
 
-	read_all_at(self->messages, 0, bytes, sizeof(bytes), &said.length);
 	if (str_contains(said, "tracepoint") || str_contains(said, "tracefs") ||
 	    str_contains(said, "trace events"))
 		TRY(machine_find_events(self->job->root, &events));
@@ -291,11 +305,13 @@ static struct error *deliver(struct session *self)
 	return NULL;
 }
 
-struct error *perf_record(const struct perf_job *job, struct perf_outcome *outcome)
+static struct error *attempt(const struct perf_job *job, struct perf_outcome *outcome,
+			     bool perf_is_old)
 {
 	CLEANUP(session_deinit) struct session self = {0};
 
 	TRY(session_init(&self, job, outcome));
+	self.perf_is_old = perf_is_old;
 	TRY(start_perf(&self));
 
 	struct error *err = record_until_the_end(&self);
@@ -308,6 +324,16 @@ struct error *perf_record(const struct perf_job *job, struct perf_outcome *outco
 		err = deliver(&self);
 	child_stop(&outcome->command, command_knows ? 0 : ending);
 	return err;
+}
+
+struct error *perf_record(const struct perf_job *job, struct perf_outcome *outcome)
+{
+	struct error *err = attempt(job, outcome, false);
+
+	if (!err || outcome->command.pid || !strstr(err->cause, "no-bpf-event"))
+		return err;
+	error_destroy(err);
+	return attempt(job, outcome, true);
 }
 
 void perf_outcome_deinit(struct perf_outcome *outcome)

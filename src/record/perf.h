@@ -6,6 +6,7 @@
 struct perf_job {
 	const char *perf; // the program; NULL for the one on the PATH
 	const char *const *words; // what to record, ending in NULL: {"-e", "sched:*", "-g", NULL}
+	bool without_symbols; // there are no samples or stacks to name, so perf can finish sooner
 	const char *path; // appears once it is whole; see `recording_make_way` for an earlier one
 
 	// Recording ends with the first of these, or with SIGINT, SIGTERM or SIGHUP.
@@ -17,6 +18,7 @@ struct perf_job {
 	void (*tick)(void *context);
 	void *context;
 
+	int64_t buffer_mb; // for each CPU; 0 for as much as the machine allows
 	const char *root; // where /proc and /sys are, if not in /
 };
 
@@ -25,6 +27,8 @@ struct perf_outcome {
 	struct child command;
 	bool stopped_command; // it outlasted the recording
 	int signal; // that ended the recording, or 0
+	int64_t buffer_bytes; // for each CPU
+	bool lost_events; // as perf tells it; reading the recording gives the count
 	char *kept_as; // where an earlier recording went, or NULL
 };
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/str.h"
 
@@ -10,8 +11,7 @@ struct error *recording_check_path(const char *path)
 {
 	struct stat old;
 
-	if (*path && strcmp(path, "-") != 0 && (stat(path, &old) || S_ISREG(old.st_mode)) &&
-	    !str_starts(str_from(path), "/dev/std"))
+	if (*path && strcmp(path, "-") != 0 && (lstat(path, &old) || S_ISREG(old.st_mode)))
 		return NULL;
 	return error_remedy(error_create(ERR_USAGE,
 					 "a recording needs a regular file, and '%s' is not one",
@@ -47,4 +47,16 @@ struct error *recording_make_way(const char *path, char **kept_as)
 		break;
 	}
 	return NULL;
+}
+
+void recording_give_to_sudoer(const char *path)
+{
+	uint64_t user, group;
+
+	if (geteuid() || !str_to_uint(str_from(getenv("SUDO_UID")), &user) ||
+	    !str_to_uint(str_from(getenv("SUDO_GID")), &group))
+		return;
+
+	// Some file systems have no owners, and the file then stays root's.
+	UNUSED int failed = lchown(path, (uid_t)user, (gid_t)group);
 }

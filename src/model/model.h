@@ -23,6 +23,7 @@ struct interval {
 
 	// TASK_WAITING. It is a sample unless it is open.
 	bool after_preemption;
+	bool woken_twice; // only a sleeping task is woken, so it may have run and slept unseen
 
 	// TASK_UNKNOWN
 	bool uncertain_wait; // a wait that overlaps a gap in the trace

@@ -17,7 +17,8 @@ static void start_wait(struct model *model, struct task *task, int64_t at_ns, in
 	task->cpu = cpu;
 	task->queued_ns = at_ns;
 	task->wait_after_preemption = after_preemption;
-	task->wait_uncertain = task->wake_pending = task->wake_in_flight = false;
+	task->wait_uncertain = task->wake_pending = task->wake_in_flight = task->woken_twice =
+		false;
 	if (after_preemption)
 		task->waker = (struct waker){0};
 	report_queue(model, task, QUEUE_ENTERED);
@@ -246,6 +247,7 @@ static bool move_queue(struct model *model, struct task *task, int32_t number)
 // sched_waking names the CPU that the task last ran on, and sched_wakeup the one chosen.
 static void complete_wake(struct model *model, struct task *task, const struct event *ev)
 {
+	task->wake_in_flight &= !task->woken_twice;
 	if (move_queue(model, task, target_cpu(ev)) || task->wake_in_flight)
 		report_queue(model, task, task->wake_in_flight ? QUEUE_ARRIVED : QUEUE_MOVED);
 	task->wake_in_flight = false;
@@ -283,6 +285,8 @@ void scheduler_wake(struct model *model, struct cpu *cpu, const struct event *ev
 			complete_wake(model, task, ev);
 		else if (model->trace->recorded_cpus.count) // so it has run on one of the others
 			task->wait_uncertain = true;
+		else if (!task->wait_after_preemption)
+			task->woken_twice = true;
 	} else if (task->state == TASK_RUNNING) {
 		task->wake_pending = ev->kind == EV_WAKING;
 		task->waker = waker_of(model, cpu, ev);

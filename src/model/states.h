@@ -95,6 +95,7 @@ static inline void end_wait(struct model *model, struct task *task, int32_t numb
 		.end_ns = end_ns,
 		.open = open,
 		.after_preemption = task->wait_after_preemption,
+		.woken_twice = task->woken_twice,
 		.uncertain_wait = uncertain,
 		.waker = task->waker,
 	};

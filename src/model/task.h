@@ -51,6 +51,7 @@ struct task {
 	uint8_t leave; // enum leave_state: how it last left a CPU, or is about to
 	bool wake_pending, wait_uncertain, wait_after_preemption;
 	bool wake_in_flight; // sched_waking began its wait, and no sched_wakeup has followed
+	bool woken_twice; // as in `struct interval`
 	bool first_state; // it has had no other state than the present one
 	bool exited, name_is_firm;
 	bool recorded; // it wrote events itself; matters in a recording of chosen tasks

@@ -140,7 +140,7 @@ static void find_still_waiting(struct summary *summary, const struct task *task,
 	const struct interval *wait = stalls->open_wait;
 	int64_t ns = interval_ns(wait), usual_ns = stalls->longest_ns[TASK_WAITING];
 
-	if (ns < LONG_OPEN_WAIT_NS || ns / 2 < usual_ns ||
+	if (ns < LONG_OPEN_WAIT_NS || wait->woken_twice || ns / 2 < usual_ns ||
 	    !filter_has_time(summary->context->filter, wait->end_ns))
 		return;
 
@@ -225,7 +225,7 @@ static void find_long_wait(struct summary *summary, const struct task *task,
 	const struct histogram *waits = &stats_of(summary, task)->waits;
 	int64_t ns = interval_ns(wait);
 
-	if (ns < LONG_WAIT_NS)
+	if (ns < LONG_WAIT_NS || wait->woken_twice)
 		return;
 
 	int64_t usual_ns = waits->count > 2 ? histogram_percentile(waits, 500) : 0;

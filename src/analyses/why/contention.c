@@ -325,7 +325,7 @@ static void on_interval(void *context, const struct interval *interval)
 	if (!waiter || (interval->state == TASK_RUNNING &&
 			(waiter->cpu == NO_ID || interval->task->state == TASK_WAITING)))
 		return;
-	if (interval->state != TASK_WAITING) {
+	if (interval->state != TASK_WAITING || interval->woken_twice) {
 		leave_queue(self, waiter);
 		forget_wait(waiter);
 		return;

@@ -1,9 +1,9 @@
 // Who held the CPU while each task waited for it, added up in one pass.
 //
 // A wait is charged to the tasks that ran on the CPU where it was queued. Time in interrupts and on
-// an idle CPU is charged to nobody, and neither is a wait that overlaps a gap. Work for each switch
-// and memory for each task are bounded, so a charge is a lower bound for a task that met more than
-// CONTENTION_CULPRITS others, or that stood in a queue of more than CONTENTION_QUEUE.
+// an idle CPU is charged to nobody, and neither is a wait that may have ended unseen. Work for each
+// switch and memory for each task are bounded, so a charge is a lower bound for a task that met
+// more than CONTENTION_CULPRITS others, or that stood in a queue of more than CONTENTION_QUEUE.
 #pragma once
 
 #include "model/filter.h"

@@ -244,6 +244,11 @@ static void tell_wait(struct story *story)
 		story->watch->causes.rows.count && story->watch->causes.rows.items[0].interrupt;
 
 	tell_start_of_wait(story);
+	if (story->watch->stall->woken_twice) {
+		SAY(story, "Do not trust this wait: the task was woken again during it, so it must "
+			   "have run and slept where the trace does not show it.");
+		return;
+	}
 	if (interrupts_lead)
 		tell_interrupts(story);
 	if (count)

@@ -37,6 +37,26 @@ void terminal_end_line(struct buffer *out)
 	buffer_char(out, '\n');
 }
 
+// Whether a line would read badly if it broke between these: "52.1 ms", "CPU 2", "audio (250)".
+static bool belong_together(struct str word, struct str rest)
+{
+	static const char *const units[] = {"ns", "us", "ms", "s"};
+	size_t letters = 0;
+
+	if (!word.length || !rest.length)
+		return false;
+	if (rest.data[0] == '(')
+		return rest.length > 1 && is_digit(rest.data[1]);
+	if (str_ends(word, "CPU"))
+		return is_digit(rest.data[0]);
+	while (letters < rest.length && is_word(rest.data[letters]))
+		letters++;
+	for (size_t i = 0; is_digit(word.data[word.length - 1]) && i < COUNT_OF(units); i++)
+		if (str_is(str_head(rest, letters), units[i]))
+			return true;
+	return false;
+}
+
 void terminal_wrap(struct buffer *out, struct str text, size_t at, size_t indent, size_t width)
 {
 	SCOPED_BUFFER struct buffer printable = {0};
@@ -45,6 +65,9 @@ void terminal_wrap(struct buffer *out, struct str text, size_t at, size_t indent
 	escape_terminal(&printable, text);
 	text = buffer_view(&printable);
 	for (struct str word; str_split(&text, ' ', &word); first = false) {
+		for (struct str next; belong_together(word, text) && str_split(&text, ' ', &next);)
+			word.length += 1 + next.length;
+
 		size_t length = utf8_width(word);
 
 		if (!first && at + 1 + length > width) {

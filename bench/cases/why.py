@@ -1,0 +1,17 @@
+"""`summary` and `why` on a perf.data."""
+
+from harness import Bench
+from recordings import scheduler_trace
+
+
+def run(bench: Bench) -> None:
+    trace = scheduler_trace()
+    bench.section("Naming the cause in a perf.data: 5 M events, 4 CPUs")
+    peer = bench.peer("perf sched latency", "perf", "sched", "-i", trace, "latency")
+    for command in ("summary", "why"):
+        bench.faster(bench.ours(command, command, trace), peer, times=4, megabytes=128)
+
+    bench.section("Naming the cause on 256 CPUs")
+    for command in ("summary", "why"):
+        wide = bench.ours(f"{command}, 256 CPUs", command, scheduler_trace(cpus=256))
+        bench.expect(f"{command}, 256 CPUs, MB", wide.megabytes, most=128)

@@ -41,7 +41,7 @@ lint() {
 	configure_sanitized
 	lint_with '\.[ch]$' clang-format --dry-run --Werror
 	lint_with '^src/.*\.[ch]$' scripts/check_includes.py
-	lint_with '(^dev|^\.ci/run|\.sh)$' shellcheck --external-sources
+	lint_with '(^dev|^\.ci/run|\.(ba)?sh)$' shellcheck --external-sources
 	lint_with '\.py$' flake8
 	lint_with '^(bench|scripts|spark)/.*\.py$' mypy --strict --cache-dir build/mypy
 	lint_with '^web/.*\.(ts|css)$' page_linters

@@ -32,6 +32,11 @@ as_root() {
 	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+can_be_root() {
+	((EUID == 0)) && return
+	command -v sudo >/dev/null && { sudo -n true 2>/dev/null || { [[ -t 0 ]] && sudo true; }; }
+}
+
 install_with_apt() {
 	local entry missing=() required=() chosen=()
 	while read -r entry; do
@@ -41,13 +46,14 @@ install_with_apt() {
 	done < <(packages_of 2 "$@")
 	((${#missing[@]})) || return 0
 
-	if ((EUID != 0)) && ! { command -v sudo >/dev/null && { [[ -t 0 ]] || sudo -n true 2>/dev/null; }; }; then
-		((${#required[@]})) || return 0
-		fail "these packages are missing, and sudo is not available. As root, run:" \
-			"apt-get install ${required[*]}"
-	fi
 	say "Missing: ${missing[*]%\?}"
-	as_root apt-get update -qq
+	if ! can_be_root; then
+		((${#required[@]})) || return 0
+		fail "You cannot use sudo here. As root, run:" \
+			"apt-get update && apt-get install --no-install-recommends ${required[*]}"
+	fi
+	# One broken source among the machine's need not stop us.
+	as_root apt-get update -qq || say "apt-get update failed; going on with the lists at hand"
 	for entry in "${missing[@]}"; do
 		mapfile -t -O "${#chosen[@]}" chosen < <(first_available "$entry")
 	done

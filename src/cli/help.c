@@ -4,6 +4,12 @@
 
 enum { TERM_WIDTH = 24 };
 
+const struct option_spec help_options[] = {
+	{"help", NULL, "Show the help.", .letter = 'h'},
+	{"version", NULL, "Show the version.", .letter = 'V'},
+	{0},
+};
+
 // A term, and beside it its explanation.
 static void write_entry(struct buffer *out, const char *term, const char *text, size_t term_width,
 			size_t width)
@@ -19,21 +25,26 @@ static void write_entry(struct buffer *out, const char *term, const char *text, 
 	terminal_wrap(out, str_from(text), term_width, term_width, width);
 }
 
+char *help_defaults(const command_list *commands)
+{
+	return xformat(
+		"TRACE is a file, a folder, or - for standard input; its format is detected, and "
+		"gzip and zstd are unwrapped. The default is ./" DEFAULT_TRACE ", and the default "
+		"command is %s.",
+		commands->items[0].manual->name);
+}
+
 void help_overview(struct buffer *out, size_t width)
 {
 	command_list commands = commands_list();
 
-	buffer_text(out, "coresift tells you what the CPUs did, and why a task was late.\n\n"
-			 "Usage: coresift [COMMAND] [TRACE] [OPTIONS]\n\nCommands\n");
+	buffer_text(out, "coresift " HELP_PURPOSE ".\n\n"
+			 "Usage: coresift " HELP_USAGE "\n\nCommands\n");
 	ARRAY_EACH(command, commands)
 		write_entry(out, command->manual->name, command->manual->summary, 12, width);
 	buffer_char(out, '\n');
 
-	SCOPED_FREE char *defaults = xformat(
-		"TRACE is a file, a folder, or - for standard input; its format is detected, and "
-		"gzip and zstd are unwrapped. The default is ./" DEFAULT_TRACE ", and the default "
-		"command is %s.",
-		commands.items[0].manual->name);
+	SCOPED_FREE char *defaults = help_defaults(&commands);
 
 	terminal_wrap(out, str_from(defaults), 0, 0, width);
 	buffer_text(out, "\nRun 'coresift COMMAND --help' for its options and examples.\n");
@@ -61,6 +72,14 @@ static void write_options(struct buffer *out, const char *title, const struct op
 		write_option(out, list, width);
 }
 
+void help_columns(struct buffer *out, const struct table_spec *table)
+{
+	for (size_t i = 0; i < table->column_count; i++)
+		buffer_format(out, "%s%s", i ? " " : "", table->columns[i].name);
+	if (table->needs)
+		buffer_format(out, " (with %s)", table->needs);
+}
+
 static void write_tables(struct buffer *out, const struct table_spec *const *tables, size_t width)
 {
 	if (tables)
@@ -68,10 +87,7 @@ static void write_tables(struct buffer *out, const struct table_spec *const *tab
 	for (; tables && *tables; tables++) {
 		SCOPED_BUFFER struct buffer columns = {0};
 
-		for (size_t i = 0; i < (*tables)->column_count; i++)
-			buffer_format(&columns, "%s%s", i ? " " : "", (*tables)->columns[i].name);
-		if ((*tables)->needs)
-			buffer_format(&columns, " (with %s)", (*tables)->needs);
+		help_columns(&columns, *tables);
 		write_entry(out, (*tables)->name, buffer_view(&columns).data, TERM_WIDTH, width);
 	}
 }

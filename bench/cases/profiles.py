@@ -37,11 +37,11 @@ def run(bench: Bench) -> None:
 
     trace = stretched(SOURCE, 5)
     bench.section("Profile of a perf.data: 5 M samples with stacks")
-    # `profile` adds up totals, as `perf report` does by default. Without them perf skips the stacks.
+    # `profile` adds up totals, as `perf report` does by default. Without them it skips stacks.
     peer = bench.peer("perf report", *report, trace)
     quickest = bench.peer("perf report --no-children", *report, trace, "--no-children")
     ours = bench.ours("profile", "profile", trace, *symbols)
-    bench.ours("profile --by cpu,task,symbol", "profile", trace, "--by", "cpu,task,symbol", *symbols)
+    bench.ours("profile --by cpu,task,symbol", "profile", trace, "--by=cpu,task,symbol", *symbols)
     bench.ours("profile --format svg", "profile", trace, "--format", "svg", *symbols)
     bench.faster(ours, peer, times=10, megabytes=128)
     bench.faster(ours, quickest, times=6)

@@ -12,6 +12,7 @@ enum {
 	LIMIT_PAIR_NAMES = 65536, // further names are counted together, as "other"
 	LIMIT_IN_FLIGHT_BYTES = 16 << 20, // of starts that await their ends; then the oldest goes
 	LIMIT_SYMBOLS = 8 << 20, // of one binary or list
+	LIMIT_LOADED_SYMBOLS = 16 << 20, // of all binaries; further ones stay without
 	LIMIT_SYMBOL_BYTES = 16 << 10, // of one name in a binary; a longer one is cut
 	LIMIT_SYMBOL_NAME_BYTES = 1 << 30, // of all the names in one binary or list
 	LIMIT_MODULES = 65536, // in a kallsyms

@@ -86,6 +86,7 @@ const char *binary_status_name(enum binary_status status)
 		[SYMBOLS_UNSOUGHT] = "named",        [SYMBOLS_FOUND] = "found",
 		[SYMBOLS_STRIPPED] = "stripped",     [SYMBOLS_MISSING] = "missing",
 		[SYMBOLS_MISMATCHED] = "mismatched", [SYMBOLS_UNVERIFIED] = "unverified",
+		[SYMBOLS_OVER_LIMIT] = "over_limit",
 	};
 
 	return names[status];

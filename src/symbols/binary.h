@@ -22,6 +22,7 @@ enum binary_status {
 	SYMBOLS_MISSING,
 	SYMBOLS_MISMATCHED, // there is a file, but it is another build
 	SYMBOLS_UNVERIFIED, // there is a file, but nothing shows that it is the one recorded
+	SYMBOLS_OVER_LIMIT, // other binaries have used up LIMIT_LOADED_SYMBOLS
 };
 
 // A loadable segment.

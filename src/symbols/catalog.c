@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include "base/limits.h"
 #include "symbols/demangle.h"
 
 // "/lib/modules/.../kvm-amd.ko.xz" is the module "kvm_amd"; anything else gives unknown.
@@ -210,7 +211,9 @@ void catalog_load(struct catalog *catalog, struct binary *binary)
 		binary->build_id = binary->kind == BINARY_KERNEL
 					   ? kernel_build_id(catalog)
 					   : recorded_build_id(catalog, binary->path);
-	if (binary->kind == BINARY_KERNEL) {
+	if (catalog->loaded_symbols > LIMIT_LOADED_SYMBOLS) {
+		binary->status = SYMBOLS_OVER_LIMIT;
+	} else if (binary->kind == BINARY_KERNEL) {
 		finder_load_kernel(finder, binary);
 	} else if (binary->kind == BINARY_MODULE) {
 		catalog_load(catalog, catalog->kernel);
@@ -220,6 +223,7 @@ void catalog_load(struct catalog *catalog, struct binary *binary)
 	} else {
 		finder_load_file(finder, binary);
 	}
+	catalog->loaded_symbols += binary->own_symbols.symbols.count;
 }
 
 uint32_t catalog_place_at(struct catalog *catalog, const struct mapping *mapping, uint64_t address)

@@ -26,7 +26,7 @@ struct catalog {
 	struct map places_by_symbol; // one more than the id, by the address of a `struct symbol`
 	struct intern recorded_paths; // of the trace's build ids
 	ARRAY(struct str) recorded_ids;
-	size_t ids_seen;
+	size_t ids_seen, loaded_symbols;
 	struct buffer scratch;
 	struct arena arena;
 };

@@ -2,11 +2,12 @@
 
 #include <setjmp.h>
 
-// libiberty declares an xrealloc of its own, which the demanglers do not use.
+// libiberty declares allocators with the names of ours. The demanglers do not use them.
 #define HAVE_DECL_BASENAME 1
+#define xcalloc iberty_xcalloc
 #define xrealloc iberty_xrealloc
+#define xstrdup iberty_xstrdup
 #include <demangle.h>
-#undef xrealloc
 
 // Back references let a short name expand without bound.
 enum { LONGEST_NAME = 16 << 10 };

@@ -297,7 +297,9 @@ static bool load_jit_map(struct binary *binary, const char *root, struct str pat
 	SCOPED(input) struct input *input = NULL;
 	SCOPED(error) struct error *err = input_open_regular(whole, true, &input);
 
-	if (err || (err = jit_map_read(&binary->own_symbols, input))) {
+	if (!err)
+		err = jit_map_read(&binary->own_symbols, input);
+	if (err) {
 		symbol_table_deinit(&binary->own_symbols);
 		return false;
 	}

@@ -10,8 +10,9 @@ static bool has_build_id(const char *notes_path, struct str id)
 	SCOPED_BUFFER struct buffer notes = {0};
 	SCOPED(error) struct error *err = input_open_regular(notes_path, false, &input);
 
-	return !err && !(err = input_read_all(input, MOST_NOTE_BYTES, &notes)) &&
-	       build_id_equal(id, elf_notes_build_id(buffer_view(&notes), false));
+	if (!err)
+		err = input_read_all(input, MOST_NOTE_BYTES, &notes);
+	return !err && build_id_equal(id, elf_notes_build_id(buffer_view(&notes), false));
 }
 
 static bool is_running(const struct finder *finder, const struct binary *kernel)
@@ -25,7 +26,9 @@ static void read_list(struct kernel_list *list, const char *path)
 	SCOPED(input) struct input *input = NULL;
 	SCOPED(error) struct error *err = input_open_regular(path, true, &input);
 
-	if (!err && !(err = kallsyms_read(&list->symbols, input)))
+	if (!err)
+		err = kallsyms_read(&list->symbols, input);
+	if (!err)
 		list->path = xstrdup(path);
 	else
 		kallsyms_deinit(&list->symbols);
@@ -52,17 +55,20 @@ static const struct kernel_list *cached_list(struct finder *finder, const struct
 	return &finder->cached;
 }
 
-// The recording maps "[kernel.kallsyms]_text", with that symbol's address as the offset. Since
-// Linux 4.20 the mapping ends at `_etext` or `_edata`, which tells one build from another.
+// The recording maps "[kernel.kallsyms]_text", with that symbol's address as the offset. The
+// mapping ends at `_etext` or `_edata`, which tells one build from another; but older perf runs it
+// on to the first module, or to the end of memory.
 static bool relocate(struct binary *kernel, const struct kernel_marks *marks)
 {
 	enum { LARGEST_KERNEL = 256 << 20 };
+	const uint64_t x86_modules_start = 0xffffffffc0000000;
 	const struct mapping *mapping = &kernel->first_mapping;
 	uint64_t mark = str_ends(kernel->path, "_stext") ? marks->stext : marks->text;
 	uint64_t size = mapping->end - mapping->start;
 
 	kernel->bias = mark && mapping->offset ? mark - mapping->offset : 0;
-	if (!mark || !marks->etext || !size || size >= LARGEST_KERNEL)
+	if (!mark || !marks->etext || !size || size >= LARGEST_KERNEL ||
+	    mapping->end >= x86_modules_start)
 		return true;
 	return size == marks->etext - mark || size == marks->edata - mark;
 }

@@ -19,16 +19,16 @@ struct symbolizer;
 // The arguments are those of `finder_init`.
 struct error *symbolizer_create(const char *symfs, const char *kallsyms, struct symbolizer **out)
 	MUST_USE;
-void symbolizer_destroy(struct symbolizer *symbolizer);
+void symbolizer_destroy(struct symbolizer *self);
 DEFINE_SCOPED(symbolizer)
 
-void symbolizer_follow(struct symbolizer *symbolizer, const struct event *ev);
+void symbolizer_follow(struct symbolizer *self, const struct event *ev);
 
 // At least one place. The list is valid until the next call.
-struct place_list symbolizer_resolve(struct symbolizer *symbolizer, const struct trace *trace,
+struct place_list symbolizer_resolve(struct symbolizer *self, const struct trace *trace,
 				     const struct event *ev, const struct sample *sample);
 
-const struct catalog *symbolizer_catalog(const struct symbolizer *symbolizer);
+const struct catalog *symbolizer_catalog(const struct symbolizer *self);
 
 // How many samples had a copy of a stack that we cannot unwind on their architecture.
-int64_t symbolizer_not_unwound(const struct symbolizer *symbolizer);
+int64_t symbolizer_not_unwound(const struct symbolizer *self);

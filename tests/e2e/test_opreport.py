@@ -63,7 +63,8 @@ def test_a_call_graph_counts_each_symbol_once():
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_report_as_people_save_it(encoding):
-    saved = ("My run\n\n" + REPORT.read_text()).replace("\n", "\r\n").encode(encoding)
+    saved = ("My run\n\n" + REPORT.read_text()).replace("\n", "\r\n")
+    saved = saved.replace("  ", " \N{NO-BREAK SPACE}").encode(encoding)
     assert tables("profile", "-", input=saved) == tables("profile", REPORT)
 
 

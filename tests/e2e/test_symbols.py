@@ -16,7 +16,7 @@ CPU_CLOCK = PROFILE / "cpu-clock.data.zst"
 WL_PROF = PROFILE / "binaries" / "wl-prof"
 WL_PROF_ID = "e8232c823f465eebeb17df89f56d0da2f3e28ee4"
 KALLSYMS = unzstd(PROFILE / "cpu-clock.kallsyms.zst").decode()
-MMAP, FORK, KSYMBOL, BUILD_ID, FEATURE = 1, 7, 17, 67, 80
+MMAP, FORK, KSYMBOL, FEATURE = 1, 7, 17, 80
 KERNEL, USER, EXEC = 1, 2, 1 << 13
 
 
@@ -46,8 +46,8 @@ class Samples(PerfData):
         self.tell(MMAP, pid, self.pack("ii3Q", pid, pid, start, length, offset), path, USER)
 
     def sample(self, pid, *chain, space=USER):
-        self.add(SAMPLE, self.pack(f"QiiQIIQQ{len(chain)}Q", chain[0], pid, pid, self.now(), 0, 0, 1,
-                                   len(chain), *chain), space)
+        fixed = self.pack("QiiQIIQ", chain[0], pid, pid, self.now(), 0, 0, 1)
+        self.add(SAMPLE, fixed + self.pack(f"Q{len(chain)}Q", len(chain), *chain), space)
 
     def profile(self, *args):
         flags = 1 << (18 if self.order == "<" else 63 - 18)
@@ -56,7 +56,8 @@ class Samples(PerfData):
         return tables("profile", "-", *args, input=content + b"".join(self.records))
 
     def counts(self, column, *args):
-        return {row[column]: row["samples"] for row in self.profile("--by", column, *args)["profile"]}
+        found = self.profile("--by", column, *args)["profile"]
+        return {row[column]: row["samples"] for row in found}
 
 
 def command(*words):
@@ -185,6 +186,30 @@ def test_kallsyms_of_another_kernel_or_without_addresses_is_not_used():
     assert pick(kernel_profile(other)[0], "binary", "symbol") == ("[kernel.kallsyms]", None)
     hidden = re.sub(r"(?m)^\w+", "0" * 16, KALLSYMS).encode()
     assert "sudo" in run("profile", CPU_CLOCK, "--kallsyms", "-", input=hidden, status=1).err
+
+
+def test_an_older_perf_maps_the_kernel_up_to_its_first_module():
+    text = 0xffffffffb2a00000
+    data = Samples()
+    data.map(-1, text, 0xffffffffc0329000 - text, "[kernel.kallsyms]_text", offset=text)
+    data.sample(5, 0xffffffffb344e8c1, space=KERNEL)
+    assert data.counts("symbol", "--kallsyms", PROFILE / "cpu-clock.kallsyms.zst") == {
+        "native_safe_halt": 1}
+
+
+def test_vmlinux_and_a_module_file_are_moved_to_where_they_were_loaded(tmp_path):
+    (tmp_path / "code.s").write_text(".text\n.globl _text\n_text: .skip 64\nsecond: .skip 64\n")
+    command("gcc", "-c", tmp_path / "code.s", "-o", tmp_path / "my-driver.ko")
+    command("ld", "-e_text", tmp_path / "my-driver.ko", "-o", tmp_path / "vmlinux")
+    text, module = 0xffffffff9a000000, 0xffffffffc0001000
+    data = Samples()
+    data.map(-1, text, 0x1000, "[kernel.kallsyms]_text", offset=text)
+    data.map(-1, module, 0x1000, "/my-driver.ko")
+    data.sample(5, text + 70, space=KERNEL)
+    data.sample(5, module + 70, space=KERNEL)
+    found = data.profile("--symfs", tmp_path)["profile"]
+    assert [pick(row, "binary", "module", "symbol") for row in found] == [
+        ("[kernel.kallsyms]", None, "second"), ("[my_driver]", "my_driver", "second")]
 
 
 def perf_report(recording):

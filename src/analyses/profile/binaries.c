@@ -62,6 +62,7 @@ static void describe_lack(struct buffer *text, const struct usage *usage)
 		[SYMBOLS_MISSING] = "not found",
 		[SYMBOLS_MISMATCHED] = "another build was found",
 		[SYMBOLS_UNVERIFIED] = "recorded elsewhere without a build id",
+		[SYMBOLS_OVER_LIMIT] = "past the limit on symbols",
 	};
 	const struct binary *binary = usage->binary;
 

@@ -7,6 +7,27 @@
 // The widths to which opreport pads a name and a source location.
 enum { NAME_WIDTH = 25, LOCATION_WIDTH = 28 };
 
+// A report that was copied from a web page or a mail is padded with no-break spaces.
+static struct str with_plain_spaces(struct str text, struct buffer *scratch)
+{
+	scratch->length = 0;
+	for (struct str before; str_cut(text, "\xc2\xa0", &before, &text);) {
+		buffer_str(scratch, before);
+		buffer_char(scratch, ' ');
+	}
+	if (!scratch->length)
+		return text;
+	buffer_str(scratch, text);
+	return buffer_view(scratch);
+}
+
+static struct error *next_line(struct opreport *report, struct str *line)
+{
+	TRY(error_in_file(lines_next(&report->lines, line), input_name(report->lines.input)));
+	*line = with_plain_spaces(*line, &report->line);
+	return NULL;
+}
+
 // Takes these words off the text, if they come next in any letter case.
 static bool eat_words(struct str *text, const char *words)
 {
@@ -42,11 +63,11 @@ static size_t parse_header(struct opreport *report, struct str line)
 
 bool opreport_detect(struct str head)
 {
-	SCOPED_BUFFER struct buffer text = {0};
+	SCOPED_BUFFER struct buffer text = {0}, plain = {0};
 	struct opreport layout = {0};
 
 	lines_normalize_head(head, &text);
-	head = buffer_view(&text);
+	head = with_plain_spaces(buffer_view(&text), &plain);
 	for (struct str line; str_split(&head, '\n', &line);)
 		if (parse_header(&layout, line) || eat_words(&line, "Samples on CPU") ||
 		    eat_words(&line, "Profiling through timer") ||
@@ -140,7 +161,7 @@ static struct error *read_preamble(struct opreport *report)
 	for (;;) {
 		struct str line;
 
-		TRY(lines_next(&report->lines, &line));
+		TRY(next_line(report, &line));
 		if (!line.data)
 			return error_remedy(
 				error_create(ERR_BAD_DATA,
@@ -165,6 +186,7 @@ struct error *opreport_init(struct opreport *report, struct input *input, struct
 void opreport_deinit(struct opreport *report)
 {
 	lines_deinit(&report->lines);
+	buffer_deinit(&report->line);
 	free(report->columns.items);
 	free(report->counts);
 	arena_deinit(&report->arena);
@@ -236,8 +258,7 @@ struct error *opreport_next(struct opreport *report, struct opreport_row *row)
 	for (row->counts = NULL;;) {
 		struct str line;
 
-		TRY(error_in_file(lines_next(&report->lines, &line),
-				  input_name(report->lines.input)));
+		TRY(next_line(report, &line));
 		if (!line.data || (report->lines.unterminated && input_damage(report->lines.input)))
 			return NULL;
 		report->is_call_graph |= str_starts(line, "---");

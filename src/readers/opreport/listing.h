@@ -27,6 +27,7 @@ struct opreport {
 
 	struct trace *trace; // borrowed, or NULL
 	struct lines lines;
+	struct buffer line;
 	bool has_vma, has_location, has_image, has_application;
 	bool is_accumulated, is_call_graph;
 	int64_t *counts;

@@ -17,6 +17,7 @@ struct context {
 	struct filter *filter;
 	struct naming *naming;
 	struct result *result;
+	bool only_consulted; // in `create`: only another analysis will see this one's tables
 	bool for_people; // the output is text
 
 	// `create` sets `fields` and `samples` here if it will use them; kinds follow the

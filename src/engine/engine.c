@@ -179,8 +179,10 @@ static struct error *prepare(struct engine *engine, struct result *result)
 	context->model->on_start_context = context->filter;
 	TRY(filter_init(&engine->filter, job->options, &engine->naming));
 	enlist(engine);
-	ARRAY_EACH(running, engine->running)
+	ARRAY_EACH(running, engine->running) {
+		context->only_consulted = !running->wanted;
 		TRY(running->analysis->create(context, &running->self));
+	}
 	TRY(naming_init(&engine->naming, job->options, job->path));
 	tell_of_map(&engine->naming, result);
 	TRY(input_open(job->path, &engine->input));

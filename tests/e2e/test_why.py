@@ -206,3 +206,34 @@ def test_a_real_program_tells_the_same_story(tmp_path):
     assert chain(found)[0] == ("committer", "asleep", "futex")
     assert chain(found)[1][::2] == ("log-writer", "fsync")
     assert "log-writer had been in fsync" in story(found)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_causes_add_up_even_when_the_events_contradict_each_other(seed):
+    rng = random.Random(seed)
+    m = Machine(0, 0, TASKS)
+    running = [0, 0, 0]
+    for us in sorted(rng.randrange(200000) for _ in range(150)):
+        cpu, tid, other = rng.randrange(3), rng.choice(list(TASKS)), rng.randrange(3)
+        what = rng.random()
+        if what < 0.4:
+            prev = running[cpu] if rng.random() < 0.95 else rng.choice(list(TASKS))
+            running[cpu] = rng.choice([0, tid])
+            m.switch(us, cpu, prev, rng.choice("RRSD"), running[cpu])
+        elif what < 0.7:
+            m.wake(us, tid, other, running[cpu], cpu, rng.choice(["sched_waking", "sched_wakeup"]))
+        elif what < 0.8:
+            m.migrate(us, tid, cpu, other)
+        elif what < 0.99:
+            rng.choice([m.irq, m.softirq])(cpu, us, us + rng.randrange(3000))
+        else:
+            m.add(us, cpu, 0, "PERF_RECORD_LOST", "lost 5")
+    for args in ([], ["--state", "blocked"], ["--task", 10, "--at", "100ms"]):
+        found = why(m, *args)
+        (stall,) = found["stall"]
+        if stall["state"] in ("waiting", "running"):
+            assert sum(row["duration_ns"] for row in found["causes"]) == stall["duration_ns"]
+            assert 0 <= (stall["idle_cpu_ns"] or 0) <= stall["duration_ns"]
+        assert all(row["duration_ns"] > 0 for row in found["causes"] + found["antagonists"])
+        assert sum(row["share"] for row in found["antagonists"]) <= 1.000001
+    assert all(row["duration_ns"] > 0 for row in tables("-", input=m.text())["contention"])

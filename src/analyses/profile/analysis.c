@@ -110,6 +110,9 @@ static struct error *profile_create(struct context *context, void **out)
 	struct observer on_cpu = {self, ALL_KINDS, on_event, .ignores_args = true};
 	struct observer off_cpu = {self, KIND(EV_SWITCH), on_switch, .interval = on_interval};
 
+	// The stacks of tracepoints do not tell where the CPU time went.
+	if (context->only_consulted)
+		on_cpu.kinds = KIND(EV_SAMPLE);
 	self->context = context;
 	task_set_init(&self->applications);
 	TRY(choices_init(&self->choices, context->options));

@@ -163,10 +163,11 @@ static struct error *summary_finish(void *self, struct result *result)
 	TRY(context->consult(context, "profile", &profile));
 	if (trace_has(trace, KIND(EV_POLL)))
 		TRY(context->consult(context, "load", &load));
-	if (kvm)
-		find_in_kvm(summary, kvm);
 	if (latency)
 		find_in_latency(summary, latency);
+	summary->latency_findings = summary->findings.count;
+	if (kvm)
+		find_in_kvm(summary, kvm);
 	if (scheduler_coverage(trace).available) {
 		find_in_waits(summary);
 		find_in_load(summary);

@@ -31,7 +31,9 @@ struct summary {
 	struct result *result;
 	int64_t window_ns; // or UNKNOWN
 	ARRAY(struct finding) findings;
-	size_t pair_findings; // how many of them the rules for pairs raised
+	size_t latency_findings; // the first so many come from `latency`
+	int64_t idle_ns; // of all CPUs
+	int32_t idlest[2]; // or NO_ID
 	ARRAY(bool) explained; // by task index: a finding accounts for its waits
 	struct buffer text; // of the finding that is being written
 };
@@ -89,8 +91,8 @@ static inline const struct task *task_at(const struct summary *summary, uint32_t
 const struct task *say_culprits(struct summary *summary, const struct waiter *waiter);
 
 // The rules, in the order in which they must run: later ones leave out what earlier ones explain.
-void find_in_kvm(struct summary *summary, const struct result *kvm);
 void find_in_latency(struct summary *summary, const struct result *latency);
+void find_in_kvm(struct summary *summary, const struct result *kvm);
 void find_in_waits(struct summary *summary);
 void find_in_load(struct summary *summary);
 void find_in_profile(struct summary *summary, const struct result *profile);

@@ -26,29 +26,43 @@ static const struct waiter *chosen_waiter(struct summary *summary, const struct 
 		       : NULL;
 }
 
+static int64_t idle_ns_of(const struct summary *summary, int32_t cpu)
+{
+	return contention_cpu(summary->contention, cpu).idle_ns;
+}
+
+static void find_idlest_cpus(struct summary *summary)
+{
+	int32_t *idlest = summary->idlest;
+
+	idlest[0] = idlest[1] = NO_ID;
+	for (int32_t cpu = 0; (size_t)cpu < summary->context->model->cpus.count; cpu++) {
+		int64_t ns = idle_ns_of(summary, cpu);
+
+		accumulate(&summary->idle_ns, ns);
+		if (ns > idle_ns_of(summary, idlest[0])) {
+			idlest[1] = idlest[0];
+			idlest[0] = cpu;
+		} else if (ns > idle_ns_of(summary, idlest[1])) {
+			idlest[1] = cpu;
+		}
+	}
+}
+
 // Says so if another CPU was idle for most of a task's waits, and returns whether one was.
 static bool say_idle_cpus(struct summary *summary, const struct waiter *waiter, int32_t own)
 {
 	const struct model *model = summary->context->model;
-	int64_t idle_ns = 0, idlest_ns = 0;
-	int32_t idlest = NO_ID;
+	int32_t idlest = summary->idlest[summary->idlest[0] == own];
+	int64_t idle_ns = summary->idle_ns - idle_ns_of(summary, own);
 
-	for (int32_t cpu = 0; (size_t)cpu < model->cpus.count; cpu++) {
-		int64_t ns = cpu == own ? 0 : contention_cpu(summary->contention, cpu).idle_ns;
-
-		accumulate(&idle_ns, ns);
-		if (ns > idlest_ns) {
-			idlest_ns = ns;
-			idlest = cpu;
-		}
-	}
 	// One pass cannot know that a CPU's silence will last to the end, and so be unknown time.
 	idle_ns = MIN(idle_ns, waiter->spare_ns);
-	if (!trace_shows_idle_cpus(model) || idle_ns <= waiter->wait_ns / 2)
+	if (model->trace->scope == SCOPE_TASKS || idle_ns <= waiter->wait_ns / 2)
 		return false;
 	SAY(summary, ", although another CPU was idle for %s of that time (CPU %d was %s idle)",
 	    phrase_percent(idle_ns, waiter->wait_ns).text, idlest,
-	    phrase_percent(idlest_ns, summary->window_ns).text);
+	    phrase_percent(idle_ns_of(summary, idlest), summary->window_ns).text);
 	return true;
 }
 
@@ -199,8 +213,7 @@ static bool find_starved(struct summary *summary, const struct task *task,
 // Whether a finding about an interrupt, a syscall or a lock is about this time already.
 static bool is_covered(const struct summary *summary, const struct interval *stall)
 {
-	// Those findings come first, and there are no more of them than rows of `latency`.
-	for (size_t i = 0; i < summary->pair_findings; i++) {
+	for (size_t i = 0; i < summary->latency_findings; i++) {
 		const struct finding *finding = &summary->findings.items[i];
 
 		if (finding->start_ns != UNKNOWN &&
@@ -272,7 +285,7 @@ static void find_long_blocked(struct summary *summary, const struct task *task)
 
 void find_in_waits(struct summary *summary)
 {
-	summary->pair_findings = summary->findings.count;
+	find_idlest_cpus(summary);
 	find_realtime_hogs(summary);
 	ARRAY_EACH(each, summary->context->model->tasks.all) {
 		const struct task *task = *each;

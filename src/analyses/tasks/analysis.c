@@ -95,6 +95,7 @@ struct report {
 static struct error *tasks_create(struct context *context, void **self)
 {
 	task_collector_init(*self = NEW(struct task_collector), context);
+	task_collector_add_runtime(*self);
 	return NULL;
 }
 

@@ -115,9 +115,13 @@ void task_collector_init(struct task_collector *collector, struct context *conte
 		.context = context,
 		.follows_successors = filter_chooses_tasks(context->filter),
 	};
-	model_observe(context->model,
-		      &(struct observer){collector, .kinds = KIND(EV_RUNTIME), .event = on_runtime,
-					 .interval = on_interval});
+	model_observe(context->model, &(struct observer){collector, .interval = on_interval});
+}
+
+void task_collector_add_runtime(struct task_collector *collector)
+{
+	model_observe(collector->context->model,
+		      &(struct observer){collector, KIND(EV_RUNTIME), on_runtime});
 }
 
 void task_collector_deinit(struct task_collector *collector)

@@ -381,8 +381,9 @@ const struct waiter *contention_of(struct contention *self, const struct task *t
 {
 	struct waiter *waiter = ARRAY_AT(self->waiters, task->index);
 
-	if (!waiter)
-		return NULL;
+	if (!waiter || waiter->sorted)
+		return waiter;
+	waiter->sorted = true;
 	sort_items(waiter->charges.items, waiter->charges.count, sizeof(struct charge),
 		   compare_charges);
 	while (waiter->charges.count && !waiter->charges.items[waiter->charges.count - 1].ns)

@@ -40,6 +40,7 @@ struct waiter {
 	uint32_t wait, place;
 	int32_t cpu; // whose queue holds it, or NO_ID
 	bool charged; // in the present wait
+	bool sorted;
 };
 
 // One CPU, within the filter's window.

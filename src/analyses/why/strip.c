@@ -1,6 +1,7 @@
 #include "analyses/why/strip.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 
 struct strip_scale strip_scale_over(int64_t start_ns, int64_t end_ns)
 {
@@ -11,9 +12,9 @@ struct strip_scale strip_scale_over(int64_t start_ns, int64_t end_ns)
 static void vote(struct strip_cell *cell, uint32_t filler, int64_t ns)
 {
 	if (filler == STRIP_INTERRUPT) {
-		cell->interrupt_ns += ns;
+		accumulate(&cell->interrupt_ns, ns);
 	} else if (filler == cell->filler) {
-		cell->lead_ns += ns;
+		accumulate(&cell->lead_ns, ns);
 	} else if (ns < cell->lead_ns) {
 		cell->lead_ns -= ns;
 	} else {

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -53,34 +54,49 @@ int child_start(struct child *child, const struct child_setup *setup)
 				 POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
 					 (setup->own_group ? POSIX_SPAWN_SETPGROUP : 0));
 
+	int64_t started_ns = clock_ns(CLOCK_MONOTONIC);
 	int failure = posix_spawnp(&pid, setup->argv[0], &actions, &attributes,
 				   (char *const *)setup->argv, environment);
 
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	if (!failure)
-		*child = (struct child){.pid = pid};
+		*child = (struct child){.pid = pid, .started_ns = started_ns};
 	return failure;
 }
 
 struct error *child_start_command(struct child *child, const char *const *argv, bool hides_secrets)
 {
-	int failure =
-		child_start(child, &(struct child_setup){argv, .hides_secrets = hides_secrets});
+	return child_start_command_with(
+		child, &(struct child_setup){argv, .hides_secrets = hides_secrets});
+}
+
+struct error *child_start_command_with(struct child *child, const struct child_setup *setup)
+{
+	int failure = child_start(child, setup);
 
 	if (!failure)
 		return NULL;
 	return error_remedy(
-		error_create(ERR_SYSTEM, "cannot run '%s': %s", argv[0], strerror(failure)),
+		error_create(ERR_SYSTEM, "cannot run '%s': %s", setup->argv[0], strerror(failure)),
 		"Give a program and its arguments as separate words. For a shell's syntax, write: "
 		"-- sh -c '...'");
 }
 
+static int64_t ns_of(struct timeval time)
+{
+	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
+}
+
 static bool child_reap(struct child *child)
 {
+	struct rusage usage = {0};
 	int status = 0;
 
-	if (child->pid && !child->ended && waitpid(child->pid, &status, WNOHANG)) {
+	if (child->pid && !child->ended && wait4(child->pid, &status, WNOHANG, &usage)) {
+		child->real_ns = clock_ns(CLOCK_MONOTONIC) - child->started_ns;
+		child->user_ns = ns_of(usage.ru_utime);
+		child->system_ns = ns_of(usage.ru_stime);
 		child->ended = true;
 		child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 		child->exit_status = child->signal ? 128 + child->signal : WEXITSTATUS(status);

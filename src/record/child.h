@@ -18,6 +18,8 @@ struct child {
 	pid_t pid;
 	bool ended;
 	int exit_status, signal; // once it has ended; a signal makes the status 128 + its number
+	int64_t started_ns; // on the monotonic clock
+	int64_t real_ns, user_ns, system_ns; // once it has ended, with the children that it awaited
 };
 
 // Returns an errno. The child starts with no signal blocked.
@@ -25,6 +27,8 @@ int child_start(struct child *child, const struct child_setup *setup) MUST_USE;
 
 // The same for the user's own command, with a message.
 struct error *child_start_command(struct child *child, const char *const *argv, bool hides_secrets)
+	MUST_USE;
+struct error *child_start_command_with(struct child *child, const struct child_setup *setup)
 	MUST_USE;
 
 // Whether it has ended, after waiting for that for up to `patience_ns`.

@@ -183,7 +183,10 @@ static struct error *record_until_the_end(struct session *self)
 	int64_t end_ns = job->duration_ns ? job->duration_ns : INT64_MAX;
 
 	if (job->command)
-		TRY(child_start_command(&self->outcome->command, job->command, job->hides_secrets));
+		TRY(child_start_command_with(
+			&self->outcome->command,
+			&(struct child_setup){job->command, job->streams,
+					      .hides_secrets = job->hides_secrets}));
 	for (int64_t now_ns = 0; now_ns < end_ns && goes_on(self);
 	     now_ns = clock_ns(CLOCK_MONOTONIC) - start_ns) {
 		if (now_ns < tick_ns) {

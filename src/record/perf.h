@@ -12,6 +12,7 @@ struct perf_job {
 	// Recording ends with the first of these, or with SIGINT, SIGTERM or SIGHUP.
 	int64_t duration_ns; // 0 for no limit
 	const char *const *command; // ending in NULL; may be NULL. It starts once events are on
+	const int *streams; // the command's; NULL for ours
 	bool hides_secrets; // from the command; perf never sees them. See `child_setup`
 
 	// Called once events are on, and then every second. May be NULL.

@@ -1,8 +1,10 @@
 #include "compat/common/files.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/limits.h"
 #include "base/lines.h"
@@ -67,9 +69,7 @@ struct error *config_read(const char *path, struct error *(*take)(void *self, st
 	SCOPED(input) struct input *input = NULL;
 	CLEANUP(lines_deinit) struct lines lines = {0};
 
-	TRY(input_open(path, &input));
-	if (input_is_folder(input))
-		return error_in_file(error_create(ERR_BAD_DATA, "it is a folder"), path);
+	TRY(input_open_regular(path, true, &input));
 	lines_init(&lines, input);
 	return error_in_file(take_lines(&lines, take, self), path);
 }
@@ -84,4 +84,13 @@ bool config_split(struct str line, struct str *key, struct str *value)
 		return true;
 	}
 	return false;
+}
+
+struct error *output_create_inside(const char *path, struct output **out)
+{
+	struct stat status;
+
+	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode) && unlink(path) != 0)
+		return error_system(errno, path, "replace");
+	return output_create(path, out);
 }

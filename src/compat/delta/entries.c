@@ -209,5 +209,5 @@ struct error *delta_create(const char *folder, const char *name, const char *inp
 	SCOPED_FREE char *path = path_join(folder, name);
 
 	TRY(output_spare_input(path, input));
-	return output_create(path, out);
+	return *folder ? output_create_inside(path, out) : output_create(path, out);
 }

@@ -67,6 +67,7 @@ struct error *entries_write_metric_files(struct entries *entries, const char *fo
 // The exact decimal, with at least one digit after the point. UNKNOWN writes nothing.
 void write_decimal(struct buffer *out, int64_t ns, enum delta_unit unit);
 
-// Opens a result. It is an error if that would replace the input.
+// Opens a result; an empty folder means that the user chose the name. It is an error if that would
+// replace the input.
 struct error *delta_create(const char *folder, const char *name, const char *input,
 			   struct output **out) MUST_USE;

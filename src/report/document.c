@@ -26,7 +26,7 @@ static void write_run(struct buffer *out, const struct report_run *run)
 	buffer_text(out, ",\"warnings\":");
 	write_sentences(out, &run->result.warnings);
 	buffer_text(out, ",\"tables\":");
-	page_tables_write(out, &run->result, room);
+	page_tables_write(out, &run->result, run->is_whole ? UINT32_MAX : room);
 	buffer_text(out, ",\n\"series\":");
 	buffer_write(out, run->series.data, run->series.length);
 	buffer_text(out, ",\n\"comparison\":{\"remarks\":");
@@ -110,4 +110,14 @@ void document_write(struct buffer *out, const struct report_request *request,
 	buffer_text(out, "</script>\n<script>");
 	buffer_text(out, (const char *)page_script);
 	buffer_text(out, "</script>\n</body>\n</html>\n");
+}
+
+void document_write_tables(struct buffer *out, const char *title, const struct result *result)
+{
+	struct report_run run = {str_from(title), *result, .is_whole = true};
+
+	buffer_text(&run.series, "null");
+	document_write(out, &(struct report_request){.title = title},
+		       &(report_run_list){&run, 1, 1});
+	buffer_deinit(&run.series);
 }

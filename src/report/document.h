@@ -8,9 +8,13 @@ struct report_run {
 	struct result result;
 	struct buffer series; // JSON; see capture.h
 	struct result comparison; // of the first run with this one
+	bool is_whole; // its tables are not cut to fit
 };
 
 typedef ARRAY(struct report_run) report_run_list;
 
 void document_write(struct buffer *out, const struct report_request *request,
 		    const report_run_list *runs);
+
+// A page of tables that the caller has made and bounded, which the views know by their names.
+void document_write_tables(struct buffer *out, const char *title, const struct result *result);

@@ -14,7 +14,7 @@ static void check_export(const char *path)
 	SCOPED_BUFFER struct buffer cdict = {0};
 	struct job job = {.path = path,
 			  .analyses = (const struct analysis *const[]){&cdict_capture, NULL},
-			  .argument = &cdict};
+			  .argument = &(struct cdict_request){&cdict}};
 	SCOPED(error) struct error *err = engine_run(&job, &result);
 
 	if (err)

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "model/exit_reasons.h"
 #include "readers/cdict/writer.h"
+#include "trace/sample.h"
 
 struct thread {
 	int64_t runtime_ns; // since it last left a CPU
@@ -12,6 +13,7 @@ struct thread {
 
 struct capture {
 	struct context *context;
+	struct cdict_request *request;
 	struct error *failure;
 
 	// Only at the end is it certain that a trace has no sched_stat_runtime. So until the first
@@ -44,6 +46,8 @@ static struct cdict_cell label_cell(const struct capture *self, const struct tas
 {
 	struct str label = naming_label(self->context->naming, task);
 
+	if (self->request->rename && !name_map_find(&self->context->naming->map, task->tid))
+		label = self->request->rename(self->request->context, task->tid, label);
 	return cdict_text(label.data ? label : STR(""));
 }
 
@@ -238,9 +242,15 @@ static void on_kvm(struct capture *self, const struct event *ev)
 static void on_event(void *state, const struct event *ev)
 {
 	struct capture *self = state;
+	struct sample sample;
 
 	if (ev->flags & EVENT_UNTIMED)
 		return;
+	if (self->request->skips_guest_samples && event_sample(ev, &sample) &&
+	    sample.space == SPACE_GUEST) {
+		self->request->skipped_samples++;
+		return;
+	}
 	if (ev->kind == EV_RUNTIME)
 		on_runtime(self, ev);
 	else if (ev->kind == EV_STAT_SLEEP || ev->kind == EV_STAT_IOWAIT)
@@ -265,6 +275,8 @@ static struct error *create(struct context *context, void **state)
 	struct capture *self = *state = NEW(struct capture);
 
 	self->context = context;
+	self->request = context->argument;
+	context->request.samples |= self->request->skips_guest_samples;
 	self->start_us = UNKNOWN;
 	model_observe(context->model, &(struct observer){.self = self,
 							 .kinds = row_kinds | KIND(EV_RUNTIME),
@@ -285,7 +297,8 @@ static struct error *finish(void *state, struct result *result)
 			    format_count(self->unknown_reasons).text);
 	result_remark(result, "wrote %s row%s", format_count(writer->rows).text,
 		      plural(writer->rows));
-	return cdict_writer_finish(writer, self->context->argument);
+	self->request->is_written = true;
+	return cdict_writer_finish(writer, self->request->out);
 }
 
 static void destroy(void *state)

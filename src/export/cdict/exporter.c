@@ -9,7 +9,7 @@ static struct error *run(struct job job, const char *path, struct result *result
 
 	TRY(output_create(path, &output));
 	job.analyses = (const struct analysis *const[]){&cdict_capture, NULL};
-	job.argument = &output->buffer;
+	job.argument = &(struct cdict_request){&output->buffer};
 	TRY(engine_run(&job, result));
 	return output_commit(output);
 }

@@ -5,6 +5,8 @@ import { kvm } from "./kvm";
 import { latency } from "./latency";
 import { load } from "./load";
 import { overview } from "./overview";
+import { perfmapViews } from "./perfmap";
+import { perfmapHeat } from "./perfmap-heat";
 import { profile } from "./profile";
 import { tasks } from "./tasks";
 import { timeline } from "./timeline";
@@ -22,4 +24,6 @@ export const VIEWS: View[] = [
 	latency,
 	profile,
 	load,
+	...perfmapViews,
+	perfmapHeat,
 ];

@@ -82,7 +82,7 @@ function cpusCard(run: Run): Child {
 	);
 }
 
-function warnings(run: Run): Child {
+export function warnings(run: Run): Child {
 	return (
 		run.warnings.length > 0 &&
 		el(
@@ -122,7 +122,7 @@ function lacksCard(run: Run): Child {
 export const overview: View = {
 	id: "overview",
 	title: "Overview",
-	hasData: () => true,
+	hasData: ({ run }) => !run.holds("window"),
 	draw: ({ run }) => [
 		healthTiles(run),
 		warnings(run),

@@ -1,0 +1,12 @@
+// The tables of perfmap's pages, which web/src/views/perfmap.ts draws. They follow perfwhiz's
+// arithmetic, so that its users find their numbers again.
+#pragma once
+
+#include "compat/perfwhiz/survey.h"
+#include "table/result.h"
+
+// Each adds tables and warnings, and returns false if no chosen task has anything to draw.
+bool dashboard_tabulate(const survey_list *surveys, const struct survey_request *request,
+			struct result *result);
+bool heat_maps_tabulate(const struct survey *survey, const struct survey_request *request,
+			struct result *result);

@@ -122,7 +122,7 @@ function lacksCard(run: Run): Child {
 export const overview: View = {
 	id: "overview",
 	title: "Overview",
-	hasData: ({ run }) => !run.holds("window"),
+	hasData: ({ run }) => !run.table("window"),
 	draw: ({ run }) => [
 		healthTiles(run),
 		warnings(run),

@@ -34,7 +34,14 @@ function readPoints(run: Run): Table {
 	const all = Object.entries(types).map(
 		([name, type]) => ({ name, type, rank: 1, heading: null }) as Column,
 	);
-	return { name: "points", title: "Points, in µs", total: rows.length, columns: all, rows };
+	return {
+		name: "points",
+		title: "Points, in µs",
+		whenEmpty: null,
+		total: rows.length,
+		columns: all,
+		rows,
+	};
 }
 
 function dotsOf(rows: Row[], event: string, name: string, colour: string): Dot[] {

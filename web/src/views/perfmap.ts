@@ -100,7 +100,14 @@ function exitMatrix(counts: Row[]): Table {
 		heading: name,
 	});
 	const all = ["task", "total", ...reasons].map(column);
-	return { name: "exit_counts", title: "Counts", total: rows.length, columns: all, rows };
+	return {
+		name: "exit_counts",
+		title: "Counts",
+		whenEmpty: null,
+		total: rows.length,
+		columns: all,
+		rows,
+	};
 }
 
 const exits: View = {

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/limits.h"
 
@@ -11,6 +12,7 @@ struct inflater {
 	z_stream zlib;
 	ZSTD_DStream *zstd; // NULL for zlib
 	uint64_t taken, produced;
+	bool wants_huge_window;
 	bool complete;
 };
 
@@ -49,6 +51,8 @@ static const char *run_zstd(struct inflater *inflater, ZSTD_inBuffer *in, ZSTD_o
 {
 	size_t result = ZSTD_decompressStream(inflater->zstd, out, in);
 
+	inflater->wants_huge_window =
+		ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge;
 	if (ZSTD_isError(result))
 		return ZSTD_getErrorName(result);
 	if (in->pos || out->pos)
@@ -95,6 +99,11 @@ struct error *inflater_run(struct inflater *inflater, struct str *packed, void *
 	*wrote = out.pos;
 	inflater->taken += in.pos;
 	inflater->produced += out.pos;
+	if (inflater->wants_huge_window)
+		return error_remedy(
+			error_create(ERR_BAD_DATA,
+				     "it needs a zstd window of over 128 MB, which is the limit"),
+			"If you trust it, unpack it first: zstd -d --long=31");
 	if (inflater_hit_limit(inflater))
 		return error_remedy(error_create(ERR_BAD_DATA,
 						 "it unpacks to over %d times its size, which no "
@@ -113,6 +122,7 @@ bool inflater_is_complete(const struct inflater *inflater)
 
 bool inflater_hit_limit(const struct inflater *inflater)
 {
-	return inflater->produced > LIMIT_COMPRESSION_ALLOWANCE &&
-	       inflater->produced / LIMIT_COMPRESSION_RATIO > inflater->taken;
+	return inflater->wants_huge_window ||
+	       (inflater->produced > LIMIT_COMPRESSION_ALLOWANCE &&
+		inflater->produced / LIMIT_COMPRESSION_RATIO > inflater->taken);
 }

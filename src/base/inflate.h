@@ -28,5 +28,5 @@ struct error *inflater_run(struct inflater *inflater, struct str *packed, void *
 // Whether the input so far ended where a stream does.
 bool inflater_is_complete(const struct inflater *inflater);
 
-// Whether the last failure was the limit on expansion, and not damage.
+// Whether the last failure was a limit, on expansion or on the window, and not damage.
 bool inflater_hit_limit(const struct inflater *inflater);

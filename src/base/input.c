@@ -78,13 +78,28 @@ int read_all_at(int fd, uint64_t offset, void *into, size_t count, size_t *got)
 	return 0;
 }
 
+// An early end does not prove it: the files of /sys claim a page, whatever they hold.
+static bool has_shrunk(const struct input *input)
+{
+	struct stat status;
+
+	return !fstat(input->fd, &status) && (uint64_t)status.st_size < input->base + input->size;
+}
+
 struct error *input_read_at(const struct input *input, uint64_t offset, void *into, size_t count,
 			    size_t *got)
 {
 	int failure =
 		read_all_at(input->fd, MIN(offset, INT64_MAX) + input->base, into, count, got);
 
-	return failure ? error_system(failure, input_name(input), "read") : NULL;
+	if (failure)
+		return error_system(failure, input_name(input), "read");
+	if (*got < count && has_shrunk(input))
+		return error_remedy(
+			error_in_file(error_create(ERR_SYSTEM, "it shrank while it was read"),
+				      input_name(input)),
+			"Wait until the recording has finished, or work on a copy.");
+	return NULL;
 }
 
 // The file's own bytes, compressed or not.

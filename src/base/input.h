@@ -1,6 +1,6 @@
 // A file, a folder or stdin, with gzip and zstd unwrapped. Every input is opened through here.
 //
-// A file that shrinks while it is read just ends early. Errors name the input.
+// Reading past the new end of a file that has shrunk is an error. Errors name the input.
 #pragma once
 
 #include "base/buffer.h"

@@ -18,5 +18,5 @@ enum {
 	LIMIT_MODULES = 65536, // in a kallsyms
 	LIMIT_METADATA_BYTES = 64 << 20, // any description that must be held in memory whole
 	LIMIT_COMPRESSION_RATIO = 1000, // once the output is past the allowance
-	LIMIT_COMPRESSION_ALLOWANCE = 64 << 20,
+	LIMIT_COMPRESSION_ALLOWANCE = 16 << 20, // little enough to be read well within a second
 };

@@ -17,8 +17,9 @@ void kernel_marks_note(struct kernel_marks *marks, struct str name, uint64_t add
 
 static struct error *too_many_symbols(const struct lines *lines)
 {
-	return error_at_line(lines->number, "it has more symbols than the limit of %d, or %d MB",
-			     LIMIT_SYMBOLS, LIMIT_SYMBOL_NAME_BYTES >> 20);
+	return error_at_line(lines->number,
+			     "it is past the limit of %d symbols, %d modules or %d MB",
+			     LIMIT_SYMBOLS, LIMIT_MODULES, LIMIT_SYMBOL_NAME_BYTES >> 20);
 }
 
 struct kallsyms_line {

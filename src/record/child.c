@@ -13,6 +13,8 @@ static bool is_secret(const char *variable)
 {
 	struct str name = {variable, strcspn(variable, "=")};
 
+	if (str_is(name, "OS_AUTH_URL"))
+		return strchr(variable, '@'); // https://USER:PASSWORD@HOST
 	return str_starts(name, "OS_") &&
 	       (str_contains(name, "PASS") || str_contains(name, "SECRET") ||
 		str_contains(name, "TOKEN"));

@@ -21,6 +21,9 @@
 
 enum { MESSAGE_BYTES = 4096, MESSAGE_LINES = 4, LARGEST_BUFFER_MB = 1024 };
 
+// What `cat` echoes. A script that wraps perf may print things too, but not this.
+#define CALL "\x06"
+
 struct session {
 	const struct perf_job *job;
 	struct perf_outcome *outcome;
@@ -70,7 +73,7 @@ static struct error *session_init(struct session *self, const struct perf_job *j
 	self->signals = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
 	self->messages = memfd_create("perf", MFD_CLOEXEC);
 	if (self->signals < 0 || self->messages < 0 || pipe2(self->to_cat, O_CLOEXEC) ||
-	    pipe2(self->from_cat, O_CLOEXEC) || write(self->to_cat[1], "\n", 1) != 1)
+	    pipe2(self->from_cat, O_CLOEXEC) || write(self->to_cat[1], CALL "\n", 2) != 2)
 		return error_system(errno, NULL, "prepare to run perf");
 	TRY(recording_check_path(job->path));
 
@@ -158,10 +161,12 @@ static bool await_news(struct session *self, int64_t timeout_ns)
 	take_signals(self);
 	if (!watched[1].revents)
 		return false;
-	if (read(self->from_cat[0], echo, sizeof(echo)) > 0)
-		return true;
-	close_fd(&self->from_cat[0]);
-	return false;
+
+	ssize_t got = read(self->from_cat[0], echo, sizeof(echo));
+
+	if (got <= 0)
+		close_fd(&self->from_cat[0]);
+	return got > 0 && str_contains((struct str){echo, (size_t)got}, CALL);
 }
 
 static bool goes_on(struct session *self)
@@ -176,6 +181,10 @@ static struct error *record_until_the_end(struct session *self)
 
 	while (goes_on(self) && !await_news(self, NS_PER_S))
 		continue;
+	if (self->outcome->signal && !child_await(&self->perf, 0)) {
+		kill(-self->perf.pid, SIGINT);
+		return error_create(ERR_SYSTEM, "interrupted before the recording began");
+	}
 	if (!goes_on(self))
 		return NULL;
 
@@ -201,7 +210,7 @@ static struct error *record_until_the_end(struct session *self)
 }
 
 // perf may need a while to write its last buffers and the formats, without which the events cannot
-// be read. Impatience does not stop it, but SIGTERM or SIGINT ten times over does.
+// be read. So a second Ctrl-C does not stop it; for a perf that hangs, the tenth does.
 static void finish_perf(struct session *self)
 {
 	int signal = self->outcome->signal, presses = 0;

@@ -133,6 +133,18 @@ static int by_name_and_tid(const void *left, const void *right)
 	return order ? order : COMPARE(a->tid, b->tid);
 }
 
+// Any user can choose a VM's name. With a line break in it, it could make the whole file look as if
+// it had another separator.
+static void write_cell(struct buffer *out, struct str text)
+{
+	SCOPED_BUFFER struct buffer line = {0};
+
+	for (size_t i = 0; i < text.length; i++)
+		buffer_char(&line, (char)((unsigned char)text.data[i] < ' ' ? ' ' : text.data[i]));
+	buffer_char(out, ',');
+	escape_csv(out, buffer_view(&line));
+}
+
 static void write_row(struct buffer *out, const struct vm_thread *thread, bool is_ambiguous)
 {
 	SCOPED_BUFFER struct buffer name = {0};
@@ -152,10 +164,8 @@ static void write_row(struct buffer *out, const struct vm_thread *thread, bool i
 				    thread->libvirt_name};
 
 	buffer_int(out, thread->tid);
-	for (size_t i = 0; i < COUNT_OF(cells); i++) {
-		buffer_char(out, ',');
-		escape_csv(out, cells[i]);
-	}
+	for (size_t i = 0; i < COUNT_OF(cells); i++)
+		write_cell(out, cells[i]);
 	buffer_char(out, '\n');
 }
 

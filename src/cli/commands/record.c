@@ -265,6 +265,8 @@ static struct error *run(struct invocation *call)
 
 	report_command(&self);
 	TRY(err);
+	if (self.job.command && !self.outcome.command.pid)
+		console_warn("perf ended at once, so %s was not run", self.job.command[0]);
 	recording_give_to_sudoer(self.job.path);
 	report_file(&self);
 	scan_for_vms(&self);

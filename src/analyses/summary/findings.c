@@ -87,7 +87,9 @@ const struct task *say_culprits(struct summary *summary, const struct waiter *wa
 	for (size_t i = 0; i < count; i++) {
 		const struct charge *charge = &waiter->charges.items[i];
 
-		SAY(summary, i ? " and %s behind %s" : ", %s of it behind %s",
+		SAY(summary, i ? " and %s%s behind %s" : ", %s%s of it behind %s",
+		    waiter->charges_are_partial && charge->ns >= waiter->wait_ns / 100 ? "at least "
+										       : "",
 		    phrase_percent(charge->ns, waiter->wait_ns).text,
 		    phrase_task(summary->context, task_at(summary, charge->culprit)).text);
 	}

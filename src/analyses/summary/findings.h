@@ -95,4 +95,4 @@ void find_in_latency(struct summary *summary, const struct result *latency);
 void find_in_kvm(struct summary *summary, const struct result *kvm);
 void find_in_waits(struct summary *summary);
 void find_in_load(struct summary *summary);
-void find_in_profile(struct summary *summary, const struct result *profile);
+void find_in_profile(struct summary *summary, const struct result *result);

@@ -68,7 +68,7 @@ static void say_cpu_use(struct summary *summary)
 	if (known_ns < all_ns - all_ns / 10)
 		SAY(summary, " and %s idle; the rest is unknown",
 		    phrase_percent(known_ns - busy_ns, all_ns).text);
-	else if (least != most)
+	else if (most_ns - least_ns > summary->window_ns / 50)
 		SAY(summary, ", from %s (CPU %d) to %s (CPU %d)",
 		    phrase_percent(least_ns, summary->window_ns).text, least,
 		    phrase_percent(most_ns, summary->window_ns).text, most);

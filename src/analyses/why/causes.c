@@ -58,12 +58,14 @@ void causes_advance(struct causes *causes, int64_t time_ns, const struct pair_na
 
 void causes_move(struct causes *causes, int32_t cpu)
 {
-	if (cpu == causes->queue || cpu == NO_ID)
+	if (cpu == causes->queue || cpu < 0)
 		return;
 	if (causes->queue != NO_ID)
 		causes->visits.items[causes->queue].left_ns = causes->counted_ns;
 
-	struct visit *visit = &ARRAY_AT(causes->visits, causes->queue = cpu);
+	causes->queue = cpu;
+
+	struct visit *visit = &ARRAY_AT(causes->visits, cpu);
 
 	visit->queued = true;
 	visit->joined_ns = causes->counted_ns;

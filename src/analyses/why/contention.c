@@ -89,7 +89,12 @@ static struct charge *charge_of(struct contention *self, struct waiter *waiter, 
 			return &waiter->charges.items[*place - 1];
 		*place = (uint32_t)waiter->charges.count + 1;
 	} else if (waiter->charges.count == CONTENTION_CULPRITS) {
-		return place_among(waiter->charges.items, CONTENTION_CULPRITS, culprit);
+		struct charge *charge =
+			place_among(waiter->charges.items, CONTENTION_CULPRITS, culprit);
+
+		waiter->charges_are_partial |=
+			charge->doubt_ns >= waiter->wait_ns / 100 && charge->doubt_ns;
+		return charge;
 	} else {
 		ARRAY_EACH(charge, waiter->charges)
 			if (charge->culprit == culprit)
@@ -115,17 +120,27 @@ static inline void add_behind(struct waiter *waiter, struct clocks now, int64_t 
 	waiter->in_wait_spare_ns += MIN(MAX(now.idle_ns - waiter->settled.idle_ns, 0), ns);
 }
 
-// Charges the spans of an unfinished round, to a waiter that was there when it began.
+// Only the heaviest of the round is charged, and any other that took a quarter of it.
+static void charge_round(struct contention *self, const struct queue *queue, struct waiter *waiter)
+{
+	const struct charge *round = queue->round, *heaviest = round;
+
+	for (const struct charge *each = round; each < round + ROUND_CULPRITS; each++)
+		if (each->ns > heaviest->ns)
+			heaviest = each;
+	for (const struct charge *each = round; each < round + ROUND_CULPRITS; each++)
+		if (each->ns && (each == heaviest || each->ns >= queue->round_busy_ns / 4))
+			add_charge(self, waiter, each->culprit, each->ns);
+}
+
+// Settles the spans of an unfinished round. A waiter that came during it charges nobody.
 static void settle_round(struct contention *self, struct queue *queue, struct waiter *waiter)
 {
 	if (waiter->settled.time_ns >= queue->span_start.time_ns)
 		return;
-	if (waiter->settled.time_ns <= queue->round_start.time_ns) {
-		for (struct charge *each = queue->round; each < queue->round + ROUND_CULPRITS;
-		     each++)
-			if (each->ns)
-				add_charge(self, waiter, each->culprit, each->ns);
-	}
+	if (waiter->settled.time_ns <= queue->round_start.time_ns)
+		charge_round(self, queue, waiter);
+	waiter->charges_are_partial = true;
 	add_behind(waiter, queue->span_start,
 		   MIN(task_time(waiter->settled, queue->span_start), queue->round_busy_ns));
 	waiter->settled = queue->span_start;
@@ -152,8 +167,6 @@ static inline void settle(struct contention *self, struct queue *queue, struct w
 // Returns whether the round goes on.
 static bool extend_round(struct queue *queue, const struct task *holder, struct clocks now)
 {
-	if (queue->round_spans >= queue->waiters.count / ROUND_DIVISOR)
-		return false;
 	if (!queue->round_spans++) {
 		memset(queue->round, 0, sizeof(queue->round));
 		queue->round_start = queue->span_start;
@@ -165,7 +178,8 @@ static bool extend_round(struct queue *queue, const struct task *holder, struct 
 		place_among(queue->round, ROUND_CULPRITS, holder->index)->ns += ns;
 		queue->round_busy_ns += ns;
 	}
-	return true;
+	queue->span_start = now;
+	return queue->round_spans < queue->waiters.count / ROUND_DIVISOR;
 }
 
 static inline void set_idle(struct contention *self, struct queue *queue, bool idle,

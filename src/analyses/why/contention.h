@@ -20,6 +20,7 @@ struct charge {
 
 struct waiter {
 	ARRAY(struct charge) charges;
+	bool charges_are_partial; // they may fall short by more than a hundredth of its waits
 	int64_t wait_ns; // an open wait included, as in all of these
 	int64_t behind_ns; // the part behind any task, charged or not
 	int64_t spare_ns; // the part of that during which some CPU had last been seen to go idle
@@ -55,12 +56,12 @@ struct contention;
 // then exactly.
 struct contention *contention_create(struct model *model, const struct filter *filter,
 				     const struct task *only);
-void contention_destroy(struct contention *contention);
+void contention_destroy(struct contention *self);
 DEFINE_SCOPED(contention)
 
 // After the last event. NULL if the task never waited; its charges are sorted, largest first.
-const struct waiter *contention_of(struct contention *contention, const struct task *task);
-struct cpu_use contention_cpu(const struct contention *contention, int32_t number);
+const struct waiter *contention_of(struct contention *self, const struct task *task);
+struct cpu_use contention_cpu(const struct contention *self, int32_t number);
 
 // Whether the trace leaves open on which CPU's queue a wakeup put the task.
 static inline bool queue_was_not_recorded(const struct trace *trace, const struct interval *wait)

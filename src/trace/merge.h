@@ -32,11 +32,18 @@ static inline void merge_replay(struct merge *merge, size_t slot, uint64_t time,
 
 		times[at] = time;
 		tags[at] = tag;
-		// Ties are rare, so a branch for them is cheaper than a two-word comparison.
-		if (__builtin_expect(rival_time == time, 0))
-			tag = rival_tag < tag ? rival_tag : tag;
-		tag ^= (tag ^ rival_tag) & -(uint64_t)(rival_time < time);
+#ifdef __SIZEOF_INT128__
+		unsigned __int128 own = (unsigned __int128)time << 64 | tag;
+		unsigned __int128 rival = (unsigned __int128)rival_time << 64 | rival_tag;
+
+		own = rival < own ? rival : own;
+		time = (uint64_t)(own >> 64);
+		tag = (uint64_t)own;
+#else
+		tag = rival_time < time || (rival_time == time && rival_tag < tag) ? rival_tag
+										   : tag;
 		time = rival_time < time ? rival_time : time;
+#endif
 	}
 	times[1] = time;
 	tags[1] = tag;

@@ -28,9 +28,12 @@ struct attr {
 	bool raw_is_next; // a sample's raw data follows its parts of fixed size
 
 	// These are written by the trace's thread. The type, made at the first sample, publishes
-	// the tracepoint to the scanner.
+	// the rest to the scanner. That reads copies, since the type's own cache line is always
+	// being written.
 	struct str name; // as the recorder gave it, or unknown
 	const struct tracepoint *tracepoint;
+	uint32_t needed_size;
+	uint8_t kind;
 	_Atomic(const struct event_type *) event_type;
 };
 

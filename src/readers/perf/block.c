@@ -124,7 +124,7 @@ static bool is_special(uint32_t type)
 static inline __attribute__((always_inline)) const uint8_t *
 index_samples(struct indexer *indexer, const uint8_t *record, const uint8_t *end, bool swap)
 {
-	enum { PREFETCH_BYTES = 2048 };
+	enum { PREFETCH_BYTES = 4096, PREFETCH_EVENTS = 16 };
 	event_list *events = &indexer->block->pages->events;
 	struct event *ev = events->items + events->count, *full = events->items + events->capacity;
 	const struct attr_set attrs = *indexer->attrs;
@@ -137,6 +137,7 @@ index_samples(struct indexer *indexer, const uint8_t *record, const uint8_t *end
 			break;
 		__builtin_prefetch(record + PREFETCH_BYTES);
 		__builtin_prefetch(record + PREFETCH_BYTES + 64);
+		__builtin_prefetch(ev + PREFETCH_EVENTS, 1);
 
 		const struct attr *attr = attr_of_sample(&attrs, record, header.size, swap);
 

@@ -47,6 +47,7 @@ static struct error *create_type(struct header *header, struct attr *attr)
 	if (format) {
 		TRY(tracepoint_create(trace, format, attr->swap, long_size_of(trace), &tracepoint));
 		attr->tracepoint = tracepoint;
+		attr->needed_size = tracepoint->needed_size;
 		type = tracepoint->type;
 	} else {
 		TRY(create_plain_type(trace, attr, &type));
@@ -54,6 +55,7 @@ static struct error *create_type(struct header *header, struct attr *attr)
 	trace->has_stacks |= (attr->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER)) != 0;
 	type->ops = &sample_ops;
 	type->reader_data = attr;
+	attr->kind = (uint8_t)type->kind;
 	attr->event_type = type;
 	if (type->kind == EV_SWITCH && trace->scope == SCOPE_TASKS)
 		ARRAY_EACH(other, header->attrs.all)

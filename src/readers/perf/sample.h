@@ -45,8 +45,10 @@ static inline __attribute__((always_inline)) void sample_to_event(const struct a
 		if (UNLIKELY(!attr->raw_is_next ||
 			     (uint64_t)attr->sample.size + 4 + payload.length > size))
 			payload = sample_payload(attr, record);
-		if (LIKELY(payload.length >= attr->tracepoint->needed_size)) {
-			tracepoint_attach(type, (const uint8_t *)payload.data, payload.length, ev);
+		if (LIKELY(payload.length >= attr->needed_size)) {
+			tracepoint_attach((const uint8_t *)payload.data, payload.length, ev);
+			ev->type = type;
+			ev->kind = attr->kind;
 			return;
 		}
 		type = NULL;
@@ -54,5 +56,5 @@ static inline __attribute__((always_inline)) void sample_to_event(const struct a
 	ev->type = type;
 	ev->args = attr;
 	ev->args_size = 0;
-	ev->kind = (uint8_t)(type ? type->kind : EV_OTHER);
+	ev->kind = type ? attr->kind : (uint8_t)EV_OTHER;
 }

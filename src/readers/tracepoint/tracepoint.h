@@ -38,27 +38,25 @@ const struct tracepoint_field *tracepoint_find_field(const struct tracepoint *tp
 
 void tracepoint_note_short_payload(struct trace *trace, const struct event *ev);
 
-// Gives an event its type and a payload that is known to be long enough, and the interrupt context
-// from the common fields.
-static inline void tracepoint_attach(const struct event_type *type, const uint8_t *payload,
-				     size_t size, struct event *ev)
+// Gives an event its payload, and the interrupt context from the common fields.
+static inline void tracepoint_attach(const uint8_t *payload, size_t size, struct event *ev)
 {
 	// common_flags is the third byte: 0x08 is a hard interrupt, 0x10 a soft one, 0x40 an NMI.
 	unsigned context = payload[2];
 
-	ev->type = type;
 	ev->args = payload;
 	ev->args_size = (uint16_t)MIN(size, UINT16_MAX);
-	ev->kind = (uint8_t)type->kind;
 	ev->flags |= (uint8_t)((context >> 1 & (EVENT_HARDIRQ | EVENT_SOFTIRQ)) |
 			       (context >> 4 & EVENT_HARDIRQ));
 }
 
-// The same for any payload: one that is too short is counted, and has no arguments.
+// Gives it its type too. A payload that is too short is counted, and has no arguments.
 static inline void tracepoint_fill(struct trace *trace, const struct tracepoint *tp,
 				   const uint8_t *payload, size_t size, struct event *ev)
 {
-	tracepoint_attach(tp->type, payload, size, ev);
+	tracepoint_attach(payload, size, ev);
+	ev->type = tp->type;
+	ev->kind = (uint8_t)tp->type->kind;
 	if (UNLIKELY(size < tp->needed_size)) {
 		ev->kind = EV_OTHER;
 		tracepoint_note_short_payload(trace, ev);

@@ -46,6 +46,20 @@ static void tell_names(const struct context *context, struct redactor *redactor)
 	redactor_learn(redactor, SECRET_PATH, str_from(context->naming->map_path));
 }
 
+static void write_stalled(const struct capture *capture, struct buffer *out)
+{
+	const char *comma = "";
+
+	buffer_char(out, '[');
+	ARRAY_EACH(stall, capture->stalls) {
+		if (!stall->interval)
+			continue;
+		buffer_format(out, "%s%d", comma, cast_find(&capture->cast, stall->task));
+		comma = ",";
+	}
+	buffer_char(out, ']');
+}
+
 static struct error *draw(struct capture *capture, struct buffer *out)
 {
 	struct context *context = capture->census.context;
@@ -68,9 +82,10 @@ static struct error *draw(struct capture *capture, struct buffer *out)
 
 	if (capture->cast.members.count || capture->census.intervals)
 		TRY(context->replay(context, model));
-	buffer_format(out,
-		      "{\"origin\":\"%" PRId64 "\",\"span\":%" PRId64 ",\"timeline\":", from_ns,
+	buffer_format(out, "{\"origin\":\"%" PRId64 "\",\"span\":%" PRId64 ",\"stalled\":", from_ns,
 		      to_ns - from_ns);
+	write_stalled(capture, out);
+	buffer_text(out, ",\"timeline\":");
 	if (capture->census.intervals && trace->names_cpus)
 		timeline_write(timeline, out);
 	else

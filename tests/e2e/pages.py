@@ -1,165 +1,104 @@
-"""The pages of the manual, and their examples. Run as a program, it rewrites the examples' output.
+"""Writes report pages and traces for them, and reads a page's data without a browser."""
 
-In a ```console block, a line that starts with "$ " is a command, and a final backslash continues
-it. The lines below are what it prints, where "..." stands for any lines. The commands of one page
-run in order, in a folder that looks like the repository's root.
-"""
-
-import difflib
+import json
 import re
-import shutil
-import subprocess
-import sys
-import tempfile
-from dataclasses import dataclass
-from pathlib import Path
 
-from support import BINARY, ENVIRONMENT, ROOT
+from support import run
 
-GAP = "..."
-FENCE = re.compile(r"( *)(`{3,})(\w*)")
+DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+FIRST_TASK = 2  # in a track; 0 is unknown time, and 1 a task that has no number
 
 
-@dataclass
-class Example:
-    command: str
-    indent: str
-    start: int  # the index in the page of the first line of output
-    shown: list
+def write_page(folder, *args, name="page.html"):
+    run("report", *args, "-o", folder / name)
+    return folder / name
 
 
-def all_pages():
-    return [*ROOT.glob("*.md"), *ROOT.glob("spark/*.md"), *sorted(ROOT.glob("docs/**/*.md"))]
+def data_of(page):
+    pattern = r'<script id="data" type="application/json">(.*?)</script>'
+    return json.loads(re.search(pattern, page.read_text(), re.DOTALL)[1])
 
 
-def classified_lines(page):
-    """Yields (index, line, fence), where fence is None in prose. Fences themselves are skipped."""
-    fence = None
-    for index, line in enumerate(page.read_text().splitlines()):
-        found = FENCE.match(line)
-        if found and not fence:
-            fence = found
-        elif found and found[2] == fence[2]:
-            fence = None
-        else:
-            yield index, line, fence
+def unpack(text):
+    numbers, value, shift = [], 0, 0
+    for digit in map(DIGITS.index, text):
+        value, shift = value | (digit & 31) << shift, shift + 5
+        if digit < 32:
+            numbers.append(value)
+            value = shift = 0
+    return numbers
 
 
-def prose_of(page):
-    return "\n".join(line for _, line, fence in classified_lines(page) if not fence)
+def groups_of(size, text):
+    return list(zip(*[iter(unpack(text))] * size))
 
 
-def examples_of(page):
-    examples, block = [], None
-    for index, line, fence in classified_lines(page):
-        if not fence or fence[3] != "console":
-            continue
-        line = line.removeprefix(fence[1])
-        if line.startswith("$ "):
-            examples.append(Example(line[2:], fence[1], index + 1, []))
-            block = fence
-        elif block is not fence:
-            raise ValueError(f"{page}:{index + 1}: a console block starts with '$ '")
-        elif examples[-1].command.endswith("\\"):
-            examples[-1].command += "\n" + line
-            examples[-1].start += 1
-        else:
-            examples[-1].shown.append(line.rstrip())
-    return examples
+def pieces_of(track):
+    """(start, end, what it holds) for each piece."""
+    pieces, end = [], 0
+    for gap, length, holds in groups_of(3, track):
+        start = end + (-(gap + 1) // 2 if gap % 2 else gap // 2)
+        end = start + length
+        pieces.append((start, end, holds))
+    return pieces
 
 
-def make_root(folder):
-    """Fills a folder with what examples may use. These are copies, since an example may write."""
-    for name in ("examples", "tests/fixtures", "spark"):
-        if (ROOT / name).exists():
-            shutil.copytree(ROOT / name, folder / name)
-    (folder / "build").mkdir()
-    for name in ("coresift", "old-tools"):
-        (folder / "build" / name).symlink_to(Path(BINARY).resolve().with_name(name))
+def total_of(layer):
+    return sum(value for _, value in groups_of(2, layer))
 
 
-def run_example(example, root):
-    """Returns the exit status, and the lines of stdout and stderr in the order written."""
-    path = f"{root}/build:{root}/build/old-tools:{ENVIRONMENT['PATH']}"
-    done = subprocess.run(["bash", "-o", "pipefail", "-c", example.command], cwd=root, timeout=120,
-                          env={**ENVIRONMENT, "PATH": path, "COLUMNS": "100", "LC_ALL": "C.UTF-8"},
-                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                          stderr=subprocess.STDOUT)
-    return done.returncode, [line.rstrip() for line in done.stdout.decode().splitlines()]
+def tables_of(holder):
+    """The tables of a run or a comparison, as the commands' JSON has them."""
+    def cell(table, column, value):
+        kind, value = value if isinstance(value, list) else (column["type"], value)
+        if column["name"] == "stack":
+            return ";".join(table["frames"][index] for index in unpack(value))
+        return int(value) if isinstance(value, str) and kind != "text" else value
+
+    return {table["name"]: [{column["name"]: cell(table, column, value)
+                             for column, value in zip(table["columns"], row)}
+                            for row in table["rows"]]
+            for table in holder["tables"]}
 
 
-def is_intended(status, example):
-    """A failed rule is a result. Any other failure must be one that the page means to show."""
-    return status in (0, 3) or status in (1, 2) and any("error" in line for line in example.shown)
+class Script:
+    """An ftrace text, written switch by switch. Times are nanoseconds; names are bytes."""
+
+    def __init__(self, names):
+        self.names, self.running, self.lines = {0: b"swapper", **names}, {}, []
+
+    def event(self, time, cpu, text):
+        tid = self.running.get(cpu, 0)
+        self.lines.append(b" x-%d [%03d] d..2. %d.%09d: %s\n"
+                          % (tid, cpu, *divmod(time, 10**9), text))
+
+    def wake(self, time, cpu, tid):
+        self.event(time, cpu, b"sched_waking: comm=%s pid=%d prio=120 target_cpu=%03d"
+                   % (self.names[tid], tid, cpu))
+
+    def switch(self, time, cpu, tid, state=b"S"):
+        old = self.running.get(cpu, 0)
+        self.event(time, cpu, b"sched_switch: prev_comm=%s prev_pid=%d prev_prio=120 prev_state=%s"
+                   b" ==> next_comm=%s next_pid=%d next_prio=120"
+                   % (self.names[old], old, state, self.names[tid], tid))
+        self.running[cpu] = tid
+
+    def save(self, path):
+        path.write_bytes(b"# tracer: nop\n" + b"".join(self.lines))
+        return path
 
 
-def without_final_blanks(lines):
-    return "\n".join(lines).rstrip("\n").split("\n") if any(lines) else []
-
-
-def matches(shown, printed):
-    pattern = "".join(r"(?:.*\n)*?" if line.strip() == GAP else re.escape(line) + r"\n"
-                      for line in without_final_blanks(shown))
-    return re.fullmatch(pattern, "".join(line + "\n" for line in without_final_blanks(printed)))
-
-
-def nearest(part, lines):
-    """Where in `lines` the run of lines that is most like `part` starts."""
-    def likeness(start):
-        return sum(difflib.SequenceMatcher(None, old, new).ratio()
-                   for old, new in zip(part, lines[start:start + len(part)]))
-
-    return max(range(len(lines)), key=likeness, default=0)
-
-
-def refreshed(shown, printed):
-    """Today's output, with gaps where the page has them."""
-    parts = [[]]
-    for line in without_final_blanks(shown):
-        if line.strip() == GAP:
-            parts.append([])
-        else:
-            parts[-1].append(line)
-    printed = without_final_blanks(printed)
-    if len(parts) == 1 or sum(map(len, parts)) >= len(printed):
-        return printed
-
-    head, *middle, tail = parts
-    end = len(printed) - len(tail)
-    lines, rest = printed[:len(head)], printed[len(head):end]
-    for part in middle:
-        start = nearest(part, rest)
-        lines += [GAP, *rest[start:start + len(part)]]
-        rest = rest[start + len(part):]
-    return [*lines, GAP, *printed[end:]]
-
-
-def rewrite(page, root):
-    """Returns the examples that failed, whose output is left as it was."""
-    lines, failed, moved = page.read_text().splitlines(), [], 0
-    for example in examples_of(page):
-        status, printed = run_example(example, root)
-        if not is_intended(status, example):
-            failed.append("\n  ".join([f"{page}:{example.start}: exit status {status}", *printed]))
-        elif not matches(example.shown, printed):
-            new = [line and example.indent + line for line in refreshed(example.shown, printed)]
-            start, count = example.start + moved, len(without_final_blanks(example.shown))
-            lines[start:start + count] = new
-            moved += len(new) - count
-    if lines != page.read_text().splitlines():
-        page.write_text("\n".join(lines) + "\n")
-        print("Rewrote", page)
-    return failed
-
-
-def main():
-    failed = []
-    for page in filter(examples_of, map(Path, sys.argv[1:] or all_pages())):
-        with tempfile.TemporaryDirectory() as root:
-            make_root(Path(root))
-            failed += rewrite(page, Path(root))
-    sys.exit("\n".join(failed) or None)
-
-
-if __name__ == "__main__":
-    main()
+def crowd_trace(path, cpus=256, tasks=10_240, rounds=280):
+    """Too many slices to keep. Each lasts 1 ms, and tid 7 waits once, for 5 ms on CPU 3."""
+    script = Script({7: b"victim", **{100 + i: b"worker-%d" % i for i in range(tasks)}})
+    for turn in range(rounds):
+        for cpu in range(cpus):
+            time, tid = 10**9 + turn * 10**6 + cpu * 1000, 100 + (turn * cpus + cpu) % tasks
+            if (turn, cpu) == (200, 3):
+                script.wake(time, cpu, 7)
+            if (turn, cpu) == (205, 3):
+                script.switch(time, cpu, 7)
+            else:
+                script.wake(time - 100, cpu, tid)
+                script.switch(time, cpu, tid)
+    return script.save(path)

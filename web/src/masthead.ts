@@ -5,21 +5,16 @@ import * as format from "./format";
 import { showKeys } from "./keys";
 import { isDark, toggleTheme } from "./theme";
 import { type Child, el } from "./ui/dom";
-import { button } from "./ui/parts";
+import { button, menu } from "./ui/parts";
 import type { Stage, View } from "./views/view";
 
-function runPicker({ report, run }: Stage, view: View): Child {
-	const select: HTMLSelectElement = el(
-		"select",
-		{
-			id: "run",
-			onchange: () => address.follow(address.linkTo(view.id, { run: select.value })),
-		},
-		report.runs.map((each, i) =>
-			el("option", { value: String(i), selected: each === run }, format.text(each.name)),
-		),
+function runPicker({ report }: Stage, view: View): Child {
+	const runs = report.runs.map((run, i): [string, string] => [String(i), format.text(run.name)]);
+	return (
+		runs.length > 1 &&
+		view.id !== "compare" &&
+		menu("run", "Run", runs, (run) => address.follow(address.linkTo(view.id, { run })))
 	);
-	return report.runs.length > 1 && view.id !== "compare" && el("label", "", "Run", select);
 }
 
 export function masthead(stage: Stage, views: View[], present: View): Child {

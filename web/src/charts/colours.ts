@@ -3,10 +3,26 @@ import { isDark, themed } from "../theme";
 const NAMED_COLOURS = 10;
 const GOLDEN_ANGLE = 137.508;
 
+function paleColour(hue: number, shade: number): string {
+	return `hsl(${Math.round((hue * GOLDEN_ANGLE) % 360)}, 42%, ${(isDark() ? 56 : 62) + (shade % 3) * 6}%)`;
+}
+
 /** The first few are far apart, also for colour-blind readers. The many after them are paler. */
 export function categoryColour(index: number): string {
 	if (index < NAMED_COLOURS) return themed(`series-${index}`);
-	return `hsl(${Math.round((index * GOLDEN_ANGLE) % 360)}, 42%, ${(isDark() ? 54 : 62) + (index % 3) * 5}%)`;
+	return paleColour(index, index);
+}
+
+export function hashOf(name: string): number {
+	let hash = 0;
+	for (let i = 0; i < name.length; i++) hash = (hash * 31 + name.charCodeAt(i)) % 9973;
+	return hash;
+}
+
+/** Past the first few, threads of one name have one hue, in three shades. */
+export function threadColour(index: number, name: string): string {
+	if (index < NAMED_COLOURS) return categoryColour(index);
+	return paleColour(hashOf(name), index);
 }
 
 const LIGHT_RAMP = [

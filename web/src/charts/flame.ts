@@ -4,6 +4,7 @@ import * as format from "../format";
 import { isDark, themed } from "../theme";
 import type { Matcher } from "../ui/parts";
 import { Canvas, type Pen, box, label } from "./canvas";
+import { hashOf } from "./colours";
 
 export interface Frame {
 	name: string;
@@ -85,8 +86,7 @@ function layOut(focus: Frame): Placed[][] {
 }
 
 function frameColour(name: string): string {
-	let hash = 0;
-	for (let i = 0; i < name.length; i++) hash = (hash * 31 + name.charCodeAt(i)) % 9973;
+	const hash = hashOf(name);
 	return `hsl(${14 + (hash % 34)}, ${isDark() ? 72 : 92}%, ${(isDark() ? 56 : 64) + (hash % 11)}%)`;
 }
 

@@ -54,6 +54,8 @@ export interface HeatData {
 export interface Series {
 	origin: string;
 	span: number;
+	/** The number of each stall's task, or less than 0. A tid alone may be that of several. */
+	stalled: number[];
 	timeline: TimelineData | null;
 	heat: HeatData;
 }

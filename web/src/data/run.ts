@@ -32,6 +32,10 @@ export class Run {
 		for (const table of data.tables) this.tables.set(table.name, readTable(table));
 		this.tasks = this.readCast();
 		this.byIdentity = groupBy(this.tasks, (task) => identityOf(task.row));
+		this.rows("stalls").forEach((stall, i) => {
+			const task = this.tasks[data.series?.stalled[i] ?? -1] as Task | undefined;
+			if (task) this.byRow.set(stall, task);
+		});
 	}
 
 	// A tid can be used again under the same name. Both tables list such tasks in one order.
@@ -75,6 +79,11 @@ export class Run {
 			this.byIdentity.get(identityOf(row))?.[0] ??
 			this.byIdentity.get(identityOf({ name: row.name }))?.[0]
 		);
+	}
+
+	/** How many tasks had this one's tid and name, which is all that most tables tell them by. */
+	namesakes(task: Task): number {
+		return this.byIdentity.get(identityOf(task.row))?.length ?? 1;
 	}
 
 	/** From a time on the trace's clock to one of the pictures'. */

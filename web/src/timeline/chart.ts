@@ -2,11 +2,12 @@
 
 import { type Area, paintAcross, timeScale } from "../charts/axes";
 import { Canvas, type Finder, type Pen, type Target, box, label } from "../charts/canvas";
+import { type Brush, penBrush, rasterise } from "../charts/raster";
 import type { Run, Task } from "../data/run";
 import * as format from "../format";
 import { themed } from "../theme";
 import { cpuTip, holderOf, laneLook, laneTip } from "./looks";
-import { type Look, paintStrip } from "./strip";
+import { LABEL_HEIGHT, type Look, type Tools, paintStrip } from "./strip";
 import { type CpuTrack, type Piece, type Range, cpuTracks, laneOf, pieceAt } from "./tracks";
 import type { Viewport } from "./viewport";
 
@@ -30,6 +31,8 @@ export interface Scene {
 	room: number;
 	/** Where the CPUs do not fit that height, shows the marked one alone. */
 	onlyMarkedOfMany?: boolean;
+	/** Which CPUs have rows, if not all. */
+	shows?: (cpu: number) => boolean;
 }
 
 interface Line {
@@ -40,6 +43,8 @@ interface Line {
 	track?: CpuTrack;
 }
 
+// A canvas cannot be of any height.
+export const MOST_ROWS = 4096;
 const AXIS = 26;
 const PINNED_ROW = 28;
 const LABEL_PITCH = 14;
@@ -47,9 +52,11 @@ const LABEL_PITCH = 14;
 const LEAST_DETAIL_PIXELS = 12;
 
 /** Among many CPUs, that of the marked interval is shown again, large, under the task's lane. */
-function layOut({ run, task, marked, room, onlyMarkedOfMany }: Scene): Line[] {
-	const tracks = cpuTracks(run);
-	const pitch = Math.min(Math.max(Math.floor(room / tracks.length), 3), 46);
+function layOut({ run, task, marked, room, onlyMarkedOfMany, shows }: Scene): Line[] {
+	const tracks = cpuTracks(run)
+		.filter(({ cpu }) => shows?.(cpu) ?? true)
+		.slice(0, MOST_ROWS);
+	const pitch = Math.min(Math.max(Math.floor(room / tracks.length), 2), 46);
 	const stride = 2 ** Math.max(0, Math.ceil(Math.log2(LABEL_PITCH / pitch)));
 	const lines: Line[] = [];
 	let top = AXIS;
@@ -63,10 +70,11 @@ function layOut({ run, task, marked, room, onlyMarkedOfMany }: Scene): Line[] {
 		lines.push({ top, bottom: top + height, title, strong, track });
 		top += height + gap;
 	};
-	const own = tracks.find(({ cpu }) => cpu === marked?.cpu);
+	const own = cpuTracks(run).find(({ cpu }) => cpu === marked?.cpu);
 	if (task) add(PINNED_ROW, 12, format.text(task.row.name ?? task.row.tid), true);
-	if (own && pitch < 20) add(PINNED_ROW, 12, `CPU ${own.cpu}`, true, own);
-	if (onlyMarkedOfMany && pitch * tracks.length > room) return lines;
+	if (own && (pitch < 20 || !tracks.includes(own)))
+		add(PINNED_ROW, 12, `CPU ${own.cpu}`, true, own);
+	if (onlyMarkedOfMany && pitch < 7) return lines;
 	const gap = pitch > 24 ? 4 : pitch > 4 ? 1 : 0;
 	tracks.forEach((track, i) =>
 		add(pitch - gap, gap, i % stride ? "" : `CPU ${track.cpu}`, track === own, track),
@@ -84,22 +92,38 @@ function exactRanges(track: CpuTrack, viewport: Viewport, pixels: number): Range
 	);
 }
 
-function paintTrack(pen: Pen, area: Area, { viewport, look }: Scene, track: CpuTrack): void {
-	const pixels = area.right - area.left;
+function paintTrack(tools: Tools, area: Area, { viewport, look }: Scene, track: CpuTrack): void {
+	const [pixels, height] = [area.right - area.left, area.bottom - area.top];
 	const xOf = (time: number): number =>
 		area.left + Math.min(Math.max((time - viewport.range[0]) / viewport.width, 0), 1) * pixels;
-	paintStrip(pen, area, viewport.range, track.bins, look);
+	paintStrip(tools, area, viewport.range, track.bins, look);
 	for (const range of exactRanges(track, viewport, pixels)) {
-		box(
-			pen,
-			themed("track"),
-			xOf(range[0]),
-			area.top,
-			xOf(range[1]) - xOf(range[0]),
-			area.bottom - area.top,
-		);
-		paintStrip(pen, area, viewport.range, track.slices, look, range);
+		const [left, right] = range.map(xOf);
+		tools.brush(themed("track"), left, area.top, right - left, height);
+		paintStrip(tools, area, viewport.range, track.slices, look, range);
 	}
+}
+
+function paintLines(pen: Pen, area: Area, lines: Line[], lane: Piece[], scene: Scene): void {
+	const paint = (brush: Brush, { top, bottom, title, strong, track }: Line): void => {
+		const row = { ...area, top, bottom };
+		const colour = themed(strong ? "ink" : "muted");
+		label(pen, title, GUTTER - 12, (top + bottom) / 2, {
+			align: "right",
+			room: GUTTER - 12,
+			colour,
+		});
+		box(pen, themed("track"), row.left, top, row.right - row.left, bottom - top);
+		if (track) paintTrack({ pen, brush }, row, scene, track);
+		else paintStrip({ pen, brush }, row, scene.viewport.range, lane, laneLook(scene.task));
+	};
+	const thin = lines.filter(({ top, bottom }) => bottom - top < LABEL_HEIGHT);
+	for (const line of lines)
+		if (line.bottom - line.top >= LABEL_HEIGHT) paint(penBrush(pen), line);
+	if (thin.length)
+		rasterise(pen, area.right, area.bottom, (brush) =>
+			thin.forEach((line) => paint(brush, line)),
+		);
 }
 
 function paintMarks(pen: Pen, area: Area, lines: Line[], { viewport, marked }: Scene): void {
@@ -171,24 +195,7 @@ export function timelineChart(scene: Scene): Canvas {
 	return new Canvas("Timeline of the CPUs, coloured by task", bottom, (pen, width) => {
 		const area = { left: GUTTER, top: AXIS - 4, right: width, bottom };
 		paintAcross(pen, area, timeScale(viewport.range, [area.left, area.right]), 10);
-		for (const line of lines) {
-			const row = { ...area, top: line.top, bottom: line.bottom };
-			label(pen, line.title, GUTTER - 12, (line.top + line.bottom) / 2, {
-				align: "right",
-				room: GUTTER - 12,
-				colour: themed(line.strong ? "ink" : "muted"),
-			});
-			box(
-				pen,
-				themed("track"),
-				row.left,
-				row.top,
-				row.right - row.left,
-				row.bottom - row.top,
-			);
-			if (line.track) paintTrack(pen, row, scene, line.track);
-			else paintStrip(pen, row, viewport.range, lane, laneLook(task));
-		}
+		paintLines(pen, area, lines, lane, scene);
 		paintMarks(pen, area, lines, scene);
 		return finder(area, lines, lane, scene);
 	});

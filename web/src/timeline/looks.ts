@@ -1,6 +1,6 @@
 // The colour, the name and the tooltip of a piece.
 
-import { categoryColour } from "../charts/colours";
+import { threadColour } from "../charts/colours";
 import type { Run, Task } from "../data/run";
 import { textOf } from "../data/table";
 import * as format from "../format";
@@ -11,7 +11,7 @@ import type { Look } from "./strip";
 import { type Piece, STATES, TASK, UNKNOWN } from "./tracks";
 
 export function taskColour(task: Task | undefined): string {
-	return task ? categoryColour(task.number) : themed("other");
+	return task ? threadColour(task.number, textOf(task.row.name)) : themed("other");
 }
 
 export function taskMatches(task: Task, matches: Matcher): boolean {

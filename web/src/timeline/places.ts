@@ -2,6 +2,7 @@
 
 import { paintAcross, timeScale } from "../charts/axes";
 import { Canvas, box, label } from "../charts/canvas";
+import { penBrush } from "../charts/raster";
 import type { Run } from "../data/run";
 import { themed } from "../theme";
 import { cpuLook, cpuTip } from "./looks";
@@ -39,7 +40,7 @@ export function placesChart(
 						align: "right",
 					});
 				box(pen, themed("track"), row.left, row.top, pixels, row.bottom - row.top);
-				paintStrip(pen, row, range, pieces, look);
+				paintStrip({ pen, brush: penBrush(pen) }, row, range, pieces, look);
 			});
 			return (x, y) => {
 				const pieces = places[Math.floor(y / pitch)]?.[1] ?? [];

@@ -1,7 +1,8 @@
 // Paints one row of pieces.
 
 import type { Area } from "../charts/axes";
-import { type Pen, box, label } from "../charts/canvas";
+import { type Pen, label } from "../charts/canvas";
+import type { Brush } from "../charts/raster";
 import { themed } from "../theme";
 import { type Piece, type Range, firstAfter } from "./tracks";
 
@@ -14,6 +15,14 @@ export interface Look {
 	stands?: (holds: number) => boolean;
 }
 
+/** The pen writes, and the brush fills. */
+export interface Tools {
+	pen: Pen;
+	brush: Brush;
+}
+
+/** Lower rows have no text. */
+export const LABEL_HEIGHT = 14;
 const FADED = 0.16;
 const LEAST_LABEL = 30;
 const LEAST_HEIGHT = 2;
@@ -46,9 +55,19 @@ class Crowd {
 	}
 }
 
+function paintName(pen: Pen, look: Look, piece: Piece, x: number, y: number, width: number): void {
+	const room = width - 8;
+	const whole = `${look.name(piece)} ${look.figure?.(piece) ?? ""}`;
+	const colour = themed(look.stands?.(piece.holds) === false ? "muted" : "ink-on-colour");
+	label(pen, pen.measureText(whole).width <= room ? whole : look.name(piece), x + 5, y + 0.5, {
+		colour,
+		room,
+	});
+}
+
 /** `range` is the time that `area` shows; only the pieces that meet `within` are painted. */
 export function paintStrip(
-	pen: Pen,
+	{ pen, brush }: Tools,
 	area: Area,
 	range: Range,
 	pieces: Piece[],
@@ -65,8 +84,14 @@ export function paintStrip(
 			height,
 			Math.max(Math.round(height * part), Math.min(LEAST_HEIGHT, height / 3)),
 		);
-		pen.globalAlpha = look.stands?.(holds) === false ? FADED : 1;
-		box(pen, look.colour(holds), x, area.bottom - tall, width, tall);
+		brush(
+			look.colour(holds),
+			x,
+			area.bottom - tall,
+			width,
+			tall,
+			look.stands?.(holds) === false ? FADED : 1,
+		);
 	};
 	const crowd = new Crowd(paint);
 
@@ -74,10 +99,8 @@ export function paintStrip(
 		const piece = pieces[i];
 		const [left, right] = [xOf(piece.start), xOf(piece.end)];
 		const busy = piece.busy ?? 1;
-		if (piece.unknown) {
-			pen.globalAlpha = 1;
-			box(pen, themed("unknown"), left, area.top, right - left, height * piece.unknown);
-		}
+		if (piece.unknown)
+			brush(themed("unknown"), left, area.top, right - left, height * piece.unknown);
 		if (!busy) continue;
 		if (right - left < 1) {
 			// What a search has found wins its pixel.
@@ -94,18 +117,9 @@ export function paintStrip(
 		const width = Math.round(right) - x - Number(right - left > 6 && piece.busy === undefined);
 		crowd.flush();
 		paint(piece.holds, x, width, busy);
-		if (width >= LEAST_LABEL && height * busy >= 14) {
-			const middle = area.bottom - (height * busy) / 2;
-			const whole = `${look.name(piece)} ${look.figure?.(piece) ?? ""}`;
-			label(
-				pen,
-				pen.measureText(whole).width <= width - 8 ? whole : look.name(piece),
-				x + 5,
-				middle + 0.5,
-				{ colour: themed("ink-on-colour"), room: width - 8 },
-			);
+		if (width >= LEAST_LABEL && height * busy >= LABEL_HEIGHT) {
+			paintName(pen, look, piece, x, area.bottom - (height * busy) / 2, width);
 		}
 	}
 	crowd.flush();
-	pen.globalAlpha = 1;
 }

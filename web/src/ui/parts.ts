@@ -93,6 +93,27 @@ export function choice(key: string, options: [value: string, label: string][]): 
 	return options.length > 1 && el("div", "choice", options.map(option));
 }
 
+/** The same as a list, for choices that may be many or long. */
+export function menu(
+	key: string,
+	label: string,
+	options: [value: string, label: string][],
+	pick = (value: string): void => address.go({ [key]: value }),
+): HTMLElement {
+	const present = chosen(
+		key,
+		options.map(([value]) => value),
+	);
+	const select: HTMLSelectElement = el(
+		"select",
+		{ id: key, onchange: () => pick(select.value) },
+		options.map(([value, words]) =>
+			el("option", { value, selected: value === present }, words),
+		),
+	);
+	return el("label", "", label, select);
+}
+
 export type Matcher = (text: string) => boolean;
 
 /** Null for an empty search. It ignores case, and also tries the words as a regular expression. */

@@ -7,7 +7,7 @@ import type { Run } from "../data/run";
 import { type Row, type Table, groupBy, largest, readTable, sizeOf, textOf } from "../data/table";
 import * as format from "../format";
 import { type Child, el } from "../ui/dom";
-import { card, choice, chosen, columns, empty } from "../ui/parts";
+import { card, choice, chosen, columns, empty, menu } from "../ui/parts";
 import { tableCard } from "../ui/table";
 import { coreMapCard } from "./cores";
 import { exitBars } from "./kvm";
@@ -60,7 +60,7 @@ function diffCards({ report }: Stage): Child {
 	const hint = [...scaling, ...remarks].map((words) => `${format.sentence(words)}.`).join(" ");
 	return [
 		others.length > 1 &&
-			el("div", "view-bar", "Compare the first run with", choice("against", others)),
+			el("div", "view-bar", menu("against", "Compare the first run with", others)),
 		tableCard(find("changes"), {
 			title,
 			hint,

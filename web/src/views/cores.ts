@@ -25,16 +25,17 @@ class CoreMap {
 	constructor(private readonly run: Run) {
 		this.cpus = run.rows("cpus");
 		this.columnOf = new Map(this.cpus.map((row, i) => [row.cpu, i]));
-		this.most = this.bySwitches
-			? largest(run.rows("task_cpus"), (row) => sizeOf(row.switch_ins))
-			: 1;
+		this.most = largest(run.rows("task_cpus"), (row) => this.sizeOf(row));
+	}
+
+	private sizeOf(row: Row): number {
+		return sizeOf(this.bySwitches ? row.switch_ins : row.run_share);
 	}
 
 	private cell(title: string, row: Row, shaded: boolean): GridCell {
 		const link = linkToTask(this.run, row);
-		const size = sizeOf(this.bySwitches ? row.switch_ins : row.run_share);
 		return {
-			level: shaded ? size / (this.most || 1) : null,
+			level: shaded ? this.sizeOf(row) / (this.most || 1) : null,
 			text: this.bySwitches ? format.count(row.switch_ins) : format.share(row.run_share),
 			target: () => ({
 				tip: {
@@ -68,13 +69,17 @@ class CoreMap {
 	}
 
 	totalsRow(): GridRow {
-		const cells = this.cpus.map((cpu) =>
-			this.cell(
-				`All tasks on CPU ${textOf(cpu.cpu)}`,
-				{ run_ns: cpu.busy_ns, run_share: cpu.busy_share, switch_ins: cpu.switches },
-				!this.bySwitches,
-			),
-		);
+		const rows = this.cpus.map(({ cpu, busy_ns, busy_share, switches }) => ({
+			cpu,
+			run_ns: busy_ns,
+			run_share: busy_share,
+			switch_ins: switches,
+		}));
+		const full = this.bySwitches ? largest(rows, (row) => this.sizeOf(row)) : 1;
+		const cells = rows.map((row) => ({
+			...this.cell(`All tasks on CPU ${textOf(row.cpu)}`, row, false),
+			filled: this.sizeOf(row) / (full || 1),
+		}));
 		return { label: this.bySwitches ? "all switches" : "all tasks", cells };
 	}
 }
@@ -124,7 +129,7 @@ export function coreMapCard(run: Run, title: string, id: string, pageSize = PAGE
 					"0",
 					map.bySwitches
 						? format.counted(map.most, "switch", "switches")
-						: "100% of the CPU",
+						: `${format.share(map.most)} of the CPU`,
 				),
 				found.length > pageSize &&
 					el(

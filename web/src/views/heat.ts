@@ -7,7 +7,7 @@ import type { DurationKind, Series } from "../data/page";
 import type { Run, Task } from "../data/run";
 import * as format from "../format";
 import { type Child, el } from "../ui/dom";
-import { card, empty } from "../ui/parts";
+import { card, empty, menu } from "../ui/parts";
 import { noRoomFor, placesCard } from "./task";
 import type { View } from "./view";
 
@@ -21,18 +21,11 @@ const KINDS: [kind: DurationKind, title: string, noun: string, hint: string][] =
 
 function picker(run: Run, { heat }: Series, chosen: Task | undefined): HTMLElement {
 	const tasks = run.tasks.filter((task) => heat.tasks[task.number] || task === chosen);
-	const select: HTMLSelectElement = el(
-		"select",
-		{ id: "task", onchange: () => address.go({ task: select.value }) },
-		el("option", { value: "" }, "All tasks"),
-		tasks.map((task) =>
-			el("option", { value: task.key, selected: task === chosen }, format.task(task.row)),
-		),
-	);
+	const options = tasks.map((task): [string, string] => [task.key, format.task(task.row)]);
 	return el(
 		"div",
 		"view-bar",
-		el("label", "", "Task", select),
+		menu("task", "Task", [["", "All tasks"], ...options]),
 		el(
 			"span",
 			"hint",

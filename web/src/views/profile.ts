@@ -8,7 +8,7 @@ import { type Row, type Table, groupBy, sizeOf, textOf } from "../data/table";
 import * as format from "../format";
 import { themed } from "../theme";
 import { type Child, el, fill } from "../ui/dom";
-import { button, card, choice, chosen, matcherOf, searchBox } from "../ui/parts";
+import { button, card, chosen, matcherOf, menu, searchBox } from "../ui/parts";
 import { csvButton, cutNotice, subset, tableCard } from "../ui/table";
 import type { View } from "./view";
 
@@ -123,9 +123,9 @@ export const profile: View = {
 				el(
 					"div",
 					"view-bar",
-					"Event",
-					choice(
+					menu(
 						"event",
+						"Event",
 						events.map((name) => [name, format.text(name)]),
 					),
 				),

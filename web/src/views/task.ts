@@ -108,9 +108,13 @@ function waitsChart(run: Run, task: Task): Child {
 function antagonistsCard(run: Run, task: Task): Child {
 	const table = run.table("contention");
 	const rows = table?.rows.filter((row) => identityOf(row) === identityOf(task.row)) ?? [];
+	const namesakes = run.namesakes(task);
 	const head = {
 		title: "Its antagonists",
-		hint: "Who held the CPU while it waited. A full bar is all of its waiting.",
+		hint:
+			namesakes > 1
+				? `Of all ${format.count(namesakes)} tasks that had this tid and name.`
+				: "Who held the CPU while it waited. A full bar is all of its waiting.",
 	};
 	if (task.row.waits === null || !run.answer("contention")) return null;
 	if (!table || !rows.length) {
@@ -141,7 +145,7 @@ function antagonistsCard(run: Run, task: Task): Child {
 	});
 	return card(
 		{ ...head, tools: csvButton(subset(table, rows)) },
-		bars(list, { full: waited, legend: [], first: 8 }),
+		bars(list, { full: namesakes > 1 ? undefined : waited, legend: [], first: 8 }),
 	);
 }
 

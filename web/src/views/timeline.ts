@@ -5,7 +5,7 @@ import type { Series } from "../data/page";
 import type { Run, Task } from "../data/run";
 import * as format from "../format";
 import { themed } from "../theme";
-import { GUTTER, type Scene, timelineChart } from "../timeline/chart";
+import { GUTTER, MOST_ROWS, type Scene, timelineChart } from "../timeline/chart";
 import { cpuLook, stateColour, taskColour, taskMatches } from "../timeline/looks";
 import { minimap } from "../timeline/minimap";
 import { chosenMark } from "../timeline/stalls";
@@ -17,6 +17,7 @@ import { explanationCard, openStall, stallsCard } from "./stalls";
 import type { Stage, View } from "./view";
 
 const LISTED_TASKS = 8;
+const FEW_CPUS = 16;
 
 function chip(task: Task, chosen: boolean): HTMLElement {
 	return el(
@@ -75,13 +76,34 @@ function precision({ timeline }: Series): Child {
 	return timeline?.step
 		? [
 				el("span", "badge binned", `Binned by ${format.duration(timeline.step)}`),
-				"A bar's height is the CPU's load, and its colour the busiest task. Slices are exact around the stalls; " +
-					"for others, write a report with --from and --to.",
+				"Height is load, and colour the busiest task. Slices are exact around the stalls, or in a report with a narrower window.",
 			]
 		: [
 				el("span", "badge", "Every slice"),
 				"Scroll to zoom, drag to pan, Shift-drag to select, click a task to follow it.",
 			];
+}
+
+/** From a list such as "0,8-15". */
+function chosenCpus(): Scene["shows"] {
+	const ranges = [...(address.get("cpus") ?? "").matchAll(/(\d+)(?:-(\d+))?/g)].map(
+		([, from, to]) => [Number(from), Number(to ?? from)],
+	);
+	return ranges.length
+		? (cpu) => ranges.some(([from, to]) => cpu >= from && cpu <= to)
+		: undefined;
+}
+
+function cpusBox(run: Run): Child {
+	const count = run.series?.timeline?.cpus.length ?? 0;
+	const box: HTMLInputElement = el("input", {
+		id: "cpus",
+		placeholder: count > MOST_ROWS ? `the first ${MOST_ROWS}` : "all, or 0,8-15",
+		value: address.get("cpus") ?? "",
+		// After the blur that causes it, during which the box cannot be replaced.
+		onchange: () => setTimeout(() => address.go({ cpus: box.value })),
+	});
+	return count > FEW_CPUS && el("label", "", "CPUs", box);
 }
 
 function stepThroughStalls(run: Run, by: number): boolean {
@@ -115,6 +137,7 @@ function draw(stage: Stage, series: Series): Child {
 		open: ({ key }) => address.go({ task: key }),
 		action: "Click to follow this task",
 		room: 512,
+		shows: chosenCpus(),
 	};
 	const chart = timelineChart(scene);
 	const map = minimap(run, viewport, openStall);
@@ -142,7 +165,7 @@ function draw(stage: Stage, series: Series): Child {
 			? stepThroughStalls(run, name === "n" ? 1 : -1)
 			: viewport.press(name);
 
-	const tools = [searchBox("find", "Find a task", find), zoomButtons(viewport)];
+	const tools = [cpusBox(run), searchBox("find", "Find a task", find), zoomButtons(viewport)];
 	return [
 		card(
 			{ title: ["Timeline", shown], hint: precision(series), tools },

@@ -1,0 +1,302 @@
+"""The page of `report`, used in headless Chromium. Every test also fails on a console message or
+a request for anything but the page."""
+
+import json
+from urllib.parse import parse_qsl
+
+import pytest
+
+from browser import Browser
+from pages import (FIRST_TASK, Script, crowd_trace, data_of, groups_of, pieces_of, tables_of,
+                   write_page)
+from support import BEFORE, FIXTURES, LATE_AUDIO, MS, SHARED, by, run, tables, tool
+
+SHIFT = 8
+GUTTER = 104
+STACKS = b"".join(
+    b"app 7 [%03d] 1.%06d: 1000 cpu-clock:\n%s\n"
+    % (index % 2, index, b"".join(b"\t1000 %s (/bin/app)\n" % frame for frame in stack))
+    for index, stack in enumerate([[b"parse", b"serve", b"main"]] * 3 + [[b"zip", b"main"]]))
+
+
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    started = Browser(tool("chromium"), tmp_path_factory.mktemp("chromium"), width=1024)
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    chromium.faults.clear()
+    chromium.requests.clear()
+    yield chromium
+    assert not chromium.faults
+    assert not [url for url in chromium.requests
+                if not url.startswith(("about:", "data:", "blob:"))
+                and not (url.startswith("file:") and url.split("#")[0].endswith(".html"))]
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    return write_page(tmp_path_factory.mktemp("page"), LATE_AUDIO)
+
+
+def address(browser):
+    """The fragment, once the page has had time to write it."""
+    wait = "new Promise(done => setTimeout(() => done(location.hash.slice(1)), 200))"
+    return dict(parse_qsl(browser.evaluate(wait)))
+
+
+def shown(browser):
+    state = address(browser)
+    return int(state["from"]), int(state["to"])
+
+
+def column(browser, table, name, member="textContent"):
+    return browser.texts(f'[data-table="{table}"] td[data-column="{name}"]', member)
+
+
+def visit_every_view(browser, page):
+    """Returns the views' names. Each draws something, and fits the width."""
+    browser.open(page)
+    views = [name.removeprefix("tab-") for name in browser.texts("nav a", "id")]
+    for view in views:
+        browser.evaluate(f"document.getElementById('tab-{view}').click()")
+        browser.settle()
+        assert browser.texts("main", "dataset.view") == [view]
+        assert browser.texts("main .card")
+        assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), view
+        assert browser.evaluate("""[...document.querySelectorAll("canvas")].every(canvas =>
+            canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data
+                .some(Boolean))"""), view
+        assert not browser.evaluate(r"/\bNaN\b|undefined|\[object|\bnull\b/"
+                                    ".exec(document.body.innerText)?.[0]"), view
+    return views
+
+
+SCHEDULER_VIEWS = ["overview", "timeline", "tasks", "cores", "heat"]
+
+
+@pytest.mark.parametrize("traces, views", [
+    ([LATE_AUDIO], SCHEDULER_VIEWS),
+    ([FIXTURES / "kvm-a.data.zst"], SCHEDULER_VIEWS + ["kvm", "latency"]),
+    ([FIXTURES / "syscalls.data.zst"], SCHEDULER_VIEWS + ["latency"]),
+    ([FIXTURES / "reported" / "frame-punctuation.perf.txt"], ["overview", "profile"]),
+    ([BEFORE, LATE_AUDIO], ["overview", "compare"] + SCHEDULER_VIEWS[1:]),
+    ([LATE_AUDIO, "--from", "9s"], ["overview"]),
+])
+def test_a_page_has_the_views_that_its_trace_has_data_for(browser, tmp_path, traces, views):
+    assert visit_every_view(browser, write_page(tmp_path, *traces)) == views
+
+
+def test_frequencies_have_a_view(browser, tmp_path):
+    script = Script({5: b"work"})
+    script.event(0, 0, b"cpu_frequency: state=2000000 cpu_id=0")
+    script.switch(MS, 0, 5, b"R")
+    script.switch(11 * MS, 0, 0)
+    assert visit_every_view(browser, write_page(tmp_path, script.save(tmp_path / "t")))[-1] == "load"
+    assert column(browser, "load", "mcycles") == ["20"]
+
+
+def test_every_view_of_the_corpus_is_drawn(browser, tmp_path):
+    traces = [path for name in ("perf.data", "trace", "trace.txt", "trace.dat")
+              for path in sorted(SHARED.glob(f"corpus/*/{name}"))]
+    if not traces:
+        pytest.skip("needs the reference material in ../shared")
+    for trace in traces:
+        assert "overview" in visit_every_view(browser, write_page(tmp_path, trace)), trace
+
+
+def test_it_opens_on_the_finding_which_leads_to_its_evidence(browser, page):
+    browser.open(page)
+    assert browser.texts(".finding .text") == [
+        finding["text"] for finding in tables("summary", LATE_AUDIO)["findings"]]
+    assert browser.texts(".tile dd")[0] == "Intact"
+    browser.click(".finding")
+    assert browser.texts(".story") == [
+        row["text"] for row in tables("why", LATE_AUDIO, "--task", "250")["explanation"]]
+    assert browser.text(".shown").startswith("99.1 ms from 31.78")
+    browser.hover("#timeline", 0.55, 40)
+    assert browser.text(".tooltip strong") == "Waiting"
+    assert "52.1 ms" in browser.text(".tooltip") and "31.812855432" in browser.text(".tooltip")
+    browser.evaluate("history.back()")
+    assert address(browser) == {} and browser.texts(".finding")
+
+
+def test_the_timeline_zooms_and_pans_and_its_address_brings_that_back(browser, page):
+    browser.open(page, "view=timeline")
+    span = tables("info", LATE_AUDIO)["trace"][0]["duration_ns"]
+    left, right = browser.place("#timeline", 0), browser.place("#timeline", 1)
+    quarter = (right[0] - left[0] - GUTTER) / 4
+    points = [(left[0] + GUTTER + quarter * i, left[1]) for i in range(4)]
+
+    browser.drag(points[1], points[2], SHIFT)
+    assert shown(browser) == pytest.approx((span / 4, span / 2), abs=span / 400)
+    browser.drag(points[3], points[1])
+    assert shown(browser) == pytest.approx((span * 3 / 8, span * 5 / 8), abs=span / 400)
+    browser.mouse("mouseWheel", points[2], deltaX=0, deltaY=-350)
+    start, end = shown(browser)
+    assert (start + end) / 2 == pytest.approx(span / 2, rel=0.01) and end - start < span / 8
+    browser.press("d")
+    assert shown(browser)[0] == pytest.approx(start + (end - start) / 5, abs=2)
+
+    seen = browser.text(".shown")
+    browser.open(page, browser.evaluate("location.hash.slice(1)"))
+    assert browser.text(".shown") == seen
+    browser.press("f")
+    assert shown(browser) == (0, span)
+
+
+def test_a_search_fades_other_tasks_and_a_click_follows_one(browser, page):
+    browser.open(page, "view=timeline&from=215000000&to=220000000")
+    on_cpu_2 = ("#timeline", 0.5, 26 + 2 * 46 + 5)
+    picture = "document.getElementById('timeline').toDataURL()"
+    before = browser.evaluate(picture)
+    browser.press("/")
+    browser.type("^p.ng$")
+    assert browser.texts(".chips > *") == ["2 tasks found", "pong (252)", "ping (251)"]
+    assert browser.evaluate(picture) != before
+    browser.hover(*on_cpu_2)
+    assert browser.text(".tooltip strong") == "hog-0 (248)"
+    browser.click(*on_cpu_2)
+    assert address(browser)["task"] == "248"
+
+
+def test_the_numbers_on_the_screen_are_those_of_the_json(browser, page):
+    browser.open(page, "view=tasks&tasks.all=1")
+    browser.click('[data-table="tasks"] + footer button')
+    rows = tables("tasks", LATE_AUDIO)["tasks"]
+    for name in rows[0].keys() - {"name"}:
+        titles = column(browser, "tasks", name, "title")
+        assert [json.loads(title) if title[0].isdigit() else None for title in titles] == [
+            row[name] for row in rows], name
+    place = [row["tid"] for row in rows].index(250)
+    assert column(browser, "tasks", "wait_max_ns")[place] == "52.1 ms"
+
+
+def test_a_table_sorts_searches_and_opens_a_row_from_the_keyboard(browser, page):
+    browser.open(page, "view=tasks")
+    browser.click("#sort-tasks-wait_max_ns")
+    assert column(browser, "tasks", "name")[0] == "audio"
+    browser.press("/")
+    browser.type("HOG")
+    assert column(browser, "tasks", "name") == ["hog-0", "hog-1"]
+    browser.evaluate("document.getElementById('row-tasks-0').focus()")
+    browser.press("ArrowDown")
+    browser.press("Enter")
+    assert browser.texts("h2")[0] == "hog-1 (249)"
+    assert browser.texts(".bar-label a")[0] == "hog-0 (248)"
+    assert address(browser) == {"view": "tasks", "task": "249", "tasks.sort": "-wait_max_ns",
+                                "tasks.find": "HOG"}
+
+
+def test_a_download_is_the_commands_csv(browser, page):
+    browser.open(page, "view=tasks")
+    saved = browser.evaluate("""new Promise(done => {
+        HTMLAnchorElement.prototype.click = () => {};
+        URL.createObjectURL = file => done(file.text());
+        document.getElementById("csv-tasks").click();
+    })""")
+    # Only in how they write the exponent of a small share may the two differ.
+    ours, theirs = ([line.rsplit(",", 1) for line in text.splitlines()]
+                    for text in (saved, run("tasks", LATE_AUDIO, "--format", "csv").out))
+    assert [line[0] for line in ours] == [line[0] for line in theirs]
+    assert [float(line[1]) for line in ours[1:]] == [float(line[1]) for line in theirs[1:]]
+    assert "\"'=SUM(A1,B1)\"" in saved
+
+
+def test_keys_change_the_view_and_the_theme(browser, page):
+    background = "getComputedStyle(document.documentElement).backgroundColor"
+    browser.open(page, "theme=light")
+    light = browser.evaluate(background)
+    for key in "t2]]":
+        browser.press(key)
+    assert address(browser) == {"view": "cores", "theme": "dark"}
+    assert browser.evaluate(background) != light
+    browser.press("?")
+    assert "Next and previous stall" in browser.text("dialog")
+
+
+def test_the_core_map_shows_run_time_or_switches(browser, page):
+    browser.open(page, "view=cores&cores.find=audio")
+    browser.click("#by-switches")
+    browser.hover("canvas", 0.72, 26 + 23 + 10)
+    (row,) = [row for row in tables("tasks", LATE_AUDIO)["task_cpus"]
+              if (row["tid"], row["cpu"]) == (250, 2)]
+    assert browser.text(".tooltip strong") == "audio (250) on CPU 2"
+    assert browser.texts(".tooltip dd")[-1] == str(row["switch_ins"])
+
+
+def test_the_flame_graph_zooms_and_searches(browser, tmp_path):
+    (tmp_path / "stacks.txt").write_bytes(STACKS)
+    browser.open(write_page(tmp_path, tmp_path / "stacks.txt"), "view=profile")
+    browser.press("/")
+    browser.type("pars")
+    assert browser.text("output.found") == "in 75.0% of the graph"
+    browser.click("#flame", 0.9, 3 * 21 + 10)
+    assert address(browser)["frame"] == "app;main;zip"
+    browser.hover("#flame", 0.1, 3 * 21 + 10)
+    assert browser.texts(".tooltip :is(strong, dd)") == ["zip", "1", "25.0%"]
+
+
+def test_the_comparison_puts_the_worst_regression_first(browser, tmp_path):
+    browser.open(write_page(tmp_path, BEFORE, LATE_AUDIO))
+    worst = tables("diff", BEFORE, LATE_AUDIO)["changes"][0]
+    assert column(browser, "changes", "name")[0] == worst["name"] == "audio"
+    assert column(browser, "changes", "delta", "title")[0] == str(worst["delta"])
+
+
+def test_hostile_names_stay_text_and_epoch_times_stay_exact(browser, tmp_path):
+    attack = "</script><img src=x onerror=console.log(1)><!--<script>"
+    start = 1_700_000_000_123_456_789
+    script = Script({5: b"x", 6: b"caf\xc3\xff\x1b"})
+    script.switch(start, 0, 6, b"R")
+    script.wake(start + 2, 0, 5)
+    script.switch(start + 500 * MS + 1, 0, 5)
+    script.switch(start + 501 * MS, 0, 0)
+    (tmp_path / "map.csv").write_text(f"5,{attack}\n")
+    page = write_page(tmp_path, script.save(tmp_path / "<img>"), "--map", tmp_path / "map.csv")
+    assert visit_every_view(browser, page) == SCHEDULER_VIEWS
+    for fragment in ("view=overview", "view=timeline&stall=0", "view=tasks&task=5&tasks.all=1"):
+        browser.open(page, fragment)
+        assert attack in browser.text("main") and not browser.texts("img")
+    assert column(browser, "tasks", "name") == ["caf\ufffd\ufffd\\u{1b}", attack]
+    assert column(browser, "tasks", "wait_max_at_ns")[1] == "1700000000.123456791"
+    browser.open(page, "view=timeline&stall=0")
+    browser.hover("#timeline", 0.55, 40)
+    assert browser.texts(".tooltip dd")[-1] == "1700000000.123456791"
+
+
+@pytest.mark.parametrize("fragment", [
+    "view=nothing&run=7", "view=timeline&from=x&to=-1&stall=99&task=__proto__&mark=_&find=(",
+    "view=tasks&tasks.sort=constructor&task=0.5", "view=cores&cores.first=1e9&by=%", "run=0.5"])
+def test_a_damaged_address_still_gives_a_view(browser, page, fragment):
+    browser.open(page, fragment)
+    assert browser.texts("main .card")
+
+
+def test_a_crowded_trace_is_binned_but_exact_around_its_stall(browser, tmp_path):
+    page = write_page(tmp_path, crowd_trace(tmp_path / "crowd.txt"))
+    assert page.stat().st_size <= 5_000_000
+    (ours,) = data_of(page)["runs"]
+    held, timeline = tables_of(ours), ours["series"]["timeline"]
+    assert len(held["tasks"]) == 10_241 and len(timeline["cpus"]) == 256
+    for track in timeline["cpus"][::51]:
+        busy = sum(part for part, _, _ in groups_of(3, track["bins"])) * timeline["step"] / 100
+        assert busy == pytest.approx(by("cpu", held["cpus"])[track["cpu"]]["busy_ns"], rel=0.01)
+    stall = held["stalls"][0]
+    start = stall["start_ns"] - int(ours["series"]["origin"])
+    holders = [held["cast"][holds - FIRST_TASK]["tid"]
+               for begin, end, holds in pieces_of(timeline["cpus"][3]["slices"])
+               if start <= begin and end <= start + 5 * MS]
+    assert (stall["tid"], stall["duration_ns"]) == (7, 5 * MS)
+    assert holders == [100 + turn * 256 + 3 for turn in range(5)]
+
+    assert visit_every_view(browser, page) == SCHEDULER_VIEWS
+    browser.open(page, "view=timeline&stall=0&cpus=3")
+    assert browser.text("main .badge").startswith("Binned by")
+    browser.hover("#timeline", 0.55, 26 + 40 + 20)
+    assert browser.text(".tooltip strong") == "worker-515 (615)"
+    browser.open(page, "view=tasks&tasks.find=victim")
+    assert column(browser, "tasks", "wait_max_ns") == ["5.00 ms"]

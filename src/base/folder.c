@@ -75,10 +75,11 @@ struct error *folder_create(const char *path)
 		SCOPED_FREE char *folder = str_dup((struct str){path, end});
 		struct stat status;
 
-		if (stat(folder, &status) == 0 && S_ISDIR(status.st_mode))
-			continue;
-		if (mkdir(folder, 0777) != 0)
-			return error_system(errno, folder, "create the folder");
+		// Looking only afterwards lets two processes create one folder at once.
+		int failure = mkdir(folder, 0777) ? errno : 0;
+
+		if (failure && (stat(folder, &status) != 0 || !S_ISDIR(status.st_mode)))
+			return error_system(failure, folder, "create the folder");
 	}
 	return NULL;
 }

@@ -17,11 +17,11 @@ static char *folder_of(const char *path)
 // Gives the file a hidden name beside its target: by creating it, or by linking `unnamed_fd` there.
 static int take_temporary_name(struct output *output, int unnamed_fd)
 {
-	SCOPED_FREE char *folder = folder_of(output->target);
 	SCOPED_FREE char *unnamed = xformat("/proc/self/fd/%d", unnamed_fd);
 
 	for (unsigned attempt = 0;; attempt++) {
-		SCOPED_FREE char *name = xformat("%s/.coresift-%d-%u", folder, getpid(), attempt);
+		SCOPED_FREE char *name =
+			xformat("%s/.coresift-%d-%u", output->folder, getpid(), attempt);
 		int result = unnamed_fd >= 0
 				     ? linkat(AT_FDCWD, unnamed, AT_FDCWD, name, AT_SYMLINK_FOLLOW)
 				     : open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -34,19 +34,24 @@ static int take_temporary_name(struct output *output, int unnamed_fd)
 }
 
 // A file without a name leaves nothing behind, whatever ends the process.
+static int open_hidden(struct output *output)
+{
+	int fd = access("/proc/self/fd", X_OK)
+			 ? -1
+			 : open(output->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+
+	return fd >= 0 ? fd : take_temporary_name(output, -1);
+}
+
 static int open_replacement(struct output *output, const struct stat *old)
 {
 	output->target = old ? realpath(output->name, NULL) : xstrdup(output->name);
 	if (!output->target)
 		return -1;
+	output->folder = folder_of(output->target);
 
-	SCOPED_FREE char *folder = folder_of(output->target);
-	int fd = access("/proc/self/fd", X_OK)
-			 ? -1
-			 : open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+	int fd = open_hidden(output);
 
-	if (fd < 0)
-		fd = take_temporary_name(output, -1);
 	if (fd >= 0 && old)
 		fchmod(fd, old->st_mode & 0777);
 	return fd;
@@ -76,6 +81,24 @@ struct error *output_create(const char *path, struct output **out)
 	return NULL;
 }
 
+struct error *output_create_in(const char *folder, const char *path, struct output **out)
+{
+	SCOPED(output) struct output *output = NEW(struct output);
+
+	output->name = xstrdup(path);
+	output->target = xstrdup(path);
+	output->folder = xstrdup(folder);
+
+	int fd = open_hidden(output);
+
+	if (fd < 0)
+		return error_system(errno, folder, "create a file");
+	output->owns_fd = true;
+	output->buffer = buffer_to_file(fd, output->name);
+	*out = TAKE(output);
+	return NULL;
+}
+
 void output_destroy(struct output *output)
 {
 	if (!output)
@@ -88,19 +111,26 @@ void output_destroy(struct output *output)
 	free(output->name);
 	free(output->target);
 	free(output->temporary);
+	free(output->folder);
 	free(output);
 }
 
-struct error *output_commit(struct output *output)
+struct error *output_seal(struct output *output)
 {
 	TRY(buffer_flush(&output->buffer));
-	if (!output->target)
+	if (!output->target || !output->owns_fd)
 		return NULL;
 	if (!output->temporary && take_temporary_name(output, output->buffer.fd) < 0)
 		return error_system(errno, output->name, "create");
 	output->owns_fd = false;
 	// A network file system may report a full disk only on closing.
-	if (close(output->buffer.fd) || rename(output->temporary, output->target))
+	return close(output->buffer.fd) ? error_system(errno, output->name, "write") : NULL;
+}
+
+struct error *output_commit(struct output *output)
+{
+	TRY(output_seal(output));
+	if (output->target && rename(output->temporary, output->target))
 		return error_system(errno, output->name, "write");
 	free(TAKE(output->temporary));
 	return NULL;

@@ -11,15 +11,23 @@ struct output {
 	char *name; // as the user gave it
 	char *target; // where it will appear; NULL for stdout, a pipe or a device
 	char *temporary; // its name meanwhile, if it has one
+	char *folder; // where it is meanwhile
 	bool owns_fd;
 };
 
 // NULL or "-" is stdout. A pipe or a device is written directly.
 struct error *output_create(const char *path, struct output **out) MUST_USE;
 
+// A regular file that waits in `folder`, for a `path` whose own folder need not exist until the
+// commit. Both must be on one file system.
+struct error *output_create_in(const char *folder, const char *path, struct output **out) MUST_USE;
+
 // Discards whatever was not committed.
 void output_destroy(struct output *output);
 DEFINE_SCOPED(output)
+
+// Ends the writing and does all of a commit but the renaming, for files that must appear together.
+struct error *output_seal(struct output *output) MUST_USE;
 
 struct error *output_commit(struct output *output) MUST_USE;
 

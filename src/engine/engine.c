@@ -288,6 +288,18 @@ static struct error *finish(struct engine *engine, struct running_analysis *runn
 	return NULL;
 }
 
+// An analysis may find only at the end that it has no answer: `why`, where nothing stalled.
+static struct error *excuse(struct engine *engine, const struct running_analysis *running,
+			    struct error *err)
+{
+	if (!err || err->code != ERR_NO_ANSWER || !engine->job->lenient)
+		return err;
+	result_note(engine->context.result, "`%s` is left out: %s", running->analysis->manual.name,
+		    err->cause);
+	error_destroy(err);
+	return NULL;
+}
+
 static struct error *conclude(struct engine *engine, struct result *result)
 {
 	const struct trace *trace = engine->context.model->trace;
@@ -306,9 +318,11 @@ static struct error *conclude(struct engine *engine, struct result *result)
 
 		if (!running->wanted)
 			continue;
-		if (coverage.available || (running->analysis->names_events &&
-					   running->analysis->names_events(running->self)))
+		if (running->analysis->names_events &&
+		    running->analysis->names_events(running->self))
 			TRY(finish(engine, running, result));
+		else if (coverage.available)
+			TRY(excuse(engine, running, finish(engine, running, result)));
 		else if (!engine->job->lenient)
 			return cannot_answer(running->analysis, trace, coverage);
 	}

@@ -72,6 +72,17 @@ static const struct table_spec successors_table = {
 	.chart = {CHART_STACKED_BARS, .values = "count", .across = "next_name", .axis = "switches"},
 };
 
+static const struct column wait_columns[] = {
+	{"tid", COL_ID, ROLE_KEY, 1},
+	{"name", COL_TEXT, ROLE_KEY, 1},
+	{"low_ns", COL_DURATION, ROLE_KEY, 1, "from"},
+	{"high_ns", COL_DURATION, ROLE_DETAIL, 1, "to"},
+	{"count", COL_COUNT, ROLE_TOTAL, 1},
+};
+static const struct table_spec waits_table = {"wait_histogram", "Waits for a CPU",
+					      TABLE_COLUMNS(wait_columns), .needs = "--histogram",
+					      .view = VIEW_HISTOGRAM};
+
 // Which columns this trace can fill.
 struct knowledge {
 	bool runtime, leaves, waits, wakes, blocking, cpus, arrivals;
@@ -316,6 +327,28 @@ static void add_successors(const struct report *report, struct result *result)
 	free(details.items);
 }
 
+struct bucket_writer {
+	struct table *table;
+	const struct group *group;
+};
+
+static void add_bucket(void *self, const struct histogram_bucket *bucket)
+{
+	const struct bucket_writer *writer = self;
+
+	TABLE_ADD(writer->table, CELL_INT(writer->group->tid), CELL_TEXT(writer->group->name),
+		  CELL_INT(bucket->low), CELL_INT(bucket->high), CELL_INT(bucket->count));
+}
+
+static void add_wait_histograms(const struct report *report, struct result *result)
+{
+	struct table *table = result_add_table(result, &waits_table);
+
+	for (size_t i = 0; report->knows.arrivals && i < report->groups.rows.count; i++)
+		histogram_each(&report->rows[i].stats.waits, add_bucket,
+			       &(struct bucket_writer){table, report->rows[i].group});
+}
+
 static void add_remarks(const struct report *report, struct result *result)
 {
 	const struct task_row *longest = NULL, *open = NULL;
@@ -365,6 +398,8 @@ static struct error *tasks_finish(void *self, struct result *result)
 	add_placements(&report, result);
 	if (collector->follows_successors)
 		add_successors(&report, result);
+	if (options_has(collector->context->options, "histogram"))
+		add_wait_histograms(&report, result);
 	if (report.knows.arrivals)
 		add_remarks(&report, result);
 	if (coverage.missing && report.knows.arrivals)
@@ -375,6 +410,11 @@ static struct error *tasks_finish(void *self, struct result *result)
 	context_warn_of_scope(collector->context, result);
 	return NULL;
 }
+
+static const struct option_spec options[] = {
+	{"histogram", NULL, "Draw the distribution of each task's waits."},
+	{0},
+};
 
 const struct analysis tasks_analysis = {
 	.manual =
@@ -391,6 +431,7 @@ const struct analysis tasks_analysis = {
 				       "The core map shows on which CPUs each task ran. With "
 				       "--task, the table "
 				       "successors shows who got the CPU after it.",
+			.options = options,
 			.examples =
 				(const struct example[]){
 					{"tasks run.data",
@@ -406,7 +447,7 @@ const struct analysis tasks_analysis = {
 			.order = 30,
 		},
 	.tables = (const struct table_spec *const[]){&tasks_table, &placements_table,
-						     &successors_table, NULL},
+						     &successors_table, &waits_table, NULL},
 	.coverage = scheduler_coverage,
 	.create = tasks_create,
 	.finish = tasks_finish,

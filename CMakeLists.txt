@@ -43,6 +43,8 @@ include(cmake/page.cmake)
 
 add_executable(coresift src/cli/main.c)
 target_compile_definitions(coresift PRIVATE CORESIFT_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE src/export/parquet/writer.c
+             PROPERTY COMPILE_DEFINITIONS CORESIFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(coresift PRIVATE core)
 target_link_options(coresift PRIVATE LINKER:-z,relro,-z,now)
 include(cmake/drop_ins.cmake)

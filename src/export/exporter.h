@@ -6,6 +6,7 @@
 
 struct exporter {
 	const char *name;
+	bool takes_labels;
 
 	// Writes `path`, whole or not at all; "-" is stdout. The caller has checked that it is no
 	// input. `job` lacks only its analyses and their argument: the exporter adds its own and

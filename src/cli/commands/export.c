@@ -27,6 +27,8 @@ static struct error *run(struct invocation *call)
 	if (!path || !*path)
 		return error_remedy(error_create(ERR_USAGE, "`export` needs somewhere to write"),
 				    "Add -o PATH.");
+	if (options_has(&call->options, "label") && !exporter_find(format)->takes_labels)
+		return error_create(ERR_USAGE, "--label does not go with --as %s", format);
 	if (!strcmp(path, "-") && isatty(STDOUT_FILENO))
 		return error_remedy(error_create(ERR_USAGE, "an export is not text for a terminal"),
 				    "Name a file with -o, or add a pipe.");
@@ -46,10 +48,16 @@ static struct error *run(struct invocation *call)
 static const struct option_spec options[] = {
 	{"as", "FORMAT", "The format to write.", EXPORTER_CHOICES},
 	{"output", "PATH", "Where to write. It appears only once it is complete.", .letter = 'o'},
+	{"label", "KEY=VALUE",
+	 "For Parquet: write to this Hive partition, and replace only that. May be repeated."},
 	{0},
 };
 
 static const struct example examples[] = {
+	{"export trace.dat --as perfetto --from 2s --to 3s -o run.pftrace",
+	 "One second of a trace, for Perfetto's timeline."},
+	{"export perf.data --as parquet -o fleet --label host=web1",
+	 "Every table, in a tree that many hosts share."},
 	{"export perf.data --as cdict -o run.cdict", "A file for perfwhiz's perfmap."},
 	{0},
 };
@@ -61,10 +69,18 @@ static const struct manual manual = {
 	.description =
 		"Converts any trace that coresift reads, in fixed memory. The filters choose "
 		"what is written, and --map names the tasks.\n"
-		"cdict is perfwhiz's file of context switches, sleeps and KVM exits.",
+		"perfetto is a timeline for Perfetto's UI. parquet is a folder of tables for "
+		"DuckDB, "
+		"Spark and the like: the events, each task's intervals, and the result of every "
+		"analysis. cdict is perfwhiz's file of context switches, sleeps and KVM exits.",
 	.options = options,
 	.examples = examples,
 	.order = 140,
 };
 
-const struct command export_command = {.manual = &manual, .groups = TRACE_OPTIONS, .run = run};
+const struct command export_command = {
+	.manual = &manual,
+	.groups = TRACE_OPTIONS,
+	.borrows = "arch kallsyms symfs",
+	.run = run,
+};

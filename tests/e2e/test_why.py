@@ -3,7 +3,6 @@
 import os
 import random
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -190,8 +189,8 @@ def test_a_real_program_tells_the_same_story(tmp_path):
     if os.geteuid() or not os.path.isdir("/sys/kernel/tracing/events/raw_syscalls"):
         pytest.skip("needs root and tracefs")
     program, trace = tmp_path / "slow-log", tmp_path / "perf.data"
-    subprocess.run([tool("cc"), "-O1", "-pthread", Path(__file__).with_name("slow_log.c"), "-o",
-                    program], check=True)
+    subprocess.run([tool("cc"), "-O1", "-pthread", FIXTURES / "slow_log.c", "-o", program],
+                   check=True)
     done = subprocess.run([tool("perf"), "record", "-a", "-m", "2048", "-o", trace, "-e",
                            "sched:sched_switch,sched:sched_waking", "-e", "raw_syscalls:*",
                            "--exclude-perf", "--", program, tmp_path / "log"], capture_output=True)

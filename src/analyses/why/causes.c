@@ -77,8 +77,9 @@ void causes_arrive(struct causes *causes, int32_t cpu, int64_t time_ns)
 	causes->rows.count = 0;
 	map_deinit(&causes->row_of);
 	causes->row_of = (struct map){0};
-	ARRAY_EACH(visit, causes->visits)
-		*visit = (struct visit){.idle_ns = visit->idle_ns};
+	for (size_t i = 0; i < causes->visits.count; i++)
+		causes->visits.items[i] =
+			(struct visit){.idle_ns = causes->visits.items[i].idle_ns};
 	causes->queue = NO_ID;
 	causes->counted_ns = causes->start_ns;
 	causes_move(causes, cpu);

@@ -120,7 +120,8 @@ static inline void add_behind(struct waiter *waiter, struct clocks now, int64_t 
 	waiter->in_wait_spare_ns += MIN(MAX(now.idle_ns - waiter->settled.idle_ns, 0), ns);
 }
 
-// Only the heaviest of the round is charged, and any other that took a quarter of it.
+// Only the heaviest of the round is charged, and any other that took a quarter of it. One of
+// many equals is not worth displacing another.
 static void charge_round(struct contention *self, const struct queue *queue, struct waiter *waiter)
 {
 	const struct charge *round = queue->round, *heaviest = round;
@@ -128,6 +129,8 @@ static void charge_round(struct contention *self, const struct queue *queue, str
 	for (const struct charge *each = round; each < round + ROUND_CULPRITS; each++)
 		if (each->ns > heaviest->ns)
 			heaviest = each;
+	if (waiter->charges.count == CONTENTION_CULPRITS && heaviest->ns < queue->round_busy_ns / 8)
+		return;
 	for (const struct charge *each = round; each < round + ROUND_CULPRITS; each++)
 		if (each->ns && (each == heaviest || each->ns >= queue->round_busy_ns / 4))
 			add_charge(self, waiter, each->culprit, each->ns);

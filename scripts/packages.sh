@@ -42,7 +42,7 @@ install_with_apt() {
 	while read -r entry; do
 		is_installed "$entry" && continue
 		missing+=("$entry")
-		[[ $entry == *\? ]] || required+=("$entry")
+		[[ $entry == *\? ]] || required+=("${entry%%|*}")
 	done < <(packages_of 2 "$@")
 	((${#missing[@]})) || return 0
 

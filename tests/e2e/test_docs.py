@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import pytest
 
-import pages
+import doc_examples as docs
 from support import BEFORE, LATE_AUDIO, ROOT, command_names, run
 
 LINK = re.compile(r"\]\(([^)\s]+)[^)]*\)|^\[[^]]+\]: +(\S+)|(?:src|href)=\"([^\"]+)", re.MULTILINE)
@@ -19,18 +19,18 @@ def name_of(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", filter(pages.examples_of, pages.all_pages()), ids=name_of)
+@pytest.mark.parametrize("page", filter(docs.examples_of, docs.all_pages()), ids=name_of)
 def test_examples_print_what_the_page_shows(page, tmp_path):
-    pages.make_root(tmp_path)
+    docs.make_root(tmp_path)
     faults = []
-    for example in pages.examples_of(page):
-        status, printed = pages.run_example(example, tmp_path)
+    for example in docs.examples_of(page):
+        status, printed = docs.run_example(example, tmp_path)
         place = f"{name_of(page)}:{example.start}: $ {example.command}"
-        if not pages.is_intended(status, example):
+        if not docs.is_intended(status, example):
             faults += [place, f"exit status {status}", *printed]
-        elif not pages.matches(example.shown, printed):
+        elif not docs.matches(example.shown, printed):
             faults += [place, *difflib.unified_diff(
-                example.shown, pages.refreshed(example.shown, printed), "shown", "printed",
+                example.shown, docs.refreshed(example.shown, printed), "shown", "printed",
                 lineterm="")]
     if faults:
         pytest.fail("\n".join([*faults, f"If that is right: ./dev docs {name_of(page)}"]), False)
@@ -38,7 +38,7 @@ def test_examples_print_what_the_page_shows(page, tmp_path):
 
 def anchors_of(page):
     """As GitHub makes them from the headings."""
-    prose = pages.prose_of(page)
+    prose = docs.prose_of(page)
     headings = Counter(re.sub(r"\]\([^)]*\)|[^\w\- ]", "", title.lower()).replace(" ", "-")
                        for title in re.findall(r"^#+ +(.*?) *$", prose, re.MULTILINE))
     return {f"{name}-{i}" if i else name for name, count in headings.items() for i in range(count)}
@@ -52,9 +52,9 @@ def resolves(link, page):
     return not anchor or target.suffix != ".md" or anchor in anchors_of(target)
 
 
-@pytest.mark.parametrize("page", pages.all_pages(), ids=name_of)
+@pytest.mark.parametrize("page", docs.all_pages(), ids=name_of)
 def test_links_resolve(page):
-    prose = re.sub(r"`[^`\n]*`", "code", pages.prose_of(page))
+    prose = re.sub(r"`[^`\n]*`", "code", docs.prose_of(page))
     links = ["".join(groups) for groups in LINK.findall(prose)]
     assert [link for link in links if "://" not in link and not resolves(link, page)] == []
 
@@ -78,11 +78,11 @@ def test_examples_in_the_help_are_accepted(command, tmp_path):
 
 
 def test_a_gap_stands_for_any_lines_and_nothing_else_does():
-    assert pages.matches(["a", "...", "d"], ["a", "b", "", "d"])
-    assert pages.matches(["a", "..."], ["a"])
-    assert not pages.matches(["a", "...", "c"], ["a", "c", "d"])
-    assert not pages.matches(["a."], ["ab"])
-    assert not pages.matches([], ["a"])
+    assert docs.matches(["a", "...", "d"], ["a", "b", "", "d"])
+    assert docs.matches(["a", "..."], ["a"])
+    assert not docs.matches(["a", "...", "c"], ["a", "c", "d"])
+    assert not docs.matches(["a."], ["ab"])
+    assert not docs.matches([], ["a"])
 
 
 def test_rewriting_keeps_gaps_and_leaves_failures(tmp_path):
@@ -90,5 +90,5 @@ def test_rewriting_keeps_gaps_and_leaves_failures(tmp_path):
     text = ("```console\n$ seq -f 'row %g' \\\n  9\n{}\n...\n{}\n...\n$ echo hi >&2\n{}"
             "$ false\nold\n```\n")
     page.write_text(text.format("row 0", "row 5!", ""))
-    assert len(pages.rewrite(page, tmp_path)) == 1
+    assert len(docs.rewrite(page, tmp_path)) == 1
     assert page.read_text() == text.format("row 1", "row 5", "hi\n")

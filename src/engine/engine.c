@@ -195,7 +195,8 @@ static const char *damage_remedy(const struct trace *trace, enum anomaly_kind ki
 		return "; record with larger buffers (lttng enable-channel --subbuf-size 8M) or "
 		       "fewer events";
 	if (kind == ANOMALY_LOST_EVENTS)
-		return "; record with larger buffers (perf record -m 2048) or fewer events";
+		return "; record with larger buffers (perf record -m 2048, or coresift record "
+		       "--buffer 128) or fewer events";
 	if (kind == ANOMALY_MISSING_FORMAT)
 		return "; supply them with --formats /sys/kernel/tracing if the machine has not "
 		       "been restarted";

@@ -31,8 +31,6 @@ struct session {
 	bool perf_is_old; // before 5.1
 	char *partial; // the file that perf writes, until it has its real name
 	int to_cat[2], from_cat[2], messages, signals;
-	char message_bytes[MESSAGE_BYTES];
-	struct str said; // by perf, once it has ended
 	sigset_t old_mask;
 	bool signal_reached_command; // it came from the terminal, which tells the whole group
 };
@@ -138,7 +136,6 @@ static struct error *start_perf(struct session *self)
 							.hides_secrets = true});
 
 	free(argv.items);
-	self->outcome->buffer_bytes = page_count * page_bytes;
 	close_fd(&self->to_cat[0]);
 	close_fd(&self->from_cat[1]);
 	if (!failure)
@@ -223,9 +220,6 @@ static void finish_perf(struct session *self)
 			kill(-self->perf.pid, SIGKILL);
 	}
 	self->outcome->signal = signal;
-	self->said.data = self->message_bytes;
-	read_all_at(self->messages, 0, self->message_bytes, MESSAGE_BYTES, &self->said.length);
-	self->outcome->lost_events = str_contains(self->said, " and lost ");
 }
 
 // The start of what perf said, on one line, without its progress reports and its usage.
@@ -263,12 +257,16 @@ static char *remedy_for(const struct session *self, struct str said)
 
 static struct error *perf_failure(const struct session *self)
 {
-	struct str said = self->said;
+	char bytes[MESSAGE_BYTES];
+	struct str said = {bytes, 0};
 	SCOPED_BUFFER struct buffer cause = {0};
 	SCOPED_FREE char *events = NULL;
 
-	if (str_contains(said, "tracepoint") || str_contains(said, "tracefs") ||
-	    str_contains(said, "trace events"))
+	read_all_at(self->messages, 0, bytes, sizeof(bytes), &said.length);
+	// Its advice on perf_event_paranoid speaks of tracepoints whatever was asked for.
+	if (!str_contains(said, "paranoid") &&
+	    (str_contains(said, "tracepoint") || str_contains(said, "tracefs") ||
+	     str_contains(said, "trace events")))
 		TRY(machine_find_events(self->job->root, &events));
 	if (self->perf.signal)
 		buffer_format(&cause, "perf was ended by signal %d (%s)", self->perf.signal,

@@ -28,8 +28,6 @@ struct perf_outcome {
 	struct child command;
 	bool stopped_command; // it outlasted the recording
 	int signal; // that ended the recording, or 0
-	int64_t buffer_bytes; // for each CPU
-	bool lost_events; // as perf tells it; reading the recording gives the count
 	char *kept_as; // where an earlier recording went, or NULL
 };
 

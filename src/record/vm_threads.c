@@ -35,7 +35,7 @@ static int32_t next_id(DIR *folder)
 // Copies only what is news, so that memory does not grow with the number of scans.
 static void update(struct scan *scan, struct str *field, struct str text)
 {
-	if (text.length && !str_equal(*field, text))
+	if (text.data && text.length && !(field->data && str_equal(*field, text)))
 		*field = arena_copy(&scan->threads->arena, text);
 }
 
@@ -139,7 +139,7 @@ static void write_cell(struct buffer *out, struct str text)
 {
 	SCOPED_BUFFER struct buffer line = {0};
 
-	for (size_t i = 0; i < text.length; i++)
+	for (size_t i = 0; text.data && i < text.length; i++)
 		buffer_char(&line, (char)((unsigned char)text.data[i] < ' ' ? ' ' : text.data[i]));
 	buffer_char(out, ',');
 	escape_csv(out, buffer_view(&line));

@@ -93,11 +93,6 @@ def test_buffers_follow_the_memory_and_the_right_to_lock_it(machine):
     assert buffer_bytes("--buffer", "64") == 64 << 20
 
 
-def test_lost_events_are_told_with_a_remedy(machine):
-    machine.set_perf(after="print('Processed 9 events and lost 2 chunks!', file=sys.stderr)")
-    assert "lost events; record with a --buffer above" in machine.record().err
-
-
 @pytest.mark.parametrize("words, hint", [
     (["--with", "shed"], "Did you mean 'sched'?"),
     (["--with", ""], "--with"),
@@ -319,6 +314,17 @@ def test_every_subject_records_for_real(real_perf, workload, tmp_path):
     assert {"sched_switch", "sys_enter", "cpu-clock"} <= events
     assert "spinner;" in run("profile", "--event", "cpu-clock", "--format", "folded",
                              cwd=tmp_path).out
+
+
+def test_events_that_a_stalled_perf_loses_are_told_with_a_remedy(real_perf, tmp_path):
+    wrapper = tmp_path / "wrapper"
+    wrapper.write_text('#!/bin/sh\necho $$ > pid\nexec perf "$@"\n')
+    wrapper.chmod(0o755)
+    script = ("kill -STOP $(cat pid); dd if=/dev/zero of=/dev/null bs=1 count=30000; "
+              "kill -CONT $(cat pid); sleep 0.3")
+    done = run("record", "--perf", wrapper, "--with", "syscalls", "--buffer", "1", "--",
+               "sh", "-c", script, cwd=tmp_path)
+    assert "had no room for" in done.err and "--buffer" in done.err
 
 
 def test_ctrl_c_leaves_a_whole_real_recording(real_perf, tmp_path):

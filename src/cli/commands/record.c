@@ -234,11 +234,6 @@ static void report_file(const struct recorder *self)
 	console_note("wrote %s (%s)%s%s", self->job.path, format_bytes(file.st_size).text,
 		     self->outcome.kept_as ? "; the earlier one is now " : "",
 		     self->outcome.kept_as ? self->outcome.kept_as : "");
-	if (self->outcome.lost_events)
-		console_warn(
-			"perf could not keep up, and lost events; record with a --buffer above "
-			"%s, with fewer events, or to a faster disk",
-			format_bytes(self->outcome.buffer_bytes).text);
 }
 
 static struct error *print_answer(const struct recorder *self)

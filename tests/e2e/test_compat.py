@@ -3,7 +3,8 @@
 A case is a folder tests/fixtures/compat/FAMILY/CASE. `cmd` holds shell lines, which run in a copy
 of it; `note` may say "Compare: numbers within X"; and `expected/` holds `exit`, `stdout`, files
 that the command writes, `files` (names that must exist) and `charts.csv` (labels that each chart
-must have). Any file may be compressed as NAME.zst.
+must have). `X.cdict.csv` has the rows of X.cdict, and test_perfmap_page.py checks the numbers of
+pages. Any file may be compressed as NAME.zst.
 """
 
 import csv
@@ -11,12 +12,12 @@ import html
 import io
 import os
 import re
-import shutil
 import subprocess
 import sys
 
 import pytest
-from support import BINARY, ENVIRONMENT, FIXTURES, SHARED, run, shared, unzstd
+from old_tools import PAGE_VIEWS, play_case, read_cdict
+from support import BINARY, ENVIRONMENT, FIXTURES, SHARED, run, shared
 
 NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
 TRACE = FIXTURES / "compat/ferret/recorded/ferret_run_0.data.zst"
@@ -56,25 +57,18 @@ def assert_as_expected(work, name, expected, tolerance):
     elif name == "charts.csv":
         for row in csv.DictReader(io.StringIO(expected)):
             assert row["label"].rstrip() in html.unescape(written(row["file"]).read_text())
-    else:
+    elif name.endswith(".cdict.csv"):
+        assert [["" if cell is None else str(cell) for cell in row]
+                for row in read_cdict(work / name[:-4])] == list(
+                    csv.reader(io.StringIO(expected)))[1:]
+    elif not name.endswith(PAGE_VIEWS):
         assert_same_text((work / name).read_bytes().decode(), expected, tolerance)
 
 
 @pytest.mark.parametrize("case", cases(FIXTURES / "compat"))
-def test_a_drop_in_does_what_the_old_tool_should(case, links, tmp_path):
-    work, wanted = tmp_path / "work", tmp_path / "expected"
-    shutil.copytree(case, work)
-    for packed in list(work.rglob("*.zst")):
-        packed.with_suffix("").write_bytes(unzstd(packed))
-        packed.unlink()
-    (work / "expected").rename(wanted)
+def test_a_drop_in_does_what_the_old_tool_should(case, tmp_path):
+    work, wanted = play_case(case, tmp_path)
     within = re.search(r"Compare: numbers within (\S+)", (work / "note").read_text())
-    environment = {key: value for key, value in ENVIRONMENT.items() if not key.startswith("OS_")}
-    done = subprocess.run(["sh", "cmd"], cwd=work, stdin=subprocess.DEVNULL, timeout=120,
-                          stdout=subprocess.PIPE,
-                          env={**environment, "PATH": f"{links}:{os.environ['PATH']}"})
-    (work / "stdout").write_bytes(done.stdout)
-    (work / "exit").write_text(f"{done.returncode}\n")
     for path in filter(os.path.isfile, wanted.rglob("*")):
         assert_as_expected(work, str(path.relative_to(wanted)), path.read_bytes().decode(),
                            float(within[1]) if within else None)

@@ -20,6 +20,8 @@ static const struct {
 	{"worst", "name", OPERATION},
 	{"histogram", "name", OPERATION},
 	{"changes", "name", SENTENCE},
+	{"stall_causes", "name", SENTENCE}, // of a task, or of an interrupt
+	{"stall_chain", "name", SENTENCE},
 	{"new_antagonists", "name", SENTENCE},
 	{"changes", "kind", EVENT},
 	{"anomalies", "first", DROP},
@@ -172,6 +174,9 @@ static struct str redact_sentence(struct redactor *redactor, struct str text)
 			length = match_path(rest);
 			alias = redactor_learn(redactor, SECRET_PATH, str_head(rest, length));
 		}
+		// Our own advice, although nearly every recording has a task called perf.
+		if (length <= strlen("perf") && str_starts(rest, "perf record"))
+			length = 0;
 		buffer_str(&out, length ? alias : str_head(rest, 1));
 		at += MAX(length, 1);
 	}

@@ -88,7 +88,7 @@ class Script:
         return path
 
 
-def crowd_trace(path, cpus=256, tasks=10_240, rounds=280):
+def crowd_trace(path, cpus=256, tasks=10_000, rounds=280):
     """Too many slices to keep. Each lasts 1 ms, and tid 7 waits once, for 5 ms on CPU 3."""
     script = Script({7: b"victim", **{100 + i: b"worker-%d" % i for i in range(tasks)}})
     for turn in range(rounds):

@@ -141,7 +141,7 @@ def assert_redacted(folder, *args):
                       for row in rows for key, cell in row.items()
                       if isinstance(cell, str) and key not in ("format", "meaning")]
         texts += [each["name"], *each["warnings"], *each["comparison"]["remarks"]]
-    everything = "\n".join(set(texts))
+    everything = "\n".join(set(texts)).replace("perf record", "")
     assert len(secrets) > 3
     for secret in secrets - {"swapper", "[unknown]"}:
         assert not re.search(rf"(?<!\w){re.escape(secret)}(?!\w)", everything), secret
@@ -159,6 +159,17 @@ def test_redaction_keeps_the_numbers_and_gives_each_name_one_alias(tmp_path):
     assert len(aliases) == len(dict(aliases)) == len({alias for _, alias in aliases})
     finding = tables_of(hidden["runs"][1])["findings"][0]
     assert finding["text"].startswith(f"{dict(aliases)['audio']} (250) waited")
+
+
+def test_redaction_keeps_advice_and_the_names_of_interrupts(tmp_path):
+    held = tables_of(run_of(tmp_path, SYSCALLS, "--redact"))
+    assert "SCHED" in {cause["name"] for cause in held["stall_causes"]}
+    (tmp_path / "map.csv").write_text("5,perf\n")
+    script = Script({5: b"x"})
+    script.switch(0, 0, 5, b"R")
+    script.switch(MS, 0, 0)
+    ours = run_of(tmp_path, script.save(tmp_path / "t"), "--map", tmp_path / "map.csv", "--redact")
+    assert "record them with: perf record" in ours["warnings"][0]
 
 
 def test_redaction_covers_vms_filters_and_symbols(tmp_path):

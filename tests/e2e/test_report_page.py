@@ -281,7 +281,7 @@ def test_a_crowded_trace_is_binned_but_exact_around_its_stall(browser, tmp_path)
     assert page.stat().st_size <= 5_000_000
     (ours,) = data_of(page)["runs"]
     held, timeline = tables_of(ours), ours["series"]["timeline"]
-    assert len(held["tasks"]) == 10_241 and len(timeline["cpus"]) == 256
+    assert len(held["tasks"]) == 10_001 and len(timeline["cpus"]) == 256
     for track in timeline["cpus"][::51]:
         busy = sum(part for part, _, _ in groups_of(3, track["bins"])) * timeline["step"] / 100
         assert busy == pytest.approx(by("cpu", held["cpus"])[track["cpu"]]["busy_ns"], rel=0.01)
@@ -291,12 +291,14 @@ def test_a_crowded_trace_is_binned_but_exact_around_its_stall(browser, tmp_path)
                for begin, end, holds in pieces_of(timeline["cpus"][3]["slices"])
                if start <= begin and end <= start + 5 * MS]
     assert (stall["tid"], stall["duration_ns"]) == (7, 5 * MS)
-    assert holders == [100 + turn * 256 + 3 for turn in range(5)]
+    assert holders == [100 + (turn * 256 + 3) % 10_000 for turn in range(200, 205)]
 
     assert visit_every_view(browser, page) == SCHEDULER_VIEWS
     browser.open(page, "view=timeline&stall=0&cpus=3")
     assert browser.text("main .badge").startswith("Binned by")
     browser.hover("#timeline", 0.55, 26 + 40 + 20)
-    assert browser.text(".tooltip strong") == "worker-515 (615)"
+    assert browser.text(".tooltip strong") == "worker-1715 (1815)"
+    browser.open(page, "view=cores")
+    assert f"the first {len(held['task_cpus']):,} of 71," in browser.text(".cut")
     browser.open(page, "view=tasks&tasks.find=victim")
     assert column(browser, "tasks", "wait_max_ns") == ["5.00 ms"]

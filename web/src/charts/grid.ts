@@ -7,7 +7,7 @@ import { rampColour, rampInk } from "./colours";
 export interface GridCell {
 	/** From 0 to 1. Null for a total, which is written but not shaded. */
 	level: number | null;
-	/** For a total: how high a bar stands behind it, from 0 to 1. */
+	/** For a total: how much of it a bar fills, from 0 to 1. */
 	filled?: number;
 	text: string;
 	target: () => Target;
@@ -58,8 +58,10 @@ export function grid(
 					Math.round(left + i * pitch),
 					Math.round(left + (i + 1) * pitch),
 				];
-				const tall = (ROW - 1) * Math.min(cell.filled ?? 0, 1);
-				box(pen, themed("line-strong"), from, top + ROW - 1 - tall, to - from - gap, tall);
+				const [filled, wide] = [Math.min(cell.filled ?? 0, 1), to - from - gap];
+				if (wide > ROW) box(pen, themed("line-strong"), from, top, wide * filled, ROW - 1);
+				else
+					box(pen, themed("line-strong"), from, top + ROW - 1, wide, -(ROW - 1) * filled);
 				if (cell.level !== null)
 					box(pen, rampColour(cell.level), from, top, to - from - gap, ROW - 1);
 				if (pitch < 24 || pen.measureText(cell.text).width > pitch - 4) return;

@@ -15,7 +15,9 @@ export interface Bucket {
 export type Mark = [name: string, duration: Cell | undefined];
 
 const HEIGHT = 250;
+// Each mark is labelled to its right, and lower than the one before, so no line crosses a label.
 const MARK_LINE = 15;
+const MARK_ROOM = 66;
 
 /** Joins the buckets of `latency`, 64 to each power of two, into about fifty bars. */
 export function widened(buckets: Bucket[]): Bucket[] {
@@ -42,7 +44,7 @@ export function histogram(buckets: Bucket[], marks: Mark[], noun: string): HTMLE
 	const least = Math.max(buckets[0].low, buckets[0].high / 4, 1) / 1.5;
 	const most = Math.max(buckets[buckets.length - 1].high * 1.5, least * 12);
 	return new Canvas(`Distribution of ${noun}`, HEIGHT, (pen, width, height) => {
-		const area = plotArea(width, height, marks.length * MARK_LINE + 6);
+		const area = plotArea(width - MARK_ROOM, height, marks.length * MARK_LINE + 6);
 		const x = durationScale([least, most], [area.left, area.right], 56);
 		const tallest = largest(buckets, (bucket) => bucket.count);
 		const y = linearScale([0, tallest], [area.bottom, area.top], 34, format.count);
@@ -65,12 +67,8 @@ export function histogram(buckets: Bucket[], marks: Mark[], noun: string): HTMLE
 			const words = `${name} ${format.duration(value)}`;
 			const at = Math.round(x.at(value));
 			const level = i * MARK_LINE;
-			const fits = at + 5 + pen.measureText(words).width < width;
 			box(pen, themed("ink"), at, level + 2, 1, area.bottom - level - 2);
-			label(pen, words, fits ? at + 5 : at - 5, level + 8, {
-				align: fits ? "left" : "right",
-				colour: themed("ink"),
-			});
+			label(pen, words, at + 5, level + 8, { colour: themed("ink") });
 		});
 		return (px, py) => {
 			const bucket = buckets.find(({ low, high }) => px >= x.at(low) && px < x.at(high) + 1);

@@ -115,7 +115,14 @@ function paintLines(pen: Pen, area: Area, lines: Line[], lane: Piece[], scene: S
 		});
 		box(pen, themed("track"), row.left, top, row.right - row.left, bottom - top);
 		if (track) paintTrack({ pen, brush }, row, scene, track);
-		else paintStrip({ pen, brush }, row, scene.viewport.range, lane, laneLook(scene.task));
+		else
+			paintStrip(
+				{ pen, brush },
+				row,
+				scene.viewport.range,
+				lane,
+				laneLook(scene.run, scene.task),
+			);
 	};
 	const thin = lines.filter(({ top, bottom }) => bottom - top < LABEL_HEIGHT);
 	for (const line of lines)

@@ -45,17 +45,23 @@ export function stateColour(task: Task | undefined, state: string): string {
 	return state === "running" ? taskColour(task) : themed(state);
 }
 
-export function laneLook(task: Task | undefined): Look {
+/** A piece that reaches an end of the window may go on beyond it. */
+function lengthOf(run: Run, { start, end, busy }: Piece): string {
+	const cut = busy === undefined && (start <= 0 || end >= (run.series?.span ?? 0));
+	return (cut ? "at least " : "") + format.duration(end - start);
+}
+
+export function laneLook(run: Run, task: Task | undefined): Look {
 	return {
 		colour: (holds) => stateColour(task, STATES[holds]),
 		name: ({ holds }) => STATES[holds],
-		figure: ({ start, end }) => format.duration(end - start),
+		figure: (piece) => lengthOf(run, piece),
 	};
 }
 
 function whenFacts(run: Run, piece: Piece): Tip["facts"] {
 	const facts: Tip["facts"] = [
-		[piece.busy === undefined ? "lasted" : "bin of", format.duration(piece.end - piece.start)],
+		[piece.busy === undefined ? "lasted" : "bin of", lengthOf(run, piece)],
 		["from", format.time(run.clock(piece.start))],
 	];
 	return piece.cpu === undefined ? facts : [["CPU", String(piece.cpu)], ...facts];

@@ -22,7 +22,7 @@ export function minimap(run: Run, viewport: Viewport, openStall: (index: number)
 			const stalls = run.rows("stalls");
 			const places = stalls.map((stall) => (markOf(run, stall)?.range ?? [0, 0]).map(xOf));
 			const [left, right] = viewport.range.map(xOf);
-			label(pen, "whole trace", GUTTER - 12, HEIGHT / 2, { align: "right" });
+			label(pen, "full range", GUTTER - 12, HEIGHT / 2, { align: "right" });
 			box(pen, themed("track"), GUTTER, 3, width - GUTTER, HEIGHT - 6);
 			box(pen, themed("selection"), left, 1, right - left, HEIGHT - 2);
 			for (const [from, to] of places)

@@ -26,6 +26,7 @@ export const LABEL_HEIGHT = 14;
 const FADED = 0.16;
 const LEAST_LABEL = 30;
 const LEAST_HEIGHT = 2;
+const THIN = 6;
 
 /**
  * A piece narrower than a pixel joins the others there. They become one bar, as high as their share
@@ -80,18 +81,19 @@ export function paintStrip(
 	const xOf = (time: number): number =>
 		area.left + (Math.min(Math.max(time, from), to) - range[0]) * scale;
 	const paint = (holds: number, x: number, width: number, part: number): void => {
-		const tall = Math.min(
-			height,
-			Math.max(Math.round(height * part), Math.min(LEAST_HEIGHT, height / 3)),
-		);
-		brush(
-			look.colour(holds),
-			x,
-			area.bottom - tall,
-			width,
-			tall,
-			look.stands?.(holds) === false ? FADED : 1,
-		);
+		const alpha = look.stands?.(holds) === false ? FADED : 1;
+		const tall = Math.min(Math.max(Math.round(height * part), LEAST_HEIGHT), height);
+		// A row too thin to show load by height shows it by strength.
+		if (height < THIN)
+			brush(
+				look.colour(holds),
+				x,
+				area.top,
+				width,
+				height,
+				alpha * Math.min(0.1 + 0.9 * part, 1),
+			);
+		else brush(look.colour(holds), x, area.bottom - tall, width, tall, alpha);
 	};
 	const crowd = new Crowd(paint);
 

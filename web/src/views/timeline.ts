@@ -9,14 +9,14 @@ import { GUTTER, MOST_ROWS, type Scene, timelineChart } from "../timeline/chart"
 import { cpuLook, stateColour, taskColour, taskMatches } from "../timeline/looks";
 import { minimap } from "../timeline/minimap";
 import { chosenMark } from "../timeline/stalls";
-import { STATES } from "../timeline/tracks";
+import { OTHER, STATES, cpuTracks } from "../timeline/tracks";
 import { Viewport, around } from "../timeline/viewport";
 import { type Child, el, fill } from "../ui/dom";
 import { button, card, columns, legend, link, matcherOf, searchBox, swatch } from "../ui/parts";
 import { explanationCard, openStall, stallsCard } from "./stalls";
 import type { Stage, View } from "./view";
 
-const LISTED_TASKS = 8;
+const LISTED_TASKS = 7;
 const FEW_CPUS = 16;
 
 function chip(task: Task, chosen: boolean): HTMLElement {
@@ -51,6 +51,12 @@ function laneKey(run: Run, task: Task | undefined): Child {
 		state,
 		stateColour(task, state),
 	]);
+	if (
+		cpuTracks(run).some(({ slices, bins }) =>
+			[slices, bins].some((pieces) => pieces.some(({ holds }) => holds === OTHER)),
+		)
+	)
+		states.push(["other tasks", themed("other")]);
 	return el(
 		"div",
 		"lane-key",
@@ -76,7 +82,7 @@ function precision({ timeline }: Series): Child {
 	return timeline?.step
 		? [
 				el("span", "badge binned", `Binned by ${format.duration(timeline.step)}`),
-				"Height is load, and colour the busiest task. Slices are exact around the stalls, or in a report with a narrower window.",
+				"Each bin shows its load and its busiest task. Slices are exact around the stalls, and in a report on a shorter window.",
 			]
 		: [
 				el("span", "badge", "Every slice"),

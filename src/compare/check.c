@@ -160,6 +160,17 @@ static bool check_row(struct table *table, const struct rule *rule, const struct
 			   });
 }
 
+static const char *why_absent(const struct table_spec *spec, const struct result *answers,
+			      struct arena *arena)
+{
+	ARRAY_EACH(refusal, answers->refusals)
+		if (caveat_concerns(refusal, spec->name))
+			return refusal->text.data;
+	return spec->needs
+		       ? arena_format(arena, "the table %s needs %s", spec->name, spec->needs).data
+		       : "the trace cannot give this table";
+}
+
 static bool check_rule(struct table *table, const struct rule *rule, const struct result *answers)
 {
 	const struct table *source = result_find_table(answers, rule->table->name);
@@ -174,7 +185,9 @@ static bool check_rule(struct table *table, const struct rule *rule, const struc
 			passed &= check_row(table, rule, source, row);
 	}
 	if (!source)
-		whole.reason = "the trace cannot give this table";
+		whole.reason = why_absent(rule->table, answers, &table->arena);
+	else if (answers->is_of_nothing)
+		whole.reason = "the filters leave nothing of the trace";
 	else if (!counts && !whole.value.number)
 		whole.reason = "no row matches";
 	return counts || whole.reason ? add_outcome(table, rule, whole) : passed;

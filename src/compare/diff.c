@@ -102,20 +102,20 @@ static void choose_scales(struct diff *diff, double *scales)
 		scales[run] =
 			timed ? diff->window_ns / (double)comparison->runs[run].result->window_ns
 			      : 1;
-	if (timed)
-		return;
-	diff->window_ns = NAN;
-	result_warn(diff->result,
-		    "a trace does not tell its duration, so totals are compared as they are");
+	if (!timed)
+		diff->window_ns = NAN;
 }
 
-// Without wake events, a wait after a wakeup is counted as sleep.
+// Without wake events, a wait after a wakeup is counted as sleep: of a task, in a call or in an
+// exit.
 static bool depends_on_wakes(const char *table, const char *measure)
 {
-	return !strcmp(table, "contention") ||
-	       (!strcmp(table, "tasks") && strcmp(measure, "preempt_wait_ns") != 0 &&
-		(strstr(measure, "wait") || strstr(measure, "sleep") ||
-		 strstr(measure, "blocked")));
+	static const char *const words[] = {"wait", "sleep", "blocked", "halted", "preempted_ns"};
+	bool depends = !strcmp(table, "contention");
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		depends |= strstr(measure, words[i]) != NULL;
+	return depends && strcmp(measure, "preempt_wait_ns") != 0;
 }
 
 static bool runs_differ_in_wakes(const struct comparison *comparison)
@@ -158,15 +158,37 @@ static void add_change(struct diff *diff, const char *table, const struct series
 	ARRAY_PUSH(diff->changes, change);
 }
 
+static void warn_of_unshared_families(struct diff *diff, const char *table,
+				      const struct series *series)
+{
+	SCOPED_BUFFER struct buffer names = {0};
+
+	ARRAY_EACH(family, series->unshared_families)
+		buffer_format(&names, "%s%.*s", names.length ? ", " : "", STR_ARGS(*family));
+	if (names.length)
+		result_warn(diff->result, "left out of %s, because not every trace has them: %s",
+			    table, buffer_view(&names).data);
+}
+
+// What an analysis warns of matters only if its table is compared.
+static void pass_on_warnings(struct diff *diff, const char *table)
+{
+	for (size_t run = 0; run < diff->comparison.count; run++) {
+		const struct diff_run *each = &diff->comparison.runs[run];
+
+		ARRAY_EACH(caveat, each->result->withheld)
+			if (caveat_concerns(caveat, table))
+				result_warn(diff->result, "%s: %.*s", each->trace,
+					    STR_ARGS(caveat->text));
+	}
+}
+
 // Returns whether the sides have anything in common in this table.
 static bool compare_table(struct diff *diff, const char *table, struct series *series)
 {
 	if (!series_init(series, &diff->comparison, table))
 		return false;
-	ARRAY_EACH(family, series->unshared_families)
-		result_warn(diff->result,
-			    "%s of kind %.*s is not in every trace, and is not compared", table,
-			    STR_ARGS(*family));
+	warn_of_unshared_families(diff, table, series);
 	ARRAY_EACH(subject, series->subjects) {
 		// `exits` has these too, for each vCPU.
 		if (!strcmp(table, "latency") && str_is(subject->family, "kvm"))
@@ -181,21 +203,28 @@ static bool compare_table(struct diff *diff, const char *table, struct series *s
 	return false;
 }
 
-static void warn_of_unshared_tables(struct diff *diff)
+static bool some_run_has(const struct comparison *comparison, const char *table)
 {
+	for (size_t run = 0; run < comparison->count; run++)
+		if (result_find_table(comparison->runs[run].result, table))
+			return true;
+	return false;
+}
+
+static void warn_of_unshared_tables(struct diff *diff, const struct diff_run *run)
+{
+	SCOPED_BUFFER struct buffer names = {0};
+
 	for (size_t i = 0; i < COUNT_OF(compared_tables); i++) {
-		const char *has = NULL, *lacks = NULL;
+		const char *table = compared_tables[i];
 
-		for (size_t run = 0; run < diff->comparison.count; run++) {
-			const struct diff_run *each = &diff->comparison.runs[run];
-
-			*(result_find_table(each->result, compared_tables[i]) ? &has : &lacks) =
-				each->trace;
-		}
-		if (has && lacks && strcmp(compared_tables[i], "contention") != 0)
-			result_warn(diff->result, "the table %s is not compared: %s cannot give it",
-				    compared_tables[i], lacks);
+		if (!result_find_table(run->result, table) && strcmp(table, "contention") != 0 &&
+		    some_run_has(&diff->comparison, table))
+			buffer_format(&names, "%s%s", names.length ? ", " : "", table);
 	}
+	if (names.length)
+		result_warn(diff->result, "not compared, because %s cannot give them: %s",
+			    run->trace, buffer_view(&names).data);
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -318,18 +347,27 @@ struct error *diff_compare(const struct diff_run *runs, size_t count, struct res
 	bool in_common = false;
 
 	choose_scales(&diff, scales);
-	warn_of_unshared_tables(&diff);
+	for (size_t i = 0; i < count; i++)
+		warn_of_unshared_tables(&diff, &runs[i]);
 	diff.wakes_differ = runs_differ_in_wakes(&diff.comparison);
 	if (diff.wakes_differ)
 		result_warn(result,
-			    "not every trace has wake events, so of waits and sleeps only the "
-			    "waits after a preemption are compared");
-	for (size_t i = 0; i < COUNT_OF(compared_tables); i++)
-		in_common |= compare_table(&diff, compared_tables[i], &diff.series[i]);
+			    "not every trace has wake events, so sleeps and the waits after them "
+			    "are not compared");
+	for (size_t i = 0; i < COUNT_OF(compared_tables); i++) {
+		if (!compare_table(&diff, compared_tables[i], &diff.series[i]))
+			continue;
+		in_common = true;
+		pass_on_warnings(&diff, compared_tables[i]);
+	}
 	if (!in_common)
 		return error_remedy(
 			error_create(ERR_NO_ANSWER, "the traces have nothing in common to compare"),
 			"`coresift info TRACE` says what each can answer.");
+	if (isnan(diff.window_ns))
+		result_warn(
+			result,
+			"a trace does not tell its duration, so totals are compared as they are");
 	add_changes(&diff);
 	add_antagonists(&diff);
 	add_turnover(&diff);

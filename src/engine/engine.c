@@ -225,20 +225,49 @@ static bool warn_of_damage(const struct trace *trace, struct result *result)
 	return damaged;
 }
 
-static struct error *check_window(const struct engine *engine, const struct trace *trace)
+static struct error *check_window(const struct filter *filter, const struct trace *trace,
+				  struct result *result)
 {
-	const struct filter *filter = &engine->filter;
-
 	if (!filter->from.given && !filter->to.given)
 		return NULL;
 	if (trace->first_ns == UNKNOWN)
 		return error_create(ERR_NO_ANSWER, "it has no timestamps for --from or --to");
-	if (filter->from_ns > MIN(filter->to_ns, trace->last_ns) || filter->to_ns < trace->first_ns)
-		result_warn(engine->context.result,
-			    "--from and --to leave nothing: the trace lasts %s, from @%s to @%s",
-			    format_duration(trace->last_ns - trace->first_ns).text,
-			    format_time(trace->first_ns).text, format_time(trace->last_ns).text);
+	if (filter->from_ns <= MIN(filter->to_ns, trace->last_ns) &&
+	    filter->to_ns >= trace->first_ns)
+		return NULL;
+	result->is_of_nothing = true;
+	result_warn(result, "--from and --to leave nothing: the trace lasts %s, from @%s to @%s",
+		    format_duration(trace->last_ns - trace->first_ns).text,
+		    format_time(trace->first_ns).text, format_time(trace->last_ns).text);
 	return NULL;
+}
+
+static struct error *check_cpus(const struct filter *filter, const struct model *model,
+				struct result *result)
+{
+	if (!filter->cpus.count || !model->trace->events)
+		return NULL;
+	if (!model->trace->names_cpus)
+		return error_remedy(error_create(ERR_NO_ANSWER, "it has no CPU numbers for --cpu"),
+				    "Record them with: perf record -a");
+	ARRAY_EACH(cpu, model->cpus)
+		if (*cpu && filter_has_cpu(filter, (*cpu)->number))
+			return NULL;
+	result->is_of_nothing = true;
+	result_warn(result, "--cpu leaves nothing: the trace has no events on those CPUs");
+	return NULL;
+}
+
+// After the analyses, which may know of tasks that the model does not.
+static void check_tasks(struct filter *filter, const struct model *model, struct result *result)
+{
+	ARRAY_EACH(task, model->tasks.all)
+		if (filter_has_task(filter, *task))
+			return;
+	if (filter->has_chosen_a_task)
+		return;
+	result->is_of_nothing = true;
+	result_warn(result, "--task leaves nothing: no task has that tid, pid or name");
 }
 
 static struct str describe_trace(const struct engine *engine, const struct trace *trace)
@@ -289,15 +318,40 @@ static struct error *finish(struct engine *engine, struct running_analysis *runn
 	return NULL;
 }
 
-// An analysis may find only at the end that it has no answer: `why`, where nothing stalled.
+// A lenient job goes on without an analysis that has no answer, and keeps the reason. It is said
+// aloud if the trace's events promised one: by `why`, where nothing stalled.
 static struct error *excuse(struct engine *engine, const struct running_analysis *running,
-			    struct error *err)
+			    bool aloud, struct error *err)
 {
 	if (!err || err->code != ERR_NO_ANSWER || !engine->job->lenient)
 		return err;
-	result_note(engine->context.result, "`%s` is left out: %s", running->analysis->manual.name,
-		    err->cause);
+
+	struct result *result = engine->context.result;
+
+	if (aloud)
+		result_note(result, "`%s` is left out: %s", running->analysis->manual.name,
+			    err->cause);
+	ARRAY_PUSH(result->refusals,
+		   (struct caveat){running->analysis->tables,
+				   arena_format(&result->arena, "%s%s%s", err->cause,
+						err->remedy ? ". " : "",
+						err->remedy ? err->remedy : "")});
 	error_destroy(err);
+	return NULL;
+}
+
+static struct error *answer(struct engine *engine, struct running_analysis *running,
+			    struct result *result)
+{
+	size_t warnings = result->warnings.count;
+
+	TRY(finish(engine, running, result));
+	if (!engine->job->withholds_warnings)
+		return NULL;
+	for (size_t i = warnings; i < result->warnings.count; i++)
+		ARRAY_PUSH(result->withheld,
+			   (struct caveat){running->analysis->tables, result->warnings.items[i]});
+	result->warnings.count = warnings;
 	return NULL;
 }
 
@@ -308,10 +362,8 @@ static struct error *conclude(struct engine *engine, struct result *result)
 	if (warn_of_damage(trace, result) && options_has(engine->job->options, "strict"))
 		return error_remedy(error_create(ERR_BAD_DATA, "the trace is damaged"),
 				    "Leave out --strict to use what could be read.");
-	TRY(check_window(engine, trace));
-	if (engine->filter.cpus.count && trace->events && !trace->names_cpus)
-		return error_remedy(error_create(ERR_NO_ANSWER, "it has no CPU numbers for --cpu"),
-				    "Record them with: perf record -a");
+	TRY(check_window(&engine->filter, trace, result));
+	TRY(check_cpus(&engine->filter, engine->context.model, result));
 	result->heading = describe_trace(engine, trace);
 	result->window_ns = context_window_ns(&engine->context);
 	ARRAY_EACH(running, engine->running) {
@@ -321,12 +373,14 @@ static struct error *conclude(struct engine *engine, struct result *result)
 			continue;
 		if (running->analysis->names_events &&
 		    running->analysis->names_events(running->self))
-			TRY(finish(engine, running, result));
+			TRY(answer(engine, running, result));
 		else if (coverage.available)
-			TRY(excuse(engine, running, finish(engine, running, result)));
-		else if (!engine->job->lenient)
-			return cannot_answer(running->analysis, trace, coverage);
+			TRY(excuse(engine, running, true, answer(engine, running, result)));
+		else
+			TRY(excuse(engine, running, false,
+				   cannot_answer(running->analysis, trace, coverage)));
 	}
+	check_tasks(&engine->filter, engine->context.model, result);
 	return NULL;
 }
 

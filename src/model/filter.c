@@ -131,8 +131,12 @@ bool filter_has_task(struct filter *filter, const struct task *task)
 		return true;
 	if (!task)
 		return false;
+
+	bool matches = false;
+
 	ARRAY_EACH(id, filter->ids)
-		if (*id == task->tid || *id == task->pid)
-			return true;
-	return name_matches(filter, naming_label(filter->naming, task));
+		matches |= *id == task->tid || *id == task->pid;
+	matches = matches || name_matches(filter, naming_label(filter->naming, task));
+	filter->has_chosen_a_task |= matches;
+	return matches;
 }

@@ -30,6 +30,7 @@ struct filter {
 	const struct naming *naming;
 	struct intern judged_names;
 	ARRAY(bool) verdicts; // by id in `judged_names`
+	bool has_chosen_a_task; // `filter_has_task` has found a match
 };
 
 // Borrows the naming. `filter_deinit` is due even after a failure.

@@ -1,5 +1,14 @@
 #include "table/result.h"
 
+bool caveat_concerns(const struct caveat *caveat, const char *table)
+{
+	const struct table_spec *const *spec = caveat->tables;
+
+	while (spec && *spec && strcmp((*spec)->name, table) != 0)
+		spec++;
+	return spec && *spec;
+}
+
 void result_deinit(struct result *result)
 {
 	ARRAY_EACH(table, result->tables)
@@ -8,6 +17,8 @@ void result_deinit(struct result *result)
 	free(result->remarks.items);
 	free(result->warnings.items);
 	free(result->notes.items);
+	free(result->refusals.items);
+	free(result->withheld.items);
 	arena_deinit(&result->arena);
 	*result = (struct result){0};
 }

@@ -6,9 +6,20 @@
 
 typedef ARRAY(struct str) sentence_list;
 
+// What one analysis has to say against its own tables.
+struct caveat {
+	const struct table_spec *const *tables; // ending in NULL
+	struct str text;
+};
+
+typedef ARRAY(struct caveat) caveat_list;
+
+bool caveat_concerns(const struct caveat *caveat, const char *table);
+
 struct result {
 	ARRAY(struct table *) tables; // the first is the main one
 	int64_t window_ns; // the part of the trace that they cover; UNKNOWN if it has no times
+	bool is_of_nothing; // the filters name a time, CPUs or tasks that the trace does not have
 
 	// All of these may hold text from the trace, unescaped.
 	struct str heading; // text output starts with it
@@ -17,6 +28,10 @@ struct result {
 	sentence_list warnings; // go to stderr, whatever the format
 	sentence_list notes; // likewise, but say that nothing is wrong
 	struct str next_command, next_purpose; // what is worth running next, quoted for a shell
+
+	// Of a job that is lenient: why an analysis was left out. Of one that withholds warnings:
+	// those of its analyses.
+	caveat_list refusals, withheld;
 
 	struct row_sink *sink; // offered by the caller for one streamed table
 	const char *sink_table; // only for this table, if it is set

@@ -82,6 +82,28 @@ def test_waits_are_not_compared_with_a_trace_that_lacks_wakes(tmp_path):
     assert "wake events" in run(*words).err
 
 
+def test_diff_warns_only_of_what_it_compares():
+    assert "sched_switch" in run("cpus", SAMPLES).err
+    assert "sched_switch" not in run("diff", SAMPLES, SAMPLES).err
+    records = FIXTURES / "reported" / "switch-cpu-wide.data"
+    assert run("diff", records, records).err.count("no wake events") == 1
+
+
+def test_halted_time_is_not_compared_with_a_trace_that_lacks_wakes(tmp_path):
+    def halt(path, wake):
+        path.write_text("".join(f"vcpu 7 [000] 1.00{n}000: {event}\n" for n, event in enumerate([
+            "kvm:kvm_exit: reason HLT rip 0x1 info 0 0",
+            "sched:sched_switch: vcpu:7 [120] S ==> swapper:0 [120]",
+            "sched:sched_waking: comm=vcpu pid=7 prio=120 target_cpu=000" if wake else "a:b: c=1",
+            "sched:sched_switch: swapper:0 [120] R ==> vcpu:7 [120]",
+            "kvm:kvm_entry: vcpu 0"])))
+        return path
+
+    paths = halt(tmp_path / "a", False), halt(tmp_path / "b", True)
+    assert [tables("kvm", path)["vcpus"][0]["halted_ns"] for path in paths] == [2 * MS, MS]
+    assert [row for row in tables("diff", *paths)["changes"] if row["table"] != "cpus"] == []
+
+
 def test_traces_of_different_formats_are_compared():
     text = FIXTURES / "reported" / "flags-column-widths.ftrace.txt"
     result = tables("diff", FIXTURES / "reported" / "switch-cpu-wide.data", text)
@@ -126,10 +148,18 @@ def test_rules(rule, passes):
 @pytest.mark.parametrize("trace, rule, reason", [
     (LATE_AUDIO, "tasks[name=nobody].wait_max < 1s", "no row matches"),
     (FIXTURES / "reported" / "switch-cpu-wide.data", "tasks.blocked != 1s", "does not tell"),
-    (SAMPLES, "tasks.rows == 0", "cannot give this table"),
+    (SAMPLES, "tasks.rows == 0", "none. Record them with: perf record -a -e sched:"),
+    (LATE_AUDIO, "successors.rows == 0", "needs --task"),
 ])
 def test_a_rule_never_passes_for_want_of_data(trace, rule, reason):
     assert reason in run("check", trace, rule, status=3).err
+
+
+@pytest.mark.parametrize("option, value", [("--from", "99s"), ("--cpu", 77), ("--task", "typo")])
+def test_a_rule_never_passes_because_a_filter_leaves_nothing(option, value):
+    assert "leave" in run("tasks", BEFORE, option, value).err
+    assert "leave nothing of the trace" in run(
+        "check", BEFORE, "findings.rows == 0", option, value, status=3).err
 
 
 @pytest.mark.parametrize("rule, place, hint", [

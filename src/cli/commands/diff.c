@@ -43,7 +43,10 @@ static struct error *run_diff(struct invocation *call)
 	TRY(list_runs(call, &runs, &base_count));
 	TRY(printer_init(&printer, call));
 	options_set(&call->options, option_spec_find(naming_options, STR("by-name")), "");
-	TRY(run_each((struct job){.options = &call->options, .analyses = compared, .lenient = true},
+	TRY(run_each((struct job){.options = &call->options,
+				  .analyses = compared,
+				  .lenient = true,
+				  .withholds_warnings = true},
 		     &runs, NULL));
 
 	SCOPED_FREE struct diff_run *sides = xcalloc(runs.count, sizeof(*sides));

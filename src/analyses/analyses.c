@@ -61,22 +61,36 @@ int64_t context_window_ns(const struct context *context)
 	return filter_clip(context->filter, trace->first_ns, trace->last_ns);
 }
 
+static void carry_option(const struct context *context, const char *name, struct buffer *line)
+{
+	const char *value;
+
+	for (size_t i = 0; (value = options_nth(context->options, name, i)); i++) {
+		buffer_format(line, " --%s ", name);
+		escape_shell(line, str_from(value));
+	}
+}
+
 struct str context_command(const struct context *context, struct result *result,
 			   const char *command, const char *arguments)
 {
-	// Without these the command would read the trace differently.
-	static const char *const carried[] = {"map", "formats"};
 	SCOPED_BUFFER struct buffer line = {0};
 	const char *path = context->trace_path;
+	bool names_time = strstr(arguments, "--from ") || strstr(arguments, "--to ") ||
+			  strstr(arguments, "--at ");
 
 	buffer_format(&line, "coresift %s %s", command, path[0] == '-' && path[1] ? "./" : "");
 	escape_shell(&line, str_from(path));
-	for (size_t i = 0; i < COUNT_OF(carried); i++) {
-		if (options_has(context->options, carried[i])) {
-			buffer_format(&line, " --%s ", carried[i]);
-			escape_shell(&line, str_from(options_text(context->options, carried[i])));
-		}
+	// Without these the command would read the trace differently, or look at another part of
+	// it.
+	carry_option(context, "map", &line);
+	carry_option(context, "formats", &line);
+	if (!names_time) {
+		carry_option(context, "from", &line);
+		carry_option(context, "to", &line);
 	}
+	if (!names_time && !strstr(arguments, "--cpu "))
+		carry_option(context, "cpu", &line);
 	if (*arguments)
 		buffer_format(&line, " %s", arguments);
 	return arena_copy(&result->arena, buffer_view(&line));

@@ -1,6 +1,7 @@
 """`tasks` and `cpus`, on real recordings with known answers and on hand-made ones."""
 
 import struct
+import shlex
 
 import pytest
 
@@ -168,3 +169,15 @@ def test_a_trace_without_switches_says_how_to_record_them():
     assert "perf record -a -e sched:sched_switch" in run("tasks", path, status=1).err
     answer = by("command", tables("info", path)["answers"])["tasks"]
     assert answer["available"] is False and "sched:sched_switch" in answer["needs"]
+
+
+def test_a_window_without_a_switch_does_not_make_blocked_time_known():
+    records = FIXTURES / "reported" / "switch-cpu-wide.data"
+    for window in ((), ("--from", "1us", "--to", "2us")):
+        assert {task["blocked_ns"] for task in tables("tasks", records, *window)["tasks"]} == {None}
+
+
+def test_the_suggested_command_keeps_the_window_and_the_cpus():
+    out = run("tasks", LATE_AUDIO, "--from", "1s", "--to", "1.2s", "--cpu", 2).out
+    stall = tables(*shlex.split(out.splitlines()[-1])[1:])["stall"][0]
+    assert f"The longest wait for a CPU was {stall['duration_ns'] / MS:.1f} ms" in out

@@ -43,7 +43,6 @@ static void add_run(struct task_collector *collector, struct task_stats *stats,
 		accumulate(&stats->run_edge_ns, clipped_ns);
 	if (!run->switched_out || !filter_has_time(filter, run->end_ns))
 		return;
-	collector->leave_states |= 1U << run->leave;
 	stats->preempted += run->leave == LEAVE_PREEMPTED;
 	stats->voluntary += run->leave != LEAVE_PREEMPTED;
 	if (collector->follows_successors && run->next)
@@ -68,6 +67,8 @@ static void on_interval(void *self, const struct interval *interval)
 	struct task_collector *collector = self;
 	const struct filter *filter = collector->context->filter;
 
+	// What a trace can tell does not depend on the filters.
+	collector->leave_states |= (unsigned)interval->switched_out << interval->leave;
 	if (interval->end_ns < filter->from_ns || interval->start_ns > filter->to_ns ||
 	    !filter_has_cpu(filter, interval->cpu))
 		return;

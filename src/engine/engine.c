@@ -194,6 +194,9 @@ static const char *damage_remedy(const struct trace *trace, enum anomaly_kind ki
 	if (kind == ANOMALY_LOST_EVENTS && !strcmp(trace->format, "ctf"))
 		return "; record with larger buffers (lttng enable-channel --subbuf-size 8M) or "
 		       "fewer events";
+	if (kind == ANOMALY_LOST_EVENTS && !str_starts(str_from(trace->format), "perf"))
+		return "; record with larger buffers (trace-cmd record -b 65536, or buffer_size_kb "
+		       "in tracefs) or fewer events";
 	if (kind == ANOMALY_LOST_EVENTS)
 		return "; record with larger buffers (perf record -m 2048, or coresift record "
 		       "--buffer 128) or fewer events";

@@ -94,12 +94,18 @@ void trace_note(struct trace *trace, enum anomaly_kind kind, int64_t count, cons
 	trace->anomalies[kind].first = arena_copy(&trace->arena, str_from(text));
 }
 
+bool trace_has_losses(const struct trace *trace)
+{
+	return trace->anomalies[ANOMALY_LOST_EVENTS].count ||
+	       trace->anomalies[ANOMALY_UNCOUNTED_LOSS].count ||
+	       trace->anomalies[ANOMALY_LOST_PACKETS].count;
+}
+
 int64_t trace_lost_events(const struct trace *trace)
 {
 	int64_t counted = trace->anomalies[ANOMALY_LOST_EVENTS].count;
 
-	return known_if(counted || !(trace->anomalies[ANOMALY_UNCOUNTED_LOSS].count ||
-				     trace->anomalies[ANOMALY_LOST_PACKETS].count),
+	return known_if(counted || !(trace_has_losses(trace) || trace->reader->omits_losses),
 			counted);
 }
 

@@ -58,6 +58,7 @@ struct trace {
 struct reader {
 	const char *name; // as `info` reports it
 	const char *description; // for the list of known formats
+	bool omits_losses; // the format has no way to say that events were lost
 
 	// How sure it is of this input, from 0 (not mine) to 100 (a magic number). `head` is the
 	// start of a file, and empty for a folder.
@@ -96,7 +97,8 @@ static inline bool trace_records_cpu(const struct trace *trace, int32_t cpu)
 	       ((size_t)cpu < trace->recorded_cpus.count && trace->recorded_cpus.items[cpu]);
 }
 
-// UNKNOWN if events were lost and the trace does not say how many.
+// Whether the trace says that events were lost, and how many: UNKNOWN if it does not or cannot say.
+bool trace_has_losses(const struct trace *trace);
 int64_t trace_lost_events(const struct trace *trace);
 
 // For readers. The name is copied. There is an error past LIMIT_EVENT_TYPES.

@@ -15,7 +15,7 @@ import unicodedata
 import pytest
 
 from perfdata import PerfData
-from support import (BINARY, ENVIRONMENT, LATE_AUDIO, MS, ROOT, S, by, run, tables, unzstd)
+from support import BINARY, ENVIRONMENT, FIXTURES, LATE_AUDIO, MS, ROOT, S, by, run, tables, unzstd
 
 
 def commands():
@@ -205,3 +205,17 @@ def test_the_docs_list_every_kind_of_anomaly():
     kinds = re.findall(r'X\(\w+, "(\w+)"', (ROOT / "src/trace/anomaly.h").read_text())
     page = (ROOT / "docs/definitions.md").read_text()
     assert len(kinds) > 10 and [kind for kind in kinds if f"`{kind}`" not in page] == []
+
+
+def test_a_format_that_cannot_tell_of_lost_events_does_not_claim_none(tmp_path):
+    (tmp_path / "csv").write_text("tstamp,entry\n1.0,a\n2.0,b\n")
+    run("export", LATE_AUDIO, "--as", "cdict", "-o", tmp_path / "cdict")
+    for path in tmp_path.iterdir():
+        result = tables("summary", path)
+        assert result["trace"][0]["lost_events"] is None
+        assert "lost_events" not in [finding["kind"] for finding in result["findings"]]
+
+
+def test_the_remedy_for_lost_events_names_the_tracer_that_lost_them():
+    assert "buffer_size_kb" in run("info", FIXTURES / "reported" / "dropped-events.ftrace.txt").err
+    assert "perf record -m" in run("info", FIXTURES / "reported" / "lost-records.data").err

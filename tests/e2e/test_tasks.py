@@ -1,7 +1,7 @@
 """`tasks` and `cpus`, on real recordings with known answers and on hand-made ones."""
 
-import struct
 import shlex
+import struct
 
 import pytest
 

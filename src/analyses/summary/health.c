@@ -1,10 +1,5 @@
 #include "analyses/summary/health.h"
 
-static bool lost_events(const struct trace *trace)
-{
-	return trace_lost_events(trace) != 0 || trace->anomalies[ANOMALY_LOST_PACKETS].count;
-}
-
 static bool is_damaged(const struct trace *trace)
 {
 	for (size_t kind = 0; kind < ANOMALY_KIND_COUNT; kind++)
@@ -20,7 +15,7 @@ void find_lost_events(struct summary *summary)
 	double share = lost > 0 ? (double)lost / ((double)lost + (double)trace->events) : 0.1;
 	struct finding finding = finding_of("lost_events", NULL, UNKNOWN, 0);
 
-	if (!lost_events(trace))
+	if (!trace_has_losses(trace))
 		return;
 	ARRAY_EACH(stats, summary->tasks.by_task)
 		uncertain += stats->uncertain_waits;
@@ -93,7 +88,7 @@ void health_describe(struct summary *summary, const struct result *load)
 {
 	const struct trace *trace = summary->context->model->trace;
 
-	if (lost_events(trace))
+	if (trace_has_losses(trace))
 		SAY(summary, "The trace has gaps: events were lost.");
 	else if (is_damaged(trace))
 		SAY(summary, "The trace is damaged, and was read as far as it goes.");

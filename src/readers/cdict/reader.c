@@ -216,6 +216,7 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 const struct reader cdict_reader = {
 	.name = "cdict",
 	.description = "cdict of perfwhiz, new or old",
+	.omits_losses = true,
 	.probe = probe,
 	.open = open_trace,
 	.next = next_batch,

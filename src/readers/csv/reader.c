@@ -200,6 +200,7 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 const struct reader csv_reader = {
 	.name = "csv",
 	.description = "CSV with the columns tstamp and entry",
+	.omits_losses = true,
 	.probe = probe,
 	.open = open_trace,
 	.next = next_batch,

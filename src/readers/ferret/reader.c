@@ -200,6 +200,7 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 const struct reader ferret_reader = {
 	.name = "ferret",
 	.description = "ferret: polled thread times and CPU frequencies, versions 1 and 2",
+	.omits_losses = true,
 	.probe = probe,
 	.open = open_ferret,
 	.next = next_batch,

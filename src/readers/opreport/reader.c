@@ -172,6 +172,7 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 const struct reader opreport_reader = {
 	.name = "opreport",
 	.description = "text from OProfile's opreport -l or -c",
+	.omits_losses = true,
 	.probe = probe,
 	.open = open_trace,
 	.next = next_batch,

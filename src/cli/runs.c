@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/stat.h>
 
 #include "cli/console.h"
 #include "table/stack.h"
@@ -141,6 +142,33 @@ static struct error *check_stdin_once(const run_list *runs)
 			: NULL;
 }
 
+static bool is_one_of_the_traces(const run_list *runs, const char *path)
+{
+	ARRAY_EACH(run, *runs)
+		if (run->path == path)
+			return true;
+	return false;
+}
+
+// Each run opens the files of the options for itself, and only the first would find a pipe full.
+static struct error *check_no_shared_pipe(const struct options *options, const run_list *runs)
+{
+	if (!options || runs->count < 2)
+		return NULL;
+	ARRAY_EACH(option, options->given) {
+		const char *path = option->value;
+		struct stat status;
+
+		if (option->spec->is_input && !is_one_of_the_traces(runs, path) &&
+		    (!strcmp(path, "-") || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))))
+			return error_remedy(error_create(ERR_USAGE,
+							 "--%s cannot be a pipe for several traces",
+							 option->spec->name),
+					    "It is read once for each. Save it to a file first.");
+	}
+	return NULL;
+}
+
 struct error *run_each(struct job job, run_list *runs, struct result *stacked)
 {
 	struct crew crew = {job, stacked, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
@@ -149,6 +177,7 @@ struct error *run_each(struct job job, run_list *runs, struct result *stacked)
 
 	TRY(options_int(job.options, "jobs", 1, &jobs));
 	TRY(check_stdin_once(runs));
+	TRY(check_no_shared_pipe(job.options, runs));
 	ARRAY_EACH(run, *runs)
 		ARRAY_PUSH(crew.attempts, (struct attempt){{put_in_turn}, &crew, run});
 	ARRAY_EACH(attempt, crew.attempts) {

@@ -212,3 +212,11 @@ def test_one_bad_trace_costs_the_others_only_the_exit_status():
     assert [row["trace"] for row in rows] == [str(BEFORE)] * 4
     done = run("cpus", BEFORE, "missing.data", LATE_AUDIO, status=1)
     assert "missing.data" in done.err and done.out.count("\nCPUs\n") == 2
+
+
+@pytest.mark.parametrize("pipe", ["-", "/dev/stdin"])
+def test_a_map_in_a_pipe_cannot_name_only_one_of_several_traces(pipe):
+    for command in ("diff", "tasks"):
+        done = run(command, BEFORE, LATE_AUDIO, "--map", pipe, input=b"186,a\n", status=2)
+        assert "Save it to a file" in done.err
+    run("diff", "--base", pipe, "--new", LATE_AUDIO, input=BEFORE.read_bytes())

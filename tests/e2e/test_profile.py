@@ -214,3 +214,8 @@ def test_public_recordings_lose_no_sample(path, events):
 def test_a_recording_and_its_text_give_the_same_kernel_stacks():
     text = shared("corpus/profile/expected/script-ns.txt.zst")
     assert folded(*CPU_CLOCK, "--task", "swapper") == folded(text, "--task", "swapper")
+
+
+def test_missing_symbols_are_no_concern_of_a_profile_that_shows_none():
+    assert "symbols are lacking" in run("profile", CPU_CLOCK[0]).err
+    assert run("profile", CPU_CLOCK[0], "--by", "cpu,task").err == ""

@@ -32,11 +32,15 @@ static int compare_usages(const void *left, const void *right)
 
 static void collect_usages(const struct profile_tally *tally, usage_list *usages)
 {
+	const struct choices *choices = tally->choices;
+	bool uses_symbols = choices->by_symbol || choices->symbols.count || choices->has_list;
+
 	ARRAY_EACH(binary, tally->catalog->binaries)
-		ARRAY_PUSH(*usages,
-			   (struct usage){*binary,
-					  tally->choices->wants_stacks ||
-						  choices_have_binary(tally->choices, *binary)});
+		ARRAY_PUSH(
+			*usages,
+			(struct usage){*binary, choices->wants_stacks ||
+							(uses_symbols &&
+							 choices_have_binary(choices, *binary))});
 	for (size_t i = 0; usages->items && i < tally->sites.count; i++) {
 		const struct place *place = &tally->catalog->places.items[i];
 		struct usage *usage = &usages->items[place->binary->id];

@@ -98,8 +98,8 @@ static void note_missing(struct key *key, const struct event *ev, struct str nam
 	event_fields(ev, &search.sink);
 	key->missing = error_remedy(error_create(ERR_NO_ANSWER, "--key: %.*s has no field %.*s",
 						 STR_ARGS(ev->type->name), STR_ARGS(names)),
-				    "Its keys are: %stid, pid, cpu and none. Write A=B where the "
-				    "events name one value differently.",
+				    "Use one of its fields: %sor else tid, pid, cpu or none. Write "
+				    "A=B where the events name one value differently.",
 				    buffer_view(&seen).data);
 }
 

@@ -50,11 +50,6 @@ static inline struct cdict_cell cdict_text(struct str text)
 	return (struct cdict_cell){UNKNOWN, text};
 }
 
-static inline bool cdict_is_nil(struct cdict_cell cell)
-{
-	return cell.number == UNKNOWN && !cell.text.data;
-}
-
 struct cdict_row {
 	struct cdict_cell cells[CDICT_COLUMNS];
 	enum cdict_event event; // what the first cell says; the writer does not look at it

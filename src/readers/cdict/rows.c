@@ -271,11 +271,6 @@ struct error *cdict_rows_next(struct cdict_rows *rows, struct cdict_row **row)
 	return NULL;
 }
 
-bool cdict_rows_are_old(const struct cdict_rows *rows)
-{
-	return rows->is_old;
-}
-
 bool cdict_rows_are_cut(const struct cdict_rows *rows)
 {
 	return rows->is_cut;

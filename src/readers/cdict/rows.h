@@ -21,8 +21,6 @@ DEFINE_SCOPED(cdict_rows)
 // A file of the old format is converted: run time moves into the switches, and nil becomes 0.
 struct error *cdict_rows_next(struct cdict_rows *rows, struct cdict_row **row) MUST_USE;
 
-bool cdict_rows_are_old(const struct cdict_rows *rows);
-
 // A file that is cut in its last column has the rows that are whole.
 bool cdict_rows_are_cut(const struct cdict_rows *rows);
 

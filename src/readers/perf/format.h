@@ -22,7 +22,6 @@ enum record_type {
 
 	// From here on, records are written by the recorder, and have no sample id at their end.
 	RECORD_ATTR = 64,
-	RECORD_EVENT_TYPE = 65,
 	RECORD_TRACING_DATA = 66,
 	RECORD_BUILD_ID = 67,
 	RECORD_FINISHED_ROUND = 68,

@@ -65,7 +65,8 @@ def test_the_generation_follows_the_flags_and_the_default_config(tmp_path):
     old(tmp_path, "delta_processor", "--output", "x/y/z", env=DEFAULT)
     assert sorted(os.listdir(tmp_path / "x/y/z")) == ["delta_figure.svg", "loop_diff.csv"]
     for value, first in [("FALSE", "delta_processed.csv"), ("0", "delta_processed.csv"),
-                         ("No", "delta_processed.csv"), ("", "delta_processed.csv"), ("y", "a.csv")]:
+                         ("No", "delta_processed.csv"), ("", "delta_processed.csv"),
+                         ("y", "a.csv")]:
         old(tmp_path, "delta_processor", "--output", f"_{value}", f"--per_metric={value}",
             env=DEFAULT)
         assert min(os.listdir(tmp_path / f"_{value}")) == first
@@ -116,7 +117,8 @@ def test_the_driver_keeps_the_io_exits_of_any_vcpu_thread(tmp_path):
           "sshd 9 [000] 5.000000400: syscalls:sys_exit_ppoll: 0x1",
           "qemu-system-x86 6 [000] 5.000001000: syscalls:sys_exit_ppoll: 0x1")
     assert (tmp_path / "run/perf_data.csv").read_text().split() == [
-        "tstamp,entry", "5.000000100,kvm_exit", "5.000000300,kvm_exit", "5.000001000,sys_exit_ppoll"]
+        "tstamp,entry", "5.000000100,kvm_exit", "5.000000300,kvm_exit",
+        "5.000001000,sys_exit_ppoll"]
     (tmp_path / "run/raw_perf").write_text("junk")
     (tmp_path / "run/loop_diff.csv").unlink()
     old(tmp_path, "perf_script_processor", "-p", "run", env=DEFAULT)
@@ -128,7 +130,8 @@ def test_a_driver_that_fails_says_so_and_leaves_no_csv(tmp_path):
         drive(tmp_path, f"{comm} 9 [000] 5.000400: syscalls:sys_exit_ppoll: 0x1", status=1)
         assert not (tmp_path / "run/perf_data.csv").exists()
     old(tmp_path, "perf_script_processor", "-p", "nowhere", env=DEFAULT, status=1)
-    old(tmp_path, "perf_script_processor", "-p", "run", env={"DELTA_PROCESSOR_CONF": "no"}, status=1)
+    old(tmp_path, "perf_script_processor", "-p", "run", env={"DELTA_PROCESSOR_CONF": "no"},
+        status=1)
 
 
 def test_an_interrupt_removes_the_drivers_results(tmp_path):

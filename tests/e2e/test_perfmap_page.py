@@ -46,7 +46,8 @@ def shown(browser, page, view, table):
             while (more()) more().click();
             return [...box.querySelectorAll("tbody tr")].map(line => Object.fromEntries(
                 [...line.cells].map(cell => [cell.dataset.column,
-                    cell.matches(".text") ? cell.textContent : cell.textContent.replace(/,/g, "")])));
+                    cell.matches(".text") ? cell.textContent
+                                          : cell.textContent.replace(/,/g, "")])));
         }})""")
 
 

@@ -74,13 +74,34 @@ struct error *config_read(const char *path, struct error *(*take)(void *self, st
 	return error_in_file(take_lines(&lines, take, self), path);
 }
 
+// Text copied from a web page has no-break spaces.
+static struct str trim_setting(struct str text)
+{
+	static const char no_break[] = "\xc2\xa0";
+
+	for (text = str_trim(text);; text = str_trim(text)) {
+		if (str_ends(text, no_break))
+			text.length -= strlen(no_break);
+		else if (!str_eat(&text, no_break))
+			return text;
+	}
+}
+
+static struct str unquoted(struct str text)
+{
+	bool is_quoted = text.length >= 2 && (text.data[0] == '"' || text.data[0] == '\'') &&
+			 text.data[text.length - 1] == text.data[0];
+
+	return is_quoted ? (struct str){text.data + 1, text.length - 2} : text;
+}
+
 bool config_split(struct str line, struct str *key, struct str *value)
 {
 	for (size_t at = 0; at < line.length; at++) {
 		if (line.data[at] != '=' && line.data[at] != ':')
 			continue;
-		*key = str_trim(str_head(line, at));
-		*value = str_trim(str_skip(line, at + 1));
+		*key = trim_setting(str_head(line, at));
+		*value = unquoted(trim_setting(str_skip(line, at + 1)));
 		return true;
 	}
 	return false;

@@ -21,7 +21,7 @@ void tame_file_name(struct buffer *name, size_t start);
 struct error *config_read(const char *path, struct error *(*take)(void *self, struct str line),
 			  void *self) MUST_USE;
 
-// Splits "key = value" or "key: value", and trims both.
+// Splits "key = value" or "key: value", trims both, and takes the value out of its quotes.
 bool config_split(struct str line, struct str *key, struct str *value);
 
 // `output_create` for a name that we chose in a folder that may be a stranger's: a link, a pipe or

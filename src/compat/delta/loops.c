@@ -178,8 +178,8 @@ static const struct table_spec figure_table = {
 	.name = "deltas",
 	.title = "Time between the events of a loop",
 	TABLE_COLUMNS(figure_columns),
-	.chart = {CHART_GROUPED_BARS, .values = "max_ns mean_ns min_ns", .limit = CHART_EVERY_LINE,
-		  .log_scale = true},
+	.chart = {CHART_GROUPED_BARS, .values = "max_ns mean_ns min_ns", .axis = "time",
+		  .limit = CHART_EVERY_LINE, .log_scale = true},
 };
 
 static void summarize(const struct loops *loops, struct buffer *log, struct buffer *figure)

@@ -187,12 +187,12 @@ bool dashboard_tabulate(const survey_list *surveys, const struct survey_request 
 		sheet.covered_us = MIN(survey->last_us, request->end_us) - request->from_us;
 		sheet.scales_exits = scale(sheet.window_us, 100, sheet.covered_us) >= 101;
 		if (sheet.scales_exits)
-			result_warn(
-				result,
-				"%.*s ends before the window does, so its counts are multiplied "
-				"by %.2f",
-				STR_ARGS(survey->name),
-				(double)sheet.window_us / (double)sheet.covered_us);
+			result_warn(result,
+				    "the run %.*s ends before the window does, so its counts are "
+				    "multiplied "
+				    "by %.2f",
+				    STR_ARGS(survey->name),
+				    (double)sheet.window_us / (double)sheet.covered_us);
 		ARRAY_EACH(subject, survey->subjects)
 			add_task(&sheet, *subject);
 		add_core_map(&sheet);
@@ -213,12 +213,13 @@ bool heat_maps_tabulate(const struct survey *survey, const struct survey_request
 			struct series *series = &(*subject)->series[event];
 
 			if (series->count > SERIES_POINTS)
-				result_warn(
-					result,
-					"%.*s has %s rows of %s, of which the first %s are drawn",
-					STR_ARGS((*subject)->name),
-					format_count(series->count).text, cdict_event_names[event],
-					format_count(SERIES_POINTS).text);
+				result_warn(result,
+					    "the task %.*s has %s rows of %s, of which the first "
+					    "%s are drawn",
+					    STR_ARGS((*subject)->name),
+					    format_count(series->count).text,
+					    cdict_event_names[event],
+					    format_count(SERIES_POINTS).text);
 			if (series->count)
 				TABLE_ADD(table, CELL_TEXT((*subject)->name),
 					  CELL_CSTR(cdict_event_names[event]),

@@ -14,5 +14,5 @@ struct vm_names {
 
 void vm_names_deinit(struct vm_names *names);
 
-// For `struct cdict_request`: `names` is a `struct vm_names`. Other threads keep their `comm`.
-struct str vm_names_rename(void *names, int32_t tid, struct str comm);
+// For `struct cdict_request`: `self` is a `struct vm_names`. Other threads keep their `comm`.
+struct str vm_names_rename(void *self, int32_t tid, struct str comm);

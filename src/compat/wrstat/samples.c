@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "base/limits.h"
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/runs.h"
@@ -108,19 +109,19 @@ static void write_name(struct buffer *out, struct str name)
 static void gather(struct samples *samples, const struct table *profile, int64_t **totals)
 {
 	SCOPED_BUFFER struct buffer key = {0};
-	ARRAY(size_t) columns = {0}; // by CPU
+	SCOPED_FREE size_t *columns = xcalloc(LIMIT_CPUS, sizeof(*columns)); // by CPU
 
 	for (size_t row = 0; row < profile->row_count; row++)
-		ARRAY_AT(columns, MAX(table_cell(profile, row, "cpu").number, 0)) = 1;
-	for (size_t cpu = 0; cpu < columns.count; cpu++) {
-		if (!columns.items[cpu])
+		columns[MAX(table_cell(profile, row, "cpu").number, 0)] = 1;
+	for (size_t cpu = 0; cpu < LIMIT_CPUS; cpu++) {
+		if (!columns[cpu])
 			continue;
-		columns.items[cpu] = samples->cpus.count;
+		columns[cpu] = samples->cpus.count;
 		ARRAY_PUSH(samples->cpus, (int32_t)cpu);
 	}
 	*totals = xcalloc(samples->cpus.count, sizeof(**totals));
 	for (size_t row = 0; row < profile->row_count; row++) {
-		size_t column = ARRAY_AT(columns, MAX(table_cell(profile, row, "cpu").number, 0));
+		size_t column = columns[MAX(table_cell(profile, row, "cpu").number, 0)];
 		struct str symbol = table_cell(profile, row, "symbol").text;
 		int64_t count = table_cell(profile, row, "samples").number;
 
@@ -131,7 +132,6 @@ static void gather(struct samples *samples, const struct table *profile, int64_t
 		counts_of(samples, buffer_view(&key), STR_UNKNOWN)[column] += count;
 		(*totals)[column] += count;
 	}
-	free(columns.items);
 }
 
 struct error *samples_write(const char *recording, struct buffer *out)

@@ -3,12 +3,6 @@
 
 # The build puts the lookups here.
 
-# Makes the word at an index the first, so that _arguments sees only what follows it.
-_coresift_start_at() {
-	shift $(($1 - 1)) words
-	((CURRENT -= $1 - 1))
-}
-
 _coresift() {
 	local curcontext=$curcontext state state_descr line command
 	local -a reply expl operands=('*:trace:_files')
@@ -37,9 +31,11 @@ _coresift() {
 		return
 	elif [[ $command == compat ]]; then
 		command+=/$words[at]
-		_coresift_start_at $at
+		words[at]=()
+		((CURRENT--))
 	elif [[ $command == record ]] && ((at = ${words[(i)--]}, at < CURRENT)); then
-		_coresift_start_at $((at + 1))
+		shift $at words
+		((CURRENT -= at))
 		_normal
 		return
 	fi

@@ -218,7 +218,7 @@ def test_an_interrupt_leaves_nothing(tmp_path, command, number):
         child.stdin.flush()
         child.send_signal(number)
         assert child.wait(120) == -number
-    assert files_below(tmp_path) == {}
+    assert os.listdir(tmp_path) == []
 
 
 def link_to_device(path):

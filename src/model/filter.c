@@ -106,6 +106,9 @@ void filter_start(struct filter *filter, int64_t start_ns)
 		filter->from_ns = time_point_resolve(filter->from, start_ns);
 	if (filter->to.given)
 		filter->to_ns = time_point_resolve(filter->to, start_ns);
+	// Or an interval that spans both ends would seem to be in the window.
+	if (filter->from_ns > filter->to_ns)
+		filter->from_ns = INT64_MAX;
 }
 
 static bool name_matches(struct filter *filter, struct str name)

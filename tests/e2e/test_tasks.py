@@ -181,3 +181,15 @@ def test_the_suggested_command_keeps_the_window_and_the_cpus():
     out = run("tasks", LATE_AUDIO, "--from", "1s", "--to", "1.2s", "--cpu", 2).out
     stall = tables(*shlex.split(out.splitlines()[-1])[1:])["stall"][0]
     assert f"The longest wait for a CPU was {stall['duration_ns'] / MS:.1f} ms" in out
+
+
+def test_info_and_cpus_count_the_events_of_a_task_under_its_last_name():
+    def events(command, table, column, task):
+        return sum(row[column] for row in tables(command, BEFORE, "--task", task)[table])
+
+    assert events("info", "event_types", "count", "^true$") == events(
+        "cpus", "cpus", "events", "^true$") > 0
+
+
+def test_a_window_that_ends_before_it_starts_has_no_tasks():
+    assert tables("tasks", BEFORE, "--from", "@14.5", "--to", "1ms")["tasks"] == []

@@ -48,6 +48,10 @@ struct info {
 	struct context *context;
 	bool filtered;
 	ARRAY(int64_t) chosen; // by type id, when there is a filter
+
+	// With --task, counts are kept by task index and type id, since a task's name is its last.
+	struct map task_counts;
+	struct arena arena;
 };
 
 static void count_chosen(void *self, const struct event *ev)
@@ -55,10 +59,35 @@ static void count_chosen(void *self, const struct event *ev)
 	struct info *info = self;
 	struct filter *filter = info->context->filter;
 
-	if (!(ev->flags & EVENT_SIDEBAND) && filter_has_time(filter, ev->time_ns) &&
-	    filter_has_cpu(filter, ev->cpu) &&
-	    filter_has_task(filter, model_current(info->context->model, ev)))
+	if (ev->flags & EVENT_SIDEBAND || !filter_has_time(filter, ev->time_ns) ||
+	    !filter_has_cpu(filter, ev->cpu))
+		return;
+	if (!filter_chooses_tasks(filter)) {
 		ARRAY_AT(info->chosen, ev->type->id)++;
+		return;
+	}
+
+	const struct task *task = model_current(info->context->model, ev);
+
+	if (!task)
+		return;
+
+	uint64_t key = map_key_pair(task->index, ev->type->id);
+	int64_t *count = map_get(&info->task_counts, key);
+
+	if (!count)
+		map_put(&info->task_counts, key, count = ARENA_NEW(&info->arena, int64_t));
+	++*count;
+}
+
+static void add_up_chosen_tasks(struct info *info)
+{
+	const struct context *context = info->context;
+
+	MAP_EACH(entry, &info->task_counts)
+		if (filter_has_task(context->filter,
+				    context->model->tasks.all.items[entry->key >> 32]))
+			ARRAY_AT(info->chosen, (uint32_t)entry->key) += *(int64_t *)entry->value;
 }
 
 static struct error *info_create(struct context *context, void **self)
@@ -78,8 +107,12 @@ static struct error *info_create(struct context *context, void **self)
 
 static void info_destroy(void *self)
 {
-	free(((struct info *)self)->chosen.items);
-	free(self);
+	struct info *info = self;
+
+	free(info->chosen.items);
+	map_deinit(&info->task_counts);
+	arena_deinit(&info->arena);
+	free(info);
 }
 
 struct table *info_add_trace_table(const struct context *context, struct result *result)
@@ -165,6 +198,7 @@ static struct error *info_finish(void *self, struct result *result)
 	struct info *info = self;
 
 	info_add_trace_table(info->context, result);
+	add_up_chosen_tasks(info);
 	add_event_types(info, result);
 	add_anomalies(info->context->model->trace, result);
 	add_answers(info->context, result);

@@ -4,9 +4,8 @@ import csv
 import io
 
 import pytest
-from browser import Browser
 from old_tools import PAGE_VIEWS, SWITCH, old, play_case, write_cdict
-from support import FIXTURES, SHARED, tool
+from support import FIXTURES, SHARED
 
 # The cases have perfwhiz's labels for Intel's exits, and the page has the kernel's.
 KERNEL_NAMES = {
@@ -19,22 +18,6 @@ KERNEL_NAMES = {
 }
 CASES = {case.name: case for root in (SHARED / "compat/cases", FIXTURES / "compat")
          for case in sorted(root.glob("perfwhiz/*")) if any(case.rglob("*.info"))}
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    started = Browser(tool("chromium"), tmp_path_factory.mktemp("chromium"))
-    yield started
-    started.close()
-
-
-@pytest.fixture
-def browser(chromium):
-    chromium.faults.clear()
-    chromium.requests.clear()
-    yield chromium
-    assert not chromium.faults
-    assert all(url.startswith(("about:", "data:", "file:")) for url in chromium.requests)
 
 
 def shown(browser, page, view, table):

@@ -1,15 +1,13 @@
-"""The page of `report`, used in headless Chromium. Every test also fails on a console message or
-a request for anything but the page."""
+"""The page of `report`, used in headless Chromium."""
 
 import json
 from urllib.parse import parse_qsl
 
 import pytest
 
-from browser import Browser
 from pages import (FIRST_TASK, Script, crowd_trace, data_of, groups_of, pieces_of, tables_of,
                    write_page)
-from support import BEFORE, FIXTURES, LATE_AUDIO, MS, SHARED, by, run, tables, tool
+from support import BEFORE, FIXTURES, LATE_AUDIO, MS, SHARED, by, run, tables
 
 SHIFT = 8
 GUTTER = 104
@@ -17,24 +15,6 @@ STACKS = b"".join(
     b"app 7 [%03d] 1.%06d: 1000 cpu-clock:\n%s\n"
     % (index % 2, index, b"".join(b"\t1000 %s (/bin/app)\n" % frame for frame in stack))
     for index, stack in enumerate([[b"parse", b"serve", b"main"]] * 3 + [[b"zip", b"main"]]))
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    started = Browser(tool("chromium"), tmp_path_factory.mktemp("chromium"), width=1024)
-    yield started
-    started.close()
-
-
-@pytest.fixture
-def browser(chromium):
-    chromium.faults.clear()
-    chromium.requests.clear()
-    yield chromium
-    assert not chromium.faults
-    assert not [url for url in chromium.requests
-                if not url.startswith(("about:", "data:", "blob:"))
-                and not (url.startswith("file:") and url.split("#")[0].endswith(".html"))]
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +75,8 @@ def test_frequencies_have_a_view(browser, tmp_path):
     script.event(0, 0, b"cpu_frequency: state=2000000 cpu_id=0")
     script.switch(MS, 0, 5, b"R")
     script.switch(11 * MS, 0, 0)
-    assert visit_every_view(browser, write_page(tmp_path, script.save(tmp_path / "t")))[-1] == "load"
+    page = write_page(tmp_path, script.save(tmp_path / "trace"))
+    assert visit_every_view(browser, page)[-1] == "load"
     assert column(browser, "load", "mcycles") == ["20"]
 
 

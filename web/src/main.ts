@@ -34,7 +34,20 @@ function draw(): void {
 	if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
+// Another screen, or the browser's zoom, would leave the canvases blurred.
+function onDensity(): void {
+	matchMedia(`(resolution: ${devicePixelRatio}dppx)`).addEventListener(
+		"change",
+		() => {
+			draw();
+			onDensity();
+		},
+		{ once: true },
+	);
+}
+
 document.body.append(header, main);
 address.onChange(draw);
 onSystemTheme(draw);
+onDensity();
 draw();

@@ -147,6 +147,13 @@ export function searchBox(key: string, placeholder: string, changed: () => void)
 	return box;
 }
 
+/** A sentence in which no line ends inside a duration or an option. */
+export function prose(sentence: string): Child {
+	return sentence
+		.split(/([\d.]{1,20} [num]?s\b|--[a-z-]+)/)
+		.map((part, i) => (i % 2 ? el("span", "unbroken", part) : part));
+}
+
 /** A command line, which one click selects. */
 export function command(line: string): HTMLElement {
 	return el("code", "command", line);

@@ -9,7 +9,7 @@ import { cpuLook } from "../timeline/looks";
 import { linkToInterval, markOf } from "../timeline/stalls";
 import { Viewport, around } from "../timeline/viewport";
 import { type Child, el } from "../ui/dom";
-import { card, command, empty } from "../ui/parts";
+import { card, command, empty, prose } from "../ui/parts";
 import { csvButton } from "../ui/table";
 import { pairKey } from "./latency";
 import { linkToTask } from "./links";
@@ -22,8 +22,12 @@ type Evidence = [link: string, words: string];
 function ownViewOf(run: Run, finding: Row): Evidence | undefined {
 	const kind = textOf(finding.kind);
 	if (["exit_storm", "vcpu_preempted"].includes(kind)) return [address.linkTo("kvm"), "KVM"];
-	if (kind === "hot_symbol")
-		return [address.linkTo("profile", { find: textOf(finding.culprit) }), "Profile"];
+	if (kind === "hot_symbol") {
+		const hot = run
+			.rows("profile")
+			.find((row) => textOf(finding.text).startsWith(`${textOf(row.symbol)} `));
+		return [address.linkTo("profile", { find: textOf(hot?.symbol) }), "Profile"];
+	}
 	if (!["lock_contention", "long_interrupt", "slow_io", "slow_syscall"].includes(kind))
 		return undefined;
 	const pair =
@@ -77,7 +81,7 @@ function item(run: Run, finding: Row, index: number): HTMLElement {
 			"span",
 			"words",
 			el("span", "kind", format.text(finding.kind).replace(/_/g, " ")),
-			el("span", "text", format.text(finding.text)),
+			el("span", "text", prose(format.text(finding.text))),
 		),
 		el(
 			"span",

@@ -6,7 +6,7 @@ import { type Row, sizeOf } from "../data/table";
 import * as format from "../format";
 import { themed } from "../theme";
 import { type Child, el } from "../ui/dom";
-import { type Tile, card, columns, tiles } from "../ui/parts";
+import { type Tile, card, columns, prose, tiles } from "../ui/parts";
 import { csvButton, subset, tableCard } from "../ui/table";
 import { findingsCard } from "./findings";
 import { taskRows } from "./links";
@@ -60,7 +60,8 @@ const CPU_TIMES = [
 
 function cpusCard(run: Run): Child {
 	const table = run.table("cpus");
-	if (!table?.rows.some((row) => row.busy_ns !== null)) return tableCard(table);
+	if (!table?.rows.some((row) => row.busy_ns !== null))
+		return tableCard(table, { show: ["cpu", "events", "share"], pageSize: 8 });
 	const list = table.rows.map(
 		(row): Bar => ({
 			label: `CPU ${format.text(row.cpu)}`,
@@ -88,7 +89,7 @@ export function warnings(run: Run): Child {
 		el(
 			"ul",
 			"warnings",
-			run.warnings.map((warning) => el("li", "", format.sentence(warning))),
+			run.warnings.map((warning) => el("li", "", prose(format.sentence(warning)))),
 		)
 	);
 }
@@ -103,6 +104,10 @@ function busiestCard(run: Run): Child {
 		pageSize: 5,
 		plain: true,
 	});
+}
+
+function eventsCard(run: Run): Child {
+	return tableCard(run.table("event_types"), { pageSize: 8 });
 }
 
 function lacksCard(run: Run): Child {
@@ -127,10 +132,11 @@ export const overview: View = {
 		healthTiles(run),
 		warnings(run),
 		findingsCard(run),
-		columns("even", cpusCard(run), busiestCard(run)),
+		columns("even", cpusCard(run), busiestCard(run) ?? eventsCard(run)),
 		tableCard(run.table("anomalies"), {
 			hint: "Everything odd that was met in reading the trace.",
 		}),
-		columns("even", tableCard(run.table("event_types"), { pageSize: 10 }), lacksCard(run)),
+		run.table("tasks") && eventsCard(run),
+		lacksCard(run),
 	],
 };

@@ -8,7 +8,7 @@ import * as format from "../format";
 import { themed } from "../theme";
 import { taskColour } from "../timeline/looks";
 import { type Child, el } from "../ui/dom";
-import { button, card } from "../ui/parts";
+import { button, card, prose } from "../ui/parts";
 import { csvButton, subset, tableCard } from "../ui/table";
 import { linkToTask } from "./links";
 
@@ -97,7 +97,7 @@ export function explanationCard(run: Run, chosen: Row | undefined): Child {
 			tools: !chosen && button("Zoom to it", "Show this stall (n)", () => openStall(0)),
 		},
 		partOf(run, "stall_text", stall)?.rows.map((row) =>
-			el("p", "story", format.text(row.text)),
+			el("p", "story", prose(format.text(row.text))),
 		),
 		causes && causeBars(run, causes),
 		chain && chain.rows.length > 1 && stall.state !== "waiting" && chainSteps(chain),

@@ -1,0 +1,244 @@
+"""Exports many traces to one Parquet tree on Spark's executors, and reports on the whole fleet.
+
+Run it with spark-submit. The traces and the tree must have the same paths on every machine.
+"""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import hashlib
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Optional
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+Row = dict[str, Any]
+Report = dict[str, list[Row]]
+
+# Tables of buckets, and the kind and name under which each is reported.
+DISTRIBUTIONS = {"histogram": "kind, name", "wait_histogram": "'wait' AS kind, 'cpu' AS name"}
+
+# Nearest rank over the added buckets. A bucket stands for its middle, as it does in coresift.
+PERCENTILES = """
+    SELECT {keys}, max(total) AS count,
+           min(CASE WHEN upto * 1000 >= total * 500 THEN middle END) AS p50_ns,
+           min(CASE WHEN upto * 1000 >= total * 990 THEN middle END) AS p99_ns,
+           min(CASE WHEN upto * 1000 >= total * 999 THEN middle END) AS p999_ns
+    FROM (SELECT {keys}, low_ns + (high_ns - low_ns) DIV 2 AS middle,
+                 sum(sum(count)) OVER (PARTITION BY {keys} ORDER BY low_ns) AS upto,
+                 sum(sum(count)) OVER (PARTITION BY {keys}) AS total
+          FROM buckets GROUP BY {keys}, low_ns, high_ns)
+    GROUP BY {keys}"""
+
+# The yardstick is the median host, since one bad host can set the fleet's own p99.
+OUTLIERS = """
+    SELECT host, kind, name, count, p99_ns, usual_p99_ns, p99_ns / usual_p99_ns AS ratio
+    FROM (SELECT *, count(*) OVER peers AS hosts,
+                 percentile_approx(p99_ns, 0.5, 1000000) OVER peers AS usual_p99_ns
+          FROM ({by_host}) WHERE count >= {samples} WINDOW peers AS (PARTITION BY kind, name))
+    WHERE hosts >= 3 AND usual_p99_ns > 0 AND p99_ns >= {factor} * usual_p99_ns
+    ORDER BY ratio DESC, host, kind, name"""
+
+DELIBERATE = """
+    SELECT kind, name FROM latency GROUP BY kind, name HAVING 2 * count_if(deliberate) > count(*)"""
+
+
+@dataclass(frozen=True)
+class Trace:
+    path: str
+    labels: tuple[tuple[str, str], ...]  # `host` among them
+
+    @property
+    def key(self) -> str:
+        """The last label: the same on every attempt, and different for every trace."""
+        digest = hashlib.sha256(json.dumps([self.path, self.labels]).encode()).hexdigest()
+        return re.sub(r"[^A-Za-z0-9.-]", "_", Path(self.path).name)[:40] + "-" + digest[:16]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    trace: Trace
+    error: Optional[str]
+    warnings: list[str]
+
+
+def read_text(path: Path) -> str:
+    data = path.read_bytes()
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+
+
+def read_rows(text: str) -> list[dict[str, str]]:
+    """A CSV's rows by the columns of its header, or else a path from each line."""
+    lines = [line.strip() for line in text.splitlines()]
+    for start, line in enumerate(lines):
+        for separator in ",;\t":
+            cells = next(csv.reader([line], delimiter=separator))
+            header = [cell.strip().lower() for cell in cells]
+            if "path" not in header:
+                continue
+            body = csv.reader(io.StringIO("\n".join(lines[start + 1:])), delimiter=separator)
+            rows = [cells for row in body if any(cells := [cell.strip() for cell in row])]
+            for row in rows:
+                if len(row) != len(header) or not all(row):
+                    raise ValueError(f"the row {row} lacks a value for each of {header}")
+            return [dict(zip(header, row)) for row in rows]
+    return [{"path": line} for line in lines if line]
+
+
+def read_list(path: Path) -> list[Trace]:
+    traces = []
+    for row in read_rows(read_text(path)):
+        trace = os.path.abspath(path.parent / row.pop("path"))
+        if "trace" in row:
+            raise ValueError("the label `trace` is the job's own; rename that column")
+        row.setdefault("host", Path(trace).parent.name or "unknown")
+        traces.append(Trace(trace, tuple(row.items())))
+    if not traces:
+        raise ValueError("it names no trace")
+    return list(dict.fromkeys(traces))
+
+
+def export(trace: Trace, options: argparse.Namespace) -> Outcome:
+    """Runs on an executor. Only a program that cannot be started fails the task."""
+    labels = [f"--label={key}={value}" for key, value in (*trace.labels, ("trace", trace.key))]
+    command = [options.coresift, "export", trace.path, "--as", "parquet", "-o", options.output,
+               *labels, *(["--strict"] if options.strict else [])]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, encoding="utf-8", errors="replace") as child:
+        try:
+            messages = child.communicate(timeout=options.timeout)[1]
+        except subprocess.TimeoutExpired:
+            child.terminate()  # which coresift puts off while it replaces files
+            return Outcome(trace, f"not done within {options.timeout:g} s", [])
+    warnings = re.findall(r"^coresift: warning: (.*)", messages, re.MULTILINE)
+    if child.returncode == 0:
+        return Outcome(trace, None, warnings)
+    cause = messages.partition("coresift: error: ")[2].removeprefix(f"{trace.path}: ")
+    error = ". ".join(line.strip() for line in cause.splitlines())
+    return Outcome(trace, error or f"coresift ended with status {child.returncode}", warnings)
+
+
+def open_table(spark: SparkSession, tree: str, table: str) -> bool:
+    """Makes a view of what this run wrote to a table. False if no trace has that table."""
+    folder = Path(tree, table)
+    if not folder.is_dir():
+        return False
+    pattern = re.sub(r"([][{}*?\\])", r"\\\1", f"file://{folder}")
+    rows = spark.read.parquet(pattern).join(spark.table("exported"), "trace", "left_semi")
+    rows.createOrReplaceTempView(table)
+    return True
+
+
+def query(spark: SparkSession, text: str) -> list[Row]:
+    return [row.asDict() for row in spark.sql(text).collect()]
+
+
+def analyse(spark: SparkSession, traces: list[Trace], options: argparse.Namespace) -> Report:
+    # The tree may also hold other runs, and an earlier export of a trace that has now failed.
+    keys = spark.createDataFrame([(trace.key,) for trace in traces], "trace string")
+    keys.hint("broadcast").createOrReplaceTempView("exported")
+    parts = [f"SELECT host, {names}, low_ns, high_ns, count FROM {table}"
+             for table, names in DISTRIBUTIONS.items() if open_table(spark, options.output, table)]
+    if not parts:
+        return {"percentiles": [], "outliers": []}
+    spark.sql(" UNION ALL ".join(parts)).cache().createOrReplaceTempView("buckets")
+    fleet = query(spark, PERCENTILES.format(keys="kind, name") + " ORDER BY count DESC, kind, name")
+    outliers = query(spark, OUTLIERS.format(by_host=PERCENTILES.format(keys="host, kind, name"),
+                                            samples=options.samples, factor=options.factor))
+    # A long poll or halt is no fault.
+    if outliers and open_table(spark, options.output, "latency"):
+        sleeps = {(row["kind"], row["name"]) for row in query(spark, DELIBERATE)}
+        outliers = [row for row in outliers if (row["kind"], row["name"]) not in sleeps]
+    return {"percentiles": fleet, "outliers": outliers}
+
+
+def run(spark: SparkSession, traces: list[Trace], options: argparse.Namespace) -> Report:
+    # Otherwise the hosts "007" and "7" would be one number.
+    spark.conf.set("spark.sql.sources.partitionColumnTypeInference.enabled", "false")
+    context = spark.sparkContext
+    tasks = context.parallelize(traces, min(len(traces), 8 * context.defaultParallelism))
+    outcomes: list[Outcome] = tasks.map(lambda trace: export(trace, options)).collect()
+    done = [each.trace for each in outcomes if not each.error]
+    return {
+        "fleet": [{"traces": len(done), "failed": len(traces) - len(done),
+                   "hosts": len({dict(trace.labels)["host"] for trace in done})}],
+        **analyse(spark, done, options),
+        "failures": [{"path": each.trace.path, "error": each.error}
+                     for each in outcomes if each.error],
+        "warnings": [{"path": each.trace.path, "warning": warning}
+                     for each in outcomes for warning in each.warnings],
+    }
+
+
+def show_cell(column: str, value: Any) -> str:
+    if column.endswith("_ns"):
+        for unit, size in ("s", 1e9), ("ms", 1e6), ("us", 1e3):
+            if value >= 0.9995 * size:
+                return f"{value / size:,.{2 if value < 10 * size else 1}f} {unit}"
+        return f"{value} ns"
+    if isinstance(value, str):
+        return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in value)
+    return f"{value:.1f}" if isinstance(value, float) else f"{value:,}"
+
+
+def show_table(name: str, rows: list[Row], top: int) -> str:
+    if not rows:
+        return f"{name}: none"
+    lines = [[column.removesuffix("_ns") for column in rows[0]],
+             *([show_cell(*cell) for cell in row.items()] for row in rows[:top])]
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    aligns = [str.ljust if isinstance(value, str) else str.rjust for value in rows[0].values()]
+    text = ["  ".join(align(cell, width) for align, cell, width in zip(aligns, line, widths))
+            for line in lines]
+    more = [f"... and {len(rows) - top:,} more"] if len(rows) > top else []
+    return "\n  ".join([name, *map(str.rstrip, text), *more])
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("list", type=Path, help="a trace on each line, or a CSV of `path`, `host` and other labels")
+    add("-o", "--output", required=True, help="the Parquet tree")
+    add("--report", type=Path, help="also write the whole report to this file, as JSON")
+    add("--coresift", default="coresift", help="the program, as the executors find it")
+    add("--strict", action="store_true", help="fail a trace that is damaged or lost events")
+    add("--timeout", type=float, default=3600, help="seconds for one trace (%(default)s)")
+    add("--factor", type=float, default=3,
+        help="a host stands out at so many times the median host's p99 (%(default)s)")
+    add("--samples", type=int, default=100,
+        help="the fewest from which a host's p99 is judged (%(default)s)")
+    add("--top", type=int, default=20, help="rows to print of each table (%(default)s)")
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_arguments()
+    options.output = os.path.abspath(options.output)
+    if os.sep in options.coresift:
+        options.coresift = os.path.abspath(options.coresift)
+    try:
+        traces = read_list(options.list)
+    except (OSError, ValueError, csv.Error) as error:
+        sys.exit(f"coresift_fleet: error: {options.list}: {error}")
+
+    from pyspark.sql import SparkSession  # --help and a bad list need no Spark
+
+    with SparkSession.builder.appName("coresift fleet").getOrCreate() as spark:
+        report = run(spark, traces, options)
+    print("\n\n".join(show_table(name, rows, options.top) for name, rows in report.items()))
+    if options.report:
+        options.report.write_text(json.dumps(report, indent=1) + "\n")
+    return 0 if report["fleet"][0]["traces"] else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -61,16 +61,17 @@ def judge_page(bench: Bench, page: Path) -> None:
 
 
 def run(bench: Bench) -> None:
-    page = WORK / "report.html"
-    for cpus in (4, 256):
-        trace = scheduler_trace(cpus=cpus)
-        bench.section(f"The page for a perf.data: 5 M events, {cpus} CPUs")
-        peer = bench.peer("perf sched latency -p", "perf", "sched", "-i", trace, "latency", "-p")
-        bench.faster(bench.ours("report", "report", trace, "-o", page), peer, times=1,
-                     megabytes=256)
-        judge_page(bench, page)
-
-    bench.section("The page for an ftrace text: 2 M events, 256 CPUs, 10,000 tasks")
-    ours = bench.ours("report", "report", made("crowd.txt", write_crowd), "-o", page)
-    bench.expect("coresift report, MB", ours.megabytes, most=256)
+    page, trace = WORK / "report.html", scheduler_trace()
+    bench.section("The page for a perf.data: 5 M events, 4 CPUs")
+    peer = bench.peer("perf sched latency -p", "perf", "sched", "-i", trace, "latency", "-p")
+    bench.faster(bench.ours("report", "report", trace, "-o", page), peer, times=1, megabytes=256)
     judge_page(bench, page)
+
+    # These have no peer: perf takes minutes for the first, and cannot read the second.
+    for title, wide in (
+            ("a perf.data: 5 M events, 256 CPUs", scheduler_trace(cpus=256)),
+            ("an ftrace text: 2 M events, 256 CPUs, 10,000 tasks", made("crowd.txt", write_crowd))):
+        bench.section(f"The page for {title}")
+        ours = bench.ours("report", "report", wide, "-o", page)
+        bench.expect("coresift report, MB", ours.megabytes, most=256)
+        judge_page(bench, page)

@@ -29,14 +29,18 @@ static char declared_separator(struct str line)
 static uint64_t separator_score(struct str text, char separator)
 {
 	uint64_t lines = 0, uses = 0;
+	bool quoted = false; // a quoted cell may span lines
 
 	for (struct str line; str_split(&text, '\n', &line);) {
 		uint64_t before = uses;
-		bool quoted = false;
 
 		line = str_trim(line);
 		for (size_t i = 0; i < line.length; i++) {
-			quoted ^= line.data[i] == '"';
+			// Only a cell's first character opens a quote, so an inch sign in a title
+			// does not.
+			bool may_open = !i || strchr("\t;,| \"", line.data[i - 1]);
+
+			quoted ^= line.data[i] == '"' && (quoted || may_open);
 			uses += !quoted && line.data[i] == separator;
 		}
 		lines += uses > before;

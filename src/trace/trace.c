@@ -22,6 +22,7 @@ struct error *trace_create(const struct reader *reader, struct input *input,
 		.input = input,
 		.request = *request,
 		.format = reader->name,
+		.omits_losses = reader->omits_losses,
 		.machine_cpus = UNKNOWN,
 		.progress = -1,
 		.first_ns = UNKNOWN,
@@ -105,8 +106,7 @@ int64_t trace_lost_events(const struct trace *trace)
 {
 	int64_t counted = trace->anomalies[ANOMALY_LOST_EVENTS].count;
 
-	return known_if(counted || !(trace_has_losses(trace) || trace->reader->omits_losses),
-			counted);
+	return known_if(counted || !(trace_has_losses(trace) || trace->omits_losses), counted);
 }
 
 // An event that is the first of its type, or sideband, or untimed, or out of order.

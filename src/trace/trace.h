@@ -36,6 +36,7 @@ struct trace {
 
 	// The reader sets what it knows, as soon as it knows it.
 	const char *format; // the reader's name, unless it reads several formats
+	bool omits_losses; // likewise
 	enum trace_scope scope;
 	struct str host, kernel, arch; // as uname spells them
 	int64_t machine_cpus;

@@ -258,6 +258,16 @@ def test_reading_resumes_after_damage_in_the_middle():
     assert tables("cpus", "-", input=data.file())["cpus"][0]["unknown_ns"] == 20 * US
 
 
+@pytest.mark.parametrize("time", [5, 2**50])
+def test_one_corrupt_timestamp_does_not_stretch_the_trace(time):
+    data = PerfData()
+    for step in range(9):
+        data.wake(time if step == 4 else 100 * S + step * MS, 0, 0, 10, 0)
+    info = tables("info", "-", input=data.file())
+    assert pick(info["trace"][0], "events", "duration_ns") == (8, 8 * MS)
+    assert by("kind", info["anomalies"])["bad_record"]["count"] == 1
+
+
 def test_a_format_with_an_absurd_offset_is_not_followed():
     content = small().file().replace(b"offset:56;", b"offset:999")
     assert anomalies("-", input=content)["bad_metadata"] >= 1

@@ -106,6 +106,7 @@ def test_skewed_clocks_give_one_migration():
 
 def test_time_without_events_is_unknown():
     assert tables("info", reported("dropped-events"))["trace"][0]["lost_events"] == 40
+    assert tables("info", reported("tid-minus-one"))["trace"][0]["lost_events"] is None
     assert tables("cpus", reported("dropped-events"))["cpus"][0]["unknown_ns"] == 499_000 * US
     late = by("cpu", tables("cpus", reported("cpus-start-apart"))["cpus"])[1]
     assert late["unknown_ns"] == 900_000 * US

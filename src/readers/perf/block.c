@@ -155,8 +155,8 @@ index_samples(struct indexer *indexer, const uint8_t *record, const uint8_t *end
 	return record;
 }
 
-enum block_end block_index(struct block *block, size_t available, const struct attr_set *attrs,
-			   struct clock *clock)
+static enum block_end index_records(struct block *block, size_t available,
+				    const struct attr_set *attrs, struct clock *clock)
 {
 	struct indexer indexer = {.block = block, .attrs = attrs, .clock = clock, .cpu = NO_ID};
 	const uint8_t *record = block->bytes, *end = record + available;
@@ -189,6 +189,51 @@ enum block_end block_index(struct block *block, size_t available, const struct a
 						     &events->items[events->count]);
 		record += header.size;
 	}
+}
+
+// One CPU's samples never step back by much, so one that is far off both its neighbours is corrupt.
+// Believing it would stretch the trace, and with that every share.
+static bool is_outlier(const struct event *before, const struct event *ev,
+		       const struct event *after)
+{
+	const int64_t far_ns = 10 * NS_PER_S;
+
+	return !((before->flags | ev->flags | after->flags) & EVENT_SIDEBAND) && ev->cpu != NO_ID &&
+	       before->cpu == ev->cpu && after->cpu == ev->cpu &&
+	       before->time_ns <= after->time_ns &&
+	       (ev->time_ns - after->time_ns > far_ns || before->time_ns - ev->time_ns > far_ns);
+}
+
+static void drop_outliers(struct block *block, struct clock *clock, int64_t latest_before_ns)
+{
+	event_list *events = &block->pages->events;
+	struct event *kept = events->items, *end = events->items + events->count;
+	int64_t latest_ns = latest_before_ns;
+
+	for (struct event *ev = events->items; ev < end; ev++) {
+		if (kept > events->items && ev + 1 < end && is_outlier(kept - 1, ev, ev + 1))
+			continue;
+		latest_ns = MAX(latest_ns, ev->time_ns);
+		*kept++ = *ev;
+	}
+	block->bad_records += end - kept;
+	events->count = (size_t)(kept - events->items);
+	if (kept == end)
+		return;
+	clock->latest_ns = latest_ns;
+	clock->latest_at_round_ns = MIN(clock->latest_at_round_ns, latest_ns);
+	clock->settled_ns = MIN(clock->settled_ns, latest_ns);
+}
+
+enum block_end block_index(struct block *block, size_t available, const struct attr_set *attrs,
+			   struct clock *clock)
+{
+	int64_t latest_before_ns = clock->latest_ns;
+	enum block_end end = index_records(block, available, attrs, clock);
+
+	if (block->steps_back)
+		drop_outliers(block, clock, latest_before_ns);
+	return end;
 }
 
 static const struct event *end_of_run(const struct event *at, const struct event *end)

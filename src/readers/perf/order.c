@@ -115,6 +115,23 @@ void order_release(struct order *order, struct parcel *parcel)
 	parcel->description = NULL;
 }
 
+// Damage can leave a great many small blocks, and then each must not hold a whole block's memory.
+static struct pages *take_pages_for(struct order *order, size_t size)
+{
+	return size < BLOCK_BYTES / 2 ? pages_create(size) : take_pages(order);
+}
+
+static void shrink(struct order *order, struct block *block)
+{
+	struct pages *pages = take_pages_for(order, block->size);
+
+	memcpy(pages->bytes, block->bytes, block->size);
+	give_up_memory(order, block);
+	block->pages = pages;
+	block->bytes = pages->bytes;
+	block_index_again(block, order->scanner.attrs, &order->scanner.spare);
+}
+
 static struct error *park(struct order *order, struct block *block)
 {
 	if (!block->in_place) {
@@ -136,7 +153,7 @@ static struct error *unpark(struct order *order, struct block *block)
 {
 	size_t size = block->size;
 
-	block->pages = take_pages(order);
+	block->pages = take_pages_for(order, size);
 	block->bytes = block->pages->bytes;
 	if (block->in_place) {
 		TRY(input_read_at(block->input, block->offset, block->pages->bytes, size,
@@ -165,7 +182,7 @@ static void note_damage(const struct block *block, struct parcel *parcel)
 			   (struct damage_note){
 				   ANOMALY_BAD_RECORD, block->bad_records, block->input,
 				   xformat("from byte %" PRIu64
-					   ": a record does not fit its event's description",
+					   ": a record has an impossible size, CPU or time",
 					   block->offset)});
 	if (block->damage)
 		ARRAY_PUSH(parcel->notes,
@@ -197,6 +214,8 @@ static struct error *scan_one(struct order *order, struct parcel *parcel)
 		ARRAY_PUSH(parcel->finished, block);
 		return NULL;
 	}
+	if (block->size < BLOCK_BYTES / 2)
+		shrink(order, block);
 	if (!block->pages->events.count) {
 		discard(order, block);
 		return NULL;

@@ -25,6 +25,8 @@ static struct error *open_text(struct trace *trace)
 	TRY(input_head(trace->input, &head));
 	layout_detect(head, &layout);
 	trace->format = layout.dialect == DIALECT_PERF ? "perf-script" : "ftrace-text";
+	// perf script prints losses only if asked to, and does not say whether it was.
+	trace->omits_losses = layout.dialect == DIALECT_PERF;
 	lines_init(&self->lines, trace->input);
 	parser_init(&self->parser, trace, layout);
 	return NULL;

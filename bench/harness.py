@@ -64,11 +64,11 @@ class Bench:
         print(f"\n{title}", flush=True)
 
     def time(self, label: str, *command: Word, cwd: Optional[Path] = None) -> Timing:
-        """The fastest of several runs: up to seven, and as many as start within three seconds."""
+        """The fastest of several runs: up to nine, and as many as start within six seconds."""
         key = repr((command, cwd))
         if key not in self.timings:
             runs: list[Timing] = []
-            while len(runs) < 7 and sum(run.seconds for run in runs) < 3:
+            while len(runs) < 9 and sum(run.seconds for run in runs) < 6:
                 runs.append(run_once(label, command, cwd))
             self.timings[key] = min(runs, key=lambda run: run.seconds)
         best = self.timings[key]

@@ -249,7 +249,7 @@ void model_feed(struct model *model, const struct batch *batch)
 
 		// Payloads may be in another core's cache. Fetching them here hides that behind the
 		// work.
-		__builtin_prefetch(upcoming++);
+		__builtin_prefetch(upcoming++, 0, 2);
 		if (LIKELY(ev + PREFETCH_EVENTS < end)) {
 			__builtin_prefetch((const char *)ev[PREFETCH_EVENTS].args + 8);
 			__builtin_prefetch((const char *)ev[PREFETCH_EVENTS].args + 56);

@@ -135,8 +135,8 @@ index_samples(struct indexer *indexer, const uint8_t *record, const uint8_t *end
 
 		if (UNLIKELY(header.type != RECORD_SAMPLE || header.size > end - record))
 			break;
-		__builtin_prefetch(record + PREFETCH_BYTES);
-		__builtin_prefetch(record + PREFETCH_BYTES + 64);
+		__builtin_prefetch(record + PREFETCH_BYTES, 0, 2);
+		__builtin_prefetch(record + PREFETCH_BYTES + 64, 0, 2);
 		__builtin_prefetch(ev + PREFETCH_EVENTS, 1);
 
 		const struct attr *attr = attr_of_sample(&attrs, record, header.size, swap);

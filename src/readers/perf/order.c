@@ -9,8 +9,8 @@
 
 enum {
 	// What waiting blocks may hold: their own memory, and the chunks of a mapped file.
-	WAITING_BLOCKS = (12 << 20) / BLOCK_BYTES,
-	PINNED_CHUNKS = (16 << 20) / MAPPING_CHUNK_BYTES,
+	WAITING_BLOCKS = (7 << 20) / BLOCK_BYTES,
+	PINNED_CHUNKS = (12 << 20) / MAPPING_CHUNK_BYTES,
 
 	// Two for each CPU is the most that a real recording needs. Past this, order suffers, which
 	// is counted, and memory does not.
@@ -113,6 +113,7 @@ void order_release(struct order *order, struct parcel *parcel)
 		free(note->text);
 	parcel->count = parcel->finished.count = parcel->notes.count = 0;
 	parcel->description = NULL;
+	parcel->has_deferred = false;
 }
 
 // Damage can leave a great many small blocks, and then each must not hold a whole block's memory.
@@ -263,11 +264,23 @@ static void drain(struct order *order, int64_t limit_ns, size_t most, struct par
 	struct lane *lanes = order->lanes.items;
 	struct merge merge = order->merge; // a copy, which the stores below cannot alias
 
+	// Merging waits for the CPU and scanning for memory, so the next block is fetched
+	// meanwhile.
+	const uint8_t *wanted = order->scanner.wanted, *wanted_end = order->scanner.wanted_end;
+
 	while (out < full && merge_is_before(&merge, limit_ns)) {
+		if (wanted != wanted_end) {
+			__builtin_prefetch(wanted, 0, 2);
+			__builtin_prefetch(wanted + 64, 0, 2);
+			wanted += 128;
+		}
+
 		size_t slot = merge_first(&merge);
 		struct lane *lane = &lanes[slot];
 		const struct event *next = ++lane->next;
 
+		if (UNLIKELY(!next[-1].type))
+			parcel->has_deferred = true;
 		*out++ = next[-1];
 		__builtin_prefetch(next + 8);
 		__builtin_prefetch(out + 8, 1);
@@ -282,6 +295,7 @@ static void drain(struct order *order, int64_t limit_ns, size_t most, struct par
 		break;
 	}
 	parcel->count = (size_t)(out - parcel->events);
+	order->scanner.wanted = wanted;
 }
 
 // Whether the first waiting block is due before the merge's first record.

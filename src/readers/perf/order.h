@@ -25,6 +25,7 @@ struct damage_note {
 struct parcel {
 	struct event events[BATCH_EVENTS];
 	size_t count;
+	bool has_deferred;
 	ARRAY(struct damage_note) notes;
 	const uint8_t *description; // a record to apply before the next parcel is filled, or NULL
 	double progress;

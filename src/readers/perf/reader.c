@@ -145,7 +145,11 @@ static struct error *perf_next(struct trace *trace, struct batch *batch)
 		const struct parcel *parcel, *upcoming;
 
 		TRY(feeder_next(&perf->feeder, &parcel, &upcoming));
-		TRY(decoder_run(&perf->decoder, parcel->events, parcel->count, batch));
+		if (parcel->has_deferred)
+			TRY(decoder_run(&perf->decoder, parcel->events, parcel->count, batch));
+		else
+			memcpy(batch->events, parcel->events,
+			       (batch->count = parcel->count) * sizeof(struct event));
 		ARRAY_EACH(note, parcel->notes)
 			note_damage(trace, note);
 		if (parcel->description)

@@ -14,6 +14,7 @@ struct scanner {
 
 	struct file_mapping mapping; // of a large recording in one file
 	uint64_t pinned_at; // keeps the chunk that is being scanned; 0 for none
+	const uint8_t *wanted, *wanted_end; // the next block's bytes, still worth prefetching
 	event_list spare;
 
 	struct buffer ahead; // read, but in no block yet

@@ -37,7 +37,8 @@ def test_a_kvm_event_at_time_zero_has_its_partner(tmp_path):
 
 def test_the_config_fills_only_what_is_unset_and_a_map_may_have_a_header(tmp_path):
     (tmp_path / "vms.csv").write_text("tid,id,type,uuid,chain,id,vm\n7,x,vcpu0,x,x,5,CSR\n")
-    (tmp_path / ".mkcdict.cfg").write_text("# c\nperf_data\xa0= 'absent'\nmap: vms.csv # mine\nx = 1\n")
+    config = tmp_path / ".mkcdict.cfg"
+    config.write_text("# c\nperf_data\xa0= 'absent'\nmap: vms.csv # mine\nx = 1\n")
     assert capture(tmp_path, kvm_entry(0, 7), kvm_exit(4, 7, "HLT"))[0][4] == "CSR.05.vcpu0"
     assert "absent" in old(tmp_path, "perfcap", "--all", status=1).err
 

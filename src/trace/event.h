@@ -225,5 +225,9 @@ struct batch {
 	// prefetching, never to be read. NULL for none.
 	const struct event *upcoming;
 
+	// A reader may promise that these are timed, in order, not sideband, and of types that
+	// earlier batches had. They are then quicker to count.
+	bool is_regular;
+
 	struct event events[BATCH_EVENTS];
 };

@@ -130,8 +130,14 @@ static void tally(struct trace *trace, const struct batch *batch)
 {
 	const struct event *end = batch->events + batch->count;
 	int64_t last_ns = trace->last_ns, events = (int64_t)batch->count;
+	const struct event *first = batch->events;
 
-	for (const struct event *ev = batch->events; ev < end; ev++) {
+	if (batch->is_regular && events && last_ns != UNKNOWN && first->time_ns >= last_ns) {
+		for (; first < end; first++)
+			((struct event_type *)first->type)->count++;
+		last_ns = end[-1].time_ns;
+	}
+	for (const struct event *ev = first; ev < end; ev++) {
 		// The trace owns its types; events only lend them out as constant.
 		struct event_type *type = (struct event_type *)ev->type;
 
@@ -156,6 +162,7 @@ struct error *trace_next(struct trace *trace, struct batch *batch)
 {
 	batch->count = 0;
 	batch->upcoming = NULL;
+	batch->is_regular = false;
 	TRY(error_in_file(trace->reader->next(trace, batch), input_name(trace->input)));
 	tally(trace, batch);
 	if (!batch->count && input_damage(trace->input) &&

@@ -29,7 +29,18 @@ void block_destroy(struct block *block)
 	free(block);
 }
 
+// What an id stands for, once a sample with it has been decoded in full.
+struct shortcut {
+	uint64_t id;
+	const struct event_type *type;
+	uint32_t needed_size;
+	uint8_t kind;
+};
+
+enum { SHORTCUT_BITS = 7 };
+
 struct indexer {
+	struct shortcut shortcuts[1 << SHORTCUT_BITS];
 	struct block *block;
 	const struct attr_set *attrs;
 	struct clock *clock;
@@ -119,25 +130,94 @@ static bool is_special(uint32_t type)
 	       type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2;
 }
 
+static inline void prefetch_ahead(const uint8_t *record, const struct event *ev)
+{
+	enum { BYTES = 4096, EVENTS = 16 };
+
+	__builtin_prefetch(record + BYTES, 0, 2);
+	__builtin_prefetch(record + BYTES + 64, 0, 2);
+	__builtin_prefetch(ev + EVENTS, 1);
+}
+
+static inline struct shortcut *shortcut_of(struct indexer *indexer, uint64_t id)
+{
+	return &indexer->shortcuts[id * 0x9e3779b97f4a7c15 >> (64 - SHORTCUT_BITS)];
+}
+
+// perf lays nearly all tracepoints out like this, with the id before the tid or after the time.
+enum { USUAL_CPU_AT = 40, USUAL_SIZE = 56 };
+
+static void add_shortcut(struct indexer *indexer, const struct attr *attr, const struct event *ev)
+{
+	const struct attr_set *attrs = indexer->attrs;
+	const struct record_layout *layout = &attr->sample;
+
+	if (!ev->type || !attr->tracepoint || !attr->raw_is_next || !layout->tid ||
+	    layout->tid != attrs->first->sample.tid || layout->cpu != USUAL_CPU_AT ||
+	    layout->size != USUAL_SIZE || !attrs->sample_id_at || attrs->sample_id_at >= USUAL_SIZE)
+		return;
+
+	uint64_t id = load_u64((const uint8_t *)ev->source + attrs->sample_id_at, false);
+
+	*shortcut_of(indexer, id) = (struct shortcut){id, ev->type, attr->needed_size, attr->kind};
+}
+
+// Takes the samples that continue a run, have the usual layout and whose id has been seen. They are
+// nearly all, and this takes half the instructions of `index_samples`, with the same checks.
+static inline const uint8_t *follow_shortcuts(struct indexer *indexer, const uint8_t *record,
+					      const uint8_t *end, struct event **next,
+					      const struct event *full)
+{
+	enum { PAYLOAD_AT = USUAL_SIZE + 4 };
+	const size_t id_at = indexer->attrs->sample_id_at,
+		     tid_at = indexer->attrs->first->sample.tid;
+	struct event *ev = *next;
+	const int32_t cpu = ev[-1].cpu;
+
+	for (int64_t last_ns = ev[-1].time_ns; end - record >= PAYLOAD_AT && ev < full; ev++) {
+		struct record_header header = record_header_at(record, false);
+		uint64_t id = load_u64(record + id_at, false);
+		const struct shortcut *known = shortcut_of(indexer, id);
+		int64_t time_ns = (int64_t)load_u64(record + tid_at + 8, false);
+		uint64_t size = load_u32(record + USUAL_SIZE, false);
+
+		if (UNLIKELY(header.type != RECORD_SAMPLE || header.size > end - record ||
+			     known->id != id || !known->type || size < known->needed_size ||
+			     PAYLOAD_AT + size > header.size || time_ns < last_ns ||
+			     time_ns > LATEST_TIME_NS ||
+			     (int32_t)load_u32(record + USUAL_CPU_AT, false) != cpu))
+			break;
+		prefetch_ahead(record, ev);
+		*ev = (struct event){.time_ns = last_ns = time_ns,
+				     .type = known->type,
+				     .source = record,
+				     .tid = (int32_t)load_u32(record + tid_at + 4, false),
+				     .pid = (int32_t)load_u32(record + tid_at, false),
+				     .cpu = cpu,
+				     .kind = known->kind};
+		tracepoint_attach(record + PAYLOAD_AT, (uint16_t)size, ev);
+		record += header.size;
+	}
+	*next = ev;
+	return record;
+}
+
 // Takes samples while they come, are whole, and have room. Returns the record that it stopped at.
-// This is the reader's hottest loop. It is inlined twice, so the usual byte order costs no test.
+// It is inlined twice, so the usual byte order costs no test.
 static inline __attribute__((always_inline)) const uint8_t *
 index_samples(struct indexer *indexer, const uint8_t *record, const uint8_t *end, bool swap)
 {
-	enum { PREFETCH_BYTES = 4096, PREFETCH_EVENTS = 16 };
 	event_list *events = &indexer->block->pages->events;
 	struct event *ev = events->items + events->count, *full = events->items + events->capacity;
 	const struct attr_set attrs = *indexer->attrs;
 	int64_t last_ns = indexer->clock->last_ns;
 
-	for (; end - record >= RECORD_HEADER_BYTES && ev < full; ev++) {
+	while (end - record >= RECORD_HEADER_BYTES && ev < full) {
 		struct record_header header = record_header_at(record, swap);
 
 		if (UNLIKELY(header.type != RECORD_SAMPLE || header.size > end - record))
 			break;
-		__builtin_prefetch(record + PREFETCH_BYTES, 0, 2);
-		__builtin_prefetch(record + PREFETCH_BYTES + 64, 0, 2);
-		__builtin_prefetch(ev + PREFETCH_EVENTS, 1);
+		prefetch_ahead(record, ev);
 
 		const struct attr *attr = attr_of_sample(&attrs, record, header.size, swap);
 
@@ -147,8 +227,13 @@ index_samples(struct indexer *indexer, const uint8_t *record, const uint8_t *end
 		if (UNLIKELY(ev->cpu != indexer->cpu || ev->time_ns < last_ns) &&
 		    !start_run(indexer, ev, last_ns))
 			break;
-		last_ns = ev->time_ns;
 		record += header.size;
+		ev++;
+		if (!swap && attr->raw_is_next) {
+			add_shortcut(indexer, attr, ev - 1);
+			record = follow_shortcuts(indexer, record, end, &ev, full);
+		}
+		last_ns = ev[-1].time_ns;
 	}
 	events->count = (size_t)(ev - events->items);
 	end_run(indexer, last_ns);

@@ -63,7 +63,7 @@ static struct error *create_type(struct header *header, struct attr *attr)
 	return NULL;
 }
 
-// It is the first of its type, or came soon after that, or its payload is too short.
+// It is the first of its type, or came soon after that, or has no time or too short a payload.
 static struct error *decode_sample(struct header *header, const struct event *deferred,
 				   struct event *ev)
 {

@@ -113,7 +113,7 @@ void order_release(struct order *order, struct parcel *parcel)
 		free(note->text);
 	parcel->count = parcel->finished.count = parcel->notes.count = 0;
 	parcel->description = NULL;
-	parcel->has_deferred = false;
+	parcel->is_irregular = false;
 }
 
 // Damage can leave a great many small blocks, and then each must not hold a whole block's memory.
@@ -280,7 +280,7 @@ static void drain(struct order *order, int64_t limit_ns, size_t most, struct par
 		const struct event *next = ++lane->next;
 
 		if (UNLIKELY(!next[-1].type))
-			parcel->has_deferred = true;
+			parcel->is_irregular = true;
 		*out++ = next[-1];
 		__builtin_prefetch(next + 8);
 		__builtin_prefetch(out + 8, 1);
@@ -323,8 +323,12 @@ static struct error *take_step(struct order *order, struct parcel *parcel)
 		order->scans_due--;
 		return scan_one(order, parcel);
 	}
-	if (must_start_lane(order))
+	if (must_start_lane(order)) {
+		parcel->is_irregular |=
+			parcel->count &&
+			next_start_ns(order) < parcel->events[parcel->count - 1].time_ns;
 		return start_lane(order);
+	}
 	if (merge_is_before(&order->merge, limit_ns))
 		drain(order, limit_ns, BATCH_EVENTS, parcel);
 	else if (merge_is_before(&order->merge, order->settled_ns)) // a tie with a later block

@@ -25,7 +25,7 @@ struct damage_note {
 struct parcel {
 	struct event events[BATCH_EVENTS];
 	size_t count;
-	bool has_deferred;
+	bool is_irregular; // an event is deferred, or earlier than the one before it
 	ARRAY(struct damage_note) notes;
 	const uint8_t *description; // a record to apply before the next parcel is filled, or NULL
 	double progress;

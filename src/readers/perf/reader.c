@@ -145,7 +145,8 @@ static struct error *perf_next(struct trace *trace, struct batch *batch)
 		const struct parcel *parcel, *upcoming;
 
 		TRY(feeder_next(&perf->feeder, &parcel, &upcoming));
-		if (parcel->has_deferred)
+		batch->is_regular = !parcel->is_irregular;
+		if (parcel->is_irregular)
 			TRY(decoder_run(&perf->decoder, parcel->events, parcel->count, batch));
 		else
 			memcpy(batch->events, parcel->events,

@@ -37,6 +37,8 @@ static inline __attribute__((always_inline)) void sample_to_event(const struct a
 		atomic_load_explicit(&attr->event_type, memory_order_acquire);
 
 	sample_read_fixed(attr, record, last_ns, ev, swap);
+	if (UNLIKELY(!attr->sample.time))
+		type = NULL;
 	if (LIKELY(type && attr->tracepoint)) {
 		// The size is within the slack even if the record ends before it.
 		struct str payload = {(const char *)record + attr->sample.size + 4,

@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			  .analyses = (const struct analysis *const[]){tasks, NULL}};
 
 	if (!err)
-		err = rule_set_load(&set, input);
+		error_destroy(rule_set_load(&set, input));
 	if (set.rules.count && !engine_run(&job, &answers))
 		rule_set_check(&set, &answers, &result);
 	return 0;

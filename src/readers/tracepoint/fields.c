@@ -8,7 +8,7 @@ static struct str field_bytes(const struct tracepoint *tp, const struct tracepoi
 	struct str payload = {ev->args, ev->args_size};
 	size_t start = field->offset, size = field->size;
 
-	if (start + size > payload.length)
+	if (!payload.data || start + size > payload.length)
 		return STR_UNKNOWN;
 	if (field->layout == ARG_DATA_LOC || field->layout == ARG_REL_LOC) {
 		uint32_t locator = load_u32(payload.data + start, tp->swap);

@@ -1,9 +1,18 @@
-"""One headless Chromium for all the tests of pages."""
+"""What all the tests share: signals that arrive, and one headless Chromium."""
+
+import signal
 
 import pytest
 
 from browser import Browser
 from support import tool
+
+
+def pytest_configure():
+    """A job in the background or under nohup ignores these, and its children would inherit that."""
+    for number in signal.SIGINT, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -211,8 +211,8 @@ def test_a_full_disk_leaves_the_earlier_output_and_nothing_else(tmp_path, comman
 @pytest.mark.parametrize("command", writing_commands())
 def test_an_interrupt_leaves_nothing(tmp_path, command, number):
     with subprocess.Popen([BINARY, *command.split(), "-", "-o", tmp_path / "out"],
-                          env={**ENVIRONMENT, "TMPDIR": str(tmp_path)}, stdin=subprocess.PIPE,
-                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as child:
+                          env={**ENVIRONMENT, "TMPDIR": str(tmp_path)},
+                          stdin=subprocess.PIPE) as child:
         # This is more than a pipe holds, so the work has begun.
         child.stdin.write(unzstd(FIXTURES / "perf/pipe.data.zst")[:-1])
         child.stdin.flush()

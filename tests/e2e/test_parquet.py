@@ -175,8 +175,7 @@ def test_a_full_disk_or_a_bad_trace_changes_nothing(tree):
 def test_an_interrupt_leaves_nothing(number, tree):
     before = contents(tree)
     with subprocess.Popen([BINARY, "export", "-", "--as=parquet", "-o", tree, "--label=host=a"],
-                          stdin=subprocess.PIPE, env=ENVIRONMENT,
-                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as child:
+                          stdin=subprocess.PIPE, env=ENVIRONMENT) as child:
         # More than a pipe holds, so the export is under way once it is written.
         child.stdin.write(script(*(line(us, 1, "x:y") for us in range(50_000))))
         child.stdin.flush()

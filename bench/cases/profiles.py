@@ -4,7 +4,7 @@ import random
 import struct
 from pathlib import Path
 
-from harness import FIXTURES, Bench, made, unzstd
+from harness import FIXTURES, Bench, Word, made, unzstd
 from recordings import FINISHED_ROUND, SAMPLE, Recording, stretched
 
 PROFILE = FIXTURES / "profile"
@@ -29,11 +29,22 @@ def scatter(out: Path, stacks: int) -> None:
     recording.write(out, lap + [struct.pack("<IHH", FINISHED_ROUND, 0, 8)], 2 * stacks)
 
 
+def scattered(stacks: int) -> Path:
+    return made(f"scattered-{stacks}.data", lambda out: scatter(out, stacks))
+
+
+def kallsyms() -> Path:
+    return made("kallsyms", lambda out: out.write_bytes(unzstd(PROFILE / "cpu-clock.kallsyms.zst")))
+
+
+def symbol_options() -> tuple[Word, ...]:
+    return ("--kallsyms", kallsyms(), "--symfs", PROFILE / "binaries")
+
+
 def run(bench: Bench) -> None:
-    kallsyms = made("kallsyms",
-                    lambda out: out.write_bytes(unzstd(PROFILE / "cpu-clock.kallsyms.zst")))
-    symbols = ("--kallsyms", str(kallsyms), "--symfs", str(PROFILE / "binaries"))
-    report = ("perf", "report", "-f", "--stdio", "-g", "none", "--kallsyms", str(kallsyms), "-i")
+    symbols = symbol_options()
+    report: tuple[Word, ...] = ("perf", "report", "-f", "--stdio", "-g", "none",
+                                "--kallsyms", kallsyms(), "-i")
 
     trace = stretched(SOURCE, 5)
     bench.section("Profile of a perf.data: 5 M samples with stacks")
@@ -46,11 +57,11 @@ def run(bench: Bench) -> None:
     bench.faster(ours, peer, times=10, megabytes=128)
     bench.faster(ours, quickest, times=6)
 
-    scattered = made("scattered.data", lambda out: scatter(out, 250_000))
+    trace = scattered(250_000)
     bench.section("Profile of 500,000 samples with 250,000 different stacks")
-    peer = bench.peer("perf report", *report, scattered)
-    ours = bench.ours("profile", "profile", scattered, *symbols)
-    bench.ours("profile --format folded", "profile", scattered, "--format", "folded", *symbols)
+    peer = bench.peer("perf report", *report, trace)
+    ours = bench.ours("profile", "profile", trace, *symbols)
+    bench.ours("profile --format folded", "profile", trace, "--format", "folded", *symbols)
     bench.faster(ours, peer, times=6, megabytes=128)
 
     small = made("cpu-clock.data", lambda out: out.write_bytes(unzstd(SOURCE)))

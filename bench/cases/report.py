@@ -13,15 +13,15 @@ from recordings import scheduler_trace
 VIEWS = ("overview", "timeline", "tasks", "cores", "heat")
 
 
-def write_crowd(out: Path, cpus: int = 256, tasks: int = 10_000, events: int = 2_000_000) -> None:
-    """An ftrace text in which tasks wake, wait and run, each among a few CPUs."""
+def write_crowd(out: Path, tasks: int, cpus: int = 256) -> None:
+    """An ftrace text in which tasks wake, wait and run, each among a few CPUs, 100 times each."""
     chance = random.Random(1)
     running = list(range(cpus))
     queued = list(range(cpus, 2 * cpus))
     asleep = [list(range(2 * cpus + group, tasks, cpus // 4)) for group in range(cpus // 4)]
     now = 100.0
     with out.open("w") as file:
-        for _ in range(events // 2):
+        for _ in range(tasks * 100):
             cpu = chance.randrange(cpus)
             group = asleep[cpu // 4]
             place = int(len(group) * chance.random() ** 3)
@@ -34,6 +34,10 @@ def write_crowd(out: Path, cpus: int = 256, tasks: int = 10_000, events: int = 2
                        f"next_comm=worker-{new} next_pid={new + 1000} next_prio=120\n"
                        f" worker-{new}-{new + 1000} {head} sched_waking: comm=worker-{woken} "
                        f"pid={woken + 1000} prio=120 target_cpu={cpu:03}\n")
+
+
+def crowd(tasks: int) -> Path:
+    return made(f"crowd-{tasks}.txt", lambda out: write_crowd(out, tasks))
 
 
 def slowest_view_seconds(page: Path) -> float:
@@ -70,7 +74,7 @@ def run(bench: Bench) -> None:
     # These have no peer: perf takes minutes for the first, and cannot read the second.
     for title, wide in (
             ("a perf.data: 5 M events, 256 CPUs", scheduler_trace(cpus=256)),
-            ("an ftrace text: 2 M events, 256 CPUs, 10,000 tasks", made("crowd.txt", write_crowd))):
+            ("an ftrace text: 2 M events, 256 CPUs, 10,000 tasks", crowd(10_000))):
         bench.section(f"The page for {title}")
         ours = bench.ours("report", "report", wide, "-o", page)
         bench.expect("coresift report, MB", ours.megabytes, most=256)

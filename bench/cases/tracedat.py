@@ -12,13 +12,14 @@ def quietly(*command: Word) -> None:
     subprocess.run(command, check=True, capture_output=True)
 
 
-def make_plain(out: Path) -> None:
+def plain_trace(millions: int) -> Path:
     recording = unzstd(FIXTURES / "trace-dat" / "sched-v6.dat.zst")
-    stretch(recording, cpus=4, period_ns=600_000_000, times=432, target=out)
+    return made(f"sched-{millions}m-v6.dat", lambda out: stretch(
+        recording, cpus=4, period_ns=600_000_000, times=216 * millions, target=out))
 
 
 def run(bench: Bench) -> None:
-    plain = made("sched-2m-v6.dat", make_plain)
+    plain = plain_trace(2)
     traces = {"version 6": plain}
     if shutil.which("trace-cmd"):
         traces["version 7, zstd"] = made("sched-2m-v7.dat", lambda out: quietly(

@@ -48,7 +48,7 @@ static void count_in_bucket(struct histogram *hist, unsigned index, uint32_t cou
 		*counter = UINT32_MAX;
 }
 
-static void switch_to_buckets(struct histogram *hist)
+static RARE void switch_to_buckets(struct histogram *hist)
 {
 	SCOPED_FREE int64_t *values = TAKE(hist->values);
 
@@ -79,7 +79,44 @@ static void sort_values(const struct histogram *hist)
 	}
 }
 
-static void add_totals(struct histogram *hist, int64_t count, int64_t sum, int64_t min, int64_t max)
+// Moves the values below `limit` to the front, with no branch on them, and returns how many they
+// are.
+static size_t partition(int64_t *values, size_t count, uint64_t limit)
+{
+	size_t below = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		int64_t value = values[i];
+
+		values[i] = values[below];
+		values[below] = value;
+		below += (uint64_t)value < limit;
+	}
+	return below;
+}
+
+// The value that sorting would put at `index`, by quickselect.
+static int64_t select_value(int64_t *values, size_t count, size_t index)
+{
+	while (count > 1) {
+		int64_t pivot = values[count / 2];
+		size_t below = partition(values, count, (uint64_t)pivot);
+
+		if (index < below) {
+			count = below;
+			continue;
+		}
+		if (!below && index < (below = partition(values, count, (uint64_t)pivot + 1)))
+			return pivot;
+		values += below;
+		count -= below;
+		index -= below;
+	}
+	return values[0];
+}
+
+static inline void add_totals(struct histogram *hist, int64_t count, int64_t sum, int64_t min,
+			      int64_t max)
 {
 	hist->min = hist->count ? MIN(hist->min, min) : min;
 	hist->max = MAX(hist->max, max);
@@ -150,8 +187,19 @@ void histogram_each(const struct histogram *hist,
 static int64_t value_in_buckets(const struct histogram *hist, int64_t rank)
 {
 	for (unsigned octave = 0; octave < OCTAVES; octave++) {
-		for (unsigned step = 0; hist->octaves[octave] && step < STEPS; step++) {
-			if ((rank -= hist->octaves[octave][step]) > 0)
+		const uint32_t *counts = hist->octaves[octave];
+		int64_t in_octave = 0;
+
+		if (!counts)
+			continue;
+		for (unsigned step = 0; step < STEPS; step++)
+			in_octave += counts[step];
+		if (rank > in_octave) {
+			rank -= in_octave;
+			continue;
+		}
+		for (unsigned step = 0; step < STEPS; step++) {
+			if ((rank -= counts[step]) > 0)
 				continue;
 
 			struct histogram_bucket bucket = bucket_at(octave * STEPS + step, 0);
@@ -173,6 +221,5 @@ int64_t histogram_percentile(const struct histogram *hist, unsigned per_mille)
 		return hist->max;
 	if (hist->octaves)
 		return value_in_buckets(hist, rank);
-	sort_values(hist);
-	return hist->values[rank - 1];
+	return select_value(hist->values, (size_t)hist->count, (size_t)rank - 1);
 }

@@ -3,12 +3,12 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/memory.h"
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
 
 // Some byte's top bit is set if any byte is not printable ASCII, or is one of `special`.
-static inline __attribute__((always_inline)) uint64_t ascii_oddities(uint64_t word,
-								     const char *special)
+static ALWAYS_INLINE uint64_t ascii_oddities(uint64_t word, const char *special)
 {
 	uint64_t odd = word | (word - EACH_BYTE(' ')) | (word + EACH_BYTE(1));
 	size_t count = strlen(special);
@@ -20,8 +20,7 @@ static inline __attribute__((always_inline)) uint64_t ascii_oddities(uint64_t wo
 }
 
 // Whether the text is all printable ASCII, without any character of the literal `special`.
-static inline __attribute__((always_inline)) bool ascii_is_plain(struct str text,
-								 const char *special)
+static ALWAYS_INLINE bool ascii_is_plain(struct str text, const char *special)
 {
 	const uint8_t *bytes = (const uint8_t *)text.data;
 	size_t length = text.length;

@@ -13,6 +13,10 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define UNUSED __attribute__((unused))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+// For the slow path of something that is done for each event: its callers then save no registers.
+#define RARE __attribute__((cold, noinline))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 // Runs `function(&local)` when the local goes out of scope.
@@ -86,9 +90,9 @@ char *xformat(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_
 	for (__typeof__((array).items + 0)(item) = (array).items;                                  \
 	     (item) && (item) < (array).items + (array).count; (item)++)
 
-void *array_grow(void *items, size_t *capacity, size_t needed, size_t size)
+void *array_grow(void *items, size_t *capacity, size_t needed, size_t size) RARE
 	__attribute__((returns_nonnull));
-void array_zero(void *items, size_t from, size_t to, size_t size);
+void array_zero(void *items, size_t from, size_t to, size_t size) RARE;
 
 // qsort that accepts an empty array without storage.
 void sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));

@@ -15,9 +15,9 @@ static inline int64_t add_saturating(int64_t a, int64_t b)
 {
 	int64_t sum;
 
-	if (__builtin_add_overflow(a, b, &sum) || sum == UNKNOWN)
+	if (__builtin_expect_with_probability(__builtin_add_overflow(a, b, &sum), 0, 1))
 		return b < 0 ? -INT64_MAX : INT64_MAX;
-	return sum;
+	return __builtin_expect_with_probability(sum == UNKNOWN, 0, 1) ? -INT64_MAX : sum;
 }
 
 static inline void accumulate(int64_t *sum, int64_t amount)

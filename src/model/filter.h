@@ -33,6 +33,15 @@ struct filter {
 	bool has_chosen_a_task; // `filter_has_task` has found a match
 };
 
+// Chooses everything. Code that is inlined with it loses its tests, which a hot observer gains
+// from.
+static const struct filter no_filter = {.from_ns = INT64_MIN, .to_ns = INT64_MAX};
+
+static inline bool filter_has_all_times_and_cpus(const struct filter *filter)
+{
+	return !filter->from.given && !filter->to.given && !filter->cpus.count;
+}
+
 // Borrows the naming. `filter_deinit` is due even after a failure.
 struct error *filter_init(struct filter *filter, const struct options *options,
 			  const struct naming *naming) MUST_USE;

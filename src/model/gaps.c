@@ -87,7 +87,7 @@ static void cut_slice(struct model *model, struct cpu *cpu, bool open)
 	int64_t end_ns = MAX(cpu->last_ns, cpu->since_ns);
 
 	if (task_is_idle(task) || runs_on(task, cpu)) {
-		end_slice(model, cpu, end_ns, (struct interval){.open = open});
+		end_slice(model, cpu, end_ns, (struct slice_end){.open = open});
 		if (!task_is_idle(task))
 			enter_state(task, open ? TASK_GONE : TASK_UNKNOWN, end_ns);
 		task->wake_pending = false;
@@ -102,7 +102,7 @@ static void cut_slice(struct model *model, struct cpu *cpu, bool open)
 				  .start_ns = MIN(end_ns, cpu->overtaken_ns),
 				  .end_ns = cpu->overtaken_ns};
 
-	end_slice(model, cpu, unseen.start_ns, (struct interval){0});
+	end_slice(model, cpu, unseen.start_ns, (struct slice_end){0});
 	if (unseen.start_ns < unseen.end_ns)
 		report_interval(model, task, &unseen);
 }

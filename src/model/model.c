@@ -76,8 +76,9 @@ static void learn_pid(struct task *task, const struct event *ev)
 		task->pid = event_id(ev, TASK_PID);
 }
 
-static void on_name(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
+static void on_name(void *self, const struct event *ev)
 {
+	struct model *model = self;
 	struct task *task = task_in_args(model, ev);
 
 	if (!task)
@@ -89,8 +90,9 @@ static void on_name(struct model *model, struct cpu *cpu UNUSED, const struct ev
 	task->name_is_firm &= ev->kind == EV_NAME;
 }
 
-static void on_fork(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
+static void on_fork(void *self, const struct event *ev)
 {
+	struct model *model = self;
 	struct task *child = task_in_args(model, ev);
 	const struct task *parent = task_set_find(&model->tasks, event_id(ev, FORK_PARENT_TID));
 
@@ -107,8 +109,9 @@ static void on_fork(struct model *model, struct cpu *cpu UNUSED, const struct ev
 		child->name = parent->name;
 }
 
-static void on_exit_event(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
+static void on_exit_event(void *self, const struct event *ev)
 {
+	struct model *model = self;
 	struct task *task = task_in_args(model, ev);
 
 	if (!task || task_is_idle(task))
@@ -117,8 +120,9 @@ static void on_exit_event(struct model *model, struct cpu *cpu UNUSED, const str
 	task->exited = true;
 }
 
-static void on_exec(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
+static void on_exec(void *self, const struct event *ev)
 {
+	struct model *model = self;
 	struct task *task = task_in_args(model, ev);
 
 	if (!task)
@@ -129,23 +133,20 @@ static void on_exec(struct model *model, struct cpu *cpu UNUSED, const struct ev
 	task->exited = false;
 }
 
-static void on_interrupt(struct model *model UNUSED, struct cpu *cpu, const struct event *ev)
+static void on_interrupt(void *self, const struct event *ev)
 {
+	struct cpu *cpu = ((struct model *)self)->cpu;
+
 	if (cpu)
 		cpu->interrupt = interrupt_after(cpu, ev);
 }
 
-static void on_migrate(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
+static void on_lost(void *self, const struct event *ev)
 {
-	scheduler_migrate(model, ev);
+	scheduler_lose(self, ev->cpu);
 }
 
-static void on_lost(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
-{
-	scheduler_lose(model, ev->cpu);
-}
-
-static model_rule *const rules[EVENT_KIND_COUNT] = {
+static void (*const rules[EVENT_KIND_COUNT])(void *self, const struct event *ev) = {
 	[EV_SWITCH] = scheduler_switch,
 	[EV_SWITCH_OUT] = scheduler_half_switch,
 	[EV_SWITCH_IN] = scheduler_half_switch,
@@ -153,7 +154,7 @@ static model_rule *const rules[EVENT_KIND_COUNT] = {
 	[EV_WAKING] = scheduler_wake,
 	[EV_WAKEUP] = scheduler_wake,
 	[EV_WAKEUP_NEW] = scheduler_wake,
-	[EV_MIGRATE] = on_migrate,
+	[EV_MIGRATE] = scheduler_migrate,
 	[EV_LOST] = on_lost,
 	[EV_FORK] = on_fork,
 	[EV_EXIT] = on_exit_event,
@@ -168,44 +169,75 @@ static model_rule *const rules[EVENT_KIND_COUNT] = {
 	[EV_SOFTIRQ_EXIT] = on_interrupt,
 };
 
-static void ignore(struct model *model UNUSED, struct cpu *cpu UNUSED,
-		   const struct event *ev UNUSED)
+static void notify(void *self, const struct event *ev)
 {
-}
-
-static void notify(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
-{
-	ARRAY_EACH(observer, model->by_kind[ev->kind])
+	ARRAY_EACH(observer, ((struct model *)self)->by_kind[ev->kind])
 		observer->event(observer->self, ev);
 }
 
-static void notify_one(struct model *model, struct cpu *cpu UNUSED, const struct event *ev)
+static void notify_and_apply(void *self, const struct event *ev)
 {
-	const struct observer *observer = model->by_kind[ev->kind].items;
-
-	observer->event(observer->self, ev);
+	notify(self, ev);
+	rules[ev->kind](self, ev);
 }
 
-static void notify_and_apply(struct model *model, struct cpu *cpu, const struct event *ev)
+static void notify_of_interval(void *self, const struct interval *interval)
 {
-	notify(model, cpu, ev);
-	rules[ev->kind](model, cpu, ev);
+	ARRAY_EACH(observer, ((struct model *)self)->of_intervals)
+		observer->interval(observer->self, interval);
 }
 
-// An event's kind cannot be predicted, so all that follows from it is settled by one jump.
+static struct handler handler_for(struct model *model, size_t kind)
+{
+	const observer_list *observers = &model->by_kind[kind];
+
+	if (rules[kind])
+		return (struct handler){observers->count ? notify_and_apply : rules[kind], model};
+	if (observers->count == 1)
+		return (struct handler){observers->items->event, observers->items->self};
+	return (struct handler){observers->count ? notify : NULL, model};
+}
+
 void model_start(struct model *model, struct trace *trace)
 {
 	model->trace = trace;
-	for (size_t kind = 0; kind < EVENT_KIND_COUNT; kind++) {
-		size_t observers = model->by_kind[kind].count;
+	model->intervals = model->of_intervals.count == 1
+				   ? model->of_intervals.items[0]
+				   : (struct observer){model, .interval = notify_of_interval};
+	for (size_t kind = 0; kind < EVENT_KIND_COUNT; kind++)
+		model->handlers[kind] = handler_for(model, kind);
+}
 
-		if (rules[kind])
-			model->handlers[kind] = observers ? notify_and_apply : rules[kind];
-		else
-			model->handlers[kind] = observers > 1 ? notify
-						: observers   ? notify_one
-							      : ignore;
-	}
+// A call that the compiler cannot join with its twins.
+#define OWN_CALL(call)                                                                             \
+	({                                                                                         \
+		(call);                                                                            \
+		__asm__ volatile("" : : "i"(__LINE__));                                            \
+	})
+
+// A virtual machine that guards against Spectre expects each indirect call to go where it went last
+// time. So the frequent kinds have a call each, chosen by plain branches, whose patterns it learns.
+static ALWAYS_INLINE void handle(struct model *model, struct cpu *cpu, const struct event *ev)
+{
+	const kind_set pair_kinds = KIND(EV_KVM_ENTRY) | KIND(EV_KVM_EXIT) |
+				    KIND(EV_SYSCALL_ENTER) | KIND(EV_SYSCALL_EXIT);
+	const struct handler *handler = &model->handlers[ev->kind];
+
+	if (!handler->run)
+		return;
+	model->cpu = cpu;
+	if (ev->kind == EV_RUNTIME)
+		OWN_CALL(handler->run(handler->self, ev));
+	else if (ev->kind == EV_SWITCH)
+		OWN_CALL(handler->run(handler->self, ev));
+	else if (KIND(ev->kind) & WAKE_KINDS)
+		OWN_CALL(handler->run(handler->self, ev));
+	else if (KIND(ev->kind) & pair_kinds)
+		OWN_CALL(handler->run(handler->self, ev));
+	else if (KIND(ev->kind) & INTERRUPT_KINDS)
+		OWN_CALL(handler->run(handler->self, ev));
+	else
+		handler->run(handler->self, ev);
 }
 
 static void begin(struct model *model, int64_t start_ns)
@@ -216,7 +248,7 @@ static void begin(struct model *model, int64_t start_ns)
 }
 
 // An event that is sideband or untimed, or whose CPU is new, unknown, or comes out of a gap.
-static void feed_rare(struct model *model, const struct event *ev)
+static NEVER_INLINE void feed_rare(struct model *model, const struct event *ev)
 {
 	const kind_set timed_kinds = SWITCH_KINDS | WAKE_KINDS | KIND(EV_MIGRATE);
 	struct cpu *cpu = NULL;
@@ -231,37 +263,52 @@ static void feed_rare(struct model *model, const struct event *ev)
 	}
 	// An event without a time can name a task, but cannot start or end anything.
 	if (ev->flags & EVENT_UNTIMED && KIND(ev->kind) & timed_kinds)
-		notify(model, cpu, ev);
+		notify(model, ev);
 	else
-		model->handlers[ev->kind](model, cpu, ev);
+		handle(model, cpu, ev);
 	if (cpu)
 		cpu->last_ns = model->now_ns;
 }
 
-void model_feed(struct model *model, const struct batch *batch)
+// Payloads may be in another core's cache. Fetching them ahead hides that behind the work.
+static inline void prefetch_args(const struct event *ev)
 {
-	enum { PREFETCH_EVENTS = 12 };
-	const struct event *end = batch->events + batch->count;
-	const struct event *upcoming = batch->upcoming ? batch->upcoming : batch->events;
+	__builtin_prefetch((const char *)ev->args + 8);
+	__builtin_prefetch((const char *)ev->args + 56);
+}
 
-	for (const struct event *ev = batch->events; ev < end; ev++) {
-		struct cpu *cpu = model_cpu(model, ev->cpu);
+static ALWAYS_INLINE void feed_one(struct model *model, const struct event *ev, bool is_regular)
+{
+	struct cpu *cpu = model_cpu(model, ev->cpu);
 
-		// Payloads may be in another core's cache. Fetching them here hides that behind the
-		// work.
+	if (UNLIKELY(!cpu || cpu->unwatched ||
+		     (!is_regular && ev->flags & (EVENT_SIDEBAND | EVENT_UNTIMED)))) {
+		feed_rare(model, ev);
+		return;
+	}
+	model->now_ns = is_regular ? ev->time_ns : MAX(model->now_ns, ev->time_ns);
+	handle(model, cpu, ev);
+	cpu->last_ns = model->now_ns;
+}
+
+NEVER_INLINE void model_feed(struct model *model, const struct batch *batch)
+{
+	enum { PREFETCH_EVENTS = 16 };
+	const struct event *ev = batch->events, *end = ev + batch->count;
+	const struct event *upcoming = batch->upcoming ? batch->upcoming : ev;
+
+	if (batch->is_regular && batch->count > PREFETCH_EVENTS && ev->time_ns >= model->now_ns) {
+		for (; ev < end - PREFETCH_EVENTS; ev++) {
+			__builtin_prefetch(upcoming++, 0, 2);
+			prefetch_args(ev + PREFETCH_EVENTS);
+			feed_one(model, ev, true);
+		}
+	}
+	for (; ev < end; ev++) {
 		__builtin_prefetch(upcoming++, 0, 2);
-		if (LIKELY(ev + PREFETCH_EVENTS < end)) {
-			__builtin_prefetch((const char *)ev[PREFETCH_EVENTS].args + 8);
-			__builtin_prefetch((const char *)ev[PREFETCH_EVENTS].args + 56);
-		}
-		if (UNLIKELY(!cpu || cpu->unwatched ||
-			     ev->flags & (EVENT_SIDEBAND | EVENT_UNTIMED))) {
-			feed_rare(model, ev);
-			continue;
-		}
-		model->now_ns = MAX(model->now_ns, ev->time_ns);
-		model->handlers[ev->kind](model, cpu, ev);
-		cpu->last_ns = model->now_ns;
+		if (end - ev > PREFETCH_EVENTS)
+			prefetch_args(ev + PREFETCH_EVENTS);
+		feed_one(model, ev, false);
 	}
 }
 

@@ -85,16 +85,16 @@ struct cpu {
 
 typedef ARRAY(struct observer) observer_list;
 
-struct model;
-
-// What is done for one kind of event. `cpu` is the event's, or NULL.
-typedef void model_rule(struct model *model, struct cpu *cpu, const struct event *ev);
+// What is done for one kind of event: a rule of the model, an observer, or a call of several.
+struct handler {
+	void (*run)(void *self, const struct event *ev);
+	void *self;
+};
 
 struct model {
 	struct trace *trace; // borrowed; NULL before `model_start`
 	int64_t start_ns; // of the first event, or UNKNOWN before it
 	int64_t now_ns; // of the present event; it never steps back, so use it for durations
-	struct task_set tasks;
 	ARRAY(struct cpu *) cpus; // by number; NULL for a CPU that nothing has named
 
 	bool stop; // an observer sets it when the rest of the trace is of no interest
@@ -106,8 +106,11 @@ struct model {
 	int64_t gap_end_ns; // the latest on any CPU
 	size_t open_gaps;
 	kind_set decoded_kinds;
-	model_rule *handlers[EVENT_KIND_COUNT];
+	struct cpu *cpu; // of the present event, or NULL
+	struct handler handlers[EVENT_KIND_COUNT];
 	observer_list by_kind[EVENT_KIND_COUNT], of_intervals, of_spans, of_queues, of_gaps;
+	struct observer intervals; // the only one of `of_intervals`, or one that calls them all
+	struct task_set tasks;
 };
 
 struct model *model_create(void);

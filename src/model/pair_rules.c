@@ -38,8 +38,8 @@ static inline void begin(struct pair_matcher *self, struct pair_start *start,
 }
 
 // False for an event without a time.
-static inline __attribute__((always_inline)) bool
-take_moment(struct pair_matcher *self, const struct event *ev, struct moment *now)
+static ALWAYS_INLINE bool take_moment(struct pair_matcher *self, const struct event *ev,
+				      struct moment *now)
 {
 	moment_take(now, &self->losses, model_current(self->model, ev), ev->cpu);
 	return !(ev->flags & EVENT_UNTIMED);

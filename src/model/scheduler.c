@@ -35,16 +35,18 @@ static void confirm_pending_wake(struct model *model, struct task *task)
 	start_wait(model, task, task->since_ns, task->last_cpu, false);
 }
 
-static inline void switch_out(struct model *model, struct cpu *cpu, struct task *task,
-			      enum leave_state leave, const struct task *next)
+static ALWAYS_INLINE void switch_out(struct model *model, struct cpu *cpu, struct task *task,
+				     enum leave_state leave, const struct task *next)
 {
 	if (UNLIKELY(cpu->running != task))
 		cpu_adopt(model, cpu, task);
 	end_slice(model, cpu, model->now_ns,
-		  (struct interval){.switched_out = true, .leave = leave, .next = next});
+		  (struct slice_end){.switched_out = true, .leave = leave, .next = next});
 	cpu->interrupt = 0;
-	if (!runs_on(task, cpu)) {
-		trace_count(model->trace, ANOMALY_CLOCK_SKEW, !task_is_idle(task));
+	if (task_is_idle(task))
+		return;
+	if (UNLIKELY(!runs_on(task, cpu))) {
+		trace_count(model->trace, ANOMALY_CLOCK_SKEW, 1);
 		return;
 	}
 	task->leave = (uint8_t)leave;
@@ -63,7 +65,7 @@ static inline void switch_out(struct model *model, struct cpu *cpu, struct task 
 		task->waker = (struct waker){0};
 }
 
-static inline void switch_in(struct model *model, struct cpu *cpu, struct task *task)
+static ALWAYS_INLINE void switch_in(struct model *model, struct cpu *cpu, struct task *task)
 {
 	cpu->running = task;
 	cpu->switched_in = true;
@@ -116,8 +118,8 @@ static void arrive_alone(struct model *model, struct cpu *cpu, struct task *task
 	cpu->last_ns = model->now_ns;
 }
 
-static void switch_partly_seen(struct model *model, struct cpu *cpu, struct task *prev,
-			       struct task *next, enum leave_state leave)
+static NEVER_INLINE void switch_partly_seen(struct model *model, struct cpu *cpu, struct task *prev,
+					    struct task *next, enum leave_state leave)
 {
 	bool chosen_only = model->trace->scope == SCOPE_TASKS;
 
@@ -142,8 +144,10 @@ static inline void learn_prio(struct task *task, const struct event *ev, unsigne
 		task->prio = prio;
 }
 
-void scheduler_switch(struct model *model, struct cpu *cpu, const struct event *ev)
+void scheduler_switch(void *self, const struct event *ev)
 {
+	struct model *model = self;
+	struct cpu *cpu = model->cpu;
 	int32_t prev_tid = event_id(ev, SWITCH_PREV_TID), next_tid = event_id(ev, SWITCH_NEXT_TID);
 	struct task *prev = cpu ? cpu->running : NULL;
 
@@ -176,8 +180,10 @@ void scheduler_switch(struct model *model, struct cpu *cpu, const struct event *
 	switch_in(model, cpu, next);
 }
 
-void scheduler_half_switch(struct model *model, struct cpu *cpu, const struct event *ev)
+void scheduler_half_switch(void *self, const struct event *ev)
 {
+	struct model *model = self;
+	struct cpu *cpu = model->cpu;
 	struct task *task = model_current(model, ev);
 
 	if (!task || task_is_idle(task))
@@ -195,8 +201,10 @@ void scheduler_half_switch(struct model *model, struct cpu *cpu, const struct ev
 	task->recorded = true;
 }
 
-void scheduler_slice(struct model *model, struct cpu *cpu, const struct event *ev)
+void scheduler_slice(void *self, const struct event *ev)
 {
+	struct model *model = self;
+	struct cpu *cpu = model->cpu;
 	int32_t prev_tid = event_id(ev, SWITCH_PREV_TID), next_tid = event_id(ev, SWITCH_NEXT_TID);
 
 	if (prev_tid == NO_ID)
@@ -267,8 +275,10 @@ static inline struct waker waker_of(struct model *model, const struct cpu *cpu,
 	};
 }
 
-void scheduler_wake(struct model *model, struct cpu *cpu, const struct event *ev)
+void scheduler_wake(void *self, const struct event *ev)
 {
+	struct model *model = self;
+	struct cpu *cpu = model->cpu;
 	int32_t tid = event_id(ev, TASK_TID);
 
 	if (UNLIKELY(tid <= 0))
@@ -295,17 +305,21 @@ void scheduler_wake(struct model *model, struct cpu *cpu, const struct event *ev
 		task->wake_in_flight = true;
 		complete_wake(model, task, ev);
 	} else {
+		// Reading it back from the task would stall on the stores.
+		struct waker waker = waker_of(model, cpu, ev);
+
 		learn_prio(task, ev, WAKE_PRIO);
-		task->waker = waker_of(model, cpu, ev);
+		task->waker = waker;
 		if (task->state != TASK_UNSEEN)
-			end_rest(model, task, task->state, model->now_ns, false);
+			end_rest_by(model, task, task->state, model->now_ns, false, waker);
 		start_wait(model, task, model->now_ns, target_cpu(ev), false);
 		task->wake_in_flight = ev->kind == EV_WAKING;
 	}
 }
 
-void scheduler_migrate(struct model *model, const struct event *ev)
+void scheduler_migrate(void *self, const struct event *ev)
 {
+	struct model *model = self;
 	struct task *task = task_set_find(&model->tasks, event_id(ev, TASK_TID));
 
 	if (task && task->state == TASK_WAITING && move_queue(model, task, target_cpu(ev)))

@@ -1,14 +1,15 @@
-// The scheduler's rules, for model.c alone. Each acts at `model->now_ns`. A `cpu` is the event's,
-// or NULL if it has none; its `last_ns` is still that of the event before.
+// The scheduler's rules, for model.c alone. Each acts at `model->now_ns`. The `last_ns` of
+// `model->cpu` is still that of the event before.
 #pragma once
 
 #include "model/model.h"
 
-void scheduler_switch(struct model *model, struct cpu *cpu, const struct event *ev);
-void scheduler_half_switch(struct model *model, struct cpu *cpu, const struct event *ev);
-void scheduler_slice(struct model *model, struct cpu *cpu, const struct event *ev);
-void scheduler_wake(struct model *model, struct cpu *cpu, const struct event *ev);
-void scheduler_migrate(struct model *model, const struct event *ev);
+// `self` is the model.
+void scheduler_switch(void *self, const struct event *ev);
+void scheduler_half_switch(void *self, const struct event *ev);
+void scheduler_slice(void *self, const struct event *ev);
+void scheduler_wake(void *self, const struct event *ev);
+void scheduler_migrate(void *self, const struct event *ev);
 
 // Opens a gap on one CPU, or on all for NO_ID.
 void scheduler_lose(struct model *model, int32_t number);

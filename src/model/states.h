@@ -8,19 +8,20 @@ static inline void report_interval(struct model *model, struct task *task,
 				   const struct interval *interval)
 {
 	accumulate(&task->spent_ns[interval->state], interval->end_ns - interval->start_ns);
-	ARRAY_EACH(observer, model->of_intervals)
-		observer->interval(observer->self, interval);
+	model->intervals.interval(model->intervals.self, interval);
 }
 
 // Ends the CPU's present span, which belongs to `task`.
 static inline void hand_over(struct model *model, struct cpu *cpu, const struct task *task,
 			     int64_t end_ns, bool switched, const struct task *next)
 {
-	struct cpu_span span = {cpu->number, task, cpu->since_ns, end_ns, switched, next};
+	int64_t start_ns = cpu->since_ns;
 
 	cpu->since_ns = end_ns;
-	if (cpu->number == NO_ID || (!switched && span.start_ns == end_ns))
+	if (!model->of_spans.count || cpu->number == NO_ID || (!switched && start_ns == end_ns))
 		return;
+
+	struct cpu_span span = {cpu->number, task, start_ns, end_ns, switched, next};
 	ARRAY_EACH(observer, model->of_spans)
 		observer->cpu_span(observer->self, &span);
 }
@@ -39,8 +40,8 @@ static inline void enter_state(struct task *task, enum task_state state, int64_t
 }
 
 // Reports the time since the task's last change as `state`, which is neither running nor waiting.
-static inline void end_rest(struct model *model, struct task *task, enum task_state state,
-			    int64_t end_ns, bool open)
+static inline void end_rest_by(struct model *model, struct task *task, enum task_state state,
+			       int64_t end_ns, bool open, struct waker waker)
 {
 	struct interval interval = {.task = task,
 				    .state = state,
@@ -48,12 +49,18 @@ static inline void end_rest(struct model *model, struct task *task, enum task_st
 				    .start_ns = task->since_ns,
 				    .end_ns = end_ns,
 				    .open = open,
-				    .waker = task->waker};
+				    .waker = waker};
 
 	if (end_ns <= task->since_ns)
 		return;
 	report_interval(model, task, &interval);
 	task->since_ns = end_ns;
+}
+
+static inline void end_rest(struct model *model, struct task *task, enum task_state state,
+			    int64_t end_ns, bool open)
+{
+	end_rest_by(model, task, state, end_ns, open, task->waker);
 }
 
 // Whether a gap on that CPU, or on any for NO_ID, has lasted past `since_ns`.
@@ -81,8 +88,8 @@ static inline bool queue_is_uncertain(struct model *model, const struct task *ta
 }
 
 // Ends a wait on CPU `number`: as a wait, or as unknown time if a gap may hide its true end.
-static inline void end_wait(struct model *model, struct task *task, int32_t number, int64_t end_ns,
-			    bool open)
+static ALWAYS_INLINE void end_wait(struct model *model, struct task *task, int32_t number,
+				   int64_t end_ns, bool open)
 {
 	bool uncertain = queue_is_uncertain(model, task, number) ||
 			 (number != task->cpu && number != NO_ID &&
@@ -103,22 +110,32 @@ static inline void end_wait(struct model *model, struct task *task, int32_t numb
 	report_interval(model, task, &interval);
 }
 
-// Ends the slice of the CPU's running task, and leaves the CPU without one. `how` describes a
-// switch that ends it, and is otherwise empty.
-static inline void end_slice(struct model *model, struct cpu *cpu, int64_t end_ns,
-			     struct interval how)
+// How a slice ends: by a switch, with the trace, or neither.
+struct slice_end {
+	const struct task *next;
+	enum leave_state leave;
+	bool switched_out, open;
+};
+
+// Ends the slice of the CPU's running task, and leaves the CPU without one.
+static ALWAYS_INLINE void end_slice(struct model *model, struct cpu *cpu, int64_t end_ns,
+				    struct slice_end how)
 {
 	struct task *task = cpu->running;
 
-	how.task = task;
-	how.state = TASK_RUNNING;
-	how.cpu = cpu->number;
-	how.start_ns = cpu->since_ns;
-	how.end_ns = end_ns;
-	how.switched_in = cpu->switched_in;
-	how.migrated = cpu->migrated;
 	if (!task_is_idle(task))
-		report_interval(model, task, &how);
+		report_interval(model, task,
+				&(struct interval){.task = task,
+						   .state = TASK_RUNNING,
+						   .cpu = cpu->number,
+						   .start_ns = cpu->since_ns,
+						   .end_ns = end_ns,
+						   .open = how.open,
+						   .switched_in = cpu->switched_in,
+						   .switched_out = how.switched_out,
+						   .migrated = cpu->migrated,
+						   .leave = how.leave,
+						   .next = how.next});
 	hand_over(model, cpu, task, end_ns, how.switched_out, how.next);
 	cpu->running = NULL;
 }

@@ -15,6 +15,8 @@ void task_set_init(struct task_set *set)
 
 	idle->name = STR("swapper");
 	idle->pid = 0;
+	for (size_t i = 0; i < RECENT_TASKS; i++)
+		set->recent[i] = idle;
 }
 
 void task_set_deinit(struct task_set *set)
@@ -39,7 +41,14 @@ struct task *task_set_add(struct task_set *set, int32_t tid)
 	memset(task->comm, 0xff, COMM_BYTES);
 	ARRAY_PUSH(set->all, task);
 	map_put(&set->by_tid, (uint32_t)tid, task);
-	return task;
+	return set->recent[(uint32_t)tid % RECENT_TASKS] = task;
+}
+
+struct task *task_set_look_up(struct task_set *set, int32_t tid)
+{
+	struct task *task = task_set_find(set, tid);
+
+	return task ? set->recent[(uint32_t)tid % RECENT_TASKS] = task : task_set_add(set, tid);
 }
 
 void task_rename(struct task_set *set, struct task *task, struct str name)

@@ -57,30 +57,35 @@ struct task {
 	bool recorded; // it wrote events itself; matters in a recording of chosen tasks
 };
 
+enum { RECENT_TASKS = 2048 };
+
 struct task_set {
 	ARRAY(struct task *) all; // by index; 0 is the idle task, which stands for every CPU's
 	struct map by_tid; // the latest task of each tid
 	struct intern names;
 	struct arena arena;
+	struct task *recent[RECENT_TASKS]; // a cache of `by_tid`, by a tid's low bits; never NULL
 };
 
 void task_set_init(struct task_set *set);
 void task_set_deinit(struct task_set *set);
 
 // Starts a new task for a tid, whether or not it had one.
-struct task *task_set_add(struct task_set *set, int32_t tid);
+struct task *task_set_add(struct task_set *set, int32_t tid) RARE;
 
 static inline struct task *task_set_find(const struct task_set *set, int32_t tid)
 {
 	return map_get(&set->by_tid, (uint32_t)tid);
 }
 
+struct task *task_set_look_up(struct task_set *set, int32_t tid) RARE;
+
 // The present task of a tid that is not NO_ID; it is created at first sight.
 static inline struct task *task_set_get(struct task_set *set, int32_t tid)
 {
-	struct task *task = task_set_find(set, tid);
+	struct task *task = set->recent[(uint32_t)tid % RECENT_TASKS];
 
-	return LIKELY(task) ? task : task_set_add(set, tid);
+	return LIKELY(task->tid == tid) ? task : task_set_look_up(set, tid);
 }
 
 static inline bool task_is_idle(const struct task *task)
@@ -98,8 +103,13 @@ static inline void task_learn_name(struct task_set *set, struct task *task, cons
 				   unsigned arg)
 {
 	const struct arg *field = &ev->type->args[arg];
+	const char *at = (const char *)ev->args + field->offset;
 
+	// The idle task's name differs by CPU, and is not taken. One test covers both, since which
+	// task is idle cannot be predicted.
 	if (field->layout != ARG_CHARS || field->size != COMM_BYTES ||
-	    memcmp((const char *)ev->args + field->offset, task->comm, COMM_BYTES) != 0)
+	    (((load_u64(at, false) ^ load_u64(task->comm, false)) |
+	      (load_u64(at + 8, false) ^ load_u64(task->comm + 8, false))) &
+	     -(uint64_t)!task_is_idle(task)))
 		task_rename_from(set, task, ev, arg);
 }

@@ -27,7 +27,7 @@ struct event {
 	const struct event_type *type;
 	const void *args; // where `type->args` are found
 	const void *source; // the reader's own: what its `event_ops` need
-	int32_t tid, pid; // the task in whose context it was written
+	int32_t pid, tid; // the task in whose context it was written
 	int32_t cpu; // below LIMIT_CPUS
 	uint16_t args_size; // of a payload in place; bounds its dynamic strings
 	uint8_t kind; // the type's, or EV_OTHER if this event's arguments could not be read
@@ -142,7 +142,7 @@ static inline bool event_marks_time(const struct event *ev)
 	       (!(ev->flags & EVENT_SIDEBAND) || KIND(ev->kind) & SWITCH_KINDS);
 }
 
-int64_t arg_read_rare(const struct arg *arg, const void *at);
+int64_t arg_read_rare(const struct arg *arg, const void *at) RARE;
 
 // An integer argument, or UNKNOWN. Each place that asks nearly always meets the same layout, so the
 // tests cost next to nothing.
@@ -155,12 +155,22 @@ static inline int64_t event_int(const struct event *ev, unsigned index)
 		return (int32_t)load_u32(at, false);
 	if (arg->layout >= ARG_INT64)
 		return (int64_t)load_u64(at, false);
-	return arg->layout == ARG_UINT32 ? load_u32(at, false) : arg_read_rare(arg, at);
+	if (arg->layout == ARG_UINT32)
+		return load_u32(at, false);
+	return arg->layout == ARG_ABSENT ? UNKNOWN : arg_read_rare(arg, at);
 }
 
 // An argument that is a tid, a pid or a CPU number; NO_ID if it is absent or cannot be one.
 static inline int32_t event_id(const struct event *ev, unsigned index)
 {
+	const struct arg *arg = &ev->type->args[index];
+
+	if (LIKELY(arg->layout == ARG_INT32)) {
+		int32_t id = (int32_t)load_u32((const char *)ev->args + arg->offset, false);
+
+		return MAX(id, NO_ID);
+	}
+
 	int64_t value = event_int(ev, index);
 
 	return (uint64_t)value <= INT32_MAX ? (int32_t)value : NO_ID;
@@ -219,9 +229,10 @@ static inline void field_put_mark(struct field_sink *sink, struct str name, enum
 enum { BATCH_EVENTS = 512 };
 
 struct batch {
+	struct event *events; // `room`, unless the reader points it at any number of its own
 	size_t count;
 
-	// Where the next batch will be copied from, if that is in another core's cache: a hint for
+	// Where the next batch will be, if that is in another core's cache: a hint for
 	// prefetching, never to be read. NULL for none.
 	const struct event *upcoming;
 
@@ -229,5 +240,5 @@ struct batch {
 	// earlier batches had. They are then quicker to count.
 	bool is_regular;
 
-	struct event events[BATCH_EVENTS];
+	struct event room[BATCH_EVENTS];
 };

@@ -92,7 +92,7 @@ static void end_group(struct writer *writer)
 	writer->has_items = true;
 }
 
-static __attribute__((noinline)) void put_any(struct writer *writer, const struct field *field)
+static NEVER_INLINE void put_any(struct writer *writer, const struct field *field)
 {
 	bool is_group = field->form == FIELD_LIST || field->form == FIELD_RECORD;
 
@@ -114,8 +114,7 @@ static __attribute__((noinline)) void put_any(struct writer *writer, const struc
 
 // Nearly every field is a natural number or a plain word, with a plain name, outside any group.
 // Those are written in one go.
-static inline __attribute__((always_inline)) void put(struct writer *writer,
-						      const struct field *field, bool is_json)
+static ALWAYS_INLINE void put(struct writer *writer, const struct field *field, bool is_json)
 {
 	enum { PUNCTUATION = 6 };
 	bool is_number =

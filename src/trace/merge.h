@@ -1,95 +1,91 @@
 // Chooses the earliest of many sorted streams, with a tournament tree: a step costs one branch-free
 // comparison for each doubling of the streams, where a heap mispredicts at each.
 //
-// A stream is a slot number. Equal times go by `rank`, lowest first. A merge starts zeroed.
+// A stream is a slot number, and equal times go by it, lowest first. A merge starts zeroed. Call
+// `merge_reset`, `merge_enter` for each stream, and `merge_start`; then only the first stream
+// moves.
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
-// Node 1 is the root, and the leaves start at `slots`. With one array of pairs, compilers move each
-// through a vector register, which lengthens every step.
-struct merge {
-	uint64_t *times; // UINT64_MAX in an empty slot
-	uint64_t *tags; // the rank, then the slot
-	size_t slots;
-};
+#include "base/memory.h"
 
-enum { MERGE_SLOT_BITS = 24 };
+// The time of a stream that has no more events.
+#define MERGE_ENDED INT64_MAX
+
+// A key is one word: a time's distance from `base_ns`, then the slot. Times that are too far off
+// share the distance `far`, and the base moves on when only those are left.
+struct merge {
+	uint64_t *keys; // node 1 is the root, and the leaves start at `slots`
+	int64_t *times; // by slot
+	size_t slots; // a power of two
+	unsigned slot_bits;
+	int64_t base_ns;
+	uint64_t far;
+};
 
 void merge_deinit(struct merge *merge);
 
-// Makes room for slot numbers below `slots`, at most 1 << MERGE_SLOT_BITS.
-void merge_reserve(struct merge *merge, size_t slots);
+// Makes it a merge of so many streams, which have all ended.
+void merge_reset(struct merge *merge, size_t streams);
 
-static inline void merge_replay(struct merge *merge, size_t slot, uint64_t time, uint64_t tag)
+// Times are not negative.
+static inline void merge_enter(struct merge *merge, size_t slot, int64_t time_ns)
 {
-	uint64_t *times = merge->times, *tags = merge->tags;
-
-	for (size_t at = merge->slots + slot; at > 1; at /= 2) {
-		uint64_t rival_time = times[at ^ 1], rival_tag = tags[at ^ 1];
-
-		times[at] = time;
-		tags[at] = tag;
-#ifdef __SIZEOF_INT128__
-		unsigned __int128 own = (unsigned __int128)time << 64 | tag;
-		unsigned __int128 rival = (unsigned __int128)rival_time << 64 | rival_tag;
-
-		own = rival < own ? rival : own;
-		time = (uint64_t)(own >> 64);
-		tag = (uint64_t)own;
-#else
-		tag = rival_time < time || (rival_time == time && rival_tag < tag) ? rival_tag
-										   : tag;
-		time = rival_time < time ? rival_time : time;
-#endif
-	}
-	times[1] = time;
-	tags[1] = tag;
+	merge->times[slot] = time_ns;
 }
 
-// The stream in `slot` now has its next event at `time_ns`, which is not negative.
-static inline void merge_set(struct merge *merge, size_t slot, int64_t time_ns, uint64_t rank)
-{
-	merge_replay(merge, slot, (uint64_t)time_ns, rank << MERGE_SLOT_BITS | slot);
-}
+void merge_start(struct merge *merge);
 
-// The stream in `slot` has ended.
-static inline void merge_clear(struct merge *merge, size_t slot)
-{
-	merge_replay(merge, slot, UINT64_MAX, UINT64_MAX);
-}
-
-static inline bool merge_is_empty(const struct merge *merge)
-{
-	return !merge->times || merge->times[1] == UINT64_MAX;
-}
-
-// Whether there is an event earlier than `limit_ns`.
-static inline bool merge_is_before(const struct merge *merge, int64_t limit_ns)
-{
-	return merge->times && merge->times[1] < (uint64_t)limit_ns;
-}
-
-// The earliest stream and its time, in a merge that is not empty.
 static inline size_t merge_first(const struct merge *merge)
 {
-	return (size_t)(merge->tags[1] & ((1U << MERGE_SLOT_BITS) - 1));
+	return (size_t)merge->keys[1] & (merge->slots - 1);
 }
 
 static inline int64_t merge_first_time(const struct merge *merge)
 {
-	return (int64_t)merge->times[1];
+	return merge->times[merge_first(merge)];
 }
 
-// The earliest time of the other streams, or UINT64_MAX. Events come in bursts, so a reader can
-// deliver all of the first stream's that are before this without a step for each.
-static inline uint64_t merge_second_time(const struct merge *merge)
+static inline bool merge_is_empty(const struct merge *merge)
 {
-	uint64_t time = UINT64_MAX;
+	return merge_first_time(merge) == MERGE_ENDED;
+}
+
+// No other stream has an event before this. Events come in bursts, so a reader can deliver all of
+// the first stream's that are earlier without a step for each.
+static inline int64_t merge_second_time(const struct merge *merge)
+{
+	uint64_t key = UINT64_MAX;
 
 	for (size_t at = merge->slots + merge_first(merge); at > 1; at /= 2)
-		time = merge->times[at ^ 1] < time ? merge->times[at ^ 1] : time;
-	return time;
+		key = MIN(key, merge->keys[at ^ 1]);
+	return (int64_t)((uint64_t)merge->base_ns + (key >> merge->slot_bits));
+}
+
+static inline void merge_replay(struct merge *merge, size_t slot, uint64_t distance)
+{
+	uint64_t *keys = merge->keys, key = distance << merge->slot_bits | slot;
+	size_t at = merge->slots + slot;
+
+	do {
+		keys[at] = key;
+		key = MIN(key, keys[at ^ 1]);
+	} while ((at /= 2) > 1);
+	keys[1] = key;
+}
+
+void merge_advance_far(struct merge *merge, size_t slot);
+
+// The first stream, which is in `slot`, has its next event at `time_ns`, or MERGE_ENDED.
+static inline void merge_advance(struct merge *merge, size_t slot, int64_t time_ns)
+{
+	uint64_t distance = (uint64_t)time_ns - (uint64_t)merge->base_ns;
+
+	merge->times[slot] = time_ns;
+	if (LIKELY(distance < merge->far))
+		merge_replay(merge, slot, distance);
+	else
+		merge_advance_far(merge, slot);
 }

@@ -160,6 +160,7 @@ static void tally(struct trace *trace, const struct batch *batch)
 
 struct error *trace_next(struct trace *trace, struct batch *batch)
 {
+	batch->events = batch->room;
 	batch->count = 0;
 	batch->upcoming = NULL;
 	batch->is_regular = false;

@@ -1,7 +1,7 @@
 #include "analyses/tasks/stats.h"
 
-static struct placement *placement_of(struct task_collector *collector, struct task_stats *stats,
-				      const struct interval *run)
+static inline struct placement *placement_of(struct task_collector *collector,
+					     struct task_stats *stats, const struct interval *run)
 {
 	if (LIKELY(stats->last_placement && stats->last_placement->cpu == run->cpu))
 		return stats->last_placement;
@@ -28,10 +28,10 @@ static void count_succession(struct task_collector *collector, const struct inte
 	++*count;
 }
 
-static void add_run(struct task_collector *collector, struct task_stats *stats,
-		    const struct interval *run, int64_t clipped_ns)
+static ALWAYS_INLINE void add_run(struct task_collector *collector, const struct filter *filter,
+				  struct task_stats *stats, const struct interval *run,
+				  int64_t clipped_ns)
 {
-	const struct filter *filter = collector->context->filter;
 	struct placement *placement = placement_of(collector, stats, run);
 	bool arrives = run->switched_in && filter_has_time(filter, run->start_ns);
 
@@ -49,24 +49,22 @@ static void add_run(struct task_collector *collector, struct task_stats *stats,
 		count_succession(collector, run);
 }
 
-static void add_wait(struct task_collector *collector, struct task_stats *stats,
-		     const struct interval *wait, int64_t clipped_ns)
+static ALWAYS_INLINE void add_wait(const struct filter *filter, struct task_stats *stats,
+				   const struct interval *wait, int64_t clipped_ns)
 {
 	int64_t duration_ns = wait->end_ns - wait->start_ns;
 
 	accumulate(&stats->preempt_wait_ns, wait->after_preemption ? clipped_ns : 0);
-	if (!filter_has_time(collector->context->filter, wait->end_ns))
+	if (!filter_has_time(filter, wait->end_ns))
 		return;
 	if (duration_ns > stats->waits.max || !stats->waits.count)
 		stats->wait_max_at_ns = wait->start_ns;
 	histogram_add(&stats->waits, duration_ns);
 }
 
-static void on_interval(void *self, const struct interval *interval)
+static ALWAYS_INLINE void add_interval(struct task_collector *collector,
+				       const struct filter *filter, const struct interval *interval)
 {
-	struct task_collector *collector = self;
-	const struct filter *filter = collector->context->filter;
-
 	// What a trace can tell does not depend on the filters.
 	collector->leave_states |= (unsigned)interval->switched_out << interval->leave;
 	if (interval->end_ns < filter->from_ns || interval->start_ns > filter->to_ns ||
@@ -83,18 +81,17 @@ static void on_interval(void *self, const struct interval *interval)
 	}
 	accumulate(&stats->state_ns[interval->state], clipped_ns);
 	if (interval->state == TASK_RUNNING)
-		add_run(collector, stats, interval, clipped_ns);
+		add_run(collector, filter, stats, interval, clipped_ns);
 	else if (interval->state == TASK_WAITING)
-		add_wait(collector, stats, interval, clipped_ns);
+		add_wait(filter, stats, interval, clipped_ns);
 	else
 		stats->uncertain_waits += interval->uncertain_wait;
 }
 
 // The kernel reports the time that a task has run since it last did so.
-static void on_runtime(void *self, const struct event *ev)
+static ALWAYS_INLINE void add_runtime(struct task_collector *collector, const struct filter *filter,
+				      const struct event *ev)
 {
-	struct task_collector *collector = self;
-	const struct filter *filter = collector->context->filter;
 	struct model *model = collector->context->model;
 	int32_t tid = event_id(ev, TASK_TID);
 	int64_t runtime_ns = event_int(ev, STAT_NS);
@@ -110,19 +107,46 @@ static void on_runtime(void *self, const struct event *ev)
 			   filter_clip(filter, model->now_ns - runtime_ns, model->now_ns));
 }
 
+static void on_interval(void *self, const struct interval *interval)
+{
+	add_interval(self, ((struct task_collector *)self)->context->filter, interval);
+}
+
+static void on_any_interval(void *self, const struct interval *interval)
+{
+	add_interval(self, &no_filter, interval);
+}
+
+static void on_runtime(void *self, const struct event *ev)
+{
+	add_runtime(self, ((struct task_collector *)self)->context->filter, ev);
+}
+
+static void on_any_runtime(void *self, const struct event *ev)
+{
+	add_runtime(self, &no_filter, ev);
+}
+
 void task_collector_init(struct task_collector *collector, struct context *context)
 {
 	*collector = (struct task_collector){
 		.context = context,
 		.follows_successors = filter_chooses_tasks(context->filter),
 	};
-	model_observe(context->model, &(struct observer){collector, .interval = on_interval});
+	model_observe(context->model,
+		      &(struct observer){collector,
+					 .interval = filter_has_all_times_and_cpus(context->filter)
+							     ? on_any_interval
+							     : on_interval});
 }
 
 void task_collector_add_runtime(struct task_collector *collector)
 {
 	model_observe(collector->context->model,
-		      &(struct observer){collector, KIND(EV_RUNTIME), on_runtime});
+		      &(struct observer){collector, KIND(EV_RUNTIME),
+					 filter_has_all_times_and_cpus(collector->context->filter)
+						 ? on_any_runtime
+						 : on_runtime});
 }
 
 void task_collector_deinit(struct task_collector *collector)

@@ -34,8 +34,8 @@ struct task_collector {
 void task_collector_init(struct task_collector *collector, struct context *context);
 void task_collector_deinit(struct task_collector *collector);
 
-// `into` starts zeroed. It takes over the histogram of `from`, which must be present.
 // Fills `accounted_ns` too, which takes a look at a third of a typical trace's events.
 void task_collector_add_runtime(struct task_collector *collector);
 
+// `into` starts zeroed. It takes over the histogram of `from`, which must be present.
 void task_stats_merge(struct task_stats *into, struct task_stats *from);

@@ -66,8 +66,7 @@ static int64_t real_order(int64_t bits)
 	return bits < 0 ? bits ^ INT64_MAX : bits;
 }
 
-static inline __attribute__((always_inline)) uint32_t look_up(struct chunk *chunk, struct str value,
-							      uint64_t hint)
+static ALWAYS_INLINE uint32_t look_up(struct chunk *chunk, struct str value, uint64_t hint)
 {
 	uint32_t *recent = &chunk->recent[hint % RECENT_VALUES];
 

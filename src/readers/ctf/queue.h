@@ -7,7 +7,6 @@
 
 struct ctf_queue {
 	const struct event *next, *end;
-	uint32_t rank; // of its first file
 	void *block; // holds the events, and their arguments and records
 	size_t block_bytes;
 	struct ctf_stream stream;

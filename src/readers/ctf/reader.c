@@ -85,43 +85,65 @@ static int compare_files(const void *left, const void *right)
 }
 
 // A queue that is empty takes its turn at the time of what its stream has next.
-static inline void requeue(struct ctf *self, size_t slot)
+static inline int64_t turn_of(const struct ctf_queue *queue)
 {
-	const struct ctf_queue *queue = &self->queues[slot];
-
 	if (queue->next != queue->end)
-		merge_set(&self->merge, slot, queue->next->time_ns, queue->rank);
-	else if (queue->stream.next != CTF_NEXT_END || queue->block)
-		merge_set(&self->merge, slot, queue->stream.time_ns, queue->rank);
-	else
-		merge_clear(&self->merge, slot);
+		return queue->next->time_ns;
+	return queue->stream.next != CTF_NEXT_END || queue->block ? queue->stream.time_ns
+								  : MERGE_ENDED;
+}
+
+struct stream_files {
+	const struct ctf_file *first;
+	size_t count;
+};
+
+typedef ARRAY(struct stream_files) stream_list;
+
+static int compare_ranks(const void *left, const void *right)
+{
+	const struct stream_files *a = left, *b = right;
+
+	return COMPARE(a->first->rank, b->first->rank);
+}
+
+// In the order in which their events come if they have the same time.
+static void list_streams(struct ctf_catalog *catalog, stream_list *streams)
+{
+	sort_items(catalog->files.items, catalog->files.count, sizeof(struct ctf_file),
+		   compare_files);
+	ARRAY_EACH(file, catalog->files) {
+		if (!streams->count || compare_streams(file - 1, file))
+			ARRAY_PUSH(*streams, (struct stream_files){file});
+		streams->items[streams->count - 1].count++;
+	}
+	sort_items(streams->items, streams->count, sizeof(struct stream_files), compare_ranks);
 }
 
 static struct error *start_streams(struct ctf *self, struct trace *trace)
 {
-	struct ctf_file *files = self->catalog.files.items;
-	size_t count = self->catalog.files.count, streams = 0;
+	stream_list streams = {0};
 
-	sort_items(files, count, sizeof(*files), compare_files);
-	for (size_t i = 0; i < count; i++)
-		streams += !i || compare_streams(&files[i - 1], &files[i]);
-	if (streams > LIMIT_STREAMS)
+	list_streams(&self->catalog, &streams);
+
+	SCOPED_FREE struct stream_files *files = streams.items;
+
+	if (streams.count > LIMIT_STREAMS)
 		return error_create(ERR_BAD_DATA, "it has over %d streams, which is the limit",
 				    LIMIT_STREAMS);
-	self->pool.window_bytes = MAX(MIN(WINDOWS_BYTES / (streams + 1), LARGEST_WINDOW_BYTES),
-				      SMALLEST_WINDOW_BYTES);
-	self->queues = xcalloc(streams + 1, sizeof(*self->queues));
-	merge_reserve(&self->merge, streams);
-	for (size_t first = 0, end = 1; first < count; first = end++) {
-		size_t slot = self->queue_count++;
+	self->pool.window_bytes =
+		MAX(MIN(WINDOWS_BYTES / (streams.count + 1), LARGEST_WINDOW_BYTES),
+		    SMALLEST_WINDOW_BYTES);
+	self->queues = xcalloc(streams.count + 1, sizeof(*self->queues));
+	merge_reset(&self->merge, streams.count);
+	for (size_t slot = 0; slot < streams.count; slot++) {
+		struct ctf_queue *queue = &self->queues[self->queue_count++];
 
-		while (end < count && !compare_streams(&files[first], &files[end]))
-			end++;
-		self->queues[slot].rank = files[first].rank;
-		TRY(ctf_stream_init(&self->queues[slot].stream, trace, &self->pool, &files[first],
-				    end - first));
-		requeue(self, slot);
+		TRY(ctf_stream_init(&queue->stream, trace, &self->pool, files[slot].first,
+				    files[slot].count));
+		merge_enter(&self->merge, slot, turn_of(queue));
 	}
+	merge_start(&self->merge);
 	return NULL;
 }
 
@@ -197,7 +219,7 @@ static bool tell_name(struct ctf *self, const struct event *ev, struct event *ou
 
 // Delivers the earliest queue's next event, and those after it that are before any other queue's.
 // An event may bring a name, so needs room for two.
-static void deliver(struct ctf *self, struct ctf_queue *queue, uint64_t until_ns,
+static void deliver(struct ctf *self, struct ctf_queue *queue, int64_t until_ns,
 		    struct batch *batch)
 {
 	const struct event *ev = queue->next, *end = queue->end;
@@ -207,7 +229,7 @@ static void deliver(struct ctf *self, struct ctf_queue *queue, uint64_t until_ns
 		if (ev->tid > 0)
 			count += tell_name(self, ev, &batch->events[count], self->name_args[count]);
 		batch->events[count++] = *ev++;
-	} while (ev < end && (uint64_t)ev->time_ns < until_ns && count < BATCH_EVENTS - 1);
+	} while (ev < end && ev->time_ns < until_ns && count < BATCH_EVENTS - 1);
 	queue->next = ev;
 	batch->count = count;
 }
@@ -225,7 +247,7 @@ static struct error *fill_batch(struct ctf *self, struct batch *batch)
 			TRY(ctf_queue_refill(queue, &self->types));
 		else
 			break;
-		requeue(self, slot);
+		merge_advance(&self->merge, slot, turn_of(queue));
 	}
 	return NULL;
 }

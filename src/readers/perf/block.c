@@ -29,18 +29,8 @@ void block_destroy(struct block *block)
 	free(block);
 }
 
-// What an id stands for, once a sample with it has been decoded in full.
-struct shortcut {
-	uint64_t id;
-	const struct event_type *type;
-	uint32_t needed_size;
-	uint8_t kind;
-};
-
-enum { SHORTCUT_BITS = 7 };
-
 struct indexer {
-	struct shortcut shortcuts[1 << SHORTCUT_BITS];
+	struct shortcut *shortcuts;
 	struct block *block;
 	const struct attr_set *attrs;
 	struct clock *clock;
@@ -139,73 +129,94 @@ static inline void prefetch_ahead(const uint8_t *record, const struct event *ev)
 	__builtin_prefetch(ev + EVENTS, 1);
 }
 
-static inline struct shortcut *shortcut_of(struct indexer *indexer, uint64_t id)
+static inline struct shortcut *shortcut_of(struct shortcut *shortcuts, uint64_t id)
 {
-	return &indexer->shortcuts[id * 0x9e3779b97f4a7c15 >> (64 - SHORTCUT_BITS)];
+	return &shortcuts[(uint32_t)id * 0x9e3779b1U >> (32 - SHORTCUT_BITS)];
 }
 
-// perf lays nearly all tracepoints out like this, with the id before the tid or after the time.
-enum { USUAL_CPU_AT = 40, USUAL_SIZE = 56 };
+// perf lays nearly all samples out like this, with the id before the tid or after the time.
+enum { USUAL_CPU_AT = 40, USUAL_SIZE = 56, USUAL_PAYLOAD_AT = USUAL_SIZE + 4 };
+enum { EARLY_ID_AT = 8, TID_AFTER_ID = 24, LATE_ID_AT = 32, TID_BEFORE_ID = 16 };
 
 static void add_shortcut(struct indexer *indexer, const struct attr *attr, const struct event *ev)
 {
-	const struct attr_set *attrs = indexer->attrs;
 	const struct record_layout *layout = &attr->sample;
+	size_t id_at = indexer->attrs->sample_id_at;
 
-	if (!ev->type || !attr->tracepoint || !attr->raw_is_next || !layout->tid ||
-	    layout->tid != attrs->first->sample.tid || layout->cpu != USUAL_CPU_AT ||
-	    layout->size != USUAL_SIZE || !attrs->sample_id_at || attrs->sample_id_at >= USUAL_SIZE)
+	if (!ev->type || !attr->tracepoint || layout->cpu != USUAL_CPU_AT ||
+	    layout->size != USUAL_SIZE || layout->time != layout->tid + 8 ||
+	    !((id_at == EARLY_ID_AT && layout->tid == TID_AFTER_ID) ||
+	      (id_at == LATE_ID_AT && layout->tid == TID_BEFORE_ID)))
 		return;
 
-	uint64_t id = load_u64((const uint8_t *)ev->source + attrs->sample_id_at, false);
+	uint64_t id = load_u64((const uint8_t *)ev->source + id_at, false);
 
-	*shortcut_of(indexer, id) = (struct shortcut){id, ev->type, attr->needed_size, attr->kind};
+	*shortcut_of(indexer->shortcuts, id) =
+		(struct shortcut){id, ev->type, attr->needed_size, attr->kind};
 }
 
 // Takes the samples that continue a run, have the usual layout and whose id has been seen. They are
 // nearly all, and this takes half the instructions of `index_samples`, with the same checks.
-static inline const uint8_t *follow_shortcuts(struct indexer *indexer, const uint8_t *record,
-					      const uint8_t *end, struct event **next,
-					      const struct event *full)
+static ALWAYS_INLINE const uint8_t *follow_layout(struct shortcut *shortcuts, const uint8_t *record,
+						  const uint8_t *end, struct event **next,
+						  size_t id_at, size_t tid_at)
 {
-	enum { PAYLOAD_AT = USUAL_SIZE + 4 };
-	const size_t id_at = indexer->attrs->sample_id_at,
-		     tid_at = indexer->attrs->first->sample.tid;
 	struct event *ev = *next;
 	const int32_t cpu = ev[-1].cpu;
+	const uint8_t *last = end - USUAL_PAYLOAD_AT;
 
-	for (int64_t last_ns = ev[-1].time_ns; end - record >= PAYLOAD_AT && ev < full; ev++) {
+	for (int64_t last_ns = ev[-1].time_ns; record <= last; ev++) {
 		struct record_header header = record_header_at(record, false);
 		uint64_t id = load_u64(record + id_at, false);
-		const struct shortcut *known = shortcut_of(indexer, id);
+		const struct shortcut *known = shortcut_of(shortcuts, id);
 		int64_t time_ns = (int64_t)load_u64(record + tid_at + 8, false);
 		uint64_t size = load_u32(record + USUAL_SIZE, false);
 
-		if (UNLIKELY(header.type != RECORD_SAMPLE || header.size > end - record ||
+		if (UNLIKELY(header.type != RECORD_SAMPLE || record + header.size > end ||
 			     known->id != id || !known->type || size < known->needed_size ||
-			     PAYLOAD_AT + size > header.size || time_ns < last_ns ||
+			     USUAL_PAYLOAD_AT + size > header.size || time_ns < last_ns ||
 			     time_ns > LATEST_TIME_NS ||
 			     (int32_t)load_u32(record + USUAL_CPU_AT, false) != cpu))
 			break;
 		prefetch_ahead(record, ev);
-		*ev = (struct event){.time_ns = last_ns = time_ns,
-				     .type = known->type,
-				     .source = record,
-				     .tid = (int32_t)load_u32(record + tid_at + 4, false),
-				     .pid = (int32_t)load_u32(record + tid_at, false),
-				     .cpu = cpu,
-				     .kind = known->kind};
-		tracepoint_attach(record + PAYLOAD_AT, (uint16_t)size, ev);
+		ev->time_ns = last_ns = time_ns;
+		ev->type = known->type;
+		ev->source = record;
+		ev->pid = (int32_t)load_u32(record + tid_at, false);
+		ev->tid = (int32_t)load_u32(record + tid_at + 4, false);
+		ev->cpu = cpu;
+		ev->kind = known->kind;
+		ev->flags = 0;
+		tracepoint_attach(record + USUAL_PAYLOAD_AT, (uint16_t)size, ev);
 		record += header.size;
 	}
 	*next = ev;
 	return record;
 }
 
+// Apart from its caller, it has the registers to itself.
+static NEVER_INLINE const uint8_t *follow_shortcuts(const struct indexer *indexer,
+						    const uint8_t *record, const uint8_t *end,
+						    struct event **next, const struct event *full)
+{
+	// Each of these records is at least so long, so their events have room.
+	size_t bytes = MIN((size_t)(end - record), (size_t)(full - *next) * USUAL_PAYLOAD_AT);
+
+	if (bytes < USUAL_PAYLOAD_AT)
+		return record;
+	if (indexer->attrs->sample_id_at == EARLY_ID_AT)
+		return follow_layout(indexer->shortcuts, record, record + bytes, next, EARLY_ID_AT,
+				     TID_AFTER_ID);
+	if (indexer->attrs->sample_id_at == LATE_ID_AT)
+		return follow_layout(indexer->shortcuts, record, record + bytes, next, LATE_ID_AT,
+				     TID_BEFORE_ID);
+	return record;
+}
+
 // Takes samples while they come, are whole, and have room. Returns the record that it stopped at.
 // It is inlined twice, so the usual byte order costs no test.
-static inline __attribute__((always_inline)) const uint8_t *
-index_samples(struct indexer *indexer, const uint8_t *record, const uint8_t *end, bool swap)
+static ALWAYS_INLINE const uint8_t *index_samples(struct indexer *indexer, const uint8_t *record,
+						  const uint8_t *end, bool swap)
 {
 	event_list *events = &indexer->block->pages->events;
 	struct event *ev = events->items + events->count, *full = events->items + events->capacity;
@@ -241,9 +252,10 @@ index_samples(struct indexer *indexer, const uint8_t *record, const uint8_t *end
 }
 
 static enum block_end index_records(struct block *block, size_t available,
-				    const struct attr_set *attrs, struct clock *clock)
+				    struct workshop *workshop, struct clock *clock)
 {
-	struct indexer indexer = {.block = block, .attrs = attrs, .clock = clock, .cpu = NO_ID};
+	struct indexer indexer = {workshop->shortcuts, block, workshop->attrs, clock, .cpu = NO_ID};
+	const struct attr_set *attrs = workshop->attrs;
 	const uint8_t *record = block->bytes, *end = record + available;
 	event_list *events = &block->pages->events;
 
@@ -310,11 +322,11 @@ static void drop_outliers(struct block *block, struct clock *clock, int64_t late
 	clock->settled_ns = MIN(clock->settled_ns, latest_ns);
 }
 
-enum block_end block_index(struct block *block, size_t available, const struct attr_set *attrs,
+enum block_end block_index(struct block *block, size_t available, struct workshop *workshop,
 			   struct clock *clock)
 {
 	int64_t latest_before_ns = clock->latest_ns;
-	enum block_end end = index_records(block, available, attrs, clock);
+	enum block_end end = index_records(block, available, workshop, clock);
 
 	if (block->steps_back)
 		drop_outliers(block, clock, latest_before_ns);
@@ -365,7 +377,7 @@ static void sort_events(event_list *events, event_list *spare)
 	}
 }
 
-void block_sort(struct block *block, int64_t last_ns, event_list *spare)
+void block_sort(struct block *block, int64_t last_ns, struct workshop *workshop)
 {
 	event_list *events = &block->pages->events;
 
@@ -374,15 +386,15 @@ void block_sort(struct block *block, int64_t last_ns, event_list *spare)
 	if (!events->count)
 		return;
 	if (block->steps_back)
-		sort_events(events, spare);
+		sort_events(events, &workshop->spare);
 	block->first_ns = events->items[0].time_ns;
 }
 
-void block_index_again(struct block *block, const struct attr_set *attrs, event_list *spare)
+void block_index_again(struct block *block, struct workshop *workshop)
 {
 	struct clock clock = {.last_ns = block->time_before_ns};
 
-	block_index(block, block->size, attrs, &clock);
-	block_sort(block, clock.last_ns, spare);
+	block_index(block, block->size, workshop, &clock);
+	block_sort(block, clock.last_ns, workshop);
 	free(clock.last_on_cpu.items);
 }

@@ -24,6 +24,23 @@ struct pages {
 struct pages *pages_create(size_t size);
 void pages_destroy(struct pages *pages);
 
+// What an id stands for, once a sample with it has been decoded in full.
+struct shortcut {
+	uint64_t id;
+	const struct event_type *type;
+	uint32_t needed_size;
+	uint8_t kind;
+};
+
+enum { SHORTCUT_BITS = 10 };
+
+// What is used to index any block. Starts zeroed but for the attributes.
+struct workshop {
+	const struct attr_set *attrs;
+	event_list spare;
+	struct shortcut shortcuts[1 << SHORTCUT_BITS]; // to be cleared when the attributes change
+};
+
 // What indexing carries from one block to the next.
 struct clock {
 	int64_t last_ns; // of the previous record; a record without a time keeps its place by it
@@ -63,11 +80,11 @@ void block_destroy(struct block *block);
 enum block_end { END_OF_BYTES, END_AT_DAMAGE, END_AT_SPECIAL_RECORD };
 
 // Makes an event of each whole record in the block's first `available` bytes.
-enum block_end block_index(struct block *block, size_t available, const struct attr_set *attrs,
+enum block_end block_index(struct block *block, size_t available, struct workshop *workshop,
 			   struct clock *clock);
 
-// Puts the events in order, once the block's damage is known. `spare` is working space.
-void block_sort(struct block *block, int64_t last_ns, event_list *spare);
+// Puts the events in order, once the block's damage is known.
+void block_sort(struct block *block, int64_t last_ns, struct workshop *workshop);
 
 // Both steps again, for a block whose pages were given up and have been filled anew.
-void block_index_again(struct block *block, const struct attr_set *attrs, event_list *spare);
+void block_index_again(struct block *block, struct workshop *workshop);

@@ -64,18 +64,16 @@ static struct error *create_type(struct header *header, struct attr *attr)
 }
 
 // It is the first of its type, or came soon after that, or has no time or too short a payload.
-static struct error *decode_sample(struct header *header, const struct event *deferred,
-				   struct event *ev)
+static struct error *decode_sample(struct header *header, struct event *ev)
 {
-	struct attr *attr = (struct attr *)deferred->args; // the header's own
+	struct attr *attr = (struct attr *)ev->args; // the header's own
 
 	if (!attr->event_type)
 		TRY(create_type(header, attr));
-	*ev = *deferred;
 	ev->type = attr->event_type;
 	ev->kind = (uint8_t)ev->type->kind;
 	if (attr->tracepoint) {
-		struct str payload = sample_payload(attr, deferred->source);
+		struct str payload = sample_payload(attr, ev->source);
 
 		tracepoint_fill(header->trace, attr->tracepoint, (const uint8_t *)payload.data,
 				payload.length, ev);
@@ -83,22 +81,25 @@ static struct error *decode_sample(struct header *header, const struct event *de
 	return NULL;
 }
 
-struct error *decoder_run(struct decoder *decoder, const struct event *events, size_t count,
-			  struct batch *batch)
+struct error *decoder_run(struct decoder *decoder, struct batch *batch)
 {
-	struct event *out = batch->events;
+	struct event *out = batch->events, *end = out + batch->count;
 
 	arena_reset(&decoder->args);
-	for (const struct event *ev = events; ev < events + count; ev++) {
-		if (LIKELY(ev->type)) {
-			*out++ = *ev;
-		} else if (!(ev->flags & EVENT_SIDEBAND)) {
-			TRY(decode_sample(decoder->header, ev, out++));
-		} else {
+	for (struct event *ev = batch->events; ev < end; ev++) {
+		if (UNLIKELY(!ev->type) && ev->flags & EVENT_SIDEBAND) {
+			struct event deferred = *ev;
+
 			batch->count = (size_t)(out - batch->events);
-			TRY(decode_sideband(decoder, ev, batch));
+			TRY(decode_sideband(decoder, &deferred, batch));
 			out = batch->events + batch->count;
+			continue;
 		}
+		if (UNLIKELY(!ev->type))
+			TRY(decode_sample(decoder->header, ev));
+		if (out != ev)
+			*out = *ev;
+		out++;
 	}
 	batch->count = (size_t)(out - batch->events);
 	return NULL;

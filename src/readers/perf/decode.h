@@ -17,10 +17,9 @@ struct decoder {
 
 void decoder_deinit(struct decoder *decoder);
 
-// Fills an empty batch, with at most one event for each that it is given.
-struct error *decoder_run(struct decoder *decoder, const struct event *events, size_t count,
-			  struct batch *batch) MUST_USE;
+// Works in place: a deferred event becomes one event, or none.
+struct error *decoder_run(struct decoder *decoder, struct batch *batch) MUST_USE;
 
-// For decode.c: any record but a sample.
+// For decode.c: any record but a sample. Its event is appended to the batch.
 struct error *decode_sideband(struct decoder *decoder, const struct event *deferred,
 			      struct batch *batch) MUST_USE;

@@ -1,6 +1,6 @@
 #include "readers/perf/feeder.h"
 
-enum { PARCELS_BEFORE_THREAD = 64 };
+enum { PARCELS_BEFORE_THREAD = 16 };
 
 void feeder_init(struct feeder *feeder, const struct attr_set *attrs)
 {
@@ -76,10 +76,10 @@ static void *fill_ahead(void *context)
 	return NULL;
 }
 
-static struct error *take_from_thread(struct feeder *feeder, const struct parcel **out,
+static struct error *take_from_thread(struct feeder *feeder, struct parcel **out,
 				      const struct parcel **upcoming)
 {
-	const struct parcel *parcel = NULL;
+	struct parcel *parcel = NULL;
 
 	pthread_mutex_lock(&feeder->lock);
 	while (feeder->taken == feeder->filled && !feeder->thread_done)
@@ -98,7 +98,7 @@ static struct error *take_from_thread(struct feeder *feeder, const struct parcel
 }
 
 // Without a thread one parcel is enough, which a short recording's start-up gains from.
-static struct error *fill_here(struct feeder *feeder, const struct parcel **out)
+static struct error *fill_here(struct feeder *feeder, struct parcel **out)
 {
 	struct parcel *parcel = parcel_at(feeder, feeder->filled);
 
@@ -106,7 +106,7 @@ static struct error *fill_here(struct feeder *feeder, const struct parcel **out)
 	return order_fill(&feeder->order, parcel);
 }
 
-struct error *feeder_next(struct feeder *feeder, const struct parcel **out,
+struct error *feeder_next(struct feeder *feeder, struct parcel **out,
 			  const struct parcel **upcoming)
 {
 	// A thread that waits on a pipe could not be stopped; and failing to start one costs only

@@ -6,7 +6,7 @@
 
 #include "readers/perf/order.h"
 
-enum { FEEDER_PARCELS = 64 };
+enum { FEEDER_PARCELS = 16 };
 
 struct feeder {
 	struct order order;
@@ -26,7 +26,8 @@ struct feeder {
 void feeder_init(struct feeder *feeder, const struct attr_set *attrs);
 void feeder_deinit(struct feeder *feeder);
 
-// The next parcel, valid until the next call, and the one after it if that is ready. After a
-// description nothing is filled until the next call, so the attributes may be changed meanwhile.
-struct error *feeder_next(struct feeder *feeder, const struct parcel **out,
+// The next parcel, whose events are the caller's until the next call, and the one after it if that
+// is ready. After a description nothing is filled until the next call, so the attributes may be
+// changed meanwhile.
+struct error *feeder_next(struct feeder *feeder, struct parcel **out,
 			  const struct parcel **upcoming) MUST_USE;

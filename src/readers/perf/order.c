@@ -16,13 +16,18 @@ enum {
 	// is counted, and memory does not.
 	MOST_LANES = 4096,
 
+	// With more than this, one CPU seldom has several events in a row.
+	FEW_LANES = 16,
+
 	// A parcel ends early at this many finished blocks or notes, since it holds their memory.
-	MOST_EXTRAS = 4,
+	MOST_EXTRAS = 6,
 };
 
 void order_init(struct order *order, const struct attr_set *attrs)
 {
-	*order = (struct order){.scanner.attrs = attrs, .spool_fd = -1};
+	*order = (struct order){.scanner.workshop.attrs = attrs, .spool_fd = -1};
+	merge_reset(&order->merge, 0);
+	merge_start(&order->merge);
 }
 
 static struct pages *take_pages(struct order *order)
@@ -45,7 +50,6 @@ void order_deinit(struct order *order)
 		pages_destroy(take_pages(order));
 	free(order->waiting.items);
 	free(order->lanes.items);
-	free(order->free_slots.items);
 	merge_deinit(&order->merge);
 	scanner_deinit(&order->scanner);
 	if (order->spool_fd >= 0)
@@ -130,7 +134,7 @@ static void shrink(struct order *order, struct block *block)
 	give_up_memory(order, block);
 	block->pages = pages;
 	block->bytes = pages->bytes;
-	block_index_again(block, order->scanner.attrs, &order->scanner.spare);
+	block_index_again(block, &order->scanner.workshop);
 }
 
 static struct error *park(struct order *order, struct block *block)
@@ -169,7 +173,7 @@ static struct error *unpark(struct order *order, struct block *block)
 		(void)!fallocate(order->spool_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 				 (off_t)block->spooled_at, (off_t)size);
 	}
-	block_index_again(block, order->scanner.attrs, &order->scanner.spare);
+	block_index_again(block, &order->scanner.workshop);
 	if (block->size != size || !block->pages->events.count)
 		return error_remedy(error_at(block->offset, "the file changed while it was read"),
 				    "Wait until the recording has finished.");
@@ -229,29 +233,49 @@ static struct error *scan_one(struct order *order, struct parcel *parcel)
 	return NULL;
 }
 
+// Equal times keep the order of the file, so the lanes do, and each new one renumbers them.
+static void insert_lane(struct order *order, struct lane lane)
+{
+	size_t count = 0, at;
+
+	ARRAY_RESERVE(order->lanes, order->lanes.count + 1);
+
+	struct lane *lanes = order->lanes.items;
+
+	for (at = 0; at < order->lanes.count; at++)
+		if (lanes[at].block)
+			lanes[count++] = lanes[at];
+	for (at = count; at && lanes[at - 1].block->sequence > lane.block->sequence; at--)
+		lanes[at] = lanes[at - 1];
+	lanes[at] = lane;
+	order->lanes.count = ++count;
+	order->ended_lanes = 0;
+	merge_reset(&order->merge, count);
+	for (at = 0; at < count; at++)
+		merge_enter(&order->merge, at, lanes[at].next->time_ns);
+	merge_start(&order->merge);
+}
+
 static struct error *start_lane(struct order *order)
 {
-	size_t slot = order->free_slots.count ? order->free_slots.items[--order->free_slots.count]
-					      : order->lanes.count;
-	struct lane *lane = &ARRAY_AT(order->lanes, slot);
-	struct block *block = lane->block = heap_pop(&order->waiting);
+	struct block *block = order->waiting.items[0];
 
 	if (block->pages)
 		order->waiting_in_memory--;
 	else
 		TRY(unpark(order, block));
-	lane->next = block->pages->events.items;
-	lane->end = lane->next + block->pages->events.count;
-	lane->sequence = block->sequence;
-	merge_reserve(&order->merge, order->lanes.count);
-	merge_set(&order->merge, slot, lane->next->time_ns, lane->sequence);
+	heap_pop(&order->waiting);
+
+	const event_list *events = &block->pages->events;
+
+	insert_lane(order, (struct lane){events->items, events->items + events->count, block});
 	return NULL;
 }
 
 // The time from which the merge must stop for a waiting block.
 static int64_t next_start_ns(const struct order *order)
 {
-	bool has_room = order->free_slots.count || order->lanes.count < MOST_LANES;
+	bool has_room = order->lanes.count - order->ended_lanes < MOST_LANES;
 
 	return order->waiting.count && has_room ? order->waiting.items[0]->first_ns : INT64_MAX;
 }
@@ -260,39 +284,42 @@ static int64_t next_start_ns(const struct order *order)
 static void drain(struct order *order, int64_t limit_ns, size_t most, struct parcel *parcel)
 {
 	struct event *out = parcel->events + parcel->count;
-	const struct event *full = parcel->events + MIN(parcel->count + most, BATCH_EVENTS);
+	const struct event *full = parcel->events + MIN(parcel->count + most, PARCEL_EVENTS);
 	struct lane *lanes = order->lanes.items;
-	struct merge merge = order->merge; // a copy, which the stores below cannot alias
+	struct merge *merge = &order->merge;
+	bool has_bursts = order->lanes.count <= FEW_LANES;
 
 	// Merging waits for the CPU and scanning for memory, so the next block is fetched
 	// meanwhile.
 	const uint8_t *wanted = order->scanner.wanted, *wanted_end = order->scanner.wanted_end;
 
-	while (out < full && merge_is_before(&merge, limit_ns)) {
-		if (wanted != wanted_end) {
-			__builtin_prefetch(wanted, 0, 2);
-			__builtin_prefetch(wanted + 64, 0, 2);
-			wanted += 128;
-		}
-
-		size_t slot = merge_first(&merge);
+	while (out < full && merge_first_time(merge) < limit_ns) {
+		size_t slot = merge_first(merge);
 		struct lane *lane = &lanes[slot];
-		const struct event *next = ++lane->next;
+		const struct event *ev = lane->next, *end = lane->end;
+		int64_t until_ns = has_bursts ? MIN(merge_second_time(merge), limit_ns) : 0;
 
-		if (UNLIKELY(!next[-1].type))
-			parcel->is_irregular = true;
-		*out++ = next[-1];
-		__builtin_prefetch(next + 8);
-		__builtin_prefetch(out + 8, 1);
-		if (LIKELY(next < lane->end)) {
-			merge_set(&merge, slot, next->time_ns, lane->sequence);
-			continue;
+		do {
+			if (wanted != wanted_end) {
+				__builtin_prefetch(wanted, 0, 2);
+				__builtin_prefetch(wanted + 64, 0, 2);
+				wanted += 128;
+			}
+			if (UNLIKELY(!ev->type))
+				parcel->is_irregular = true;
+			*out++ = *ev++;
+			__builtin_prefetch(ev + 8);
+			__builtin_prefetch(out + 16, 1);
+		} while (ev < end && ev->time_ns < until_ns && out < full);
+		if (UNLIKELY(ev == end)) {
+			merge_advance(merge, slot, MERGE_ENDED);
+			ARRAY_PUSH(parcel->finished, TAKE(lane->block));
+			order->ended_lanes++;
+			order->scans_due++;
+			break;
 		}
-		merge_clear(&merge, slot);
-		ARRAY_PUSH(parcel->finished, TAKE(lane->block));
-		ARRAY_PUSH(order->free_slots, slot);
-		order->scans_due++;
-		break;
+		lane->next = ev;
+		merge_advance(merge, slot, ev->time_ns);
 	}
 	parcel->count = (size_t)(out - parcel->events);
 	order->scanner.wanted = wanted;
@@ -301,15 +328,14 @@ static void drain(struct order *order, int64_t limit_ns, size_t most, struct par
 // Whether the first waiting block is due before the merge's first record.
 static bool must_start_lane(const struct order *order)
 {
-	int64_t start_ns = next_start_ns(order);
+	int64_t start_ns = next_start_ns(order), first_ns = merge_first_time(&order->merge);
 
 	if (start_ns >= order->settled_ns)
 		return false;
-	if (merge_is_empty(&order->merge) || start_ns < merge_first_time(&order->merge))
-		return true;
-	return start_ns == merge_first_time(&order->merge) &&
-	       order->waiting.items[0]->sequence <
-		       order->lanes.items[merge_first(&order->merge)].sequence;
+	if (start_ns != first_ns)
+		return start_ns < first_ns;
+	return order->waiting.items[0]->sequence <
+	       order->lanes.items[merge_first(&order->merge)].block->sequence;
 }
 
 // Sets `is_last` when nothing is left.
@@ -329,9 +355,9 @@ static struct error *take_step(struct order *order, struct parcel *parcel)
 			next_start_ns(order) < parcel->events[parcel->count - 1].time_ns;
 		return start_lane(order);
 	}
-	if (merge_is_before(&order->merge, limit_ns))
-		drain(order, limit_ns, BATCH_EVENTS, parcel);
-	else if (merge_is_before(&order->merge, order->settled_ns)) // a tie with a later block
+	if (merge_first_time(&order->merge) < limit_ns)
+		drain(order, limit_ns, PARCEL_EVENTS, parcel);
+	else if (merge_first_time(&order->merge) < order->settled_ns) // a tie with a later block
 		drain(order, order->settled_ns, 1, parcel);
 	else if (!order->all_scanned)
 		return scan_one(order, parcel);
@@ -343,7 +369,7 @@ static struct error *take_step(struct order *order, struct parcel *parcel)
 struct error *order_fill(struct order *order, struct parcel *parcel)
 {
 	order_release(order, parcel);
-	while (parcel->count < BATCH_EVENTS && !parcel->description && !parcel->is_last &&
+	while (parcel->count < PARCEL_EVENTS && !parcel->description && !parcel->is_last &&
 	       parcel->finished.count + parcel->notes.count < MOST_EXTRAS)
 		TRY(take_step(order, parcel));
 	parcel->progress = scanner_progress(&order->scanner) * (double)order->bytes_finished /

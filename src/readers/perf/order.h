@@ -20,10 +20,13 @@ struct damage_note {
 	char *text;
 };
 
+// A hand-over between two cores costs as much as some dozens of events.
+enum { PARCEL_EVENTS = 2048 };
+
 // The next events, and whatever else was met on the way to them. It is valid until it is filled
 // again or released. A parcel starts zeroed.
 struct parcel {
-	struct event events[BATCH_EVENTS];
+	struct event events[PARCEL_EVENTS];
 	size_t count;
 	bool is_irregular; // an event is deferred, or earlier than the one before it
 	ARRAY(struct damage_note) notes;
@@ -39,7 +42,6 @@ enum { SETTLING_BLOCKS = 8 };
 
 struct lane {
 	const struct event *next, *end;
-	uint64_t sequence;
 	struct block *block;
 };
 
@@ -52,8 +54,8 @@ struct order {
 	block_list waiting; // a heap, by first time
 	size_t waiting_in_memory;
 	struct merge merge;
-	ARRAY(struct lane) lanes; // by slot in the merge
-	ARRAY(size_t) free_slots;
+	ARRAY(struct lane) lanes; // in the order of the file, which is that of the merge's slots
+	size_t ended_lanes; // among them; these have no block
 	struct pages *free_pages;
 
 	int spool_fd;

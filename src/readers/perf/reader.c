@@ -142,15 +142,15 @@ static struct error *perf_next(struct trace *trace, struct batch *batch)
 	struct perf *perf = trace->state;
 
 	while (!batch->count && !perf->at_end) {
-		const struct parcel *parcel, *upcoming;
+		struct parcel *parcel;
+		const struct parcel *upcoming;
 
 		TRY(feeder_next(&perf->feeder, &parcel, &upcoming));
+		batch->events = parcel->events;
+		batch->count = parcel->count;
 		batch->is_regular = !parcel->is_irregular;
 		if (parcel->is_irregular)
-			TRY(decoder_run(&perf->decoder, parcel->events, parcel->count, batch));
-		else
-			memcpy(batch->events, parcel->events,
-			       (batch->count = parcel->count) * sizeof(struct event));
+			TRY(decoder_run(&perf->decoder, batch));
 		ARRAY_EACH(note, parcel->notes)
 			note_damage(trace, note);
 		if (parcel->description)

@@ -2,8 +2,7 @@
 
 #include "trace/sample.h"
 
-static inline __attribute__((always_inline)) void skip_counters(const struct attr *attr,
-								struct cursor *cur)
+static ALWAYS_INLINE void skip_counters(const struct attr *attr, struct cursor *cur)
 {
 	enum { ENABLED = 1, RUNNING = 2, ID = 4, GROUP = 8, LOST = 16 };
 
@@ -27,8 +26,8 @@ static inline struct cursor take_items(struct cursor *cur, uint64_t count, size_
 }
 
 // Leaves the cursor after the chain.
-static inline __attribute__((always_inline)) struct cursor
-take_chain(const struct attr *attr, const uint8_t *record, struct cursor *cur)
+static ALWAYS_INLINE struct cursor take_chain(const struct attr *attr, const uint8_t *record,
+					      struct cursor *cur)
 {
 	*cur = record_body(record, attr->swap);
 	cursor_skip(cur, attr->sample.size - (size_t)RECORD_HEADER_BYTES);

@@ -11,10 +11,8 @@ extern const struct event_ops sample_ops;
 struct str sample_payload(const struct attr *attr, const uint8_t *record);
 
 // Fills in what the parts of fixed size tell. A sample without a time gets `last_ns`.
-static inline __attribute__((always_inline)) void sample_read_fixed(const struct attr *attr,
-								    const uint8_t *record,
-								    int64_t last_ns,
-								    struct event *ev, bool swap)
+static ALWAYS_INLINE void sample_read_fixed(const struct attr *attr, const uint8_t *record,
+					    int64_t last_ns, struct event *ev, bool swap)
 {
 	const struct record_layout layout = attr->sample;
 
@@ -28,10 +26,8 @@ static inline __attribute__((always_inline)) void sample_read_fixed(const struct
 }
 
 // Completes the event of a sample that has `size` bytes, or defers it; see block.h.
-static inline __attribute__((always_inline)) void sample_to_event(const struct attr *attr,
-								  const uint8_t *record,
-								  size_t size, int64_t last_ns,
-								  struct event *ev, bool swap)
+static ALWAYS_INLINE void sample_to_event(const struct attr *attr, const uint8_t *record,
+					  size_t size, int64_t last_ns, struct event *ev, bool swap)
 {
 	const struct event_type *type =
 		atomic_load_explicit(&attr->event_type, memory_order_acquire);

@@ -6,7 +6,7 @@
 #include "readers/perf/stream.h"
 
 struct scanner {
-	const struct attr_set *attrs;
+	struct workshop workshop;
 	ARRAY(struct data_section) sections; // the files of a --threads folder follow the first
 	size_t next_section;
 	struct stream stream;
@@ -15,7 +15,6 @@ struct scanner {
 	struct file_mapping mapping; // of a large recording in one file
 	uint64_t pinned_at; // keeps the chunk that is being scanned; 0 for none
 	const uint8_t *wanted, *wanted_end; // the next block's bytes, still worth prefetching
-	event_list spare;
 
 	struct buffer ahead; // read, but in no block yet
 	uint64_t ahead_offset;
@@ -23,7 +22,7 @@ struct scanner {
 	uint64_t sequence;
 };
 
-// Starts zeroed but for `attrs` and `sections`, whose inputs it borrows.
+// Starts zeroed but for the workshop's `attrs` and `sections`, whose inputs it borrows.
 void scanner_deinit(struct scanner *scanner);
 
 // The next block, which may be empty, or NULL at the end. It takes over `pages` in any case.

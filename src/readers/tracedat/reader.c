@@ -37,23 +37,17 @@ static int probe(UNUSED const struct input *input, struct str head)
 	return str_starts(head, "\x17\x08\x44tracing") ? 100 : 0;
 }
 
-// Enters the stream's next item in the merge. A gap keeps the time of the event before it.
-static inline void advance(struct tracedat *self, struct stream *stream, int64_t now_ns)
+// Finds the stream's next item, and returns its time. A gap keeps that of the event before it.
+static inline int64_t next_item(struct tracedat *self, struct stream *stream, int64_t now_ns)
 {
-	size_t slot = (size_t)(stream - self->streams);
-	uint32_t cpu = stream->pages.extent.cpu;
-
 	stream->item = pages_next(&stream->pages);
 	if (LIKELY(stream->item == ITEM_EVENT))
-		merge_set(&self->merge, slot,
-			  dat_clock_time(&self->file.clock, cpu, stream->pages.stamp), cpu + 1);
-	else if (stream->item == ITEM_END)
-		merge_clear(&self->merge, slot);
-	else
-		merge_set(&self->merge, slot, now_ns, 0);
+		return dat_clock_time(&self->file.clock, stream->pages.extent.cpu,
+				      stream->pages.stamp);
+	return stream->item == ITEM_END ? MERGE_ENDED : now_ns;
 }
 
-static struct error *refill(struct tracedat *self, struct stream *stream, int64_t now_ns)
+static struct error *refill(struct tracedat *self, struct stream *stream, int64_t *time_ns)
 {
 	enum { MOST_HELD_BYTES = 8 * LIMIT_METADATA_BYTES };
 	struct pages *pages = &stream->pages;
@@ -68,10 +62,21 @@ static struct error *refill(struct tracedat *self, struct stream *stream, int64_
 				pages->block_offset,
 				"its CPUs' current pages take over %d MB, which is the limit",
 				MOST_HELD_BYTES >> 20);
-		advance(self, stream, now_ns);
+		*time_ns = next_item(self, stream, *time_ns);
 	} while (stream->item == ITEM_REFILL);
 	self->file.trace->progress = MIN((double)self->read_bytes / (double)self->total_bytes, 1);
 	return NULL;
+}
+
+// Equal times go by CPU, as in trace-cmd.
+static int compare_extents(const void *left, const void *right)
+{
+	const struct dat_extent *a = left, *b = right;
+
+	if (a->cpu != b->cpu)
+		return COMPARE(a->cpu, b->cpu);
+	return a->instance != b->instance ? COMPARE(a->instance, b->instance)
+					  : COMPARE(a->offset, b->offset);
 }
 
 static struct error *open_streams(struct tracedat *self)
@@ -82,14 +87,19 @@ static struct error *open_streams(struct tracedat *self)
 
 	self->streams = xcalloc(count + 1, sizeof(*self->streams));
 	self->total_bytes = input_size(self->file.trace->input);
-	merge_reserve(&self->merge, count);
+	sort_items(self->file.extents.items, count, sizeof(struct dat_extent), compare_extents);
+	merge_reset(&self->merge, count);
 	ARRAY_EACH(extent, self->file.extents) {
-		struct stream *stream = &self->streams[self->stream_count++];
+		size_t slot = self->stream_count++;
+		struct stream *stream = &self->streams[slot];
+		int64_t time_ns = 0;
 
 		pages_init(&stream->pages, &self->file, extent,
 			   MIN(ALL_BLOCKS_BYTES / count, LARGEST_BLOCK));
-		TRY(refill(self, stream, 0));
+		TRY(refill(self, stream, &time_ns));
+		merge_enter(&self->merge, slot, time_ns);
 	}
+	merge_start(&self->merge);
 	return NULL;
 }
 
@@ -226,7 +236,8 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 
 	add_names(self, batch);
 	while (batch->count < BATCH_EVENTS && !merge_is_empty(&self->merge)) {
-		struct stream *stream = &self->streams[merge_first(&self->merge)];
+		size_t slot = merge_first(&self->merge);
+		struct stream *stream = &self->streams[slot];
 		int64_t time_ns = merge_first_time(&self->merge);
 
 		if (LIKELY(stream->item == ITEM_EVENT)) {
@@ -238,10 +249,11 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 		} else if (batch->count) {
 			break; // the batch may borrow from the block that a refill replaces
 		} else {
-			TRY(refill(self, stream, time_ns));
+			TRY(refill(self, stream, &time_ns));
+			merge_advance(&self->merge, slot, time_ns);
 			continue;
 		}
-		advance(self, stream, time_ns);
+		merge_advance(&self->merge, slot, next_item(self, stream, time_ns));
 	}
 	return NULL;
 }

@@ -46,8 +46,8 @@ static inline void tracepoint_attach(const uint8_t *payload, size_t size, struct
 
 	ev->args = payload;
 	ev->args_size = (uint16_t)MIN(size, UINT16_MAX);
-	ev->flags |= (uint8_t)((context >> 1 & (EVENT_HARDIRQ | EVENT_SOFTIRQ)) |
-			       (context >> 4 & EVENT_HARDIRQ));
+	ev->flags |=
+		(uint8_t)((context | (context >> 3 & 0x08)) >> 1 & (EVENT_HARDIRQ | EVENT_SOFTIRQ));
 }
 
 // Gives it its type too. A payload that is too short is counted, and has no arguments.

@@ -77,33 +77,48 @@ TEST(empty_histogram_has_no_percentile)
 	assert_true(histogram_percentile(&(struct histogram){0}, 500) == UNKNOWN);
 }
 
-TEST(merge_orders_by_time_and_then_by_rank)
+// Steps of every size, with many ties, now and then backwards, and up to the latest time.
+static int64_t step_from(int64_t time_ns, uint64_t *seed)
 {
-	enum { STREAMS = 37, EACH = 50 };
+	uint64_t kind = random_below(seed, 20);
+	int64_t step = (int64_t)random_below(seed, kind > 2 ? 3 : UINT64_C(1) << (58 + kind * 2));
+
+	return kind % 10 ? MIN(add_saturating(time_ns, step), MERGE_ENDED - 1)
+			 : MAX(time_ns - step, 0);
+}
+
+static void check_merge(struct merge *merge, size_t streams, uint64_t *seed)
+{
+	enum { MOST_STREAMS = 70, EACH = 50 };
+	int64_t times[MOST_STREAMS] = {0};
+	int taken[MOST_STREAMS] = {0};
+
+	merge_reset(merge, streams);
+	for (size_t slot = 0; slot < streams; slot++)
+		merge_enter(merge, slot, times[slot] = step_from(0, seed));
+	merge_start(merge);
+	for (size_t left = streams * EACH; left; left--) {
+		size_t first = 0;
+
+		for (size_t slot = 1; slot < streams; slot++)
+			first = times[slot] < times[first] ? slot : first;
+		assert_int_equal(merge_first(merge), first);
+		assert_int_equal(merge_first_time(merge), times[first]);
+		for (size_t slot = 0; slot < streams; slot++)
+			assert_true(slot == first || merge_second_time(merge) <= times[slot]);
+		times[first] = ++taken[first] < EACH ? step_from(times[first], seed) : MERGE_ENDED;
+		merge_advance(merge, first, times[first]);
+	}
+	assert_true(merge_is_empty(merge));
+}
+
+TEST(merge_orders_by_time_and_then_by_slot)
+{
 	CLEANUP(merge_deinit) struct merge merge = {0};
-	int left[STREAMS];
-	int64_t last = -1, taken = 0;
 	uint64_t seed = 2;
 
-	for (size_t slot = 0; slot < STREAMS; slot++) {
-		merge_reserve(&merge, slot + 1);
-		merge_set(&merge, slot, (int64_t)random_below(&seed, 5), STREAMS - slot);
-		left[slot] = EACH;
-	}
-	for (; !merge_is_empty(&merge); taken++) {
-		size_t slot = merge_first(&merge);
-		int64_t time_ns = merge_first_time(&merge),
-			place = time_ns * 100 + STREAMS - (int64_t)slot;
-
-		assert_true(place >= last);
-		last = place;
-		if (--left[slot])
-			merge_set(&merge, slot, time_ns + (int64_t)random_below(&seed, 3),
-				  STREAMS - slot);
-		else
-			merge_clear(&merge, slot);
-	}
-	assert_int_equal(taken, STREAMS * EACH);
+	for (size_t streams = 0; streams <= 70; streams++)
+		check_merge(&merge, streams, &seed);
 }
 
 int main(void)
@@ -113,7 +128,7 @@ int main(void)
 		cmocka_unit_test(interned_ids_are_dense_and_stable),
 		cmocka_unit_test(percentiles_are_within_one_percent_and_merging_changes_none),
 		cmocka_unit_test(empty_histogram_has_no_percentile),
-		cmocka_unit_test(merge_orders_by_time_and_then_by_rank),
+		cmocka_unit_test(merge_orders_by_time_and_then_by_slot),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -27,7 +27,7 @@ struct sim {
 	struct trace trace;
 	struct event_type types[EVENT_KIND_COUNT];
 	struct model *model;
-	struct batch batch;
+
 	ARRAY(struct ledger) task_books, cpu_books;
 	int64_t run_ns, busy_ns;
 };
@@ -89,9 +89,10 @@ static void emit(struct sim *sim, enum event_kind kind, int cpu, union arg_value
 	ev.kind = (uint8_t)kind;
 	ev.type = &sim->types[kind];
 	sim->trace.kinds_seen |= KIND(kind);
-	sim->batch.count = 1;
-	sim->batch.events[0] = ev;
-	model_feed(sim->model, &sim->batch);
+	static struct batch batch = {.events = batch.room, .count = 1};
+
+	batch.events[0] = ev;
+	model_feed(sim->model, &batch);
 }
 
 static void change_state(struct sim *sim, int tid, enum task_state state)

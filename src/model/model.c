@@ -183,8 +183,12 @@ static void notify_and_apply(void *self, const struct event *ev)
 
 static void notify_of_interval(void *self, const struct interval *interval)
 {
-	ARRAY_EACH(observer, ((struct model *)self)->of_intervals)
-		observer->interval(observer->self, interval);
+	const observer_list *all = &((struct model *)self)->of_intervals;
+
+	// A call for each; see `handle`.
+#pragma GCC unroll 4
+	for (size_t i = 0; i < all->count; i++)
+		all->items[i].interval(all->items[i].self, interval);
 }
 
 static struct handler handler_for(struct model *model, size_t kind)

@@ -237,7 +237,8 @@ struct batch {
 	const struct event *upcoming;
 
 	// A reader may promise that these are timed, in order, not sideband, and of types that
-	// earlier batches had. They are then quicker to count.
+	// earlier batches had. They are then quicker to count. `trace_next` finds it out for the
+	// others.
 	bool is_regular;
 
 	struct event room[BATCH_EVENTS];

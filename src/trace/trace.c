@@ -126,7 +126,7 @@ static void tally_rare(struct trace *trace, const struct event *ev)
 		   format_time(ev->time_ns).text, format_time(trace->last_ns).text);
 }
 
-static void tally(struct trace *trace, const struct batch *batch)
+static void tally(struct trace *trace, struct batch *batch)
 {
 	const struct event *end = batch->events + batch->count;
 	int64_t last_ns = trace->last_ns, events = (int64_t)batch->count;
@@ -137,6 +137,7 @@ static void tally(struct trace *trace, const struct batch *batch)
 			((struct event_type *)first->type)->count++;
 		last_ns = end[-1].time_ns;
 	}
+	batch->is_regular = true;
 	for (const struct event *ev = first; ev < end; ev++) {
 		// The trace owns its types; events only lend them out as constant.
 		struct event_type *type = (struct event_type *)ev->type;
@@ -146,6 +147,7 @@ static void tally(struct trace *trace, const struct batch *batch)
 			last_ns = ev->time_ns;
 			continue;
 		}
+		batch->is_regular = false;
 		type->count -= ev->flags & EVENT_SIDEBAND;
 		events -= ev->flags & EVENT_SIDEBAND;
 		trace->last_ns = last_ns;

@@ -36,6 +36,7 @@ struct indexer {
 	struct clock *clock;
 	size_t losses;
 	int32_t cpu; // of the samples that are being read
+	bool is_cut; // the block ends before its bytes do
 };
 
 // Brings the clock up to date with a run of samples that rose to `last_ns` on one CPU.
@@ -103,13 +104,21 @@ static bool index_other(struct indexer *indexer, const uint8_t *record, struct r
 	return true;
 }
 
-// A sample on another CPU than the last, or earlier. Returns whether it is sound.
+// A sample on another CPU than the last, or earlier. Returns whether it is sound, and belongs to
+// this block. Where a long buffer ends, so does the block: with the start of the next buffer in it,
+// it would need sorting, and stay in the merge for a whole round.
 static bool start_run(struct indexer *indexer, const struct event *ev, int64_t last_ns)
 {
+	struct block *block = indexer->block;
+	bool steps_back = ev->time_ns < last_ns && ev != block->pages->events.items;
+
 	if (ev->cpu < NO_ID || ev->cpu >= LIMIT_CPUS)
 		return false;
+	indexer->is_cut = steps_back && ev->cpu != indexer->cpu && indexer->clock->in_long_run;
+	if (indexer->is_cut)
+		return false;
 	end_run(indexer, last_ns);
-	indexer->block->steps_back |= ev->time_ns < last_ns;
+	block->steps_back |= steps_back;
 	indexer->cpu = ev->cpu;
 	return true;
 }
@@ -268,7 +277,7 @@ static enum block_end index_records(struct block *block, size_t available,
 		block->size = (size_t)(record - block->bytes);
 		if (events->count == events->capacity)
 			continue;
-		if (end - record < RECORD_HEADER_BYTES)
+		if (indexer.is_cut || end - record < RECORD_HEADER_BYTES)
 			return END_OF_BYTES;
 
 		struct record_header header = record_header_at(record, attrs->swap);
@@ -328,6 +337,7 @@ enum block_end block_index(struct block *block, size_t available, struct worksho
 	int64_t latest_before_ns = clock->latest_ns;
 	enum block_end end = index_records(block, available, workshop, clock);
 
+	clock->in_long_run = !block->steps_back && block->size > BLOCK_BYTES / 2;
 	if (block->steps_back)
 		drop_outliers(block, clock, latest_before_ns);
 	return end;

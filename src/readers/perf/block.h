@@ -47,6 +47,7 @@ struct clock {
 	int64_t latest_ns, latest_at_round_ns;
 	int64_t settled_ns; // perf's rounds promise that nothing earlier is still to come
 	ARRAY(int64_t) last_on_cpu;
+	bool in_long_run; // the previous block was large, and in order
 };
 
 struct block {

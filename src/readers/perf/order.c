@@ -245,7 +245,7 @@ static void insert_lane(struct order *order, struct lane lane)
 	for (at = 0; at < order->lanes.count; at++)
 		if (lanes[at].block)
 			lanes[count++] = lanes[at];
-	for (at = count; at && lanes[at - 1].block->sequence > lane.block->sequence; at--)
+	for (at = count; at && lanes[at - 1].sequence > lane.sequence; at--)
 		lanes[at] = lanes[at - 1];
 	lanes[at] = lane;
 	order->lanes.count = ++count;
@@ -268,7 +268,8 @@ static struct error *start_lane(struct order *order)
 
 	const event_list *events = &block->pages->events;
 
-	insert_lane(order, (struct lane){events->items, events->items + events->count, block});
+	insert_lane(order, (struct lane){events->items, events->items + events->count, block,
+					 block->sequence});
 	return NULL;
 }
 
@@ -288,6 +289,7 @@ static void drain(struct order *order, int64_t limit_ns, size_t most, struct par
 	struct lane *lanes = order->lanes.items;
 	struct merge *merge = &order->merge;
 	bool has_bursts = order->lanes.count <= FEW_LANES;
+	size_t ahead = has_bursts ? 12 : 2; // or it leaves the cache again before its turn
 
 	// Merging waits for the CPU and scanning for memory, so the next block is fetched
 	// meanwhile.
@@ -308,7 +310,7 @@ static void drain(struct order *order, int64_t limit_ns, size_t most, struct par
 			if (UNLIKELY(!ev->type))
 				parcel->is_irregular = true;
 			*out++ = *ev++;
-			__builtin_prefetch(ev + 8);
+			__builtin_prefetch(ev + ahead);
 			__builtin_prefetch(out + 16, 1);
 		} while (ev < end && ev->time_ns < until_ns && out < full);
 		if (UNLIKELY(ev == end)) {
@@ -335,7 +337,7 @@ static bool must_start_lane(const struct order *order)
 	if (start_ns != first_ns)
 		return start_ns < first_ns;
 	return order->waiting.items[0]->sequence <
-	       order->lanes.items[merge_first(&order->merge)].block->sequence;
+	       order->lanes.items[merge_first(&order->merge)].sequence;
 }
 
 // Sets `is_last` when nothing is left.

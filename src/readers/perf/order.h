@@ -43,6 +43,7 @@ enum { SETTLING_BLOCKS = 8 };
 struct lane {
 	const struct event *next, *end;
 	struct block *block;
+	uint64_t sequence; // the block's
 };
 
 struct order {

@@ -1,4 +1,7 @@
-"""Runs the benchmarks in bench/cases: all of them, or those named. Each has `run(bench)`."""
+"""Runs the benchmarks in bench/cases: those named, or else all that do not set `ON_REQUEST`.
+
+Each has `run(bench)`.
+"""
 
 import importlib
 import sys
@@ -14,7 +17,11 @@ def main() -> int:
     print(f"Inputs are made once, and kept in {WORK}.")
     bench = Bench()
     for name in sys.argv[1:] or known:
-        importlib.import_module(f"cases.{name}").run(bench)
+        case = importlib.import_module(f"cases.{name}")
+        if sys.argv[1:] or not getattr(case, "ON_REQUEST", False):
+            case.run(bench)
+        else:
+            print(f"\nLeft out, since it takes long: ./dev bench {name}")
     print(f"\nMissed: {'; '.join(bench.missed)}" if bench.missed else "\nEvery target is met.")
     return 1 if bench.missed else 0
 

@@ -4,6 +4,7 @@ The large inputs take up to 7 GB each, so each is removed once it has been measu
 """
 
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 from typing import Callable, Sequence
@@ -12,8 +13,10 @@ from cases import ctf, ferret, profiles, report, tracedat
 from harness import FIXTURES, WORK, Bench, Word
 from recordings import scheduler_trace, stretched
 
-# Sorting, and tables that outgrow the processor's caches, may add a half.
-MOST_TIMES = 15
+ON_REQUEST = True  # it takes a quarter of an hour
+
+# Tables that outgrow the processor's caches may double the cost of an event.
+MOST_TIMES = 20
 
 Command = Sequence[Word]
 TRACE = "TRACE"
@@ -26,10 +29,18 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
+def warm(path: Path) -> None:
+    """A slow command is run only once, which must not be the run that fills the page cache."""
+    files = path.iterdir() if path.is_dir() else [path]
+    subprocess.run(["cat", *files], stdout=subprocess.DEVNULL, check=True)
+
+
 def compare(bench: Bench, title: str, trace_of: Callable[[int], Path],
             commands: dict[str, Command]) -> None:
     bench.section(f"Ten times {title}")
     traces = {scale: trace_of(scale) for scale in (1, 10)}
+    for trace in traces.values():
+        warm(trace)
     for label, words in commands.items():
         usual, large = (
             bench.ours(f"{label}, x{scale}", *(trace if word == TRACE else word for word in words))

@@ -295,6 +295,7 @@ static ALWAYS_INLINE void feed_one(struct model *model, const struct event *ev, 
 	cpu->last_ns = model->now_ns;
 }
 
+// Apart from its caller, it has the registers to itself.
 NEVER_INLINE void model_feed(struct model *model, const struct batch *batch)
 {
 	enum { PREFETCH_EVENTS = 16 };

@@ -57,6 +57,7 @@ static inline void end_rest_by(struct model *model, struct task *task, enum task
 	task->since_ns = end_ns;
 }
 
+// The same, with the waker that the task has.
 static inline void end_rest(struct model *model, struct task *task, enum task_state state,
 			    int64_t end_ns, bool open)
 {

@@ -78,6 +78,7 @@ static inline struct task *task_set_find(const struct task_set *set, int32_t tid
 	return map_get(&set->by_tid, (uint32_t)tid);
 }
 
+// For `task_set_get`.
 struct task *task_set_look_up(struct task_set *set, int32_t tid) RARE;
 
 // The present task of a tid that is not NO_ID; it is created at first sight.

@@ -30,7 +30,7 @@ void block_destroy(struct block *block)
 }
 
 struct indexer {
-	struct shortcut *shortcuts;
+	struct shortcuts *shortcuts;
 	struct block *block;
 	const struct attr_set *attrs;
 	struct clock *clock;
@@ -129,99 +129,6 @@ static bool is_special(uint32_t type)
 	       type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2;
 }
 
-static inline void prefetch_ahead(const uint8_t *record, const struct event *ev)
-{
-	enum { BYTES = 4096, EVENTS = 16 };
-
-	__builtin_prefetch(record + BYTES, 0, 2);
-	__builtin_prefetch(record + BYTES + 64, 0, 2);
-	__builtin_prefetch(ev + EVENTS, 1);
-}
-
-static inline struct shortcut *shortcut_of(struct shortcut *shortcuts, uint64_t id)
-{
-	return &shortcuts[(uint32_t)id * 0x9e3779b1U >> (32 - SHORTCUT_BITS)];
-}
-
-// perf lays nearly all samples out like this, with the id before the tid or after the time.
-enum { USUAL_CPU_AT = 40, USUAL_SIZE = 56, USUAL_PAYLOAD_AT = USUAL_SIZE + 4 };
-enum { EARLY_ID_AT = 8, TID_AFTER_ID = 24, LATE_ID_AT = 32, TID_BEFORE_ID = 16 };
-
-static void add_shortcut(struct indexer *indexer, const struct attr *attr, const struct event *ev)
-{
-	const struct record_layout *layout = &attr->sample;
-	size_t id_at = indexer->attrs->sample_id_at;
-
-	if (!ev->type || !attr->tracepoint || layout->cpu != USUAL_CPU_AT ||
-	    layout->size != USUAL_SIZE || layout->time != layout->tid + 8 ||
-	    !((id_at == EARLY_ID_AT && layout->tid == TID_AFTER_ID) ||
-	      (id_at == LATE_ID_AT && layout->tid == TID_BEFORE_ID)))
-		return;
-
-	uint64_t id = load_u64((const uint8_t *)ev->source + id_at, false);
-
-	*shortcut_of(indexer->shortcuts, id) =
-		(struct shortcut){id, ev->type, attr->needed_size, attr->kind};
-}
-
-// Takes the samples that continue a run, have the usual layout and whose id has been seen. They are
-// nearly all, and this takes half the instructions of `index_samples`, with the same checks.
-static ALWAYS_INLINE const uint8_t *follow_layout(struct shortcut *shortcuts, const uint8_t *record,
-						  const uint8_t *end, struct event **next,
-						  size_t id_at, size_t tid_at)
-{
-	struct event *ev = *next;
-	const int32_t cpu = ev[-1].cpu;
-	const uint8_t *last = end - USUAL_PAYLOAD_AT;
-
-	for (int64_t last_ns = ev[-1].time_ns; record <= last; ev++) {
-		struct record_header header = record_header_at(record, false);
-		uint64_t id = load_u64(record + id_at, false);
-		const struct shortcut *known = shortcut_of(shortcuts, id);
-		int64_t time_ns = (int64_t)load_u64(record + tid_at + 8, false);
-		uint64_t size = load_u32(record + USUAL_SIZE, false);
-
-		if (UNLIKELY(header.type != RECORD_SAMPLE || record + header.size > end ||
-			     known->id != id || !known->type || size < known->needed_size ||
-			     USUAL_PAYLOAD_AT + size > header.size || time_ns < last_ns ||
-			     time_ns > LATEST_TIME_NS ||
-			     (int32_t)load_u32(record + USUAL_CPU_AT, false) != cpu))
-			break;
-		prefetch_ahead(record, ev);
-		ev->time_ns = last_ns = time_ns;
-		ev->type = known->type;
-		ev->source = record;
-		ev->pid = (int32_t)load_u32(record + tid_at, false);
-		ev->tid = (int32_t)load_u32(record + tid_at + 4, false);
-		ev->cpu = cpu;
-		ev->kind = known->kind;
-		ev->flags = 0;
-		tracepoint_attach(record + USUAL_PAYLOAD_AT, (uint16_t)size, ev);
-		record += header.size;
-	}
-	*next = ev;
-	return record;
-}
-
-// Apart from its caller, it has the registers to itself.
-static NEVER_INLINE const uint8_t *follow_shortcuts(const struct indexer *indexer,
-						    const uint8_t *record, const uint8_t *end,
-						    struct event **next, const struct event *full)
-{
-	// Each of these records is at least so long, so their events have room.
-	size_t bytes = MIN((size_t)(end - record), (size_t)(full - *next) * USUAL_PAYLOAD_AT);
-
-	if (bytes < USUAL_PAYLOAD_AT)
-		return record;
-	if (indexer->attrs->sample_id_at == EARLY_ID_AT)
-		return follow_layout(indexer->shortcuts, record, record + bytes, next, EARLY_ID_AT,
-				     TID_AFTER_ID);
-	if (indexer->attrs->sample_id_at == LATE_ID_AT)
-		return follow_layout(indexer->shortcuts, record, record + bytes, next, LATE_ID_AT,
-				     TID_BEFORE_ID);
-	return record;
-}
-
 // Takes samples while they come, are whole, and have room. Returns the record that it stopped at.
 // It is inlined twice, so the usual byte order costs no test.
 static ALWAYS_INLINE const uint8_t *index_samples(struct indexer *indexer, const uint8_t *record,
@@ -250,8 +157,8 @@ static ALWAYS_INLINE const uint8_t *index_samples(struct indexer *indexer, const
 		record += header.size;
 		ev++;
 		if (!swap && attr->raw_is_next) {
-			add_shortcut(indexer, attr, ev - 1);
-			record = follow_shortcuts(indexer, record, end, &ev, full);
+			shortcuts_add(indexer->shortcuts, &attrs, attr, ev - 1);
+			record = shortcuts_follow(indexer->shortcuts, record, end, &ev, full);
 		}
 		last_ns = ev[-1].time_ns;
 	}
@@ -263,7 +170,8 @@ static ALWAYS_INLINE const uint8_t *index_samples(struct indexer *indexer, const
 static enum block_end index_records(struct block *block, size_t available,
 				    struct workshop *workshop, struct clock *clock)
 {
-	struct indexer indexer = {workshop->shortcuts, block, workshop->attrs, clock, .cpu = NO_ID};
+	struct indexer indexer = {&workshop->shortcuts, block, workshop->attrs, clock,
+				  .cpu = NO_ID};
 	const struct attr_set *attrs = workshop->attrs;
 	const uint8_t *record = block->bytes, *end = record + available;
 	event_list *events = &block->pages->events;

@@ -6,7 +6,7 @@
 // record's attr, if it has one. An event without a source stands for damage that was skipped.
 #pragma once
 
-#include "readers/perf/attrs.h"
+#include "readers/perf/shortcuts.h"
 
 // The largest record fits.
 enum { BLOCK_BYTES = 64 << 10 };
@@ -24,21 +24,11 @@ struct pages {
 struct pages *pages_create(size_t size);
 void pages_destroy(struct pages *pages);
 
-// What an id stands for, once a sample with it has been decoded in full.
-struct shortcut {
-	uint64_t id;
-	const struct event_type *type;
-	uint32_t needed_size;
-	uint8_t kind;
-};
-
-enum { SHORTCUT_BITS = 10 };
-
 // What is used to index any block. Starts zeroed but for the attributes.
 struct workshop {
 	const struct attr_set *attrs;
 	event_list spare;
-	struct shortcut shortcuts[1 << SHORTCUT_BITS]; // to be cleared when the attributes change
+	struct shortcuts shortcuts;
 };
 
 // What indexing carries from one block to the next.

@@ -142,7 +142,7 @@ static struct error *take_description(struct scanner *scanner, struct block *blo
 	}
 	TRY(take(scanner, block->pages->bytes, (size_t)size, &block->size));
 	block->is_description = block->size == size;
-	memset(scanner->workshop.shortcuts, 0, sizeof(scanner->workshop.shortcuts));
+	memset(&scanner->workshop.shortcuts, 0, sizeof(scanner->workshop.shortcuts));
 	if (!block->is_description)
 		end_section(scanner, block, "it ends inside a record");
 	return NULL;

@@ -1,0 +1,83 @@
+#include "readers/perf/shortcuts.h"
+
+// perf lays nearly all tracepoints out like this, with the id before the tid or after the time.
+enum { CPU_AT = 40, RAW_SIZE_AT = 56, PAYLOAD_AT = RAW_SIZE_AT + 4 };
+enum { EARLY_ID_AT = 8, TID_AFTER_ID = 24, LATE_ID_AT = 32, TID_BEFORE_ID = 16 };
+
+static inline size_t hash_of(uint64_t id)
+{
+	return (uint32_t)id * 0x9e3779b1U >> (32 - SHORTCUT_BITS);
+}
+
+static bool is_usual(const struct record_layout *layout, size_t id_at)
+{
+	return layout->cpu == CPU_AT && layout->size == RAW_SIZE_AT &&
+	       layout->time == layout->tid + 8 &&
+	       ((id_at == EARLY_ID_AT && layout->tid == TID_AFTER_ID) ||
+		(id_at == LATE_ID_AT && layout->tid == TID_BEFORE_ID));
+}
+
+void shortcuts_add(struct shortcuts *shortcuts, const struct attr_set *attrs,
+		   const struct attr *attr, const struct event *ev)
+{
+	if (!ev->type || !attr->tracepoint || !attr->raw_is_next ||
+	    !is_usual(&attr->sample, attrs->sample_id_at))
+		return;
+
+	uint64_t id = load_u64((const uint8_t *)ev->source + attrs->sample_id_at, false);
+
+	shortcuts->id_at = attrs->sample_id_at;
+	shortcuts->by_hash[hash_of(id)] =
+		(struct shortcut){id, ev->type, attr->needed_size, attr->kind};
+}
+
+static ALWAYS_INLINE const uint8_t *follow(const struct shortcuts *shortcuts, const uint8_t *record,
+					   const uint8_t *end, struct event **next, size_t id_at,
+					   size_t tid_at)
+{
+	struct event *ev = *next;
+	const int32_t cpu = ev[-1].cpu;
+
+	for (int64_t last_ns = ev[-1].time_ns; end - record >= PAYLOAD_AT; ev++) {
+		struct record_header header = record_header_at(record, false);
+		uint64_t id = load_u64(record + id_at, false);
+		const struct shortcut *known = &shortcuts->by_hash[hash_of(id)];
+		int64_t time_ns = (int64_t)load_u64(record + tid_at + 8, false);
+		uint64_t size = load_u32(record + RAW_SIZE_AT, false);
+
+		if (UNLIKELY(header.type != RECORD_SAMPLE || header.size > end - record ||
+			     known->id != id || !known->type || size < known->needed_size ||
+			     PAYLOAD_AT + size > header.size || time_ns < last_ns ||
+			     time_ns > LATEST_TIME_NS ||
+			     (int32_t)load_u32(record + CPU_AT, false) != cpu))
+			break;
+		prefetch_ahead(record, ev);
+		ev->time_ns = last_ns = time_ns;
+		ev->type = known->type;
+		ev->source = record;
+		ev->pid = (int32_t)load_u32(record + tid_at, false);
+		ev->tid = (int32_t)load_u32(record + tid_at + 4, false);
+		ev->cpu = cpu;
+		ev->kind = known->kind;
+		ev->flags = 0;
+		tracepoint_attach(record + PAYLOAD_AT, (uint16_t)size, ev);
+		record += header.size;
+	}
+	*next = ev;
+	return record;
+}
+
+// Apart from its caller, it has the registers to itself.
+NEVER_INLINE const uint8_t *shortcuts_follow(const struct shortcuts *shortcuts,
+					     const uint8_t *record, const uint8_t *end,
+					     struct event **next, const struct event *full)
+{
+	// No record that is taken is shorter, so within this many bytes their events have room.
+	size_t bytes = MIN((size_t)(end - record), (size_t)(full - *next) * PAYLOAD_AT);
+
+	if (shortcuts->id_at == EARLY_ID_AT)
+		return follow(shortcuts, record, record + bytes, next, EARLY_ID_AT, TID_AFTER_ID);
+	if (shortcuts->id_at == LATE_ID_AT)
+		return follow(shortcuts, record, record + bytes, next, LATE_ID_AT, TID_BEFORE_ID);
+	return record;
+}

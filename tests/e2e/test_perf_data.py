@@ -225,6 +225,23 @@ def test_events_come_out_in_time_order_however_the_buffers_were_written(seed):
     assert_in_order(64, 600, "-", input=data.file())
 
 
+@pytest.mark.parametrize("cpus", [3, 20])
+def test_events_of_the_same_time_keep_the_order_of_the_file(cpus, tmp_path):
+    """Buffers range from one sample to several blocks."""
+    rng, data, written = random.Random(cpus), PerfData(), []
+    for turn in range(3):
+        for cpu in rng.sample(range(cpus), cpus):
+            for step in sorted(rng.choices(range(400), k=rng.choice([1, 40, 700, 1500]))):
+                written.append((S + turn * MS + step * US, cpu, len(written) + 1))
+                data.switch(*written[-1], "R", 0)
+        data.add(pd.FINISHED_ROUND)
+    (tmp_path / "ties.data").write_bytes(data.file())
+    for source, content in (tmp_path / "ties.data", None), ("-", data.pipe()):
+        events = tables("events", source, input=content)["events"]
+        assert [pick(event, "time_ns", "cpu", "tid") for event in events] == sorted(
+            written, key=lambda event: event[0])
+
+
 def test_one_round_larger_than_the_memory_budget_is_still_in_order(tmp_path):
     data, streams = per_cpu_records(4, 50000)
     data.records = [record for stream in streams for record in stream]

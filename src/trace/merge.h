@@ -64,28 +64,39 @@ static inline int64_t merge_second_time(const struct merge *merge)
 	return (int64_t)((uint64_t)merge->base_ns + (key >> merge->slot_bits));
 }
 
-static inline void merge_replay(struct merge *merge, size_t slot, uint64_t distance)
+static inline size_t merge_replay(struct merge *merge, size_t slot, uint64_t distance)
 {
 	uint64_t *keys = merge->keys, key = distance << merge->slot_bits | slot;
-	size_t at = merge->slots + slot;
+	size_t slots = merge->slots, at = slots + slot;
 
-	do {
+	// Two levels at a time, since the second's rival need not wait for the first comparison.
+	for (; at > 3; at /= 4) {
+		uint64_t rival = keys[at ^ 1], next_rival = keys[at / 2 ^ 1];
+
+		keys[at] = key;
+		keys[at / 2] = MIN(key, rival);
+		rival = MIN(rival, next_rival);
+		key = MIN(key, rival);
+	}
+	if (at > 1) {
 		keys[at] = key;
 		key = MIN(key, keys[at ^ 1]);
-	} while ((at /= 2) > 1);
+	}
 	keys[1] = key;
+	return (size_t)key & (slots - 1);
 }
 
 void merge_advance_far(struct merge *merge, size_t slot);
 
-// The first stream, which is in `slot`, has its next event at `time_ns`, or MERGE_ENDED.
-static inline void merge_advance(struct merge *merge, size_t slot, int64_t time_ns)
+// The first stream, which is in `slot`, has its next event at `time_ns`, or MERGE_ENDED. Returns
+// the new first.
+static inline size_t merge_advance(struct merge *merge, size_t slot, int64_t time_ns)
 {
 	uint64_t distance = (uint64_t)time_ns - (uint64_t)merge->base_ns;
 
 	merge->times[slot] = time_ns;
 	if (LIKELY(distance < merge->far))
-		merge_replay(merge, slot, distance);
-	else
-		merge_advance_far(merge, slot);
+		return merge_replay(merge, slot, distance);
+	merge_advance_far(merge, slot);
+	return merge_first(merge);
 }

@@ -281,7 +281,7 @@ static int64_t next_start_ns(const struct order *order)
 	return order->waiting.count && has_room ? order->waiting.items[0]->first_ns : INT64_MAX;
 }
 
-// Takes up to `most` events from the merge, while they are earlier than `limit_ns`.
+// Takes up to `most` events from the merge, while they are earlier than `limit_ns`. One is.
 static void drain(struct order *order, int64_t limit_ns, size_t most, struct parcel *parcel)
 {
 	struct event *out = parcel->events + parcel->count;
@@ -295,10 +295,13 @@ static void drain(struct order *order, int64_t limit_ns, size_t most, struct par
 	// meanwhile.
 	const uint8_t *wanted = order->scanner.wanted, *wanted_end = order->scanner.wanted_end;
 
-	while (out < full && merge_first_time(merge) < limit_ns) {
-		size_t slot = merge_first(merge);
+	for (size_t slot = merge_first(merge); out < full;) {
 		struct lane *lane = &lanes[slot];
 		const struct event *ev = lane->next, *end = lane->end;
+
+		if (ev->time_ns >= limit_ns)
+			break;
+
 		int64_t until_ns = has_bursts ? MIN(merge_second_time(merge), limit_ns) : 0;
 
 		do {
@@ -321,7 +324,7 @@ static void drain(struct order *order, int64_t limit_ns, size_t most, struct par
 			break;
 		}
 		lane->next = ev;
-		merge_advance(merge, slot, ev->time_ns);
+		slot = merge_advance(merge, slot, ev->time_ns);
 	}
 	parcel->count = (size_t)(out - parcel->events);
 	order->scanner.wanted = wanted;

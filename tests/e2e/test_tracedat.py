@@ -160,7 +160,7 @@ def test_time_options_apply(save, version, options, expected):
 @pytest.mark.parametrize("version", [6, 7])
 def test_a_clock_without_a_unit_is_reported(save, version):
     w = Writer(version)
-    w.clock = "x86-tsc"
+    w.clock, w.fills_clock_option = "x86-tsc", False
     w.page(0, 5, w.note(0))
     assert anomalies(save(w)) == {"unknown_clock": 1}
 

@@ -29,6 +29,8 @@ class Writer:
         self.instances = {"": [[], []]}
         self.options = []
         self.clock = "local"
+        # Old recordings leave it empty. trace-cmd 3.1 then takes stray memory for the clock's name.
+        self.fills_clock_option = True
         self.symbols = self.strings = self.names = b""
 
     def pack(self, layout, *values):
@@ -106,7 +108,8 @@ class Writer:
 
     def version6(self, start, offsets):
         out = start + b"".join(self.descriptions()) + self.pack("I", 2) + b"options  \0"
-        out += b"".join(self.option(*option) for option in self.options) + self.option(4, b"")
+        out += b"".join(self.option(*option) for option in self.options)
+        out += self.option(4, f"[{self.clock}]\n\0".encode() if self.fills_clock_option else b"")
         for name in list(self.instances)[1:]:
             out += self.option(3, self.pack("Q", offsets.get(name, 0)) + name.encode() + b"\0")
         out += self.pack("H", 0)

@@ -55,8 +55,10 @@ def plain(*names: str) -> dict[str, Command]:
 
 def scheduler_commands(out: Path) -> dict[str, Command]:
     (out / "rules").write_text("tasks.wait_max < 1000s\n")
-    exports = {f"export --as {form}": ["export", TRACE, "--as", form, "-o", target]
-               for form, target in (("perfetto", "-"), ("cdict", "-"), ("parquet", out / "tree"))}
+    targets: dict[str, Word] = {"perfetto": "-", "cdict": "-", "parquet": out / "tree"}
+    exports: dict[str, Command] = {
+        f"export --as {form}": ["export", TRACE, "--as", form, "-o", target]
+        for form, target in targets.items()}
     return {**plain("info", "cpus", "tasks", "summary", "why", "events"),
             "diff": ["diff", TRACE, TRACE],
             "check": ["check", TRACE, "--rules", out / "rules"],

@@ -192,6 +192,8 @@ def test_the_converter_writes_nothing_for_a_malformed_trace(tmp_path, records):
 @pytest.fixture
 def burrow(tmp_path):
     """A burrow that waits for a shell of a name that no other process has, and that name."""
+    if not os.path.isdir("/sys/devices/system/cpu"):
+        pytest.skip("needs a mounted /sys")
     program = tmp_path / "the work"
     program.symlink_to(shutil.which("sh"))
     words = [BINARY, "compat", "burrow", "-c", str(os.cpu_count() - 1), "-o", tmp_path, program]

@@ -30,7 +30,7 @@ void block_destroy(struct block *block)
 }
 
 struct indexer {
-	struct shortcuts *shortcuts;
+	struct fast_path *fast_path;
 	struct block *block;
 	const struct attr_set *attrs;
 	struct clock *clock;
@@ -157,8 +157,8 @@ static ALWAYS_INLINE const uint8_t *index_samples(struct indexer *indexer, const
 		record += header.size;
 		ev++;
 		if (!swap && attr->raw_is_next) {
-			shortcuts_add(indexer->shortcuts, &attrs, attr, ev - 1);
-			record = shortcuts_follow(indexer->shortcuts, record, end, &ev, full);
+			fast_path_add(indexer->fast_path, &attrs, attr, ev - 1);
+			record = fast_path_follow(indexer->fast_path, record, end, &ev, full);
 		}
 		last_ns = ev[-1].time_ns;
 	}
@@ -168,11 +168,10 @@ static ALWAYS_INLINE const uint8_t *index_samples(struct indexer *indexer, const
 }
 
 static enum block_end index_records(struct block *block, size_t available,
-				    struct workshop *workshop, struct clock *clock)
+				    struct index_scratch *scratch, struct clock *clock)
 {
-	struct indexer indexer = {&workshop->shortcuts, block, workshop->attrs, clock,
-				  .cpu = NO_ID};
-	const struct attr_set *attrs = workshop->attrs;
+	struct indexer indexer = {&scratch->fast_path, block, scratch->attrs, clock, .cpu = NO_ID};
+	const struct attr_set *attrs = scratch->attrs;
 	const uint8_t *record = block->bytes, *end = record + available;
 	event_list *events = &block->pages->events;
 
@@ -239,11 +238,11 @@ static void drop_outliers(struct block *block, struct clock *clock, int64_t late
 	clock->settled_ns = MIN(clock->settled_ns, latest_ns);
 }
 
-enum block_end block_index(struct block *block, size_t available, struct workshop *workshop,
+enum block_end block_index(struct block *block, size_t available, struct index_scratch *scratch,
 			   struct clock *clock)
 {
 	int64_t latest_before_ns = clock->latest_ns;
-	enum block_end end = index_records(block, available, workshop, clock);
+	enum block_end end = index_records(block, available, scratch, clock);
 
 	clock->in_long_run = !block->steps_back && block->size > BLOCK_BYTES / 2;
 	if (block->steps_back)
@@ -295,7 +294,7 @@ static void sort_events(event_list *events, event_list *spare)
 	}
 }
 
-void block_sort(struct block *block, int64_t last_ns, struct workshop *workshop)
+void block_sort(struct block *block, int64_t last_ns, struct index_scratch *scratch)
 {
 	event_list *events = &block->pages->events;
 
@@ -304,15 +303,15 @@ void block_sort(struct block *block, int64_t last_ns, struct workshop *workshop)
 	if (!events->count)
 		return;
 	if (block->steps_back)
-		sort_events(events, &workshop->spare);
+		sort_events(events, &scratch->spare);
 	block->first_ns = events->items[0].time_ns;
 }
 
-void block_index_again(struct block *block, struct workshop *workshop)
+void block_index_again(struct block *block, struct index_scratch *scratch)
 {
 	struct clock clock = {.last_ns = block->time_before_ns};
 
-	block_index(block, block->size, workshop, &clock);
-	block_sort(block, clock.last_ns, workshop);
+	block_index(block, block->size, scratch, &clock);
+	block_sort(block, clock.last_ns, scratch);
 	free(clock.last_on_cpu.items);
 }

@@ -6,7 +6,7 @@
 // record's attr, if it has one. An event without a source stands for damage that was skipped.
 #pragma once
 
-#include "readers/perf/shortcuts.h"
+#include "readers/perf/fast_path.h"
 
 // The largest record fits.
 enum { BLOCK_BYTES = 64 << 10 };
@@ -25,10 +25,10 @@ struct pages *pages_create(size_t size);
 void pages_destroy(struct pages *pages);
 
 // What is used to index any block. Starts zeroed but for the attributes.
-struct workshop {
+struct index_scratch {
 	const struct attr_set *attrs;
 	event_list spare;
-	struct shortcuts shortcuts;
+	struct fast_path fast_path;
 };
 
 // What indexing carries from one block to the next.
@@ -41,7 +41,7 @@ struct clock {
 };
 
 struct block {
-	struct pages *pages; // NULL while it is parked
+	struct pages *pages; // NULL while it is evicted
 	const uint8_t *bytes; // in the pages, or in the mapped file
 	size_t size;
 	bool is_mapped;
@@ -71,11 +71,11 @@ void block_destroy(struct block *block);
 enum block_end { END_OF_BYTES, END_AT_DAMAGE, END_AT_SPECIAL_RECORD };
 
 // Makes an event of each whole record in the block's first `available` bytes.
-enum block_end block_index(struct block *block, size_t available, struct workshop *workshop,
+enum block_end block_index(struct block *block, size_t available, struct index_scratch *scratch,
 			   struct clock *clock);
 
 // Puts the events in order, once the block's damage is known.
-void block_sort(struct block *block, int64_t last_ns, struct workshop *workshop);
+void block_sort(struct block *block, int64_t last_ns, struct index_scratch *scratch);
 
 // Both steps again, for a block whose pages were given up and have been filled anew.
-void block_index_again(struct block *block, struct workshop *workshop);
+void block_index_again(struct block *block, struct index_scratch *scratch);

@@ -19,13 +19,13 @@ enum {
 	// With more than this, one CPU seldom has several events in a row.
 	FEW_LANES = 16,
 
-	// A parcel ends early at this many finished blocks or notes, since it holds their memory.
+	// A batch ends early at this many finished blocks or notes, since it holds their memory.
 	MOST_EXTRAS = 6,
 };
 
 void order_init(struct order *order, const struct attr_set *attrs)
 {
-	*order = (struct order){.scanner.workshop.attrs = attrs, .spool_fd = -1};
+	*order = (struct order){.scanner.scratch.attrs = attrs, .spool_fd = -1};
 	merge_reset(&order->merge, 0);
 	merge_start(&order->merge);
 }
@@ -109,15 +109,15 @@ static void discard(struct order *order, struct block *block)
 	block_destroy(block);
 }
 
-void order_release(struct order *order, struct parcel *parcel)
+void order_release(struct order *order, struct merged_batch *merged)
 {
-	ARRAY_EACH(block, parcel->finished)
+	ARRAY_EACH(block, merged->finished)
 		discard(order, *block);
-	ARRAY_EACH(note, parcel->notes)
+	ARRAY_EACH(note, merged->notes)
 		free(note->text);
-	parcel->count = parcel->finished.count = parcel->notes.count = 0;
-	parcel->description = NULL;
-	parcel->is_irregular = false;
+	merged->count = merged->finished.count = merged->notes.count = 0;
+	merged->description = NULL;
+	merged->is_irregular = false;
 }
 
 // Damage can leave a great many small blocks, and then each must not hold a whole block's memory.
@@ -134,10 +134,10 @@ static void shrink(struct order *order, struct block *block)
 	give_up_memory(order, block);
 	block->pages = pages;
 	block->bytes = pages->bytes;
-	block_index_again(block, &order->scanner.workshop);
+	block_index_again(block, &order->scanner.scratch);
 }
 
-static struct error *park(struct order *order, struct block *block)
+static struct error *evict(struct order *order, struct block *block)
 {
 	if (!block->in_place) {
 		if (order->spool_fd < 0)
@@ -154,7 +154,7 @@ static struct error *park(struct order *order, struct block *block)
 	return NULL;
 }
 
-static struct error *unpark(struct order *order, struct block *block)
+static struct error *reload(struct order *order, struct block *block)
 {
 	size_t size = block->size;
 
@@ -173,31 +173,31 @@ static struct error *unpark(struct order *order, struct block *block)
 		(void)!fallocate(order->spool_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 				 (off_t)block->spooled_at, (off_t)size);
 	}
-	block_index_again(block, &order->scanner.workshop);
+	block_index_again(block, &order->scanner.scratch);
 	if (block->size != size || !block->pages->events.count)
 		return error_remedy(error_at(block->offset, "the file changed while it was read"),
 				    "Wait until the recording has finished.");
 	return NULL;
 }
 
-static void note_damage(const struct block *block, struct parcel *parcel)
+static void note_damage(const struct block *block, struct merged_batch *merged)
 {
 	if (block->bad_records)
-		ARRAY_PUSH(parcel->notes,
+		ARRAY_PUSH(merged->notes,
 			   (struct damage_note){
 				   ANOMALY_BAD_RECORD, block->bad_records, block->input,
 				   xformat("from byte %" PRIu64
 					   ": a record has an impossible size, CPU or time",
 					   block->offset)});
 	if (block->damage)
-		ARRAY_PUSH(parcel->notes,
+		ARRAY_PUSH(merged->notes,
 			   (struct damage_note){
 				   block->is_last ? ANOMALY_TRUNCATED : ANOMALY_BAD_RECORD, 1,
 				   block->input,
 				   xformat("byte %" PRIu64 ": %s", block->offset, block->damage)});
 }
 
-static struct error *scan_one(struct order *order, struct parcel *parcel)
+static struct error *scan_one(struct order *order, struct merged_batch *merged)
 {
 	struct block *block;
 
@@ -213,10 +213,10 @@ static struct error *scan_one(struct order *order, struct parcel *parcel)
 	order->settled_ns = *settling;
 	*settling = block->settled_ns;
 	order->bytes_scanned += block->size;
-	note_damage(block, parcel);
+	note_damage(block, merged);
 	if (block->is_description) {
-		parcel->description = block->bytes;
-		ARRAY_PUSH(parcel->finished, block);
+		merged->description = block->bytes;
+		ARRAY_PUSH(merged->finished, block);
 		return NULL;
 	}
 	if (block->size < BLOCK_BYTES / 2)
@@ -228,7 +228,7 @@ static struct error *scan_one(struct order *order, struct parcel *parcel)
 	heap_push(&order->waiting, block);
 	if (order->waiting_in_memory == WAITING_BLOCKS ||
 	    order->scanner.mapping.pinned_chunks > PINNED_CHUNKS)
-		return park(order, block);
+		return evict(order, block);
 	order->waiting_in_memory++;
 	return NULL;
 }
@@ -263,7 +263,7 @@ static struct error *start_lane(struct order *order)
 	if (block->pages)
 		order->waiting_in_memory--;
 	else
-		TRY(unpark(order, block));
+		TRY(reload(order, block));
 	heap_pop(&order->waiting);
 
 	const event_list *events = &block->pages->events;
@@ -282,10 +282,10 @@ static int64_t next_start_ns(const struct order *order)
 }
 
 // Takes up to `most` events from the merge, while they are earlier than `limit_ns`. One is.
-static void drain(struct order *order, int64_t limit_ns, size_t most, struct parcel *parcel)
+static void drain(struct order *order, int64_t limit_ns, size_t most, struct merged_batch *merged)
 {
-	struct event *out = parcel->events + parcel->count;
-	const struct event *full = parcel->events + MIN(parcel->count + most, PARCEL_EVENTS);
+	struct event *out = merged->events + merged->count;
+	const struct event *full = merged->events + MIN(merged->count + most, MERGED_BATCH_EVENTS);
 	struct lane *lanes = order->lanes.items;
 	struct merge *merge = &order->merge;
 	bool has_bursts = order->lanes.count <= FEW_LANES;
@@ -311,14 +311,14 @@ static void drain(struct order *order, int64_t limit_ns, size_t most, struct par
 				wanted += 128;
 			}
 			if (UNLIKELY(!ev->type))
-				parcel->is_irregular = true;
+				merged->is_irregular = true;
 			*out++ = *ev++;
 			__builtin_prefetch(ev + ahead);
 			__builtin_prefetch(out + 16, 1);
 		} while (ev < end && ev->time_ns < until_ns && out < full);
 		if (UNLIKELY(ev == end)) {
 			merge_advance(merge, slot, MERGE_ENDED);
-			ARRAY_PUSH(parcel->finished, TAKE(lane->block));
+			ARRAY_PUSH(merged->finished, TAKE(lane->block));
 			order->ended_lanes++;
 			order->scans_due++;
 			break;
@@ -326,7 +326,7 @@ static void drain(struct order *order, int64_t limit_ns, size_t most, struct par
 		lane->next = ev;
 		slot = merge_advance(merge, slot, ev->time_ns);
 	}
-	parcel->count = (size_t)(out - parcel->events);
+	merged->count = (size_t)(out - merged->events);
 	order->scanner.wanted = wanted;
 }
 
@@ -344,7 +344,7 @@ static bool must_start_lane(const struct order *order)
 }
 
 // Sets `is_last` when nothing is left.
-static struct error *take_step(struct order *order, struct parcel *parcel)
+static struct error *take_step(struct order *order, struct merged_batch *merged)
 {
 	int64_t limit_ns = MIN(next_start_ns(order), order->settled_ns);
 
@@ -352,32 +352,32 @@ static struct error *take_step(struct order *order, struct parcel *parcel)
 		// A block in for each block out: the consumer would starve while a whole round is
 		// read.
 		order->scans_due--;
-		return scan_one(order, parcel);
+		return scan_one(order, merged);
 	}
 	if (must_start_lane(order)) {
-		parcel->is_irregular |=
-			parcel->count &&
-			next_start_ns(order) < parcel->events[parcel->count - 1].time_ns;
+		merged->is_irregular |=
+			merged->count &&
+			next_start_ns(order) < merged->events[merged->count - 1].time_ns;
 		return start_lane(order);
 	}
 	if (merge_first_time(&order->merge) < limit_ns)
-		drain(order, limit_ns, PARCEL_EVENTS, parcel);
+		drain(order, limit_ns, MERGED_BATCH_EVENTS, merged);
 	else if (merge_first_time(&order->merge) < order->settled_ns) // a tie with a later block
-		drain(order, order->settled_ns, 1, parcel);
+		drain(order, order->settled_ns, 1, merged);
 	else if (!order->all_scanned)
-		return scan_one(order, parcel);
+		return scan_one(order, merged);
 	else
-		parcel->is_last = true;
+		merged->is_last = true;
 	return NULL;
 }
 
-struct error *order_fill(struct order *order, struct parcel *parcel)
+struct error *order_fill(struct order *order, struct merged_batch *merged)
 {
-	order_release(order, parcel);
-	while (parcel->count < PARCEL_EVENTS && !parcel->description && !parcel->is_last &&
-	       parcel->finished.count + parcel->notes.count < MOST_EXTRAS)
-		TRY(take_step(order, parcel));
-	parcel->progress = scanner_progress(&order->scanner) * (double)order->bytes_finished /
+	order_release(order, merged);
+	while (merged->count < MERGED_BATCH_EVENTS && !merged->description && !merged->is_last &&
+	       merged->finished.count + merged->notes.count < MOST_EXTRAS)
+		TRY(take_step(order, merged));
+	merged->progress = scanner_progress(&order->scanner) * (double)order->bytes_finished /
 			   (double)MAX(order->bytes_scanned, 1);
 	return NULL;
 }

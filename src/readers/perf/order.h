@@ -2,7 +2,7 @@
 //
 // perf writes each CPU's buffer in turn, so time steps back at each. Blocks wait, by their first
 // time, until perf's rounds or the end of the file show that nothing earlier can come; then they
-// join a merge. A whole recording can be one round, so beyond a budget a waiting block is parked:
+// join a merge. A whole recording can be one round, so beyond a budget a waiting block is evicted:
 // it gives up its memory, and is read again when its time comes, from the file or a temporary one.
 //
 // None of this touches the trace, so it can run on a thread of its own.
@@ -21,19 +21,19 @@ struct damage_note {
 };
 
 // A hand-over between two cores costs as much as some dozens of events.
-enum { PARCEL_EVENTS = 2048 };
+enum { MERGED_BATCH_EVENTS = 2048 };
 
 // The next events, and whatever else was met on the way to them. It is valid until it is filled
-// again or released. A parcel starts zeroed.
-struct parcel {
-	struct event events[PARCEL_EVENTS];
+// again or released. A batch starts zeroed.
+struct merged_batch {
+	struct event events[MERGED_BATCH_EVENTS];
 	size_t count;
 	bool is_irregular; // an event is deferred, or earlier than the one before it
 	ARRAY(struct damage_note) notes;
-	const uint8_t *description; // a record to apply before the next parcel is filled, or NULL
+	const uint8_t *description; // a record to apply before the next batch is filled, or NULL
 	double progress;
 	bool is_last;
-	block_list finished; // blocks that no later parcel needs
+	block_list finished; // blocks that no later batch needs
 };
 
 // Rounds are trusted only this many blocks late, since real recordings break their promise a
@@ -67,9 +67,9 @@ struct order {
 // Then add the sections to the scanner.
 void order_init(struct order *order, const struct attr_set *attrs);
 
-// Release every parcel first.
+// Release every batch first.
 void order_deinit(struct order *order);
 
-// Parcels must be filled again, or released, in the order in which they were filled.
-struct error *order_fill(struct order *order, struct parcel *parcel) MUST_USE;
-void order_release(struct order *order, struct parcel *parcel);
+// Batches must be filled again, or released, in the order in which they were filled.
+struct error *order_fill(struct order *order, struct merged_batch *merged) MUST_USE;
+void order_release(struct order *order, struct merged_batch *merged);

@@ -3,11 +3,11 @@
 
 #include "base/folder.h"
 #include "readers/perf/decode.h"
-#include "readers/perf/feeder.h"
+#include "readers/perf/read_ahead.h"
 
 struct perf {
 	struct header header;
-	struct feeder feeder;
+	struct read_ahead ahead;
 	struct decoder decoder;
 	ARRAY(struct input *) inputs; // the files of a folder
 	bool at_end;
@@ -34,7 +34,7 @@ static int perf_probe(const struct input *input, struct str head)
 
 static void add_section(struct perf *perf, struct data_section section)
 {
-	ARRAY_PUSH(perf->feeder.order.scanner.sections, section);
+	ARRAY_PUSH(perf->ahead.order.scanner.sections, section);
 }
 
 static struct error *add_thread_files(struct perf *perf, const char *path)
@@ -112,7 +112,7 @@ static struct error *perf_open(struct trace *trace)
 	bool is_folder = input_is_folder(input);
 
 	perf->decoder.header = &perf->header;
-	feeder_init(&perf->feeder, &perf->header.attrs);
+	read_ahead_init(&perf->ahead, &perf->header.attrs);
 	if (is_folder) {
 		TRY(open_in_folder(folder, "data", &input));
 		ARRAY_PUSH(perf->inputs, input);
@@ -142,23 +142,23 @@ static struct error *perf_next(struct trace *trace, struct batch *batch)
 	struct perf *perf = trace->state;
 
 	while (!batch->count && !perf->at_end) {
-		struct parcel *parcel;
-		const struct parcel *upcoming;
+		struct merged_batch *merged;
+		const struct merged_batch *upcoming;
 
-		TRY(feeder_next(&perf->feeder, &parcel, &upcoming));
-		batch->events = parcel->events;
-		batch->count = parcel->count;
-		batch->is_regular = !parcel->is_irregular;
-		if (parcel->is_irregular)
+		TRY(read_ahead_next(&perf->ahead, &merged, &upcoming));
+		batch->events = merged->events;
+		batch->count = merged->count;
+		batch->is_regular = !merged->is_irregular;
+		if (merged->is_irregular)
 			TRY(decoder_run(&perf->decoder, batch));
-		ARRAY_EACH(note, parcel->notes)
+		ARRAY_EACH(note, merged->notes)
 			note_damage(trace, note);
-		if (parcel->description)
-			TRY(header_apply_record(&perf->header, parcel->description));
+		if (merged->description)
+			TRY(header_apply_record(&perf->header, merged->description));
 		if (upcoming)
 			batch->upcoming = upcoming->events;
-		trace->progress = parcel->progress;
-		perf->at_end = parcel->is_last;
+		trace->progress = merged->progress;
+		perf->at_end = merged->is_last;
 	}
 	return NULL;
 }
@@ -167,7 +167,7 @@ static void perf_close(struct trace *trace)
 {
 	struct perf *perf = trace->state;
 
-	feeder_deinit(&perf->feeder);
+	read_ahead_deinit(&perf->ahead);
 	decoder_deinit(&perf->decoder);
 	header_deinit(&perf->header);
 	ARRAY_EACH(input, perf->inputs)

@@ -9,7 +9,7 @@ void scanner_deinit(struct scanner *scanner)
 	stream_deinit(&scanner->stream);
 	buffer_deinit(&scanner->ahead);
 	file_mapping_deinit(&scanner->mapping);
-	free(scanner->workshop.spare.items);
+	free(scanner->scratch.spare.items);
 	free(scanner->sections.items);
 	free(scanner->clock.last_on_cpu.items);
 }
@@ -19,7 +19,7 @@ static void open_next_section(struct scanner *scanner)
 	struct data_section section = scanner->sections.items[scanner->next_section++];
 
 	stream_deinit(&scanner->stream);
-	stream_init(&scanner->stream, section, scanner->workshop.attrs->swap);
+	stream_init(&scanner->stream, section, scanner->scratch.attrs->swap);
 	scanner->stream_is_open = true;
 	scanner->ahead.length = 0;
 	scanner->ahead_offset = section.offset;
@@ -81,14 +81,14 @@ static void end_section(struct scanner *scanner, struct block *block, const char
 // A sample of a known event, of a size that is a multiple of 8, with another record behind it.
 static bool looks_like_sample(const struct scanner *scanner, const uint8_t *at, size_t available)
 {
-	bool swap = scanner->workshop.attrs->swap;
+	bool swap = scanner->scratch.attrs->swap;
 	struct record_header header = record_header_at(at, swap);
 
 	if (header.type != RECORD_SAMPLE || header.size % 8 || header.size <= RECORD_HEADER_BYTES ||
 	    header.size > available)
 		return false;
 
-	const struct attr *attr = attr_of_sample(scanner->workshop.attrs, at, header.size, swap);
+	const struct attr *attr = attr_of_sample(scanner->scratch.attrs, at, header.size, swap);
 
 	if (!attr || header.size < attr->sample.size)
 		return false;
@@ -142,7 +142,7 @@ static struct error *take_description(struct scanner *scanner, struct block *blo
 	}
 	TRY(take(scanner, block->pages->bytes, (size_t)size, &block->size));
 	block->is_description = block->size == size;
-	memset(&scanner->workshop.shortcuts, 0, sizeof(scanner->workshop.shortcuts));
+	memset(&scanner->scratch.fast_path, 0, sizeof(scanner->scratch.fast_path));
 	if (!block->is_description)
 		end_section(scanner, block, "it ends inside a record");
 	return NULL;
@@ -152,10 +152,9 @@ static struct error *take_description(struct scanner *scanner, struct block *blo
 static struct error *handle_special(struct scanner *scanner, struct block *block, size_t available)
 {
 	const uint8_t *record = block->pages->bytes;
-	struct record_header header = record_header_at(record, scanner->workshop.attrs->swap);
-	uint64_t size =
-		header.size +
-		MIN(record_trailing_bytes(record, scanner->workshop.attrs->swap), INT64_MAX);
+	struct record_header header = record_header_at(record, scanner->scratch.attrs->swap);
+	uint64_t size = header.size +
+			MIN(record_trailing_bytes(record, scanner->scratch.attrs->swap), INT64_MAX);
 
 	put_back(scanner, record, available);
 	if (header.type == RECORD_ATTR || header.type == RECORD_TRACING_DATA)
@@ -183,7 +182,7 @@ static bool map_block(struct scanner *scanner, struct block *block)
 		file_mapping_unpin(mapping, scanner->pinned_at, BLOCK_BYTES);
 	scanner->pinned_at = block->offset;
 	block->bytes = mapping->bytes + block->offset;
-	block_index(block, BLOCK_BYTES, &scanner->workshop, &scanner->clock);
+	block_index(block, BLOCK_BYTES, &scanner->scratch, &scanner->clock);
 	if (!block->size)
 		return false;
 	file_mapping_pin(mapping, block->offset, block->size);
@@ -202,7 +201,7 @@ static struct error *read_block(struct scanner *scanner, struct block *block)
 	block->bytes = block->pages->bytes;
 	TRY(take(scanner, block->pages->bytes, BLOCK_BYTES, &available));
 
-	enum block_end end = block_index(block, available, &scanner->workshop, &scanner->clock);
+	enum block_end end = block_index(block, available, &scanner->scratch, &scanner->clock);
 
 	if (block->size)
 		put_back(scanner, block->pages->bytes + block->size, available - block->size);
@@ -232,7 +231,7 @@ struct error *scanner_next(struct scanner *scanner, struct pages *pages, struct 
 	block->offset = scanner->stream.inflater ? scanner->stream.position : scanner->ahead_offset;
 	if (!map_block(scanner, block))
 		TRY(read_block(scanner, block));
-	block_sort(block, scanner->clock.last_ns, &scanner->workshop);
+	block_sort(block, scanner->clock.last_ns, &scanner->scratch);
 	// The files of a folder cover the same time, so rounds in one promise nothing.
 	block->settled_ns = scanner->sections.count == 1 ? scanner->clock.settled_ns : 0;
 	*out = TAKE(block);

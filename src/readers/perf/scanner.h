@@ -6,7 +6,7 @@
 #include "readers/perf/stream.h"
 
 struct scanner {
-	struct workshop workshop;
+	struct index_scratch scratch;
 	ARRAY(struct data_section) sections; // the files of a --threads folder follow the first
 	size_t next_section;
 	struct stream stream;
@@ -22,7 +22,7 @@ struct scanner {
 	uint64_t sequence;
 };
 
-// Starts zeroed but for the workshop's `attrs` and `sections`, whose inputs it borrows.
+// Starts zeroed but for `scratch.attrs` and `sections`, whose inputs it borrows.
 void scanner_deinit(struct scanner *scanner);
 
 // The next block, which may be empty, or NULL at the end. It takes over `pages` in any case.

@@ -1,4 +1,4 @@
-#include "readers/perf/shortcuts.h"
+#include "readers/perf/fast_path.h"
 
 // perf lays nearly all tracepoints out like this, with the id before the tid or after the time.
 enum { CPU_AT = 40, RAW_SIZE_AT = 56, PAYLOAD_AT = RAW_SIZE_AT + 4 };
@@ -6,7 +6,7 @@ enum { EARLY_ID_AT = 8, TID_AFTER_ID = 24, LATE_ID_AT = 32, TID_BEFORE_ID = 16 }
 
 static inline size_t hash_of(uint64_t id)
 {
-	return (uint32_t)id * 0x9e3779b1U >> (32 - SHORTCUT_BITS);
+	return (uint32_t)id * 0x9e3779b1U >> (32 - FAST_PATH_BITS);
 }
 
 static bool is_usual(const struct record_layout *layout, size_t id_at)
@@ -17,7 +17,7 @@ static bool is_usual(const struct record_layout *layout, size_t id_at)
 		(id_at == LATE_ID_AT && layout->tid == TID_BEFORE_ID));
 }
 
-void shortcuts_add(struct shortcuts *shortcuts, const struct attr_set *attrs,
+void fast_path_add(struct fast_path *fast_path, const struct attr_set *attrs,
 		   const struct attr *attr, const struct event *ev)
 {
 	if (!ev->type || !attr->tracepoint || !attr->raw_is_next ||
@@ -26,12 +26,12 @@ void shortcuts_add(struct shortcuts *shortcuts, const struct attr_set *attrs,
 
 	uint64_t id = load_u64((const uint8_t *)ev->source + attrs->sample_id_at, false);
 
-	shortcuts->id_at = attrs->sample_id_at;
-	shortcuts->by_hash[hash_of(id)] =
-		(struct shortcut){id, ev->type, attr->needed_size, attr->kind};
+	fast_path->id_at = attrs->sample_id_at;
+	fast_path->by_hash[hash_of(id)] =
+		(struct known_id){id, ev->type, attr->needed_size, attr->kind};
 }
 
-static ALWAYS_INLINE const uint8_t *follow(const struct shortcuts *shortcuts, const uint8_t *record,
+static ALWAYS_INLINE const uint8_t *follow(const struct fast_path *fast_path, const uint8_t *record,
 					   const uint8_t *end, struct event **next, size_t id_at,
 					   size_t tid_at)
 {
@@ -41,7 +41,7 @@ static ALWAYS_INLINE const uint8_t *follow(const struct shortcuts *shortcuts, co
 	for (int64_t last_ns = ev[-1].time_ns; end - record >= PAYLOAD_AT; ev++) {
 		struct record_header header = record_header_at(record, false);
 		uint64_t id = load_u64(record + id_at, false);
-		const struct shortcut *known = &shortcuts->by_hash[hash_of(id)];
+		const struct known_id *known = &fast_path->by_hash[hash_of(id)];
 		int64_t time_ns = (int64_t)load_u64(record + tid_at + 8, false);
 		uint64_t size = load_u32(record + RAW_SIZE_AT, false);
 
@@ -68,16 +68,16 @@ static ALWAYS_INLINE const uint8_t *follow(const struct shortcuts *shortcuts, co
 }
 
 // Apart from its caller, it has the registers to itself.
-NEVER_INLINE const uint8_t *shortcuts_follow(const struct shortcuts *shortcuts,
+NEVER_INLINE const uint8_t *fast_path_follow(const struct fast_path *fast_path,
 					     const uint8_t *record, const uint8_t *end,
 					     struct event **next, const struct event *full)
 {
 	// No record that is taken is shorter, so within this many bytes their events have room.
 	size_t bytes = MIN((size_t)(end - record), (size_t)(full - *next) * PAYLOAD_AT);
 
-	if (shortcuts->id_at == EARLY_ID_AT)
-		return follow(shortcuts, record, record + bytes, next, EARLY_ID_AT, TID_AFTER_ID);
-	if (shortcuts->id_at == LATE_ID_AT)
-		return follow(shortcuts, record, record + bytes, next, LATE_ID_AT, TID_BEFORE_ID);
+	if (fast_path->id_at == EARLY_ID_AT)
+		return follow(fast_path, record, record + bytes, next, EARLY_ID_AT, TID_AFTER_ID);
+	if (fast_path->id_at == LATE_ID_AT)
+		return follow(fast_path, record, record + bytes, next, LATE_ID_AT, TID_BEFORE_ID);
 	return record;
 }

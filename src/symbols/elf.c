@@ -1,5 +1,6 @@
 #include "symbols/elf.h"
 
+#include <elfutils/libdwelf.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -7,14 +8,9 @@
 #include "base/input.h"
 #include "base/limits.h"
 
-static bool is_foreign_order(const struct elf_file *file)
+struct str elf_notes_build_id(struct str notes)
 {
-	return (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
-}
-
-struct str elf_notes_build_id(struct str notes, bool swap)
-{
-	struct cursor cur = cursor_over(notes.data, notes.length, swap);
+	struct cursor cur = cursor_over(notes.data, notes.length, false);
 
 	while (cursor_left(&cur)) {
 		uint32_t name_size = cursor_u32(&cur), size = cursor_u32(&cur);
@@ -47,29 +43,12 @@ bool build_id_equal(struct str a, struct str b)
 	return a.length && b.length && str_equal(without_padding(a), without_padding(b));
 }
 
-// The kernel, and a file without section headers, have it only in a segment of notes.
 static struct str find_build_id(const struct elf_file *file)
 {
-	enum { MOST_NOTE_BYTES = 1 << 16, MOST_TRIES = 16 };
-	struct str id = STR_UNKNOWN;
-	GElf_Phdr segment;
-	GElf_Shdr header;
-	Elf_Scn *section = elf_file_section(file, ".note.gnu.build-id", &header);
-	Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+	const void *id;
+	ssize_t length = dwelf_elf_gnu_build_id(file->elf, &id);
 
-	if (data && data->d_buf)
-		return elf_notes_build_id((struct str){data->d_buf, data->d_size},
-					  is_foreign_order(file));
-	for (int i = 0; !id.data && i < MOST_TRIES && gelf_getphdr(file->elf, i, &segment); i++) {
-		if (segment.p_type != PT_NOTE || segment.p_filesz > MOST_NOTE_BYTES)
-			continue;
-		data = elf_getdata_rawchunk(file->elf, (int64_t)segment.p_offset, segment.p_filesz,
-					    ELF_T_BYTE);
-		if (data)
-			id = elf_notes_build_id((struct str){data->d_buf, data->d_size},
-						is_foreign_order(file));
-	}
-	return id;
+	return length > 0 ? (struct str){id, (size_t)length} : STR_UNKNOWN;
 }
 
 static struct elf_file *complete(struct elf_file *file, const char *path)
@@ -170,19 +149,11 @@ bool elf_file_has_code(const struct elf_file *file)
 
 bool elf_file_debug_link(const struct elf_file *file, struct str *name, uint32_t *crc)
 {
-	GElf_Shdr header;
-	Elf_Scn *section = elf_file_section(file, ".gnu_debuglink", &header);
-	Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+	const char *link = dwelf_elf_gnu_debuglink(file->elf, crc);
 
-	if (!data || !data->d_buf)
-		return false;
-
-	struct cursor cur = cursor_over(data->d_buf, data->d_size, is_foreign_order(file));
-
-	*name = cursor_text(&cur);
-	cursor_skip(&cur, -cur.at & 3);
-	*crc = cursor_u32(&cur);
-	return !cursor_overran(&cur);
+	if (link)
+		*name = str_from(link);
+	return link != NULL;
 }
 
 uint32_t elf_file_crc(const struct elf_file *file)

@@ -40,8 +40,8 @@ bool elf_file_has_code(const struct elf_file *file);
 bool elf_file_debug_link(const struct elf_file *file, struct str *name, uint32_t *crc);
 uint32_t elf_file_crc(const struct elf_file *file);
 
-// The GNU build id among ELF notes, or unknown.
-struct str elf_notes_build_id(struct str notes, bool swap);
+// The GNU build id among bare notes of this machine, as in /sys/kernel/notes, or unknown.
+struct str elf_notes_build_id(struct str notes);
 
 // Whether two known ids are one. Older perf pads a short id with zeros.
 bool build_id_equal(struct str a, struct str b);

@@ -12,7 +12,7 @@ static bool has_build_id(const char *notes_path, struct str id)
 
 	if (!err)
 		err = input_read_all(input, MOST_NOTE_BYTES, &notes);
-	return !err && build_id_equal(id, elf_notes_build_id(buffer_view(&notes), false));
+	return !err && build_id_equal(id, elf_notes_build_id(buffer_view(&notes)));
 }
 
 static bool is_running(const struct finder *finder, const struct binary *kernel)

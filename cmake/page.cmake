@@ -16,3 +16,13 @@ add_custom_command(
   COMMENT "Bundling the report page"
   VERBATIM)
 target_sources(core PRIVATE "${GENERATED}/page_assets.c")
+
+file(GLOB_RECURSE worded_sources CONFIGURE_DEPENDS src/*.c src/*.h src/*.inc)
+add_custom_command(
+  OUTPUT "${GENERATED}/own_words.c"
+  COMMAND sh cmake/own_words.sh "${GENERATED}/own_words.c"
+  DEPENDS ${worded_sources} cmake/own_words.sh
+  WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}"
+  COMMENT "Listing the words that redaction keeps"
+  VERBATIM)
+target_sources(core PRIVATE "${GENERATED}/own_words.c")

@@ -10,19 +10,24 @@ static const char *const compared_tables[] = {"tasks",   "latency", "exits", "vc
 					      "profile", "load",    "cpus",  "contention"};
 
 static const struct column change_columns[] = {
-	{"table", COL_TEXT, ROLE_KEY, 3},    {"name", COL_TEXT, ROLE_KEY, 1},
-	{"metric", COL_TEXT, ROLE_KEY, 1},   {"base", COL_VALUE, ROLE_DETAIL, 1},
-	{"new", COL_VALUE, ROLE_DETAIL, 1},  {"delta", COL_VALUE, ROLE_DETAIL, 1},
-	{"ratio", COL_REAL, ROLE_DETAIL, 4}, {"noise", COL_VALUE, ROLE_DETAIL, 2},
-	{"within_noise", COL_BOOL},          {"verdict", COL_TEXT, ROLE_DETAIL, 2},
-	{"kind", COL_TEXT, ROLE_KEY, 5},
+	{"table", COL_TEXT, ROLE_KEY, 3, .origin = TEXT_PUBLIC},
+	{"name", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_SENTENCE},
+	{"metric", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
+	{"base", COL_VALUE, ROLE_DETAIL, 1},
+	{"new", COL_VALUE, ROLE_DETAIL, 1},
+	{"delta", COL_VALUE, ROLE_DETAIL, 1},
+	{"ratio", COL_REAL, ROLE_DETAIL, 4},
+	{"noise", COL_VALUE, ROLE_DETAIL, 2},
+	{"within_noise", COL_BOOL},
+	{"verdict", COL_TEXT, ROLE_DETAIL, 2, .origin = TEXT_PUBLIC},
+	{"kind", COL_TEXT, ROLE_KEY, 5, .origin = TEXT_EITHER},
 };
 static const struct table_spec changes_table = {"changes", "Changes, the worst regression first",
 						TABLE_COLUMNS(change_columns),
 						.when_empty = "Nothing changed."};
 
 static const struct column antagonist_columns[] = {
-	{"name", COL_TEXT, ROLE_KEY, 1, "who waits behind whom"},
+	{"name", COL_TEXT, ROLE_KEY, 1, "who waits behind whom", .origin = TEXT_SENTENCE},
 	{"base_ns", COL_DURATION, ROLE_TOTAL, 1, "base"},
 	{"new_ns", COL_DURATION, ROLE_TOTAL, 1, "new"},
 };
@@ -31,14 +36,14 @@ static const struct table_spec antagonists_table = {"new_antagonists", "New anta
 
 static const struct column turnover_columns[] = {
 	{"name", COL_TEXT, ROLE_KEY, 1},
-	{"change", COL_TEXT, ROLE_DETAIL, 1},
+	{"change", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_PUBLIC},
 	{"run_ns", COL_DURATION, ROLE_TOTAL, 1, "run"},
 };
 static const struct table_spec turnover_table = {"turnover", "Tasks that came or went",
 						 TABLE_COLUMNS(turnover_columns)};
 
 static const struct column run_columns[] = {
-	{"side", COL_TEXT, ROLE_DETAIL, 1},
+	{"side", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_PUBLIC},
 	{"trace", COL_TEXT, ROLE_KEY, 1},
 	{"duration_ns", COL_DURATION, ROLE_DETAIL, 1, "duration"},
 	{"scale", COL_REAL, ROLE_DETAIL, 1, "totals scaled by"},

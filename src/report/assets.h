@@ -2,3 +2,6 @@
 #pragma once
 
 extern const unsigned char page_script[], page_style[];
+
+// The words of the program's string literals, in lower case and separated by spaces.
+extern const char own_words[];

@@ -38,12 +38,12 @@ static void tell_names(const struct context *context, struct redactor *redactor)
 	ARRAY_EACH(task, tasks->all) {
 		if (task_is_idle(*task))
 			continue;
-		redactor_learn(redactor, SECRET_TASK, naming_label(context->naming, *task));
-		redactor_learn(redactor, SECRET_VM, naming_vm(context->naming, *task));
+		redactor_learn(redactor, "task", naming_label(context->naming, *task));
+		redactor_learn(redactor, "vm", naming_vm(context->naming, *task));
 	}
 	ARRAY_EACH(name, tasks->names.texts)
-		redactor_learn(redactor, SECRET_TASK, *name);
-	redactor_learn(redactor, SECRET_PATH, str_from(context->naming->map_path));
+		redactor_learn(redactor, "task", *name);
+	redactor_learn(redactor, "path", str_from(context->naming->map_path));
 }
 
 static void write_stalled(const struct capture *capture, struct buffer *out)

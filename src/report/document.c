@@ -36,7 +36,7 @@ static void write_run(struct buffer *out, const struct report_run *run)
 	buffer_text(out, "}}");
 }
 
-// As the user would write them. A pattern may hold a name.
+// As the user would write them. Only times and CPUs are sure to hold no name.
 static void write_filters(struct buffer *out, const struct report_request *request)
 {
 	SCOPED_BUFFER struct buffer line = {0};
@@ -44,7 +44,8 @@ static void write_filters(struct buffer *out, const struct report_request *reque
 	for (size_t i = 0; request->options && i < request->options->given.count; i++) {
 		const struct option_value *option = &request->options->given.items[i];
 		const char *name = option->spec->name;
-		bool hidden = request->redact && !strcmp(name, "task");
+		bool hidden = request->redact && strcmp(name, "from") != 0 &&
+			      strcmp(name, "to") != 0 && strcmp(name, "cpu") != 0;
 
 		if (!option_spec_find(filter_options, str_from(name)))
 			continue;

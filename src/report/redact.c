@@ -1,6 +1,9 @@
 #include "report/redact.h"
 
+#include <ctype.h>
+
 #include "base/buffer.h"
+#include "report/assets.h"
 
 // Searching a sentence takes time that grows with the cube of its words.
 enum { LONGEST_SENTENCE = 3000 };
@@ -8,99 +11,113 @@ enum { LONGEST_SENTENCE = 3000 };
 // A sentence may cut a name short, but not to fewer bytes than this.
 enum { HEAD_BYTES = 24 };
 
-// What becomes of a column's text, if it is not a `secret_kind`.
-enum { KEEP = SECRET_KINDS, DROP, SENTENCE, STACK, EVENT, OPERATION };
-
-static const struct {
-	const char *table; // NULL for any
-	const char *column;
-	int treatment;
-} rules[] = {
-	{"latency", "name", OPERATION},
-	{"worst", "name", OPERATION},
-	{"histogram", "name", OPERATION},
-	{"changes", "name", SENTENCE},
-	{"stall_causes", "name", SENTENCE}, // of a task, or of an interrupt
-	{"stall_chain", "name", SENTENCE},
-	{"new_antagonists", "name", SENTENCE},
-	{"changes", "kind", EVENT},
-	{"anomalies", "first", DROP},
-	{"answers", "command", KEEP},
-	{NULL, "command", DROP}, // it holds names quoted for a shell or a pattern
-	{NULL, "name", SECRET_TASK},
-	{NULL, "task", SECRET_TASK},
-	{NULL, "next_name", SECRET_TASK},
-	{NULL, "culprit", SENTENCE},
-	{NULL, "vm", SECRET_VM},
-	{NULL, "module", SECRET_PATH},
-	{NULL, "path", SECRET_PATH},
-	{NULL, "source", DROP},
-	{NULL, "build_id", DROP},
-	{NULL, "trace", SECRET_PATH},
-	{NULL, "status", KEEP},
-	{NULL, "device", KEEP},
-	{NULL, "verdict", KEEP},
-	{NULL, "change", KEEP},
-	{NULL, "side", KEEP},
-	{NULL, "host", SECRET_HOST},
-	{NULL, "binary", SECRET_PATH},
-	{NULL, "symbol", SECRET_SYMBOL},
-	{NULL, "stack", STACK},
-	{NULL, "event", EVENT},
-	{NULL, "text", SENTENCE},
-	{NULL, "detail", SENTENCE},
-	{NULL, "kernel", SENTENCE},
-	{NULL, "access", KEEP},
-	{NULL, "arch", KEEP},
-	{NULL, "format", KEEP},
-	{NULL, "kind", KEEP},
-	{NULL, "meaning", KEEP},
-	{NULL, "metric", KEEP},
-	{NULL, "needs", KEEP},
-	{NULL, "reason", KEEP},
-	{NULL, "scope", KEEP},
-	{NULL, "state", KEEP},
-	{NULL, "table", KEEP},
-	{NULL, "target", KEEP},
-};
-
-static int treatment_of(const struct table *table, const struct column *column)
-{
-	if (!column_is_text(column))
-		return KEEP;
-	for (size_t i = 0; i < COUNT_OF(rules); i++)
-		if ((!rules[i].table || !strcmp(rules[i].table, table->spec.name)) &&
-		    !strcmp(rules[i].column, column->name))
-			return rules[i].treatment;
-	return SECRET_NAME;
-}
-
 void redactor_deinit(struct redactor *redactor)
 {
 	intern_deinit(&redactor->secrets);
 	intern_deinit(&redactor->heads);
+	intern_deinit(&redactor->prefixes);
+	intern_deinit(&redactor->public_words);
 	free(redactor->aliases.items);
+	free(redactor->issued.items);
+	buffer_deinit(&redactor->folded);
 	arena_deinit(&redactor->arena);
 }
 
-struct str redactor_learn(struct redactor *redactor, enum secret_kind kind, struct str text)
+// Where the alias of a secret is kept, which is unknown if the secret is new.
+static struct str *add_secret(struct redactor *redactor, struct str text)
 {
-	static const char *const prefixes[SECRET_KINDS] = {"task", "vm",     "host", "trace",
-							   "path", "symbol", "name"};
+	redactor->longest = MAX(redactor->longest, text.length);
+	if (text.length > HEAD_BYTES)
+		intern_id(&redactor->heads, str_head(text, HEAD_BYTES));
+	return &ARRAY_AT(redactor->aliases, intern_id(&redactor->secrets, text));
+}
 
+struct str redactor_learn(struct redactor *redactor, const char *prefix, struct str text)
+{
 	// These are our own words for what has no name.
 	if (!text.length || str_is(text, "[unknown]") || str_is(text, "swapper"))
 		return text;
 
-	struct str *alias = &ARRAY_AT(redactor->aliases, intern_id(&redactor->secrets, text));
+	struct str *alias = add_secret(redactor, text);
 
-	redactor->longest = MAX(redactor->longest, text.length);
-	if (!alias->data && text.length > HEAD_BYTES)
-		intern_id(&redactor->heads, str_head(text, HEAD_BYTES));
-	if (!alias->data)
-		*alias = arena_format(&redactor->arena, "%s-%zu", prefixes[kind],
-				      ++redactor->issued[kind]);
+	if (!alias->data) {
+		uint32_t id = intern_id(&redactor->prefixes, str_from(prefix));
+
+		*alias = arena_format(&redactor->arena, "%s-%zu", prefix,
+				      ++ARRAY_AT(redactor->issued, id));
+	}
 	return *alias;
+}
+
+// The word that `text` starts with, which may be empty. Letters outside ASCII count.
+static struct str leading_word(struct str text)
+{
+	size_t length = 0;
+
+	while (length < text.length && (is_word(text.data[length]) || text.data[length] & 0x80))
+		length++;
+	return str_head(text, length);
+}
+
+// Takes the next word off `text`. It is empty at the end.
+static struct str next_word(struct str *text)
+{
+	while (text->length && !leading_word(*text).length)
+		*text = str_skip(*text, 1);
+
+	struct str word = leading_word(*text);
+
+	*text = str_skip(*text, word.length);
+	return word;
+}
+
+// Valid until the next call.
+static struct str in_lower_case(struct redactor *redactor, struct str word)
+{
+	redactor->folded.length = 0;
+	for (size_t i = 0; i < word.length; i++)
+		buffer_char(&redactor->folded, (char)tolower((unsigned char)word.data[i]));
+	return buffer_view(&redactor->folded);
+}
+
+static void add_public_words(struct redactor *redactor, struct str text)
+{
+	for (struct str word; (word = next_word(&text)).length;)
+		intern_id(&redactor->public_words, in_lower_case(redactor, word));
+}
+
+// A number, or a public word, perhaps in the plural or with a number: "waits", "12ms", "vcpu0".
+static bool is_public_word(struct redactor *redactor, struct str word)
+{
+	const struct intern *known = &redactor->public_words;
+	uint32_t id;
+
+	word = in_lower_case(redactor, word);
+	if (intern_find(known, word, &id) ||
+	    (str_starts(word, "0x") &&
+	     2 + strspn(word.data + 2, "0123456789abcdef") == word.length))
+		return true;
+	while (word.length && is_digit(word.data[0]))
+		word = str_skip(word, 1);
+	while (word.length && is_digit(word.data[word.length - 1]))
+		word.length--;
+	return !word.length || intern_find(known, word, &id) ||
+	       (str_ends(word, "s") && intern_find(known, str_head(word, word.length - 1), &id));
+}
+
+static bool is_public_name(struct redactor *redactor, struct str text)
+{
+	uint32_t id;
+
+	if (intern_find(&redactor->secrets, text, &id))
+		return false;
+	// The kernel has a pair of tracepoints for each syscall.
+	if (!str_eat(&text, "sys_enter_"))
+		str_eat(&text, "sys_exit_");
+	for (struct str word; (word = next_word(&text)).length;)
+		if (!is_public_word(redactor, word))
+			return false;
+	return true;
 }
 
 static bool splits_words(struct str text, size_t at)
@@ -163,7 +180,7 @@ static struct str redact_sentence(struct redactor *redactor, struct str text)
 	SCOPED_BUFFER struct buffer out = {0};
 
 	if (text.length > LONGEST_SENTENCE)
-		return redactor_learn(redactor, SECRET_NAME, text);
+		return redactor_learn(redactor, "name", text);
 	for (size_t at = 0; at < text.length;) {
 		struct str rest = str_skip(text, at), alias = {0};
 		size_t length = splits_words(text, at) ? match_secret(redactor, rest, &alias) : 0;
@@ -172,13 +189,21 @@ static struct str redact_sentence(struct redactor *redactor, struct str text)
 			length = match_cut_secret(redactor, rest, &alias) ?: length;
 		if ((!at || !is_word(text.data[at - 1])) && match_path(rest) > length) {
 			length = match_path(rest);
-			alias = redactor_learn(redactor, SECRET_PATH, str_head(rest, length));
+			alias = redactor_learn(redactor, "path", str_head(rest, length));
 		}
 		// Our own advice, although nearly every recording has a task called perf.
 		if (length <= strlen("perf") && str_starts(rest, "perf record"))
 			length = 0;
-		buffer_str(&out, length ? alias : str_head(rest, 1));
-		at += MAX(length, 1);
+		if (!length) {
+			struct str word = leading_word(rest);
+
+			length = MAX(word.length, 1);
+			alias = is_public_word(redactor, word)
+					? str_head(rest, length)
+					: redactor_learn(redactor, "name", word);
+		}
+		buffer_str(&out, alias);
+		at += length;
 	}
 	return text.length ? arena_copy(&redactor->arena, buffer_view(&out)) : text;
 }
@@ -188,68 +213,97 @@ static struct str redact_stack(struct redactor *redactor, struct str stack)
 	SCOPED_BUFFER struct buffer out = {0};
 
 	for (struct str frame; str_split(&stack, ';', &frame);) {
-		buffer_str(&out, redactor_learn(redactor, SECRET_SYMBOL, frame));
+		buffer_str(&out, redactor_learn(redactor, "symbol", frame));
 		buffer_text(&out, stack.data ? ";" : "");
 	}
 	return arena_copy(&redactor->arena, buffer_view(&out));
 }
 
-// A probe or a program's own tracepoint, "provider:name", is named after the program's code.
-// What follows the colon of a counter is a few letters: "cycles:ppp".
-static bool is_own_event(struct str name)
+// A sentence that repeats such text loses it whole, since its numbers and ordinary words may tell
+// too much as well. A few bytes are only a place, such as "CPU 3".
+static void leave_out(struct redactor *redactor, struct str text)
 {
-	struct str provider, rest;
+	if (text.length <= strlen("CPU 1023"))
+		return;
 
-	return str_cut(name, ":", &provider, &rest) && !str_starts(provider, "lttng_") &&
-	       (str_starts(provider, "probe") || rest.length > 3);
+	struct str *alias = add_secret(redactor, text);
+
+	if (!alias->data)
+		*alias = STR("...");
 }
 
-// The kernel names syscalls, softirqs, exits and disks. An interrupt names a device.
-static bool is_own_operation(const struct table *table, size_t row)
+static bool has_word(const char *words, struct str word)
 {
-	struct str kind = table_cell(table, row, "kind").text;
+	struct str rest = str_from(words);
 
-	return str_is(kind, "pair") || str_is(kind, "step");
+	for (struct str each; (each = str_next_word(&rest)).length;)
+		if (str_equal(each, word))
+			return true;
+	return false;
 }
 
-static struct str redact_cell(struct redactor *redactor, const struct table *table, size_t row,
-			      int treatment, struct str text)
+static struct str redact_cell(struct redactor *redactor, const struct column *column,
+			      enum text_origin origin, struct str text)
 {
-	if (!text.data || treatment == DROP)
-		return STR_UNKNOWN;
-	if (treatment == SENTENCE)
+	switch (origin) {
+	case TEXT_PUBLIC:
+		add_public_words(redactor, text);
+		return text;
+	case TEXT_SENTENCE:
 		return redact_sentence(redactor, text);
-	if (treatment == STACK)
+	case TEXT_STACK:
 		return redact_stack(redactor, text);
-	if (treatment < SECRET_KINDS)
-		return redactor_learn(redactor, (enum secret_kind)treatment, text);
-	return (treatment == EVENT ? is_own_event(text) : is_own_operation(table, row))
-		       ? redactor_learn(redactor, SECRET_NAME, text)
-		       : text;
+	case TEXT_VERBATIM:
+		leave_out(redactor, text);
+		return STR_UNKNOWN;
+	case TEXT_EITHER:
+		if (is_public_name(redactor, text))
+			return text;
+		break;
+	case TEXT_PRIVATE:
+		break;
+	}
+	return redactor_learn(redactor, column->name, text);
 }
 
-static void redact_columns(struct redactor *redactor, struct table *table, bool sentences)
+// Redacts the cells of one origin.
+static void redact_table(struct redactor *redactor, struct table *table, enum text_origin origin)
 {
 	for (size_t i = 0; i < table->spec.column_count; i++) {
-		int treatment = treatment_of(table, &table->spec.columns[i]);
+		const struct column *column = &table->spec.columns[i];
 
-		if (treatment == KEEP || (treatment == SENTENCE) != sentences)
-			continue;
-		for (size_t row = 0; row < table->row_count; row++) {
+		for (size_t row = 0; column_is_text(column) && row < table->row_count; row++) {
 			struct str *text = &table_row(table, row)[i].text;
+			bool is_public =
+				column->public_kinds &&
+				has_word(column->public_kinds, table_cell(table, row, "kind").text);
 
-			*text = redact_cell(redactor, table, row, treatment, *text);
+			if (text->data && origin == (is_public ? TEXT_PUBLIC : column->origin))
+				*text = redact_cell(redactor, column, origin, *text);
 		}
 	}
 }
 
+static void redact_sentences(struct redactor *redactor, const sentence_list *sentences)
+{
+	ARRAY_EACH(sentence, *sentences)
+		*sentence = redact_sentence(redactor, *sentence);
+}
+
 void redactor_apply(struct redactor *redactor, struct result *result)
 {
-	// Sentences come last, when every name that they may hold is known.
-	ARRAY_EACH(table, result->tables)
-		redact_columns(redactor, *table, false);
-	ARRAY_EACH(table, result->tables)
-		redact_columns(redactor, *table, true);
-	ARRAY_EACH(warning, result->warnings)
-		*warning = redact_sentence(redactor, *warning);
+	// Each step needs the public words and the secrets that those before it have met.
+	static const enum text_origin steps[] = {TEXT_PUBLIC, TEXT_PRIVATE,  TEXT_STACK,
+						 TEXT_EITHER, TEXT_VERBATIM, TEXT_SENTENCE};
+
+	add_public_words(redactor, str_from(own_words));
+	for (size_t i = 0; i < COUNT_OF(steps); i++)
+		ARRAY_EACH(table, result->tables)
+			redact_table(redactor, *table, steps[i]);
+	result->heading = redact_sentence(redactor, result->heading);
+	result->opening = redact_sentence(redactor, result->opening);
+	redact_sentences(redactor, &result->warnings);
+	redact_sentences(redactor, &result->remarks);
+	redact_sentences(redactor, &result->notes);
+	result->next_command = result->next_purpose = STR_UNKNOWN;
 }

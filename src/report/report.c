@@ -154,8 +154,8 @@ static void redact(struct report *report)
 		struct report_run *run = &report->runs.items[i];
 		struct str path = str_from(report->request->paths[i]);
 
-		run->name = redactor_learn(&report->redactor, SECRET_TRACE, run->name);
-		redactor_learn(&report->redactor, SECRET_PATH, path);
+		run->name = redactor_learn(&report->redactor, "trace", run->name);
+		redactor_learn(&report->redactor, "path", path);
 	}
 	ARRAY_EACH(run, report->runs)
 		redactor_apply(&report->redactor, &run->result);

@@ -29,6 +29,17 @@ enum column_role {
 	ROLE_COST, // a total whose rise is a regression
 };
 
+// Where a column's text comes from, which decides what `report --redact` does with it.
+enum text_origin {
+	TEXT_PRIVATE, // from an input: each value becomes an alias
+	TEXT_PUBLIC, // always coresift's or the kernel's own, such as a state or a kind: kept
+	TEXT_EITHER, // the kernel's or a program's: kept only if all its words are known to be
+		     // public
+	TEXT_SENTENCE, // our words around names: those and all unknown words become aliases
+	TEXT_STACK, // private frames, joined by ';'
+	TEXT_VERBATIM, // a command to type, or a quotation from an input: left out
+};
+
 struct column {
 	const char *name;
 	enum column_type type;
@@ -39,6 +50,9 @@ struct column {
 	const char *heading; // if not the name
 	bool bar; // a share is drawn as a bar too
 	unsigned width; // in a streamed table, which cannot look ahead
+
+	enum text_origin origin;
+	const char *public_kinds; // the text is public in rows whose `kind` is one of these words
 };
 
 // Which member holds depends on the column's type. Null is UNKNOWN, NaN, or unknown text.

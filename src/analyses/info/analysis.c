@@ -3,43 +3,43 @@
 #include "base/intern.h"
 
 static const struct column trace_columns[] = {
-	{"format", COL_TEXT, ROLE_DETAIL, 1},
+	{"format", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_PUBLIC},
 	{"events", COL_COUNT, ROLE_TOTAL, 1},
 	{"cpus", COL_COUNT, ROLE_DETAIL, 1, "CPUs with events"},
 	{"first_ns", COL_TIME, ROLE_DETAIL, 1, "first event"},
 	{"last_ns", COL_TIME, ROLE_DETAIL, 1, "last event"},
 	{"lost_events", COL_COUNT, ROLE_TOTAL, 1, "lost events"},
-	{"scope", COL_TEXT, ROLE_DETAIL, 1},
+	{"scope", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_PUBLIC},
 	{"duration_ns", COL_DURATION, ROLE_DETAIL, 2, "duration"},
 	{"host", COL_TEXT, ROLE_DETAIL, 2},
-	{"kernel", COL_TEXT, ROLE_DETAIL, 2},
-	{"arch", COL_TEXT, ROLE_DETAIL, 2, "architecture"},
+	{"kernel", COL_TEXT, ROLE_DETAIL, 2, .origin = TEXT_SENTENCE},
+	{"arch", COL_TEXT, ROLE_DETAIL, 2, "architecture", .origin = TEXT_EITHER},
 	{"machine_cpus", COL_COUNT, ROLE_DETAIL, 2, "CPUs of the machine"},
 };
 const struct table_spec trace_table = {"trace", "Trace", TABLE_COLUMNS(trace_columns),
 				       .view = VIEW_RECORD};
 
 static const struct column type_columns[] = {
-	{"event", COL_TEXT, ROLE_KEY, 1},
+	{"event", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_EITHER},
 	{"count", COL_COUNT, ROLE_TOTAL, 1},
 	{"share", COL_SHARE, ROLE_DETAIL, 2, .bar = true},
 };
 static const struct table_spec types_table = {"event_types", "Events", TABLE_COLUMNS(type_columns)};
 
 static const struct column anomaly_columns[] = {
-	{"kind", COL_TEXT, ROLE_KEY, 1},
+	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
 	{"count", COL_COUNT, ROLE_TOTAL, 1},
-	{"meaning", COL_TEXT, ROLE_DETAIL, 1},
+	{"meaning", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_PUBLIC},
 	{"damage", COL_BOOL},
-	{"first", COL_TEXT},
+	{"first", COL_TEXT, .origin = TEXT_VERBATIM},
 };
 static const struct table_spec anomalies_table = {
 	"anomalies", "Anomalies", TABLE_COLUMNS(anomaly_columns), .when_empty = "None."};
 
 static const struct column answer_columns[] = {
-	{"command", COL_TEXT, ROLE_KEY, 1},
+	{"command", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
 	{"available", COL_BOOL, ROLE_DETAIL, 1},
-	{"needs", COL_TEXT, ROLE_DETAIL, 2},
+	{"needs", COL_TEXT, ROLE_DETAIL, 2, .origin = TEXT_PUBLIC},
 };
 static const struct table_spec answers_table = {"answers", "What it can answer",
 						TABLE_COLUMNS(answer_columns)};

@@ -16,7 +16,7 @@
 	{"unknown_ns", COL_DURATION, ROLE_TOTAL, 0, "unknown"}
 
 #define REASON_COLUMNS(total_role)                                                                 \
-	{"reason", COL_TEXT, ROLE_KEY, 1},                                                         \
+	{"reason", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},                                                         \
 	{"count", COL_COUNT, ROLE_TOTAL, 1},                                                       \
 	{"total_ns", COL_DURATION, total_role, 1, "total"},                                        \
 	{"host_ns", COL_DURATION, ROLE_TOTAL, 2, "host"},                                          \
@@ -71,12 +71,12 @@ const struct table_spec reasons_table = {
 static const struct column target_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},
 	{"name", COL_TEXT, ROLE_KEY, 3},
-	{"kind", COL_TEXT, ROLE_KEY, 1},
-	{"target", COL_TEXT, ROLE_KEY, 1},
-	{"access", COL_TEXT, ROLE_KEY, 1},
+	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
+	{"target", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
+	{"access", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
 	{"count", COL_COUNT, ROLE_TOTAL, 1},
 	{"total_ns", COL_DURATION, ROLE_TOTAL, 1, "total"},
-	{"device", COL_TEXT, ROLE_DETAIL, 2},
+	{"device", COL_TEXT, ROLE_DETAIL, 2, .origin = TEXT_PUBLIC},
 };
 const struct table_spec targets_table = {
 	"exit_targets", "Ports, addresses and registers that caused exits",

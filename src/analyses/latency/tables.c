@@ -5,9 +5,12 @@
 
 #include "model/groups.h"
 
+// The kernel names these; a program names its own markers and probes.
+#define KERNEL_NAMES .public_kinds = "syscall irq softirq block lock kvm guest"
+
 static const struct column latency_columns[] = {
-	{"kind", COL_TEXT, ROLE_KEY, 1},
-	{"name", COL_TEXT, ROLE_KEY, 1},
+	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
+	{"name", COL_TEXT, ROLE_KEY, 1, KERNEL_NAMES},
 	{"tid", COL_ID, ROLE_KEY, 1},
 	{"task", COL_TEXT, ROLE_KEY, 2},
 	{"count", COL_COUNT, ROLE_TOTAL, 1},
@@ -46,8 +49,8 @@ const struct table_spec sequence_table = {
 	.needs = "--sequence with three events or more", .chart = RANGE_CHART};
 
 static const struct column instance_columns[] = {
-	{"kind", COL_TEXT, ROLE_DETAIL, 4, .width = 7},
-	{"name", COL_TEXT, ROLE_DETAIL, 1, .width = 18},
+	{"kind", COL_TEXT, ROLE_DETAIL, 4, .width = 7, .origin = TEXT_PUBLIC},
+	{"name", COL_TEXT, ROLE_DETAIL, 1, .width = 18, KERNEL_NAMES},
 	{"tid", COL_ID, ROLE_DETAIL, 1, .width = 7},
 	{"task", COL_TEXT, ROLE_DETAIL, 3, .width = 15},
 	{"start_ns", COL_TIME, ROLE_DETAIL, 1, "start", .width = 16},
@@ -58,7 +61,7 @@ static const struct column instance_columns[] = {
 	{"cpu", COL_ID, ROLE_DETAIL, 6, "CPU", .width = 3},
 	{"result", COL_ID, ROLE_DETAIL},
 	{"errno", COL_ID, ROLE_DETAIL, 5, .width = 5},
-	{"detail", COL_TEXT, ROLE_DETAIL, 7},
+	{"detail", COL_TEXT, ROLE_DETAIL, 7, .origin = TEXT_SENTENCE},
 	{"deliberate", COL_BOOL, ROLE_DETAIL},
 };
 const struct table_spec worst_table = {
@@ -70,8 +73,8 @@ const struct table_spec instances_table = {"instances", NULL, TABLE_COLUMNS(inst
 					   .when_empty = "No pair passes the filters."};
 
 static const struct column histogram_columns[] = {
-	{"kind", COL_TEXT, ROLE_KEY, 1},
-	{"name", COL_TEXT, ROLE_KEY, 1},
+	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
+	{"name", COL_TEXT, ROLE_KEY, 1, KERNEL_NAMES},
 	{"low_ns", COL_DURATION, ROLE_KEY, 1, "from"},
 	{"high_ns", COL_DURATION, ROLE_DETAIL, 1, "to"},
 	{"count", COL_COUNT, ROLE_TOTAL, 1},

@@ -4,11 +4,11 @@
 
 static const struct column binary_columns[] = {
 	{"path", COL_TEXT, ROLE_KEY, 1},
-	{"status", COL_TEXT, ROLE_DETAIL, 1},
+	{"status", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_PUBLIC},
 	{"samples", COL_COUNT, ROLE_TOTAL, 1},
 	{"unnamed_samples", COL_COUNT, ROLE_TOTAL, 2, "unnamed"},
-	{"build_id", COL_TEXT, ROLE_DETAIL, 3, "build id"},
-	{"source", COL_TEXT, ROLE_DETAIL, 4, "symbols from"},
+	{"build_id", COL_TEXT, ROLE_DETAIL, 3, "build id", .origin = TEXT_VERBATIM},
+	{"source", COL_TEXT, ROLE_DETAIL, 4, "symbols from", .origin = TEXT_VERBATIM},
 };
 const struct table_spec binaries_table = {"binaries", "Binaries", TABLE_COLUMNS(binary_columns),
 					  .when_empty = "The trace names its symbols itself.",

@@ -3,7 +3,7 @@
 #include "base/units.h"
 
 static const struct column profile_columns[] = {
-	{"event", COL_TEXT, ROLE_KEY, 1},
+	{"event", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_EITHER},
 	{"samples", COL_COUNT, ROLE_TOTAL, 3},
 	{"period", COL_COUNT, ROLE_TOTAL},
 	{"time_ns", COL_DURATION, ROLE_COST, 4, "time"},
@@ -27,7 +27,7 @@ const struct table_spec profile_table = {"profile", "Profile", TABLE_COLUMNS(pro
 						   .apart = "event", .hidden = "hidden"}};
 
 static const struct column totals_columns[] = {
-	{"event", COL_TEXT, ROLE_KEY, 1},
+	{"event", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_EITHER},
 	{"samples", COL_COUNT, ROLE_TOTAL, 1},
 	{"period", COL_COUNT, ROLE_TOTAL, 2},
 	{"time_ns", COL_DURATION, ROLE_TOTAL, 2, "time"},

@@ -2,8 +2,8 @@
 #include "analyses/profile/report.h"
 
 static const struct column stack_columns[] = {
-	{"event", COL_TEXT, ROLE_KEY, 3},
-	{"stack", COL_TEXT, ROLE_KEY, 1},
+	{"event", COL_TEXT, ROLE_KEY, 3, .origin = TEXT_EITHER},
+	{"stack", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_STACK},
 	{"samples", COL_COUNT, ROLE_TOTAL, 1},
 	{"weight", COL_COUNT, ROLE_TOTAL, 2},
 };

@@ -7,14 +7,14 @@
 enum { CULPRITS_SHOWN = 5 };
 
 static const struct column finding_columns[] = {
-	{"kind", COL_TEXT, ROLE_KEY, 1},
+	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
 	{"tid", COL_ID, ROLE_KEY, 2},
 	{"name", COL_TEXT, ROLE_KEY, 2},
 	{"culprit_tid", COL_ID},
-	{"culprit", COL_TEXT, ROLE_DETAIL, 3},
+	{"culprit", COL_TEXT, ROLE_DETAIL, 3, .origin = TEXT_EITHER},
 	{"cost_ns", COL_DURATION, ROLE_DETAIL, 2, "cost"},
-	{"text", COL_TEXT, ROLE_DETAIL, 1},
-	{"command", COL_TEXT},
+	{"text", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_SENTENCE},
+	{"command", COL_TEXT, .origin = TEXT_VERBATIM},
 	{"cpu", COL_ID},
 	{"start_ns", COL_TIME},
 	{"duration_ns", COL_DURATION},
@@ -27,7 +27,7 @@ static const struct column contention_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},
 	{"name", COL_TEXT, ROLE_KEY, 1},
 	{"culprit_tid", COL_ID, ROLE_KEY, 1, "behind"},
-	{"culprit", COL_TEXT, ROLE_KEY, 1},
+	{"culprit", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_EITHER},
 	{"duration_ns", COL_DURATION, ROLE_TOTAL, 1, "duration"},
 };
 static const struct table_spec contention_table = {

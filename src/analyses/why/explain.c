@@ -7,7 +7,7 @@
 static const struct column stall_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},
 	{"name", COL_TEXT, ROLE_KEY, 1},
-	{"state", COL_TEXT, ROLE_DETAIL, 1},
+	{"state", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_PUBLIC},
 	{"cpu", COL_ID, ROLE_DETAIL, 1, "CPU"},
 	{"start_ns", COL_TIME, ROLE_DETAIL, 1, "start"},
 	{"duration_ns", COL_DURATION, ROLE_DETAIL, 1, "duration"},
@@ -18,14 +18,15 @@ static const struct column stall_columns[] = {
 const struct table_spec stall_table = {"stall", "Stall", TABLE_COLUMNS(stall_columns),
 				       .view = VIEW_ON_REQUEST};
 
-static const struct column explanation_columns[] = {{"text", COL_TEXT, ROLE_DETAIL, 1}};
+static const struct column explanation_columns[] = {
+	{"text", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_SENTENCE}};
 const struct table_spec stall_explanation_table = {
 	"explanation", NULL, TABLE_COLUMNS(explanation_columns), .view = VIEW_PROSE};
 
 static const struct column cause_columns[] = {
-	{"kind", COL_TEXT, ROLE_KEY, 1},
+	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
 	{"tid", COL_ID, ROLE_KEY, 1},
-	{"name", COL_TEXT, ROLE_KEY, 1},
+	{"name", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_EITHER},
 	{"cpu", COL_ID, ROLE_KEY, 1, "CPU"},
 	{"prio", COL_ID, ROLE_DETAIL, 3, "priority"},
 	{"duration_ns", COL_DURATION, ROLE_DETAIL, 1, "duration"},
@@ -37,9 +38,9 @@ const struct table_spec stall_causes_table = {"causes", "Who had the CPU",
 static const struct column chain_columns[] = {
 	{"depth", COL_ID, ROLE_KEY, 1},
 	{"tid", COL_ID, ROLE_DETAIL, 1},
-	{"name", COL_TEXT, ROLE_DETAIL, 1},
-	{"state", COL_TEXT, ROLE_DETAIL, 1},
-	{"detail", COL_TEXT, ROLE_DETAIL, 2, "in"},
+	{"name", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_EITHER},
+	{"state", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_PUBLIC},
+	{"detail", COL_TEXT, ROLE_DETAIL, 2, "in", .origin = TEXT_SENTENCE},
 	{"start_ns", COL_TIME, ROLE_DETAIL, 3, "from"},
 	{"duration_ns", COL_DURATION, ROLE_DETAIL, 1, "duration"},
 };

@@ -6,9 +6,12 @@
 enum { MOST_TASKS = 5, MOST_CPUS = 6 };
 
 static const struct column columns[] = {
-	{"lane", COL_TEXT, ROLE_KEY, 1},     {"kind", COL_TEXT, ROLE_DETAIL, 1},
-	{"tid", COL_ID, ROLE_DETAIL, 1},     {"name", COL_TEXT, ROLE_DETAIL, 1},
-	{"start_ns", COL_TIME, ROLE_KEY, 1}, {"duration_ns", COL_DURATION, ROLE_DETAIL, 1},
+	{"lane", COL_TEXT, ROLE_KEY, 1},
+	{"kind", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_PUBLIC},
+	{"tid", COL_ID, ROLE_DETAIL, 1},
+	{"name", COL_TEXT, ROLE_DETAIL, 1},
+	{"start_ns", COL_TIME, ROLE_KEY, 1},
+	{"duration_ns", COL_DURATION, ROLE_DETAIL, 1},
 };
 const struct table_spec stall_timeline_table = {"timeline", NULL, TABLE_COLUMNS(columns),
 						.view = VIEW_TIMELINE};

@@ -3,8 +3,8 @@
 import random
 import shutil
 import sys
-import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 from harness import ROOT, WORK, Bench, made
@@ -42,26 +42,24 @@ def crowd(tasks: int) -> Path:
 
 def slowest_view_seconds(page: Path) -> float:
     sys.path.append(str(ROOT / "tests" / "e2e"))
-    from browser import Browser  # type: ignore[import]
+    from browser import chromium  # type: ignore[import]
 
-    with tempfile.TemporaryDirectory() as folder:
-        browser = Browser("chromium", folder)
+    with closing(chromium(shutil.which("chromium"), shutil.which("chromedriver"))) as browser:
         seconds = []
         for view in VIEWS:
             start = time.perf_counter()
             browser.open(page, f"view={view}")
             seconds.append(time.perf_counter() - start)
-        browser.close()
     return max(seconds)
 
 
 def judge_page(bench: Bench, page: Path) -> None:
     bench.expect("the page, MB", page.stat().st_size / 1e6, most=5)
-    if shutil.which("chromium"):
+    if shutil.which("chromedriver"):
         bench.expect("its slowest view, seconds to load and draw", slowest_view_seconds(page),
                      most=2)
     else:
-        print("  drawing: skipped, chromium is not installed")
+        print("  drawing: skipped, chromedriver is not installed")
 
 
 def run(bench: Bench) -> None:

@@ -1,102 +1,71 @@
-"""Drives headless Chromium through the DevTools protocol, over a pair of pipes."""
+"""A headless browser, through Selenium, with the few gestures that the page's tests need."""
 
-import base64
 import json
 import os
-import select
-import subprocess
+
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.chrome.service import Service as ChromiumService
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.actions.pointer_input import PointerInput
+from selenium.webdriver.firefox.service import Service as FirefoxService
 
 TIMEOUT = 120
 SETTLED = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
-class Browser:
-    """One tab. `faults` collects console messages and exceptions, and `requests` every URL."""
-
-    def __init__(self, program, folder, width=1280, height=900):
-        their_input, self.output = os.pipe()
-        self.input, their_output = os.pipe()
-        flags = ["--headless", "--remote-debugging-pipe", f"--user-data-dir={folder}/profile",
-                 "--disable-gpu", "--no-first-run", "--disable-background-networking",
+def chromium(program, driver):
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    for flag in ("--headless", "--disable-gpu", "--disable-background-networking",
                  "--disable-component-update", "--disable-dev-shm-usage",
-                 "--host-resolver-rules=MAP * ~NOTFOUND"]
-        if os.geteuid() == 0:
-            flags.append("--no-sandbox")  # Chromium refuses to run as root with one
-        # It reads descriptor 3 and writes descriptor 4.
-        self.process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", program, *flags],
-            stdin=their_input, stdout=their_output, stderr=subprocess.DEVNULL)
-        os.close(their_input)
-        os.close(their_output)
-        self.unread, self.last_id, self.session = b"", 0, None
-        self.faults, self.requests, self.events = [], [], []
-        target = self.call("Target.createTarget", url="about:blank")["targetId"]
-        self.session = self.call("Target.attachToTarget", targetId=target,
-                                 flatten=True)["sessionId"]
-        for domain in ("Page", "Runtime", "Log", "Network"):
-            self.call(f"{domain}.enable")
-        self.resize(width, height)
+                 "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1500,1100"):
+        options.add_argument(flag)
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")  # Chromium refuses to run as root with one
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    options.ignore_local_proxy_environment_variables()
+    return Chromium(webdriver.Chrome(options=options, service=ChromiumService(driver)))
+
+
+def firefox(program, driver):
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program
+    options.add_argument("-headless")
+    options.set_preference("network.dns.disabled", True)
+    options.ignore_local_proxy_environment_variables()
+    service = FirefoxService(driver, log_path=os.devnull)
+    return Browser(webdriver.Firefox(options=options, service=service))
+
+
+class Browser:
+    """One tab. Each gesture returns once the page has drawn what follows from it."""
+
+    def __init__(self, driver):
+        self.driver = driver
+        driver.set_script_timeout(TIMEOUT)
+        self.resize()
 
     def close(self):
-        os.close(self.output)
-        try:
-            self.process.wait(10)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
-        os.close(self.input)
+        self.driver.quit()
 
-    def receive(self):
-        while b"\0" not in self.unread:
-            assert select.select([self.input], [], [], TIMEOUT)[0], "Chromium does not answer"
-            chunk = os.read(self.input, 1 << 20)
-            assert chunk, "Chromium has ended"
-            self.unread += chunk
-        text, self.unread = self.unread.split(b"\0", 1)
-        message = json.loads(text)
-        method, details = message.get("method"), message.get("params")
-        if method in ("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded"):
-            self.faults.append(details)
-        elif method == "Network.requestWillBeSent":
-            self.requests.append(details["request"]["url"])
-        self.events.append(method)
-        return message
-
-    def call(self, method, **params):
-        self.last_id += 1
-        request = {"id": self.last_id, "method": method, "params": params}
-        if self.session:
-            request["sessionId"] = self.session
-        os.write(self.output, json.dumps(request).encode() + b"\0")
-        while (reply := self.receive()).get("id") != self.last_id:
-            pass
-        assert "error" not in reply, reply
-        return reply["result"]
+    def resize(self, width=1024, height=900):
+        self.driver.set_window_size(width, height)
 
     def evaluate(self, expression):
-        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
-                          awaitPromise=True)
-        assert "exceptionDetails" not in reply, (expression, reply["exceptionDetails"])
-        return reply["result"].get("value")
+        return self.driver.execute_script(f"return {expression}")
 
     def settle(self):
         self.evaluate(SETTLED)
 
-    def resize(self, width, height):
-        self.width = width
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
-                  deviceScaleFactor=1, mobile=False)
-
-    def load(self, url):
-        self.events.clear()
-        self.call("Page.navigate", url=url)
-        while "Page.loadEventFired" not in self.events:
-            self.receive()
-
     def open(self, path, fragment=""):
         """Loads the page afresh, and waits until it is drawn."""
-        self.load("about:blank")
-        self.load(f"{path.as_uri()}#{fragment}")
+        self.driver.get("about:blank")
+        self.driver.get(f"{path.as_uri()}#{fragment}")
+        self.settle()
+
+    def back(self):
+        self.driver.back()
         self.settle()
 
     def texts(self, selector, member="textContent"):
@@ -117,31 +86,68 @@ class Browser:
         }})()""")
         return left + width * across, top + (height / 2 if down is None else down)
 
-    def mouse(self, kind, point, **details):
-        self.call("Input.dispatchMouseEvent", type=kind, x=point[0], y=point[1], **details)
+    def perform(self, actions):
+        actions.perform()
         self.settle()
+
+    def pointer(self, point, kind="mouse"):
+        actions = ActionBuilder(self.driver, mouse=PointerInput(kind, kind), duration=0)
+        actions.pointer_action.move_to_location(*map(round, point))
+        return actions
 
     def hover(self, *where):
-        self.mouse("mouseMoved", self.place(*where))
+        self.perform(self.pointer(self.place(*where)))
 
-    def drag(self, start, end, modifiers=0):
-        self.mouse("mousePressed", start, button="left", clickCount=1, modifiers=modifiers)
-        if end != start:
-            self.mouse("mouseMoved", end, button="left", buttons=1, modifiers=modifiers)
-        self.mouse("mouseReleased", end, button="left", clickCount=1, modifiers=modifiers)
+    def click(self, *where, kind="mouse"):
+        actions = self.pointer(self.place(*where), kind)
+        actions.pointer_action.pointer_down().pointer_up()
+        self.perform(actions)
 
-    def click(self, *where):
-        point = self.place(*where)
-        self.drag(point, point)
+    def tap(self, *where):
+        self.click(*where, kind="touch")
 
-    def press(self, key):
-        self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
-        self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
-        self.settle()
+    def drag(self, start, end, shift=False):
+        if shift:
+            ActionChains(self.driver).key_down(Keys.SHIFT).perform()
+        actions = self.pointer(start)
+        actions.pointer_action.pointer_down().move_to_location(*map(round, end)).pointer_up()
+        self.perform(actions)
+        if shift:
+            ActionChains(self.driver).key_up(Keys.SHIFT).perform()
+
+    def wheel(self, point, pixels):
+        actions = ActionBuilder(self.driver)
+        actions.wheel_action.scroll(*map(round, point), delta_y=pixels)
+        self.perform(actions)
+
+    def focus(self, selector):
+        self.evaluate(f"document.querySelector({json.dumps(selector)}).focus()")
+
+    def press(self, *keys):
+        """Each is a character, or the name of a key: "enter", "arrow_down"."""
+        self.type("".join(getattr(Keys, key.upper()) if key[1:] else key for key in keys))
 
     def type(self, text):
-        self.call("Input.insertText", text=text)
-        self.settle()
+        self.perform(ActionChains(self.driver).send_keys(text))
 
     def screenshot(self, path):
-        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
+        self.driver.save_screenshot(str(path))
+
+
+class Chromium(Browser):
+    """It can also be as narrow as a phone, and tells what the page has logged and asked for."""
+
+    def resize(self, width=1024, height=900):
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
+
+    def faults(self):
+        """Console messages and exceptions since the last call."""
+        return self.driver.get_log("browser")
+
+    def requests(self):
+        """Every URL since the last call."""
+        events = [json.loads(entry["message"])["message"]
+                  for entry in self.driver.get_log("performance")]
+        return [event["params"]["request"]["url"] for event in events
+                if event["method"] == "Network.requestWillBeSent"]

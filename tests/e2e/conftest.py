@@ -1,10 +1,10 @@
-"""What all the tests share: signals that arrive, and one headless Chromium."""
+"""What all the tests share: signals that arrive, and headless browsers."""
 
 import signal
+from contextlib import closing
 
 import pytest
 
-from browser import Browser
 from support import tool
 
 
@@ -15,20 +15,33 @@ def pytest_configure():
             signal.signal(number, lambda *_: None)
 
 
+def start_browser(name, driver):
+    pytest.importorskip("selenium")
+    import browser
+
+    return closing(getattr(browser, name)(tool(name), tool(driver)))
+
+
 @pytest.fixture(scope="session")
-def chromium(tmp_path_factory):
-    started = Browser(tool("chromium"), tmp_path_factory.mktemp("chromium"), width=1024)
-    yield started
-    started.close()
+def chromium():
+    with start_browser("chromium", "chromedriver") as started:
+        yield started
+
+
+@pytest.fixture
+def firefox():
+    with start_browser("firefox", "geckodriver") as started:
+        yield started
 
 
 @pytest.fixture
 def browser(chromium):
     """Fails its test on a console message, or a request for anything but a page."""
-    chromium.faults.clear()
-    chromium.requests.clear()
+    chromium.faults()
+    chromium.requests()
     yield chromium
-    assert not chromium.faults
-    assert not [url for url in chromium.requests
+    chromium.resize()
+    assert not chromium.faults()
+    assert not [url for url in chromium.requests()
                 if not url.startswith(("about:", "data:", "blob:"))
                 and not (url.startswith("file:") and url.split("#")[0].endswith(".html"))]

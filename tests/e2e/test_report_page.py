@@ -9,7 +9,6 @@ from pages import (FIRST_TASK, Script, crowd_trace, data_of, groups_of, pieces_o
                    write_page)
 from support import BEFORE, FIXTURES, LATE_AUDIO, MS, SHARED, by, run, tables
 
-SHIFT = 8
 GUTTER = 104
 STACKS = b"".join(
     b"app 7 [%03d] 1.%06d: 1000 cpu-clock:\n%s\n"
@@ -70,6 +69,17 @@ def test_a_page_has_the_views_that_its_trace_has_data_for(browser, tmp_path, tra
     assert visit_every_view(browser, write_page(tmp_path, *traces)) == views
 
 
+def test_firefox_draws_every_view_and_follows_a_finding(firefox, page):
+    assert visit_every_view(firefox, page) == SCHEDULER_VIEWS
+    firefox.open(page)
+    firefox.click(".finding")
+    firefox.hover("#timeline", 0.55, 40)
+    assert "52.1 ms" in firefox.text(".tooltip")
+    seen = firefox.text(".shown")
+    firefox.press("w")
+    assert firefox.text(".shown") != seen
+
+
 def test_frequencies_have_a_view(browser, tmp_path):
     script = Script({5: b"work"})
     script.event(0, 0, b"cpu_frequency: state=2000000 cpu_id=0")
@@ -101,7 +111,7 @@ def test_it_opens_on_the_finding_which_leads_to_its_evidence(browser, page):
     browser.hover("#timeline", 0.55, 40)
     assert browser.text(".tooltip strong") == "Waiting"
     assert "52.1 ms" in browser.text(".tooltip") and "31.812855432" in browser.text(".tooltip")
-    browser.evaluate("history.back()")
+    browser.back()
     assert address(browser) == {} and browser.texts(".finding")
 
 
@@ -112,11 +122,11 @@ def test_the_timeline_zooms_and_pans_and_its_address_brings_that_back(browser, p
     quarter = (right[0] - left[0] - GUTTER) / 4
     points = [(left[0] + GUTTER + quarter * i, left[1]) for i in range(4)]
 
-    browser.drag(points[1], points[2], SHIFT)
+    browser.drag(points[1], points[2], shift=True)
     assert shown(browser) == pytest.approx((span / 4, span / 2), abs=span / 400)
     browser.drag(points[3], points[1])
     assert shown(browser) == pytest.approx((span * 3 / 8, span * 5 / 8), abs=span / 400)
-    browser.mouse("mouseWheel", points[2], deltaX=0, deltaY=-350)
+    browser.wheel(points[2], -350)
     start, end = shown(browser)
     assert (start + end) / 2 == pytest.approx(span / 2, rel=0.01) and end - start < span / 8
     browser.press("d")
@@ -163,9 +173,8 @@ def test_a_table_sorts_searches_and_opens_a_row_from_the_keyboard(browser, page)
     browser.press("/")
     browser.type("HOG")
     assert column(browser, "tasks", "name") == ["hog-0", "hog-1"]
-    browser.evaluate("document.getElementById('row-tasks-0').focus()")
-    browser.press("ArrowDown")
-    browser.press("Enter")
+    browser.focus("#row-tasks-0")
+    browser.press("arrow_down", "enter")
     assert browser.texts("h2")[0] == "hog-1 (249)"
     assert browser.texts(".bar-label a")[0] == "hog-0 (248)"
     assert address(browser) == {"view": "tasks", "task": "249", "tasks.sort": "-wait_max_ns",

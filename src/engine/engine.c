@@ -1,6 +1,7 @@
 #include "engine/engine.h"
 
 #include "base/units.h"
+#include "engine/evidence.h"
 #include "engine/warnings.h"
 #include "readers/readers.h"
 
@@ -270,6 +271,7 @@ static struct error *conclude(struct engine *engine, struct result *result)
 	TRY(check_cpus(&engine->filter, engine->context.model, result));
 	result->heading = describe_trace(engine, trace);
 	result->window_ns = context_window_ns(&engine->context);
+	result->lacks = evidence_lacking(trace);
 	ARRAY_EACH(running, engine->running) {
 		struct coverage coverage = analysis_coverage(running->analysis, trace);
 

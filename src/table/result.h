@@ -20,6 +20,7 @@ struct result {
 	ARRAY(struct table *) tables; // the first is the main one
 	int64_t window_ns; // the part of the trace that they cover; UNKNOWN if it has no times
 	bool is_of_nothing; // the filters name a time, CPUs or tasks that the trace does not have
+	unsigned lacks; // of `enum evidence`
 
 	// All of these may hold text from the trace, unescaped.
 	struct str heading; // text output starts with it
@@ -35,6 +36,7 @@ struct result {
 
 	struct row_sink *sink; // offered by the caller for one streamed table
 	const char *sink_table; // only for this table, if it is set
+	bool keeps_lesser_rows; // asked by the caller: a table that ranks its rows drops none
 	struct arena arena;
 };
 

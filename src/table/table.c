@@ -106,7 +106,7 @@ struct error *table_unknown_column(const struct table *table, struct str name)
 	return suggestion_error(&guess, what);
 }
 
-static bool is_family(const struct column *column)
+bool column_is_family(const struct column *column)
 {
 	return column->role == ROLE_KEY && column_is_text(column) &&
 	       (!strcmp(column->name, "kind") || !strcmp(column->name, "event"));
@@ -115,9 +115,42 @@ static bool is_family(const struct column *column)
 struct str table_row_family(const struct table *table, size_t row)
 {
 	for (size_t i = 0; i < table->spec.column_count; i++)
-		if (is_family(&table->spec.columns[i]))
+		if (column_is_family(&table->spec.columns[i]))
 			return table_row(table, row)[i].text;
 	return STR_UNKNOWN;
+}
+
+bool column_names_row(const struct column *column)
+{
+	struct str name = str_from(column->name);
+
+	return column->role == ROLE_KEY && !column_is_family(column) && !str_ends(name, "tid") &&
+	       !str_ends(name, "task_id") && !str_is(name, "pid");
+}
+
+int table_find_meaning(const struct table *table, enum column_meaning meaning)
+{
+	for (size_t i = 0; i < table->spec.column_count; i++)
+		if (table->spec.columns[i].meaning == meaning)
+			return (int)i;
+	return -1;
+}
+
+static int64_t row_id(const struct table *table, size_t row, struct str name)
+{
+	int index = table_find_column(table, name);
+
+	return index < 0 ? UNKNOWN : table_row(table, row)[index].number;
+}
+
+int64_t table_row_tid(const struct table *table, size_t row)
+{
+	return row_id(table, row, STR("tid"));
+}
+
+int64_t table_row_pid(const struct table *table, size_t row)
+{
+	return row_id(table, row, STR("pid"));
 }
 
 void table_name_row(const struct table *table, size_t row, struct buffer *name)
@@ -128,8 +161,7 @@ void table_name_row(const struct table *table, size_t row, struct buffer *name)
 		const struct column *column = &table->spec.columns[i];
 		union cell cell = table_row(table, row)[i];
 
-		if (column->role != ROLE_KEY || cell_is_null(column, cell) || is_family(column) ||
-		    str_ends(str_from(column->name), "tid") || !strcmp(column->name, "pid"))
+		if (!column_names_row(column) || cell_is_null(column, cell))
 			continue;
 		if (name->length > start)
 			buffer_text(name, strcmp(column->name, "culprit") ? " " : " behind ");

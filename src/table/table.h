@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/number.h"
 #include "table/chart.h"
+#include "table/evidence.h"
 
 enum column_type {
 	COL_ID, // an integer that is a label: a tid, a CPU
@@ -40,6 +41,31 @@ enum text_origin {
 	TEXT_VERBATIM, // a command to type, or a quotation from an input: left out
 };
 
+// What `diff` and `check` must know of a column, beyond its type and role.
+enum column_meaning {
+	MEANS_NOTHING_MORE,
+	MEANS_TASK, // the name of the row's task
+	MEANS_CULPRIT, // the name of the task that was in its way
+	MEANS_BINARY, // like those two, a name whose digits may differ from run to run
+	MEANS_TRANSIENT, // a key that another run would not repeat, such as an address
+	MEANS_DELIBERATE, // true where the row's time is spent on purpose
+	MEANS_UNKNOWN_TIME, // by which each of the row's other durations may be short
+	MEANS_SAMPLES, // from which the row's other amounts are estimated
+	MEANS_FALLBACK_COST, // a part of a cost, to be ranked where that cost cannot be compared
+};
+
+// One of the few values that a text column can hold.
+struct word {
+	const char *text;
+	unsigned needs; // the evidence without which its rows may be missing
+
+	// For `diff`.
+	bool is_deliberate; // more time in its rows is no regression
+	bool is_repeated; // another compared table has the same amounts
+	const char *activity; // as in `struct column`
+	const char *activity_with_culprit; // the same, with a %s for the culprit's name
+};
+
 struct column {
 	const char *name;
 	enum column_type type;
@@ -53,7 +79,18 @@ struct column {
 
 	enum text_origin origin;
 	const char *public_kinds; // the text is public in rows whose `kind` is one of these words
+
+	enum column_meaning meaning;
+	unsigned low_without, high_without; // the evidence without which a value is only a bound
+	const char *activity; // of a cost; it completes "audio spent 5 ms more ..."
+
+	// Lists a closed set of values. It is called from 0 upwards, until the text is NULL.
+	struct word (*words)(size_t index);
 };
+
+// For durations that a wake event divides: without it, a wait is counted as sleep.
+#define STARTS_AT_WAKE .low_without = EVIDENCE_WAKES
+#define ENDS_AT_WAKE .high_without = EVIDENCE_WAKES
 
 // Which member holds depends on the column's type. Null is UNKNOWN, NaN, or unknown text.
 union cell {
@@ -88,6 +125,15 @@ enum text_view {
 	VIEW_ON_REQUEST, // as rows, but only when --table names it
 };
 
+// What `diff` does with a table.
+enum table_comparison {
+	NOT_COMPARED,
+	COMPARED_AS_TASKS, // also tells who came or went, with its first cost
+	COMPARED_AS_CAUSES, // also explains a change in the opening sentence
+	COMPARED,
+	COMPARED_AS_ANTAGONISTS, // also tells who is newly in whose way, by its first total
+};
+
 struct table_spec {
 	const char *name;
 	const char *title; // for people
@@ -109,6 +155,9 @@ struct table_spec {
 	} aside;
 
 	struct chart_spec chart;
+
+	enum table_comparison comparison;
+	bool describes_file; // and not the machine, so that it is exact even of a damaged trace
 };
 
 #define TABLE_COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
@@ -211,6 +260,22 @@ void table_name_row(const struct table *table, size_t row, struct buffer *name);
 
 // The row's `kind` or `event`, in a table that has such a key; otherwise unknown.
 struct str table_row_family(const struct table *table, size_t row);
+
+// Whether a column is a key that `table_name_row` includes.
+bool column_names_row(const struct column *column);
+bool column_is_family(const struct column *column);
+
+// The index of the first column with a meaning, or -1.
+int table_find_meaning(const struct table *table, enum column_meaning meaning);
+
+// The row's `tid` or `pid`; UNKNOWN in a table without it.
+int64_t table_row_tid(const struct table *table, size_t row);
+int64_t table_row_pid(const struct table *table, size_t row);
+
+static inline bool column_is_total(const struct column *column)
+{
+	return column->role == ROLE_TOTAL || column->role == ROLE_COST;
+}
 
 enum sort_order { RISING, FALLING };
 

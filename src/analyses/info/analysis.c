@@ -17,32 +17,45 @@ static const struct column trace_columns[] = {
 	{"machine_cpus", COL_COUNT, ROLE_DETAIL, 2, "CPUs of the machine"},
 };
 const struct table_spec trace_table = {"trace", "Trace", TABLE_COLUMNS(trace_columns),
-				       .view = VIEW_RECORD};
+				       .describes_file = true, .view = VIEW_RECORD};
 
 static const struct column type_columns[] = {
 	{"event", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_EITHER},
 	{"count", COL_COUNT, ROLE_TOTAL, 1},
 	{"share", COL_SHARE, ROLE_DETAIL, 2, .bar = true},
 };
-static const struct table_spec types_table = {"event_types", "Events", TABLE_COLUMNS(type_columns)};
+static const struct table_spec types_table = {"event_types", "Events", TABLE_COLUMNS(type_columns),
+					      .describes_file = true};
+
+static struct word anomaly_word(size_t kind)
+{
+	return (struct word){kind < ANOMALY_KIND_COUNT ? anomaly_specs[kind].kind : NULL,
+			     kind == ANOMALY_LOST_EVENTS ? EVIDENCE_LOSSES : 0};
+}
 
 static const struct column anomaly_columns[] = {
-	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
+	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC, .words = anomaly_word},
 	{"count", COL_COUNT, ROLE_TOTAL, 1},
 	{"meaning", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_PUBLIC},
 	{"damage", COL_BOOL},
 	{"first", COL_TEXT, .origin = TEXT_VERBATIM},
 };
-static const struct table_spec anomalies_table = {
-	"anomalies", "Anomalies", TABLE_COLUMNS(anomaly_columns), .when_empty = "None."};
+static const struct table_spec anomalies_table = {"anomalies", "Anomalies",
+						  TABLE_COLUMNS(anomaly_columns),
+						  .describes_file = true, .when_empty = "None."};
+
+static struct word command_word(size_t index)
+{
+	return (struct word){analyses[index] ? analyses[index]->manual.name : NULL};
+}
 
 static const struct column answer_columns[] = {
-	{"command", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
+	{"command", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC, .words = command_word},
 	{"available", COL_BOOL, ROLE_DETAIL, 1},
 	{"needs", COL_TEXT, ROLE_DETAIL, 2, .origin = TEXT_PUBLIC},
 };
-static const struct table_spec answers_table = {"answers", "What it can answer",
-						TABLE_COLUMNS(answer_columns)};
+static const struct table_spec answers_table = {
+	"answers", "What it can answer", TABLE_COLUMNS(answer_columns), .describes_file = true};
 
 struct info {
 	struct context *context;

@@ -11,36 +11,42 @@
 	{"exits", COL_COUNT, ROLE_TOTAL, 1},                                                       \
 	{"guest_ns", COL_DURATION, ROLE_TOTAL, 1, "guest"},                                        \
 	{"host_ns", COL_DURATION, ROLE_TOTAL, 2, "host"},                                          \
-	{"halted_ns", COL_DURATION, ROLE_TOTAL, 2, "halted"},                                      \
-	{"preempted_ns", COL_DURATION, ROLE_TOTAL, 2, "preempted"},                                \
-	{"unknown_ns", COL_DURATION, ROLE_TOTAL, 0, "unknown"}
+	{"halted_ns", COL_DURATION, ROLE_TOTAL, 2, "halted", ENDS_AT_WAKE},                        \
+	{"preempted_ns", COL_DURATION, ROLE_TOTAL, 2, "preempted", STARTS_AT_WAKE},                \
+	{"unknown_ns", COL_DURATION, ROLE_TOTAL, 0, "unknown", .meaning = MEANS_UNKNOWN_TIME}
 
 #define REASON_COLUMNS(total_role)                                                                 \
-	{"reason", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},                                                         \
+	{"reason", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},                                  \
 	{"count", COL_COUNT, ROLE_TOTAL, 1},                                                       \
 	{"total_ns", COL_DURATION, total_role, 1, "total"},                                        \
 	{"host_ns", COL_DURATION, ROLE_TOTAL, 2, "host"},                                          \
-	{"halted_ns", COL_DURATION, ROLE_TOTAL, 6, "halted"},                                      \
-	{"preempted_ns", COL_DURATION, ROLE_TOTAL, 2, "preempted"},                                \
+	{"halted_ns", COL_DURATION, ROLE_TOTAL, 6, "halted", ENDS_AT_WAKE},                        \
+	{"preempted_ns", COL_DURATION, ROLE_TOTAL, 2, "preempted", STARTS_AT_WAKE},                \
 	{"p50_ns", COL_DURATION, ROLE_DETAIL, 5, "p50"},                                           \
 	{"p99_ns", COL_DURATION, ROLE_DETAIL, 3, "p99"},                                           \
 	{"max_ns", COL_DURATION, ROLE_DETAIL, 4, "max"},                                           \
 	{"max_at_ns", COL_TIME, ROLE_DETAIL, 7, "max at"},                                         \
 	{"untimed", COL_COUNT, ROLE_TOTAL},                                                        \
-	{"deliberate", COL_BOOL, ROLE_DETAIL}
+	{"deliberate", COL_BOOL, ROLE_DETAIL, .meaning = MEANS_DELIBERATE}
 
 #define TIME_CHART(names) {CHART_STACKED_BARS, .labels = (names), .muted = "halted_ns unknown_ns", \
 			   .values = "guest_ns host_ns preempted_ns", .axis = "time"}
 // clang-format on
 
 static const struct column vcpu_columns[] = {
-	{"pid", COL_ID, ROLE_DETAIL, 4},          {"vm", COL_TEXT, ROLE_DETAIL, 3, "VM"},
-	{"vcpu", COL_ID, ROLE_DETAIL, 5, "vCPU"}, {"tid", COL_ID, ROLE_KEY, 1},
-	{"name", COL_TEXT, ROLE_KEY, 1},          TIME_COLUMNS,
+	{"pid", COL_ID, ROLE_DETAIL, 4},
+	{"vm", COL_TEXT, ROLE_DETAIL, 3, "VM"},
+	{"vcpu", COL_ID, ROLE_DETAIL, 5, "vCPU"},
+	{"tid", COL_ID, ROLE_KEY, 1},
+	{"name", COL_TEXT, ROLE_KEY, 1, .meaning = MEANS_TASK},
+	TIME_COLUMNS,
 };
-const struct table_spec vcpus_table = {
-	"vcpus", "Where each vCPU's time went", TABLE_COLUMNS(vcpu_columns),
-	.when_empty = "No vCPU passes the filters.", .chart = TIME_CHART("tid name")};
+const struct table_spec vcpus_table = {"vcpus",
+				       "Where each vCPU's time went",
+				       TABLE_COLUMNS(vcpu_columns),
+				       .comparison = COMPARED,
+				       .when_empty = "No vCPU passes the filters.",
+				       .chart = TIME_CHART("tid name")};
 
 static const struct column vm_columns[] = {
 	{"pid", COL_ID, ROLE_KEY, 2},
@@ -53,11 +59,14 @@ const struct table_spec vms_table = {"vms", "Each VM", TABLE_COLUMNS(vm_columns)
 
 static const struct column exit_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},
-	{"name", COL_TEXT, ROLE_KEY, 1},
+	{"name", COL_TEXT, ROLE_KEY, 1, .meaning = MEANS_TASK},
 	REASON_COLUMNS(ROLE_COST),
 };
-const struct table_spec exits_table = {"exits", "Each vCPU's exits, by their time in the host",
-				       TABLE_COLUMNS(exit_columns), .view = VIEW_ON_REQUEST,
+const struct table_spec exits_table = {"exits",
+				       "Each vCPU's exits, by their time in the host",
+				       TABLE_COLUMNS(exit_columns),
+				       .comparison = COMPARED,
+				       .view = VIEW_ON_REQUEST,
 				       .chart = {CHART_STACKED_BARS, "Exits of each vCPU",
 						 .labels = "tid name", .values = "count",
 						 .across = "reason", .axis = "exits"}};

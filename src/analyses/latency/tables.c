@@ -8,11 +8,27 @@
 // The kernel names these; a program names its own markers and probes.
 #define KERNEL_NAMES .public_kinds = "syscall irq softirq block lock kvm guest"
 
+static struct word pair_kind_word(size_t kind)
+{
+	static const unsigned needs[PAIR_KIND_COUNT] = {
+		[PAIR_SYSCALL] = EVIDENCE_SYSCALLS, [PAIR_IRQ] = EVIDENCE_INTERRUPTS,
+		[PAIR_SOFTIRQ] = EVIDENCE_SOFTIRQS, [PAIR_BLOCK] = EVIDENCE_BLOCK_IO,
+		[PAIR_LOCK] = EVIDENCE_LOCKS,       [PAIR_KVM] = EVIDENCE_KVM,
+		[PAIR_GUEST] = EVIDENCE_KVM,
+	};
+
+	if (kind >= PAIR_KIND_COUNT)
+		return (struct word){0};
+	// The table `exits` has KVM's, for each vCPU.
+	return (struct word){pair_kind_name((enum pair_kind)kind), needs[kind],
+			     .is_repeated = kind == PAIR_KVM};
+}
+
 static const struct column latency_columns[] = {
-	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
+	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC, .words = pair_kind_word},
 	{"name", COL_TEXT, ROLE_KEY, 1, KERNEL_NAMES},
 	{"tid", COL_ID, ROLE_KEY, 1},
-	{"task", COL_TEXT, ROLE_KEY, 2},
+	{"task", COL_TEXT, ROLE_KEY, 2, .meaning = MEANS_TASK},
 	{"count", COL_COUNT, ROLE_TOTAL, 1},
 	{"errors", COL_COUNT, ROLE_TOTAL, 4},
 	{"total_ns", COL_DURATION, ROLE_COST, 2, "total"},
@@ -27,9 +43,9 @@ static const struct column latency_columns[] = {
 	{"unmatched", COL_COUNT, ROLE_TOTAL, 10},
 	{"overlapped", COL_COUNT, ROLE_TOTAL},
 	{"unfinished", COL_COUNT, ROLE_TOTAL},
-	{"wait_ns", COL_DURATION, ROLE_TOTAL, 5, "waiting"},
-	{"sleep_ns", COL_DURATION, ROLE_TOTAL, 6, "asleep"},
-	{"deliberate", COL_BOOL, ROLE_DETAIL},
+	{"wait_ns", COL_DURATION, ROLE_TOTAL, 5, "waiting", STARTS_AT_WAKE},
+	{"sleep_ns", COL_DURATION, ROLE_TOTAL, 6, "asleep", ENDS_AT_WAKE},
+	{"deliberate", COL_BOOL, ROLE_DETAIL, .meaning = MEANS_DELIBERATE},
 };
 
 #define RANGE_CHART                                                                                \
@@ -41,6 +57,7 @@ static const struct column latency_columns[] = {
 const struct table_spec latency_table = {"latency",
 					 "Latency",
 					 TABLE_COLUMNS(latency_columns),
+					 .comparison = COMPARED,
 					 .when_empty = "No pair passes the filters.",
 					 .aside = {"deliberate", "Sleeping on purpose"},
 					 .chart = RANGE_CHART};
@@ -49,15 +66,16 @@ const struct table_spec sequence_table = {
 	.needs = "--sequence with three events or more", .chart = RANGE_CHART};
 
 static const struct column instance_columns[] = {
-	{"kind", COL_TEXT, ROLE_DETAIL, 4, .width = 7, .origin = TEXT_PUBLIC},
+	{"kind", COL_TEXT, ROLE_DETAIL, 4, .width = 7, .origin = TEXT_PUBLIC,
+	 .words = pair_kind_word},
 	{"name", COL_TEXT, ROLE_DETAIL, 1, .width = 18, KERNEL_NAMES},
 	{"tid", COL_ID, ROLE_DETAIL, 1, .width = 7},
 	{"task", COL_TEXT, ROLE_DETAIL, 3, .width = 15},
 	{"start_ns", COL_TIME, ROLE_DETAIL, 1, "start", .width = 16},
 	{"duration_ns", COL_DURATION, ROLE_DETAIL, 1, "took", .width = 7},
 	{"run_ns", COL_DURATION, ROLE_DETAIL, 2, "running", .width = 7},
-	{"wait_ns", COL_DURATION, ROLE_DETAIL, 2, "waiting", .width = 7},
-	{"sleep_ns", COL_DURATION, ROLE_DETAIL, 2, "asleep", .width = 7},
+	{"wait_ns", COL_DURATION, ROLE_DETAIL, 2, "waiting", .width = 7, STARTS_AT_WAKE},
+	{"sleep_ns", COL_DURATION, ROLE_DETAIL, 2, "asleep", .width = 7, ENDS_AT_WAKE},
 	{"cpu", COL_ID, ROLE_DETAIL, 6, "CPU", .width = 3},
 	{"result", COL_ID, ROLE_DETAIL},
 	{"errno", COL_ID, ROLE_DETAIL, 5, .width = 5},
@@ -73,7 +91,7 @@ const struct table_spec instances_table = {"instances", NULL, TABLE_COLUMNS(inst
 					   .when_empty = "No pair passes the filters."};
 
 static const struct column histogram_columns[] = {
-	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
+	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC, .words = pair_kind_word},
 	{"name", COL_TEXT, ROLE_KEY, 1, KERNEL_NAMES},
 	{"low_ns", COL_DURATION, ROLE_KEY, 1, "from"},
 	{"high_ns", COL_DURATION, ROLE_DETAIL, 1, "to"},

@@ -9,10 +9,10 @@
 
 static const struct column load_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},
-	{"name", COL_TEXT, ROLE_KEY, 1},
+	{"name", COL_TEXT, ROLE_KEY, 1, .meaning = MEANS_TASK},
 	{"cpu", COL_ID, ROLE_KEY, 1, "CPU"},
 	{"duration_ns", COL_DURATION, ROLE_DETAIL, 5, "seen for"},
-	{"active_ns", COL_DURATION, ROLE_COST, 1, "active"},
+	{"active_ns", COL_DURATION, ROLE_COST, 1, "active", .activity = "running"},
 	{"mcycles", COL_REAL, ROLE_COST, 1, "megacycles"},
 	{"mhz", COL_REAL, ROLE_DETAIL, 0, "MHz"},
 	{"active_mhz", COL_REAL, ROLE_DETAIL, 2, "at MHz"},
@@ -23,6 +23,7 @@ static const struct table_spec load_table = {
 	"load",
 	"Load: each task's cycles on each CPU",
 	TABLE_COLUMNS(load_columns),
+	.comparison = COMPARED,
 	.when_empty = "No task is known to have run.",
 	.chart = {CHART_STACKED_BARS, .values = "mcycles", .across = "cpu"},
 };

@@ -4,7 +4,7 @@
 
 static const struct column profile_columns[] = {
 	{"event", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_EITHER},
-	{"samples", COL_COUNT, ROLE_TOTAL, 3},
+	{"samples", COL_COUNT, ROLE_TOTAL, 3, .meaning = MEANS_SAMPLES},
 	{"period", COL_COUNT, ROLE_TOTAL},
 	{"time_ns", COL_DURATION, ROLE_COST, 4, "time"},
 	{"share", COL_SHARE, ROLE_DETAIL, 1, "self", .bar = true},
@@ -13,13 +13,16 @@ static const struct column profile_columns[] = {
 	{"total_share", COL_SHARE, ROLE_DETAIL, 2, "total"},
 	{"cpu", COL_ID, ROLE_KEY, 1, "CPU"},
 	{"tid", COL_ID, ROLE_KEY, 2},
-	{"task", COL_TEXT, ROLE_KEY, 1},
-	{"binary", COL_TEXT, ROLE_KEY, 1},
+	{"task", COL_TEXT, ROLE_KEY, 1, .meaning = MEANS_TASK},
+	{"binary", COL_TEXT, ROLE_KEY, 1, .meaning = MEANS_BINARY},
 	{"module", COL_TEXT, ROLE_KEY, 5},
 	{"symbol", COL_TEXT, ROLE_KEY, 1},
 	{"hidden", COL_BOOL, ROLE_DETAIL}, // only for the chart
 };
-const struct table_spec profile_table = {"profile", "Profile", TABLE_COLUMNS(profile_columns),
+const struct table_spec profile_table = {"profile",
+					 "Profile",
+					 TABLE_COLUMNS(profile_columns),
+					 .comparison = COMPARED,
 					 .when_empty = "No sample passes the filters.",
 					 .chart = {CHART_SHARES, "Share of the samples",
 						   .labels = "symbol binary task",

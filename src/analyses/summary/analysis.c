@@ -1,5 +1,6 @@
 #include "analyses/info/info.h"
 #include "analyses/summary/health.h"
+#include "analyses/summary/kinds.h"
 #include "analyses/why/culprits.h"
 #include "model/groups.h"
 #include "model/syscall_names.h"
@@ -7,7 +8,7 @@
 enum { CULPRITS_SHOWN = 5 };
 
 static const struct column finding_columns[] = {
-	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
+	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC, .words = finding_kind},
 	{"tid", COL_ID, ROLE_KEY, 2},
 	{"name", COL_TEXT, ROLE_KEY, 2},
 	{"culprit_tid", COL_ID},
@@ -25,14 +26,14 @@ static const struct table_spec findings_table = {
 
 static const struct column contention_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},
-	{"name", COL_TEXT, ROLE_KEY, 1},
+	{"name", COL_TEXT, ROLE_KEY, 1, .meaning = MEANS_TASK},
 	{"culprit_tid", COL_ID, ROLE_KEY, 1, "behind"},
-	{"culprit", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_EITHER},
-	{"duration_ns", COL_DURATION, ROLE_TOTAL, 1, "duration"},
+	{"culprit", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_EITHER, .meaning = MEANS_CULPRIT},
+	{"duration_ns", COL_DURATION, ROLE_TOTAL, 1, "duration", STARTS_AT_WAKE},
 };
 static const struct table_spec contention_table = {
 	"contention", "Who held the CPU while each task waited", TABLE_COLUMNS(contention_columns),
-	.view = VIEW_ON_REQUEST};
+	.comparison = COMPARED_AS_ANTAGONISTS, .view = VIEW_ON_REQUEST};
 
 static void on_sample(void *self, const struct event *ev)
 {
@@ -126,7 +127,7 @@ static void add_contention(struct summary *summary, struct result *result)
 		const struct group *group = &groups.rows.items[row->victim];
 
 		shown = row > culprits.rows.items && row[-1].victim == row->victim ? shown + 1 : 1;
-		if (shown <= CULPRITS_SHOWN)
+		if (shown <= CULPRITS_SHOWN || result->keeps_lesser_rows)
 			TABLE_ADD(table, CELL_INT(group->tid), CELL_TEXT(group->name),
 				  CELL_INT(row->tid), CELL_TEXT(row->name), CELL_INT(row->ns));
 	}

@@ -65,6 +65,8 @@ size_t findings_rank(struct summary *summary)
 	size_t count = summary->findings.count, kept = 0;
 
 	sort_items(findings, count, sizeof(*findings), compare_findings);
+	if (summary->result->keeps_lesser_rows)
+		return 0;
 	for (size_t i = 0; i < count; i++) {
 		size_t alike = 0;
 

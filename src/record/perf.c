@@ -24,11 +24,20 @@ enum { MESSAGE_BYTES = 4096, MESSAGE_LINES = 4, LARGEST_BUFFER_MB = 1024 };
 // What `cat` echoes. A script that wraps perf may print things too, but not this.
 #define CALL "\x06"
 
+// Options that an older perf or kernel refuses, and the words by which perf then says so.
+static const struct {
+	const char *option, *complaint;
+} dispensable[] = {
+	{"--no-bpf-event", "no-bpf-event"},   {"--all-cgroups", "all-cgroups"},
+	{"--all-cgroups", "cgroup tracking"}, {"--all-cgroups", "cgroup sampling"},
+	{"--clockid=monotonic", "clockid"},
+};
+
 struct session {
 	const struct perf_job *job;
 	struct perf_outcome *outcome;
 	struct child perf;
-	bool perf_is_old; // before 5.1
+	unsigned refused; // a bit for each of `dispensable`
 	char *partial; // the file that perf writes, until it has its real name
 	int to_cat[2], from_cat[2], messages, signals;
 	sigset_t old_mask;
@@ -105,6 +114,14 @@ static const char install_remedy[] =
 	"linux-tools-$(uname -r); Fedora: sudo dnf install perf), or give its path. "
 	"`record --with load` needs no perf.";
 
+static bool is_refused(const struct session *self, const char *word)
+{
+	for (size_t i = 0; i < COUNT_OF(dispensable); i++)
+		if (self->refused >> i & 1 && str_starts(str_from(word), dispensable[i].option))
+			return true;
+	return false;
+}
+
 static struct error *start_perf(struct session *self)
 {
 	const struct perf_job *job = self->job;
@@ -122,11 +139,12 @@ static struct error *start_perf(struct session *self)
 	for (size_t i = 0; i < COUNT_OF(head); i++)
 		ARRAY_PUSH(argv, head[i]);
 	for (const char *const *word = job->words; *word; word++)
-		ARRAY_PUSH(argv, *word);
+		if (!is_refused(self, *word))
+			ARRAY_PUSH(argv, *word);
 	// Build ids cost a second pass over the file, and the thread that watches for BPF programs
 	// takes a second to stop.
 	ARRAY_PUSH(argv, job->without_symbols ? "--no-buildid" : "--no-buildid-cache");
-	if (job->without_symbols && !self->perf_is_old)
+	if (!is_refused(self, "--no-bpf-event"))
 		ARRAY_PUSH(argv, "--no-bpf-event");
 	for (size_t i = 0; i < COUNT_OF(tail); i++)
 		ARRAY_PUSH(argv, tail[i]);
@@ -316,12 +334,12 @@ static struct error *deliver(struct session *self)
 }
 
 static struct error *attempt(const struct perf_job *job, struct perf_outcome *outcome,
-			     bool perf_is_old)
+			     unsigned refused)
 {
 	CLEANUP(session_deinit) struct session self = {0};
 
 	TRY(session_init(&self, job, outcome));
-	self.perf_is_old = perf_is_old;
+	self.refused = refused;
 	TRY(start_perf(&self));
 
 	struct error *err = record_until_the_end(&self);
@@ -338,12 +356,16 @@ static struct error *attempt(const struct perf_job *job, struct perf_outcome *ou
 
 struct error *perf_record(const struct perf_job *job, struct perf_outcome *outcome)
 {
-	struct error *err = attempt(job, outcome, false);
+	for (unsigned refused = 0;;) {
+		SCOPED(error) struct error *err = attempt(job, outcome, refused);
+		unsigned before = refused;
 
-	if (!err || outcome->command.pid || !strstr(err->cause, "no-bpf-event"))
-		return err;
-	error_destroy(err);
-	return attempt(job, outcome, true);
+		for (size_t i = 0; err && !outcome->command.pid && i < COUNT_OF(dispensable); i++)
+			if (strcasestr(err->cause, dispensable[i].complaint))
+				refused |= 1U << i;
+		if (refused == before)
+			return TAKE(err);
+	}
 }
 
 void perf_outcome_deinit(struct perf_outcome *outcome)

@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "record/machine.h"
+#include "record/syscall_filter.h"
 
 // In the order of their bits.
 static const struct {
@@ -20,6 +21,9 @@ static const struct {
 	{"stacks"},
 	{"samples"},
 	{"load"},
+	{"causes", "CONFIG_EVENT_TRACING"},
+	{"faults", "the tracepoint exceptions:page_fault_user"},
+	{"dwarf"},
 };
 
 // The analyses of kvm and of frequencies need to know who ran when.
@@ -46,29 +50,45 @@ static const struct tracepoint {
 	{"sched", "sched_process_exec", WITH_SCHED},
 	{"sched", "sched_process_exit", WITH_SCHED},
 	{"sched", "sched_stat_runtime", WITH_SCHED},
-	{"kvm", "kvm_entry", WITH_KVM},
-	{"kvm", "kvm_exit", WITH_KVM},
-	{"kvm", "kvm_pio", WITH_KVM},
-	{"kvm", "kvm_mmio", WITH_KVM},
-	{"kvm", "kvm_msr", WITH_KVM},
-	{"raw_syscalls", "sys_enter", WITH_SYSCALLS},
-	{"raw_syscalls", "sys_exit", WITH_SYSCALLS},
-	{"irq", "irq_handler_entry", WITH_IRQ},
-	{"irq", "irq_handler_exit", WITH_IRQ},
-	{"irq", "softirq_entry", WITH_IRQ},
-	{"irq", "softirq_exit", WITH_IRQ},
+	{"sched", "sched_pi_setprio", WITH_CAUSES},
+	{"raw_syscalls", "sys_enter", WITH_SYSCALLS, WITH_CAUSES},
+	{"raw_syscalls", "sys_exit", WITH_SYSCALLS, WITH_CAUSES},
+	{"irq", "irq_handler_entry", WITH_IRQ, WITH_CAUSES},
+	{"irq", "irq_handler_exit", WITH_IRQ, WITH_CAUSES},
+	{"irq", "softirq_entry", WITH_IRQ, WITH_CAUSES},
+	{"irq", "softirq_exit", WITH_IRQ, WITH_CAUSES},
+	{"irq", "softirq_raise", WITH_CAUSES},
 	// Not irq_work: perf's own wakeups raise it, so the kernel refuses to sample its exit.
 	VECTOR("local_timer"),
 	VECTOR("reschedule"),
 	VECTOR("call_function"),
 	VECTOR("call_function_single"),
 	VECTOR("thermal_apic"),
-	{"block", "block_rq_issue", WITH_BLOCK},
-	{"block", "block_rq_complete", WITH_BLOCK},
-	{"lock", "contention_begin", WITH_LOCKS, .takes_stack = true},
-	{"lock", "contention_end", WITH_LOCKS},
+	{"block", "block_rq_insert", WITH_CAUSES},
+	{"block", "block_rq_issue", WITH_BLOCK, WITH_CAUSES},
+	{"block", "block_rq_complete", WITH_BLOCK, WITH_CAUSES},
+	{"writeback", "writeback_dirty_folio", WITH_CAUSES},
+	{"writeback", "writeback_dirty_page", WITH_CAUSES},
+	{"vmscan", "mm_vmscan_direct_reclaim_begin", WITH_CAUSES},
+	{"vmscan", "mm_vmscan_direct_reclaim_end", WITH_CAUSES},
+	{"vmscan", "mm_vmscan_memcg_reclaim_begin", WITH_CAUSES},
+	{"vmscan", "mm_vmscan_memcg_reclaim_end", WITH_CAUSES},
+	{"compaction", "mm_compaction_begin", WITH_CAUSES},
+	{"compaction", "mm_compaction_end", WITH_CAUSES},
+	{"exceptions", "page_fault_user", WITH_FAULTS},
+	{"timer", "hrtimer_start", WITH_CAUSES},
+	{"timer", "hrtimer_expire_entry", WITH_CAUSES},
+	{"timer", "hrtimer_expire_exit", WITH_CAUSES},
+	{"cgroup", "cgroup_attach_task", WITH_CAUSES},
+	{"lock", "contention_begin", WITH_LOCKS, WITH_CAUSES, .takes_stack = true},
+	{"lock", "contention_end", WITH_LOCKS, WITH_CAUSES},
 	{"power", "cpu_frequency", WITH_FREQ},
-	{"power", "cpu_idle", WITH_FREQ},
+	{"power", "cpu_idle", WITH_FREQ, WITH_CAUSES},
+	{"kvm", "kvm_entry", WITH_KVM},
+	{"kvm", "kvm_exit", WITH_KVM},
+	{"kvm", "kvm_pio", WITH_KVM},
+	{"kvm", "kvm_mmio", WITH_KVM},
+	{"kvm", "kvm_msr", WITH_KVM},
 };
 
 struct error *subjects_parse(const char *list, unsigned *subjects)
@@ -79,6 +99,8 @@ struct error *subjects_parse(const char *list, unsigned *subjects)
 		struct suggestion guess = {.typed = str_trim(name)};
 		size_t i = 0;
 
+		if (str_eat(&guess.typed, "+"))
+			*subjects |= WITH_DEFAULT;
 		while (i < COUNT_OF(subjects_known) && !str_is(guess.typed, subjects_known[i].name))
 			suggestion_offer(&guess, subjects_known[i++].name);
 		if (i == COUNT_OF(subjects_known))
@@ -95,6 +117,30 @@ void plan_deinit(struct plan *plan)
 	arena_deinit(&plan->arena);
 }
 
+static const char *stack_term(unsigned subjects)
+{
+	return subjects & WITH_DWARF ? "call-graph=dwarf" : "call-graph=fp";
+}
+
+// The causes need the stack of a sleep. That of a contended lock costs more than the contention.
+static bool has_stack(const struct tracepoint *event, unsigned subjects)
+{
+	return event->takes_stack &&
+	       subjects & (WITH_STACKS | (event->subject == WITH_SCHED ? WITH_CAUSES : 0));
+}
+
+static void filter_syscalls(struct plan *plan, unsigned subjects)
+{
+	struct str filter = subjects & WITH_SYSCALLS ? STR_UNKNOWN : syscall_filter(&plan->arena);
+
+	if (filter.length) {
+		ARRAY_PUSH(plan->words, "--filter");
+		ARRAY_PUSH(plan->words, filter.data);
+	}
+	// Each write of perf's would be recorded, and so cause another.
+	ARRAY_PUSH(plan->words, "--exclude-perf");
+}
+
 // Returns the subjects that the kernel has.
 static unsigned add_tracepoints(struct plan *plan, unsigned subjects, const char *folder)
 {
@@ -103,18 +149,18 @@ static unsigned add_tracepoints(struct plan *plan, unsigned subjects, const char
 	for (const struct tracepoint *each = tracepoints;
 	     each < tracepoints + COUNT_OF(tracepoints); each++) {
 		SCOPED_FREE char *path = xformat("%s/%s/%s", folder, each->system, each->name);
-		bool has_stack = each->takes_stack && subjects & WITH_STACKS;
+		struct str word = arena_format(&plan->arena, "%s:%s", each->system, each->name);
 
 		if (!(subjects & (each->subject | each->also_for)) || access(path, F_OK))
 			continue;
-		found |= each->subject & subjects;
+		found |= (each->subject | WITH_CAUSES) & subjects;
+		if (has_stack(each, subjects))
+			word = arena_format(&plan->arena, "%s/%s/", word.data,
+					    stack_term(subjects));
 		ARRAY_PUSH(plan->words, "-e");
-		ARRAY_PUSH(plan->words, arena_format(&plan->arena, "%s:%s%s", each->system,
-						     each->name, has_stack ? "/call-graph=fp/" : "")
-						.data);
-		// Each write of perf's would be recorded, and so cause another.
+		ARRAY_PUSH(plan->words, word.data);
 		if (each->subject == WITH_SYSCALLS)
-			ARRAY_PUSH(plan->words, "--exclude-perf");
+			filter_syscalls(plan, subjects);
 	}
 	return found;
 }
@@ -134,27 +180,48 @@ static void describe(struct plan *plan, unsigned wanted, unsigned found)
 	}
 }
 
+// A timer works in every VM, and weighs samples in time. 997 Hz keeps in step with nothing.
+static void add_samples(struct plan *plan, unsigned subjects)
+{
+	ARRAY_PUSH(plan->words, "-e");
+	ARRAY_PUSH(plan->words,
+		   arena_format(&plan->arena, "cpu-clock/name=cpu-clock,period=1003009%s%s/",
+				plan->has_stacks ? "," : "",
+				plan->has_stacks ? stack_term(subjects) : "")
+			   .data);
+}
+
 struct error *plan_init(struct plan *plan, unsigned subjects, const char *root)
 {
-	enum { TAKE_STACKS = WITH_SCHED | WITH_LOCKS | WITH_SAMPLES | NEED_SWITCHES };
+	enum {
+		KINDS_OF_STACK = WITH_STACKS | WITH_DWARF,
+		TAKE_STACKS = WITH_SCHED | WITH_CAUSES | WITH_LOCKS | WITH_SAMPLES | NEED_SWITCHES,
+	};
 	SCOPED_FREE char *folder = NULL;
 	unsigned found = subjects & WITH_SAMPLES;
 
-	if (subjects & WITH_STACKS && !(subjects & TAKE_STACKS))
+	if (subjects & KINDS_OF_STACK && !(subjects & TAKE_STACKS))
 		subjects |= WITH_SCHED;
-	if (subjects & ~(unsigned)(WITH_SAMPLES | WITH_STACKS)) {
+
+	unsigned asked = subjects;
+
+	if (subjects & WITH_CAUSES)
+		subjects |= WITH_SCHED;
+	else if (subjects & WITH_DWARF)
+		subjects |= WITH_STACKS;
+	plan->has_stacks = subjects & (WITH_STACKS | WITH_CAUSES);
+	plan->has_samples = subjects & WITH_SAMPLES;
+	if (subjects & ~(unsigned)(WITH_SAMPLES | KINDS_OF_STACK)) {
 		TRY(machine_find_events(root, &folder));
 		found |= add_tracepoints(plan, subjects, folder);
 	}
-	// A timer works in every VM, and weighs samples in time. 997 Hz keeps in step with nothing.
-	if (subjects & WITH_SAMPLES) {
-		ARRAY_PUSH(plan->words, "-e");
-		ARRAY_PUSH(plan->words,
-			   subjects & WITH_STACKS
-				   ? "cpu-clock/name=cpu-clock,period=1003009,call-graph=fp/"
-				   : "cpu-clock/name=cpu-clock,period=1003009/");
-	}
-	describe(plan, subjects, found | (subjects & WITH_STACKS));
+	if (plan->has_samples)
+		add_samples(plan, subjects);
+	// The monotonic clock is the one of programs' logs, and of the timers' own events.
+	ARRAY_PUSH(plan->words, "--clockid=monotonic");
+	if (subjects & WITH_CAUSES)
+		ARRAY_PUSH(plan->words, "--all-cgroups");
+	describe(plan, asked, (found | KINDS_OF_STACK) & asked);
 	if (!found)
 		return error_remedy(error_create(ERR_NO_ANSWER, "%s", plan->gaps.items[0].data),
 				    "Choose something else with --with.");

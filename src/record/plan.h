@@ -15,14 +15,19 @@ enum subject {
 	WITH_STACKS = 1 << 7,
 	WITH_SAMPLES = 1 << 8,
 	WITH_LOAD = 1 << 9,
+	WITH_CAUSES = 1 << 10,
+	WITH_FAULTS = 1 << 11,
+	WITH_DWARF = 1 << 12,
+	WITH_DEFAULT = 1 << 13, // what the list is added to, if it has a "+"
 };
 
-// Adds those of a list such as "sched,irq" to a set.
+// Adds those of a list such as "sched,irq" or "+samples" to a set.
 struct error *subjects_parse(const char *list, unsigned *subjects) MUST_USE;
 
 // It starts zeroed.
 struct plan {
 	ARRAY(const char *) words; // for `perf_job`, without the last NULL
+	bool has_stacks, has_samples;
 	struct str what; // "sched, irq": the subjects that it records
 	ARRAY(struct str) gaps; // a sentence for each subject that this kernel lacks
 	struct arena arena;

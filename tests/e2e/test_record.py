@@ -33,8 +33,32 @@ def interrupt(words, folder, number):
     return out, err
 
 
-def test_the_default_is_the_scheduler_events_that_the_kernel_has_and_then_the_summary(machine):
-    done = machine.record()
+def test_the_default_is_what_the_kernel_has_for_the_causes_and_plus_adds_to_it(machine):
+    machine.record()
+    default = machine.events()
+    assert default == [
+        "sched:sched_switch/call-graph=fp/", "sched:sched_waking", "sched:sched_wakeup",
+        "sched:sched_stat_runtime", "raw_syscalls:sys_enter", "raw_syscalls:sys_exit",
+        "irq:irq_handler_entry", "irq:irq_handler_exit", "power:cpu_idle"]
+    assert "--all-cgroups" in machine.perf_call()["words"]
+    machine.record("--with", "+samples")
+    assert machine.events() == default + ["cpu-clock/name=cpu-clock,period=1003009,call-graph=fp/"]
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the numbers are x86-64's")
+def test_the_default_has_only_the_syscalls_that_can_block(machine):
+    machine.record()
+    words = machine.perf_call()["words"]
+    test = words[words.index("--filter") + 1].replace("&&", " and ").replace("||", " or ")
+    passed = {number for number in range(-1, 600) if eval(test, {"id": number})}
+    assert {0, 1, 7, 61, 74, 202, 230, 232, 449} < passed  # read ... futex ... futex_waitv
+    assert not {-1, 8, 14, 39, 228, 599} & passed  # lseek, sigprocmask, getpid, clock_gettime
+    machine.record("--with", "+syscalls")
+    assert "--filter" not in machine.perf_call()["words"]
+
+
+def test_sched_is_the_scheduler_events_that_the_kernel_has_and_then_the_summary(machine):
+    done = machine.record("--with", "sched")
     assert machine.events() == ["sched:sched_switch", "sched:sched_waking", "sched:sched_wakeup",
                                 "sched:sched_stat_runtime"]
     assert "-a" in machine.perf_call()["words"]
@@ -57,6 +81,7 @@ def test_kvm_joins_the_default_where_vms_run(machine, start_vm):
     ("freq", "sched:sched_switch power:cpu_idle"),
     ("stacks,freq", "sched:sched_switch/call-graph=fp/ power:cpu_idle"),
     ("samples, stacks", "cpu-clock/name=cpu-clock,period=1003009,call-graph=fp/"),
+    ("samples,dwarf", "cpu-clock/name=cpu-clock,period=1003009,call-graph=dwarf/"),
     ("stacks", "sched:sched_switch/call-graph=fp/ sched:sched_waking sched:sched_wakeup "
                "sched:sched_stat_runtime")])
 def test_each_subject_brings_the_events_that_its_analysis_needs(machine, subjects, events):
@@ -125,7 +150,7 @@ def test_without_tracefs_the_remedy_is_the_mount_command_and_samples_still_work(
 def test_tracefs_is_found_inside_debugfs(machine):
     (machine.root / "sys/kernel/debug").mkdir()
     (machine.root / "sys/kernel/tracing").rename(machine.root / "sys/kernel/debug/tracing")
-    machine.record()
+    machine.record("--with", "sched")
     assert "sched:sched_switch" in machine.events()
 
 

@@ -115,15 +115,17 @@ static void on_tick(void *context)
 static struct error *record_with_perf(struct recorder *self)
 {
 	bool has_vms = self->threads.all.count || machine_runs_vms(self->job.root);
-	unsigned subjects = self->subjects ? self->subjects : WITH_SCHED | (has_vms ? WITH_KVM : 0);
+	unsigned subjects = self->subjects & ~(unsigned)WITH_DEFAULT;
 
+	if (!subjects || self->subjects & WITH_DEFAULT)
+		subjects |= WITH_CAUSES | (has_vms ? WITH_KVM : 0);
 	TRY(options_int(self->options, "buffer", 1, &self->job.buffer_mb));
 	TRY(plan_init(&self->plan, subjects, self->job.root));
 	ARRAY_EACH(gap, self->plan.gaps)
 		console_warn("%s", gap->data);
 	ARRAY_PUSH(self->plan.words, NULL);
 	self->job.words = self->plan.words.items;
-	self->job.without_symbols = !(subjects & (WITH_SAMPLES | WITH_STACKS));
+	self->job.without_symbols = !self->plan.has_samples && !self->plan.has_stacks;
 	self->job.tick = on_tick;
 	self->job.context = self;
 	return perf_record(&self->job, &self->outcome);
@@ -272,8 +274,10 @@ static struct error *run(struct invocation *call)
 static const struct option_spec options[] = {
 	{"duration", "T", "Stop after this long, such as 10s."},
 	{"with", "LIST",
-	 "What to record, separated by commas: sched, kvm, syscalls, irq, block, locks, freq, "
-	 "stacks, samples; or load alone. The default is sched, with kvm where VMs run."},
+	 "What to record, separated by commas: causes, sched, kvm, syscalls, irq, block, locks, "
+	 "faults, freq, stacks, dwarf, samples; or load alone. The default is causes, with kvm "
+	 "where "
+	 "VMs run; +samples adds to it."},
 	{"output", "FILE",
 	 "Where to write: perf.data, or ferret.data for load. An earlier one is kept as FILE.old.",
 	 .letter = 'o'},
@@ -287,8 +291,8 @@ static const struct option_spec options[] = {
 };
 
 static const struct example examples[] = {
-	{"record --duration 10s", "What the scheduler does on this machine. Needs root."},
-	{"record --with sched,irq,stacks -- make -j8", "More detail, while a command runs."},
+	{"record --duration 10s", "What delays the tasks of this machine. Needs root."},
+	{"record --with +samples -- make -j8", "A profile too, while a command runs."},
 	{"record --with load -o build.ferret -- make", "CPU time, without perf or root."},
 	{0},
 };

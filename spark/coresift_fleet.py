@@ -7,22 +7,31 @@ from __future__ import annotations
 
 import argparse
 import csv
+import ctypes
 import hashlib
 import io
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Optional
+from typing import TYPE_CHECKING, Any, Callable, Optional
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 Row = dict[str, Any]
 Report = dict[str, list[Row]]
+
+PR_SET_PDEATHSIG = 1
+
+UNREAD = ("it was exported, but Spark does not find it in the tree. If a label or the tree's path "
+          "is not ASCII, run Spark with LC_ALL=C.UTF-8. Otherwise check that every machine mounts "
+          "the tree")
 
 # Tables of buckets, and the kind and name under which each is reported.
 DISTRIBUTIONS = {"histogram": "kind, name", "wait_histogram": "'wait' AS kind, 'cpu' AS name"}
@@ -107,13 +116,26 @@ def read_list(path: Path) -> list[Trace]:
     return list(dict.fromkeys(traces))
 
 
+def end_with_this_process() -> Callable[[], None]:
+    """For a child to call. Spark ends a task by killing its Python process, and no other."""
+    prctl, parent = ctypes.CDLL(None).prctl, os.getpid()
+
+    def in_child() -> None:
+        prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGTERM))
+        if os.getppid() != parent:
+            os._exit(1)
+
+    return in_child
+
+
 def export(trace: Trace, options: argparse.Namespace) -> Outcome:
     """Runs on an executor. Only a program that cannot be started fails the task."""
     labels = [f"--label={key}={value}" for key, value in (*trace.labels, ("trace", trace.key))]
     command = [options.coresift, "export", trace.path, "--as", "parquet", "-o", options.output,
                *labels, *(["--strict"] if options.strict else [])]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
-                          stderr=subprocess.PIPE, encoding="utf-8", errors="replace") as child:
+                          stderr=subprocess.PIPE, encoding="utf-8", errors="replace",
+                          preexec_fn=end_with_this_process()) as child:
         try:
             messages = child.communicate(timeout=options.timeout)[1]
         except subprocess.TimeoutExpired:
@@ -127,14 +149,23 @@ def export(trace: Trace, options: argparse.Namespace) -> Outcome:
     return Outcome(trace, error or f"coresift ended with status {child.returncode}", warnings)
 
 
-def open_table(spark: SparkSession, tree: str, table: str) -> bool:
+def open_table(spark: SparkSession, tree: str, table: str, labels: set[str]) -> bool:
     """Makes a view of what this run wrote to a table. False if no trace has that table."""
+    from pyspark.errors import AnalysisException
+
     folder = Path(tree, table)
     if not folder.is_dir():
         return False
-    pattern = re.sub(r"([][{}*?\\])", r"\\\1", f"file://{folder}")
-    rows = spark.read.parquet(pattern).join(spark.table("exported"), "trace", "left_semi")
-    rows.createOrReplaceTempView(table)
+    try:
+        rows = spark.read.parquet(re.sub(r"([][{}*?\\])", r"\\\1", f"file://{folder}"))
+    except AnalysisException as error:
+        if "UNABLE_TO_INFER_SCHEMA" in str(error) or "PATH_NOT_FOUND" in str(error):
+            return False
+        raise
+    # A column that has a label's name is stored as TABLE_COLUMN, and the queries mean the column.
+    for label in labels - {"host"}:
+        rows = rows.drop(label).withColumnRenamed(f"{table}_{label}", label)
+    rows.join(spark.table("exported"), "trace", "left_semi").createOrReplaceTempView(table)
     return True
 
 
@@ -142,12 +173,21 @@ def query(spark: SparkSession, text: str) -> list[Row]:
     return [row.asDict() for row in spark.sql(text).collect()]
 
 
-def analyse(spark: SparkSession, traces: list[Trace], options: argparse.Namespace) -> Report:
+def find_unread(spark: SparkSession, traces: list[Trace], has_table: Callable[[str], bool]
+                ) -> set[Trace]:
+    """Spark skips a folder that it cannot list or decode, without a word."""
     # The tree may also hold other runs, and an earlier export of a trace that has now failed.
     keys = spark.createDataFrame([(trace.key,) for trace in traces], "trace string")
     keys.hint("broadcast").createOrReplaceTempView("exported")
+    rows = query(spark, "SELECT trace FROM trace") if has_table("trace") else []
+    found = {row["trace"] for row in rows}
+    return {trace for trace in traces if trace.key not in found}
+
+
+def rank_latencies(spark: SparkSession, has_table: Callable[[str], bool],
+                   options: argparse.Namespace) -> Report:
     parts = [f"SELECT host, {names}, low_ns, high_ns, count FROM {table}"
-             for table, names in DISTRIBUTIONS.items() if open_table(spark, options.output, table)]
+             for table, names in DISTRIBUTIONS.items() if has_table(table)]
     if not parts:
         return {"percentiles": [], "outliers": []}
     spark.sql(" UNION ALL ".join(parts)).cache().createOrReplaceTempView("buckets")
@@ -155,7 +195,7 @@ def analyse(spark: SparkSession, traces: list[Trace], options: argparse.Namespac
     outliers = query(spark, OUTLIERS.format(by_host=PERCENTILES.format(keys="host, kind, name"),
                                             samples=options.samples, factor=options.factor))
     # A long poll or halt is no fault.
-    if outliers and open_table(spark, options.output, "latency"):
+    if outliers and has_table("latency"):
         sleeps = {(row["kind"], row["name"]) for row in query(spark, DELIBERATE)}
         outliers = [row for row in outliers if (row["kind"], row["name"]) not in sleeps]
     return {"percentiles": fleet, "outliers": outliers}
@@ -167,11 +207,14 @@ def run(spark: SparkSession, traces: list[Trace], options: argparse.Namespace) -
     context = spark.sparkContext
     tasks = context.parallelize(traces, min(len(traces), 8 * context.defaultParallelism))
     outcomes: list[Outcome] = tasks.map(lambda trace: export(trace, options)).collect()
+    has_table = partial(open_table, spark, options.output, labels=set(dict(traces[0].labels)))
+    unread = find_unread(spark, [each.trace for each in outcomes if not each.error], has_table)
+    outcomes = [replace(each, error=UNREAD) if each.trace in unread else each for each in outcomes]
     done = [each.trace for each in outcomes if not each.error]
     return {
         "fleet": [{"traces": len(done), "failed": len(traces) - len(done),
                    "hosts": len({dict(trace.labels)["host"] for trace in done})}],
-        **analyse(spark, done, options),
+        **rank_latencies(spark, has_table, options),
         "failures": [{"path": each.trace.path, "error": each.error}
                      for each in outcomes if each.error],
         "warnings": [{"path": each.trace.path, "warning": warning}
@@ -237,7 +280,8 @@ def main() -> int:
     print("\n\n".join(show_table(name, rows, options.top) for name, rows in report.items()))
     if options.report:
         options.report.write_text(json.dumps(report, indent=1) + "\n")
-    return 0 if report["fleet"][0]["traces"] else 1
+    has_unread = any(failure["error"] == UNREAD for failure in report["failures"])
+    return 0 if report["fleet"][0]["traces"] and not has_unread else 1
 
 
 if __name__ == "__main__":

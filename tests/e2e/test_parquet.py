@@ -1,7 +1,10 @@
 """`export --as parquet`. tests/fleet reads the same files with DuckDB and Spark."""
 
+import ctypes
 import json
+import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -194,3 +197,16 @@ def test_exports_at_once_leave_one_of_them_whole(tmp_path):
         list(pool.map(lambda trace: export(trace, tmp_path / "tree", "--label", "host=a"),
                       [SMALL, KVM] * 8))
     assert contents(tmp_path / "tree") in wholes
+
+
+def test_no_table_is_missing_while_a_partition_is_replaced(tree):
+    folders = [path.parent for path in tree.glob("*/host=a/coresift.parquet")]
+    libc = ctypes.CDLL(None)
+    moved_from, moved_to, deleted = 0x40, 0x80, 0x200
+    with open(libc.inotify_init1(os.O_NONBLOCK), "rb") as changes:
+        for folder in folders:
+            libc.inotify_add_watch(changes.fileno(), bytes(folder), moved_from | moved_to | deleted)
+        export(KVM, tree, "--label", "host=a")
+        # Each name is padded to 32 bytes, and follows a header with the kind of change.
+        found = re.findall(rb"(?s)....(.)\0{3}.... \0{3}coresift\.parquet\0", changes.read())
+    assert found == [bytes([moved_to])] * len(folders)

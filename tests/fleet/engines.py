@@ -27,11 +27,11 @@ def duckdb(sql, cwd=None):
 
 
 @contextlib.contextmanager
-def spark_submit(folder, *arguments):
-    """Starts a script on two executors. It must succeed once the block is left."""
+def spark_submit(folder, *arguments, status=0, locale="C.UTF-8"):
+    """Starts a script on two executors. It must end with `status` once the block is left."""
     environment = {**os.environ, "SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost",
                    "SPARK_LOCAL_DIRS": str(folder), "SPARK_WORKER_DIR": str(folder / "work"),
-                   "PYSPARK_PYTHON": sys.executable, "LC_ALL": "C.UTF-8"}
+                   "PYSPARK_PYTHON": sys.executable, "LC_ALL": locale}
     environment.pop("SPARK_HOME", None)
     settings = [word for item in SPARK_SETTINGS.items() for word in ("--conf", "=".join(item))]
     with open(folder / "out", "w") as out, open(folder / "log", "w") as log:
@@ -41,8 +41,8 @@ def spark_submit(folder, *arguments):
             start_new_session=True)
     try:
         yield driver
-        assert driver.wait(600) == 0, "".join((folder / name).read_text()[-4000:]
-                                              for name in ("log", "out"))
+        assert driver.wait(600) == status, "".join((folder / name).read_text()[-4000:]
+                                                   for name in ("log", "out"))
     finally:
         if driver.poll() is None:
             os.killpg(driver.pid, signal.SIGKILL)

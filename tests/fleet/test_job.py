@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import select
 import shlex
 import signal
 import subprocess
@@ -131,6 +132,39 @@ exec {shlex.quote(BINARY)} "$@"
         go.touch()
     assert (tmp_path / "attempts").read_text().count("/105.txt") == 2
     fleet.check(tmp_path)
+
+
+def test_no_label_replaces_a_column_and_no_trace_is_left_out_silently(tmp_path):
+    durations = defaultdict(list)
+    (tmp_path / "a.txt").write_bytes(make_trace(1, 600, durations))
+    (tmp_path / "b.txt").write_bytes(make_trace(2, 600, defaultdict(list)))
+    (tmp_path / "list").write_text("path,host,kind,count,deliberate\n"
+                                   "a.txt,bern,web,7,no\nb.txt,zürich,db,9,no\n")
+    with spark_submit(tmp_path, JOB, "list", "-o", "tree", "--report", "report.json",
+                      "--coresift", BINARY, status=1, locale="C"):
+        pass
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert {pick(row, "kind", "name"): row["count"] for row in report["percentiles"]} == {
+        key: len(values) for key, values in durations.items()}
+    assert report["fleet"] == [{"traces": 1, "failed": 1, "hosts": 1}]
+    failure, = report["failures"]
+    assert failure["path"].endswith("/b.txt") and "LC_ALL=C.UTF-8" in failure["error"]
+
+
+def test_an_export_ends_with_its_task(tmp_path):
+    os.mkfifo(tmp_path / "trace")
+    task = subprocess.Popen([sys.executable, "-c", f"""
+import argparse, coresift_fleet as job
+job.export(job.Trace("trace", ()),
+           argparse.Namespace(coresift={BINARY!r}, output="tree", strict=False, timeout=600))
+"""], cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(JOB.parent)})
+    # Opening returns once the export reads the pipe, and the pipe breaks when that has ended.
+    with open(tmp_path / "trace", "wb") as pipe:
+        task.kill()
+        task.wait()
+        broken = select.poll()
+        broken.register(pipe, select.POLLERR)
+        assert broken.poll(60_000)
 
 
 @pytest.mark.parametrize("content, message", [

@@ -14,7 +14,7 @@
 
 #define FILE_NAME "coresift.parquet"
 // Readers skip both of these: they start with a dot, and do not end in ".parquet".
-#define ASIDE_NAME ".coresift-replaced"
+#define BACKUP_NAME ".coresift-replaced"
 #define LOCK_NAME ".coresift-lock"
 
 static char *file_path(const struct partition *partition, const char *table)
@@ -128,71 +128,79 @@ static struct error *prepare(struct partition_file *file)
 	return output_seal(file->output);
 }
 
-static struct error *set_aside(struct partition_file *file)
+// A second name for the old file, by which a commit is undone.
+static struct error *back_up(struct partition_file *file)
 {
-	SCOPED_FREE char *aside = beside(file, ASIDE_NAME);
+	SCOPED_FREE char *backup = beside(file, BACKUP_NAME);
 
-	file->set_aside = !rename(file->path, aside);
-	return file->set_aside || errno == ENOENT ? NULL
-						  : error_system(errno, file->path, "replace");
+	unlink(backup); // of a commit that was killed
+	file->has_backup = !link(file->path, backup);
+	file->is_new = !file->has_backup && errno == ENOENT;
+	// A file system without hard links still takes the commit.
+	if (file->has_backup || file->is_new || errno == EPERM || errno == EOPNOTSUPP ||
+	    errno == ENOSYS)
+		return NULL;
+	return error_system(errno, file->path, "replace");
 }
 
 static struct error *place(struct partition_file *file)
 {
-	TRY(file->output ? output_commit(file->output) : NULL);
-	file->placed = file->output != NULL;
+	if (file->output)
+		TRY(output_commit(file->output));
+	else if (unlink(file->path))
+		return error_system(errno, file->path, "remove");
+	file->placed = true;
 	return NULL;
 }
 
-static int compare_seal_first(const void *left, const void *right)
+static int compare_seal_last(const void *left, const void *right)
 {
 	const struct partition_file *a = left, *b = right;
 
-	return a->is_seal != b->is_seal ? COMPARE(b->is_seal, a->is_seal)
+	return a->is_seal != b->is_seal ? COMPARE(a->is_seal, b->is_seal)
 					: strcmp(a->path, b->path);
 }
 
-// All the old files leave before a new one arrives, so not even a crash can mix two exports.
+// Each file is renamed over its predecessor, so a reader finds every table at every moment.
 static struct error *swap_files(struct partition *partition)
 {
 	TRY(check_labels(partition));
 	TRY(add_stale_files(partition));
 	sort_items(partition->files.items, partition->files.count, sizeof(struct partition_file),
-		   compare_seal_first);
+		   compare_seal_last);
 	ARRAY_EACH(file, partition->files)
 		TRY(prepare(file));
 	ARRAY_EACH(file, partition->files)
-		TRY(set_aside(file));
-	for (size_t i = partition->files.count; i-- > 0;)
-		TRY(place(&partition->files.items[i]));
+		TRY(back_up(file));
+	ARRAY_EACH(file, partition->files)
+		TRY(place(file));
 	return NULL;
 }
 
 static void undo(struct partition *partition)
 {
 	ARRAY_EACH(file, partition->files) {
-		if (file->placed)
-			unlink(file->path);
-		output_destroy(TAKE(file->output));
-	}
-	for (size_t i = partition->files.count; i-- > 0;) {
-		struct partition_file *file = &partition->files.items[i];
-		SCOPED_FREE char *aside = beside(file, ASIDE_NAME);
+		SCOPED_FREE char *backup = beside(file, BACKUP_NAME);
 
-		if (file->set_aside)
-			rename(aside, file->path);
+		if (file->placed && file->has_backup) {
+			rename(backup, file->path);
+			file->has_backup = false; // if that failed, it is the only copy
+		} else if (file->placed && file->is_new) {
+			unlink(file->path);
+		}
+		output_destroy(TAKE(file->output));
 	}
 }
 
-// Removes the old files if they were replaced, and whichever of the partition's folders are empty.
-static void tidy(const struct partition *partition, bool replaced)
+// Removes the backups, and whichever of the partition's folders are empty.
+static void tidy(const struct partition *partition)
 {
 	ARRAY_EACH(file, partition->files) {
-		SCOPED_FREE char *aside = beside(file, ASIDE_NAME);
-		char *folder = aside;
+		SCOPED_FREE char *backup = beside(file, BACKUP_NAME);
+		char *folder = backup;
 
-		if (replaced)
-			unlink(aside);
+		if (file->has_backup)
+			unlink(backup);
 		for (size_t depth = 0; depth <= partition->labels->keys.count; depth++)
 			rmdir(folder = dirname(folder));
 	}
@@ -236,7 +244,7 @@ struct error *partition_commit(struct partition *partition)
 
 	if (err)
 		undo(partition);
-	tidy(partition, !err);
+	tidy(partition);
 	unlink(lock_path);
 	close(lock);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

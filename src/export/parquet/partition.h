@@ -5,14 +5,14 @@
 #include "base/output.h"
 #include "export/parquet/labels.h"
 
-// A partition is whole exactly while it has this table, which leaves first and arrives last.
+// This table arrives last, so a partition that has it has all its tables.
 #define SEAL_TABLE "trace"
 
 struct partition_file {
 	char *path;
 	bool is_seal;
 	struct output *output; // NULL for a table that only an earlier export has
-	bool set_aside, placed; // the steps of a commit that would have to be undone
+	bool is_new, has_backup, placed; // what it takes to undo a commit
 };
 
 // It starts zeroed.

@@ -200,7 +200,7 @@ static struct str redact_sentence(struct redactor *redactor, struct str text)
 			length = MAX(word.length, 1);
 			alias = is_public_word(redactor, word)
 					? str_head(rest, length)
-					: redactor_learn(redactor, "name", word);
+					: redactor_learn(redactor, "word", word);
 		}
 		buffer_str(&out, alias);
 		at += length;

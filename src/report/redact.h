@@ -7,7 +7,7 @@
 // public: in none of the program's own string literals, and in no public cell. So a name that no
 // table holds is replaced too. With a task `audio`, and `acme` known nowhere:
 //
-//	audio (250) waited 12 ms behind acme  ->  task-1 (250) waited 12 ms behind name-1
+//	audio (250) waited 12 ms behind acme  ->  task-1 (250) waited 12 ms behind word-1
 #pragma once
 
 #include "base/intern.h"

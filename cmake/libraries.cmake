@@ -6,6 +6,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libdw
   libelf
   libpcre2-8
+  libutf8proc
   libzstd
   mpack
   zlib

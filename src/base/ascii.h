@@ -8,7 +8,7 @@
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
 
 // Some byte's top bit is set if any byte is not printable ASCII, or is one of `special`.
-static ALWAYS_INLINE uint64_t ascii_oddities(uint64_t word, const char *special)
+static ALWAYS_INLINE uint64_t ascii_special_bits(uint64_t word, const char *special)
 {
 	uint64_t odd = word | (word - EACH_BYTE(' ')) | (word + EACH_BYTE(1));
 	size_t count = strlen(special);
@@ -35,8 +35,8 @@ static ALWAYS_INLINE bool ascii_is_plain(struct str text, const char *special)
 		last = last << 24 |
 		       (uint32_t)(bytes[0] << 16 | bytes[length / 2] << 8 | bytes[length - 1]);
 	for (size_t at = 0; at + 8 < length; at += 8)
-		odd |= ascii_oddities(load_u64(bytes + at, false), special);
-	return !((odd | ascii_oddities(last, special)) & EACH_BYTE(0x80));
+		odd |= ascii_special_bits(load_u64(bytes + at, false), special);
+	return !((odd | ascii_special_bits(last, special)) & EACH_BYTE(0x80));
 }
 
 // The eight digits of a value below 10^8, from 0 to 9 each, with the first in the lowest byte. Each

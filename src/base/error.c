@@ -68,6 +68,9 @@ static const char *usual_remedy(int number)
 	case EDQUOT:
 	case EFBIG:
 		return "Free some space, or write to another disk.";
+	case EMFILE:
+	case ENFILE:
+		return "Raise the limit (ulimit -n), or read fewer traces at once (--jobs).";
 	default:
 		return NULL;
 	}

@@ -1,9 +1,9 @@
 #include "base/escape.h"
 
+#include <unistd.h>
+
 #include "base/ascii.h"
 #include "base/utf8.h"
-
-#define REPLACEMENT "\xef\xbf\xbd"
 
 // Writes one character that is not plain. `point` is UTF8_INVALID for a stray byte.
 typedef void rewrite_fn(struct buffer *out, uint32_t point, struct str bytes);
@@ -47,7 +47,7 @@ static bool moves_text(uint32_t point)
 
 static void rewrite_utf8(struct buffer *out, uint32_t point, struct str bytes)
 {
-	buffer_str(out, point == UTF8_INVALID ? STR(REPLACEMENT) : bytes);
+	buffer_str(out, point == UTF8_INVALID ? STR(UTF8_REPLACEMENT) : bytes);
 }
 
 void escape_utf8(struct buffer *out, struct str text)
@@ -92,9 +92,17 @@ static bool is_plain_csv(unsigned char c)
 	return is_printable(c) && c != '"';
 }
 
+static rewrite_fn rewrite_terminal;
+
+// A file gets the exact text, and a terminal no control codes.
 static void rewrite_csv(struct buffer *out, uint32_t point, struct str bytes)
 {
-	rewrite_utf8(out, point, point == '"' ? STR("\"\"") : bytes);
+	if (point == '"')
+		buffer_text(out, "\"\"");
+	else if ((is_control(point) || moves_text(point)) && out->file && isatty(out->fd))
+		rewrite_terminal(out, point, bytes);
+	else
+		rewrite_utf8(out, point, bytes);
 }
 
 void escape_csv(struct buffer *out, struct str text)
@@ -132,7 +140,7 @@ static void rewrite_xml(struct buffer *out, uint32_t point, struct str bytes)
 	else if (point == '"' || point == '\'' || point == '\n' || point == '\t')
 		buffer_format(out, "&#%u;", point);
 	else if (is_control(point) || moves_text(point) || point == 0xfffe || point == 0xffff)
-		buffer_text(out, REPLACEMENT);
+		buffer_text(out, UTF8_REPLACEMENT);
 	else
 		rewrite_utf8(out, point, bytes);
 }

@@ -11,7 +11,8 @@ void escape_utf8(struct buffer *out, struct str text);
 // A JSON string with its quotes. It is also safe inside an HTML <script> element.
 void escape_json(struct buffer *out, struct str text);
 
-// An RFC 4180 cell. What a spreadsheet would run as a formula gets an apostrophe in front.
+// An RFC 4180 cell. What a spreadsheet would run as a formula gets an apostrophe in front. If
+// `out` goes to a terminal, control characters are made visible.
 void escape_csv(struct buffer *out, struct str text);
 
 // Content or a quoted attribute value, in XML or HTML.

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "base/fatal.h"
+
 static int compare_entries(const void *a, const void *b)
 {
 	return strcmp(((const struct folder_entry *)a)->name,
@@ -30,8 +32,10 @@ struct error *folder_list(const char *path, struct folder *out)
 	const char *slash = str_ends(str_from(path), "/") ? "" : "/";
 	struct folder folder = {0};
 
-	if (!dir)
+	if (!dir) {
+		fatal_if_exhausted(errno);
 		return error_system(errno, path, "list");
+	}
 	for (const struct dirent *found; (found = readdir(dir));) {
 		struct folder_entry entry = {.path = xformat("%s%s%s", path, slash, found->d_name)};
 

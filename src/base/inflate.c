@@ -51,6 +51,8 @@ static const char *run_zstd(struct inflater *inflater, ZSTD_inBuffer *in, ZSTD_o
 {
 	size_t result = ZSTD_decompressStream(inflater->zstd, out, in);
 
+	if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+		out_of_memory();
 	inflater->wants_huge_window =
 		ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge;
 	if (ZSTD_isError(result))
@@ -79,6 +81,8 @@ static const char *run_zlib(struct inflater *inflater, ZSTD_inBuffer *in, ZSTD_o
 
 	int result = inflate(zlib, Z_NO_FLUSH);
 
+	if (result == Z_MEM_ERROR)
+		out_of_memory();
 	in->pos = in->size - zlib->avail_in;
 	out->pos = out->size - zlib->avail_out;
 	inflater->complete = result == Z_STREAM_END;

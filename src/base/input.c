@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fatal.h"
 #include "base/inflate.h"
 #include "base/output.h"
 
@@ -317,6 +318,7 @@ struct error *input_open(const char *path, struct input **out)
 	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
 				   : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
 
+	output_protect(fd);
 	return input_create(path, fd, true, out);
 }
 
@@ -327,8 +329,13 @@ int open_regular_file(const char *path)
 	if (stat(path, &status))
 		return -1;
 	errno = EINVAL;
-	return S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
-				       : -1;
+
+	int fd = S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+					 : -1;
+
+	if (fd < 0)
+		fatal_if_exhausted(errno);
+	return fd;
 }
 
 struct error *input_open_regular(const char *path, bool unwrap, struct input **out)
@@ -337,7 +344,13 @@ struct error *input_open_regular(const char *path, bool unwrap, struct input **o
 
 	if (fd < 0 && errno == EINVAL)
 		return error_in_file(error_create(ERR_BAD_DATA, "it is not a regular file"), path);
+	output_protect(fd);
 	return input_create(path, fd, unwrap, out);
+}
+
+struct error *input_open_to_replace(const char *path, struct input **out)
+{
+	return input_create(path, open_regular_file(path), true, out);
 }
 
 void input_destroy(struct input *input)

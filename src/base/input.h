@@ -15,6 +15,10 @@ struct error *input_open(const char *path, struct input **out) MUST_USE;
 // nothing can block; `unwrap` says whether gzip and zstd are looked for.
 struct error *input_open_regular(const char *path, bool unwrap, struct input **out) MUST_USE;
 
+// A regular file that is looked at before an output takes its place. Any other input is protected
+// from that: see `output_protect`.
+struct error *input_open_to_replace(const char *path, struct input **out) MUST_USE;
+
 void input_destroy(struct input *input);
 DEFINE_SCOPED(input)
 

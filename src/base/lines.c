@@ -1,6 +1,5 @@
 #include "base/lines.h"
 
-#include "base/cursor.h"
 #include "base/limits.h"
 #include "base/utf8.h"
 
@@ -31,30 +30,14 @@ static size_t detect_encoding(struct lines *lines, struct str head)
 // Converts `bytes`, and keeps an incomplete character for the next call.
 static void append_utf16(struct lines *lines, struct str bytes)
 {
-	struct buffer *wide = &lines->wide, *text = &lines->text;
-	bool swap = (lines->encoding == TEXT_UTF16_BE) != HOST_IS_BIG_ENDIAN;
-	size_t at = 0;
+	struct buffer *wide = &lines->wide;
 
 	buffer_str(wide, bytes);
-	for (; at + 2 <= wide->length; at += 2) {
-		uint32_t point = load_u16(wide->data + at, swap);
-		bool is_high = (point & 0xfc00) == 0xd800;
 
-		if (is_high && at + 4 > wide->length)
-			break;
+	struct str rest = utf8_from_wide(&lines->text, buffer_view(wide), 2,
+					 lines->encoding == TEXT_UTF16_BE);
 
-		uint32_t low = is_high ? load_u16(wide->data + at + 2, swap) : 0;
-
-		if ((low & 0xfc00) == 0xdc00) {
-			point = 0x10000 + ((point & 0x3ff) << 10 | (low & 0x3ff));
-			at += 2;
-		} else if ((point & 0xf800) == 0xd800) {
-			point = 0xfffd;
-		}
-		text->length += utf8_encode(point, buffer_reserve(text, 4));
-	}
-	if (at)
-		memmove(wide->data, wide->data + at, wide->length -= at);
+	memmove(wide->data, rest.data, wide->length = rest.length);
 }
 
 // Turns the raw bytes at `text.data + start` into UTF-8 whose lines end in "\n".

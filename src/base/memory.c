@@ -3,12 +3,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "base/fatal.h"
 
 _Noreturn void out_of_memory(void)
 {
-	fputs("coresift: out of memory\n", stderr);
-	_exit(1);
+	fatal("out of memory",
+	      "Raise the limit (ulimit -v), or read fewer traces at once (--jobs).");
 }
 
 static void *checked(void *memory)

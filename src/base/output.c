@@ -3,9 +3,68 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
+
+#include "base/intern.h"
+
+// The files that this process has read. Many are named by no option, such as a map beside a trace,
+// so only the code that opens them knows them all. Hence this one piece of global state.
+static struct intern protected_files;
+static pthread_mutex_t protected_files_lock = PTHREAD_MUTEX_INITIALIZER;
+
+// With its time, since the inode of a deleted file is used again.
+struct file_identity {
+	uint64_t device, inode;
+	struct timespec modified;
+};
+
+void output_protect(int fd)
+{
+	struct stat status;
+
+	// The files of /proc are many and empty.
+	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+		return;
+
+	struct file_identity file = {status.st_dev, status.st_ino, status.st_mtim};
+
+	pthread_mutex_lock(&protected_files_lock);
+	intern_id(&protected_files, (struct str){(const char *)&file, sizeof(file)});
+	pthread_mutex_unlock(&protected_files_lock);
+}
+
+static struct error *check_unprotected(const struct output *output)
+{
+	struct stat status;
+	uint32_t id;
+
+	if (output->rewrites_input || stat(output->target, &status))
+		return NULL;
+
+	struct file_identity file = {status.st_dev, status.st_ino, status.st_mtim};
+
+	pthread_mutex_lock(&protected_files_lock);
+	bool was_read =
+		intern_find(&protected_files, (struct str){(const char *)&file, sizeof(file)}, &id);
+	pthread_mutex_unlock(&protected_files_lock);
+	if (!was_read)
+		return NULL;
+	return error_remedy(error_create(ERR_USAGE,
+					 "writing '%s' would overwrite an input of this command",
+					 output->name),
+			    "Choose another name for the output.");
+}
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 static char *folder_of(const char *path)
 {
@@ -57,6 +116,41 @@ static int open_replacement(struct output *output, const struct stat *old)
 	return fd;
 }
 
+// N if `path` leads to /proc/PID/fd/N, as /dev/stderr and /dev/fd/N do; otherwise -1.
+static int descriptor_named_by(const char *path)
+{
+	enum { MOST_LINKS = 40 };
+	SCOPED_FREE char *step = xstrdup(path);
+	char link[PATH_MAX];
+	ssize_t length;
+
+	for (int i = 0; i < MOST_LINKS && (length = readlink(step, link, sizeof(link) - 1)) > 0;
+	     i++) {
+		SCOPED_FREE char *folder = folder_of(step);
+		struct statfs system;
+		uint64_t number;
+
+		if (!statfs(folder, &system) && system.f_type == PROC_SUPER_MAGIC &&
+		    str_to_uint(str_basename(str_from(step)), &number))
+			return (int)number;
+		link[length] = '\0';
+		free(step);
+		step = link[0] == '/' ? xstrdup(link) : xformat("%s/%s", folder, link);
+	}
+	return -1;
+}
+
+// Shares the position of a descriptor that we inherited, and appends to another process's.
+static int open_descriptor(int number, const char *path, const struct stat *file)
+{
+	struct stat own;
+
+	if (fstat(number, &own) || !same_file(&own, file))
+		return open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+	errno = EBADF; // all that we opened ourselves are closed on exec
+	return fcntl(number, F_GETFD) & FD_CLOEXEC ? -1 : fcntl(number, F_DUPFD_CLOEXEC, 0);
+}
+
 struct error *output_create(const char *path, struct output **out)
 {
 	SCOPED(output) struct output *output = NEW(struct output);
@@ -67,8 +161,11 @@ struct error *output_create(const char *path, struct output **out)
 	if (!to_stdout) {
 		struct stat old;
 		bool exists = stat(path, &old) == 0;
+		int descriptor = exists ? descriptor_named_by(path) : -1;
 
-		if (exists && !S_ISREG(old.st_mode))
+		if (descriptor >= 0)
+			fd = open_descriptor(descriptor, path, &old);
+		else if (exists && !S_ISREG(old.st_mode))
 			fd = open(path, O_WRONLY | O_CLOEXEC);
 		else
 			fd = open_replacement(output, exists ? &old : NULL);
@@ -120,6 +217,7 @@ struct error *output_seal(struct output *output)
 	TRY(buffer_flush(&output->buffer));
 	if (!output->target || !output->owns_fd)
 		return NULL;
+	TRY(check_unprotected(output));
 	if (!output->temporary && take_temporary_name(output, output->buffer.fd) < 0)
 		return error_system(errno, output->name, "create");
 	output->owns_fd = false;
@@ -134,11 +232,6 @@ struct error *output_commit(struct output *output)
 		return error_system(errno, output->name, "write");
 	free(TAKE(output->temporary));
 	return NULL;
-}
-
-static bool same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 struct error *output_spare_input(const char *output_path, const char *input_path)

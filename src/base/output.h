@@ -13,9 +13,11 @@ struct output {
 	char *temporary; // its name meanwhile, if it has one
 	char *folder; // where it is meanwhile
 	bool owns_fd;
+	bool rewrites_input; // for the caller to set, where that is the purpose
 };
 
-// NULL or "-" is stdout. A pipe or a device is written directly.
+// NULL or "-" is stdout. A pipe, a device or an open descriptor (/dev/stderr, /dev/fd/N) is written
+// directly.
 struct error *output_create(const char *path, struct output **out) MUST_USE;
 
 // A regular file that waits in `folder`, for a `path` whose own folder need not exist until the
@@ -31,7 +33,12 @@ struct error *output_seal(struct output *output) MUST_USE;
 
 struct error *output_commit(struct output *output) MUST_USE;
 
-// ERR_USAGE if writing `output_path` would replace `input_path`, or a file in that folder.
+// No output of this process will replace the file that `fd` reads: committing one is ERR_USAGE.
+// base/input.c calls this for every input. A negative `fd` is ignored.
+void output_protect(int fd);
+
+// ERR_USAGE if writing `output_path` would replace `input_path`, or a file in that folder. This
+// tells it before the slow part, and of inputs that other programs open.
 struct error *output_spare_input(const char *output_path, const char *input_path) MUST_USE;
 
 // A file without a name in $TMPDIR, or /tmp. The caller closes it.

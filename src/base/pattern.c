@@ -14,6 +14,8 @@ struct error *pattern_create(struct str expression, const char *origin, struct p
 	pcre2_code *code = pcre2_compile((PCRE2_SPTR)(expression.data ? expression.data : ""),
 					 expression.length, 0, &failure, &place, NULL);
 
+	if (!code && failure == PCRE2_ERROR_HEAP_FAILED)
+		out_of_memory();
 	if (!code) {
 		PCRE2_UCHAR reason[128];
 
@@ -48,5 +50,7 @@ bool pattern_matches(const struct pattern *pattern, struct str text)
 				text.length, 0, 0, match, NULL);
 
 	pcre2_match_data_free(match);
+	if (found == PCRE2_ERROR_NOMEMORY)
+		out_of_memory();
 	return found >= 0;
 }

@@ -1,90 +1,121 @@
 #include "cli/drop_in_flags.h"
 
+#include <getopt.h>
+
+#include "base/buffer.h"
 #include "base/suggest.h"
 
 static const struct option_spec help_flag = {"help", .letter = 'h'};
 
-struct parser {
-	struct drop_in_call *call;
-	const char *const *next, *const *end;
-	bool wants_help;
+// What getopt_long returns for an operand, and for the first long flag.
+enum { OPERAND = 1, FIRST_LONG = 256 };
+
+// A tool's flags, and the same as getopt_long wants them.
+struct flag_set {
+	ARRAY(const struct option_spec *) specs;
+	ARRAY(struct option) longs;
+	struct buffer letters;
 };
 
-static struct error *find_long(const struct option_spec *flags, struct str name,
-			       const struct option_spec **out)
+static void flag_set_add(struct flag_set *set, const struct option_spec *flag)
 {
-	const struct option_spec *found = option_spec_find(flags, name);
-	struct suggestion guess = {.typed = name};
+	ARRAY_PUSH(set->longs,
+		   (struct option){.name = flag->name,
+				   .has_arg = flag->value ? required_argument : no_argument,
+				   .val = FIRST_LONG + (int)set->specs.count});
+	ARRAY_PUSH(set->specs, flag);
+	if (flag->letter)
+		buffer_format(&set->letters, "%c%s", flag->letter, flag->value ? ":" : "");
+}
 
-	if (found) {
-		*out = found;
-		return NULL;
-	}
-	if (str_equal(name, str_head(STR("help"), name.length)))
-		found = &help_flag;
-	for (const struct option_spec *flag = flags; flag->name; flag++) {
-		suggestion_offer(&guess, flag->name);
-		if (str_is(name, "help") ||
-		    !str_equal(name, str_head(str_from(flag->name), name.length)))
+static void flag_set_init(struct flag_set *set, const struct option_spec *flags)
+{
+	// Operands come in their order, and errors are ours to print.
+	buffer_text(&set->letters, "-:");
+	for (; flags->name; flags++)
+		flag_set_add(set, flags);
+	flag_set_add(set, &help_flag);
+	ARRAY_PUSH(set->longs, (struct option){0});
+}
+
+static void flag_set_deinit(struct flag_set *set)
+{
+	free(set->specs.items);
+	free(set->longs.items);
+	buffer_deinit(&set->letters);
+}
+
+// NULL if the code is no flag's.
+static const struct option_spec *flag_of_code(const struct flag_set *set, int code)
+{
+	if (code >= FIRST_LONG)
+		return set->specs.items[code - FIRST_LONG];
+	ARRAY_EACH(flag, set->specs)
+		if (code && (*flag)->letter == code)
+			return *flag;
+	return NULL;
+}
+
+static struct error *unknown_long(const struct flag_set *set, const char *word)
+{
+	struct suggestion guess = {.typed = {word + 2, strcspn(word + 2, "=")}};
+	const char *first = NULL;
+
+	ARRAY_EACH(flag, set->specs) {
+		suggestion_offer(&guess, (*flag)->name);
+		if (strncmp((*flag)->name, guess.typed.data, guess.typed.length) != 0)
 			continue;
-		if (found)
+		if (first)
 			return error_remedy(error_create(ERR_USAGE, "--%.*s could be --%s or --%s",
-							 STR_ARGS(name), found->name, flag->name),
+							 STR_ARGS(guess.typed), first,
+							 (*flag)->name),
 					    "Spell it out.");
-		found = flag;
+		first = (*flag)->name;
 	}
-	if (!found)
-		return suggestion_error(&guess, "flag");
-	*out = found;
-	return NULL;
+	return suggestion_error(&guess, "flag");
 }
 
-static const struct option_spec *find_short(const struct option_spec *flags, char letter)
+// Why getopt_long refused `word`.
+static struct error *bad_flag(const struct flag_set *set, const struct drop_in *tool,
+			      const char *word)
 {
-	for (const struct option_spec *flag = flags; flag->name; flag++)
-		if (flag->letter == letter)
-			return flag;
-	return letter == help_flag.letter ? &help_flag : NULL;
-}
+	const struct option_spec *flag = flag_of_code(set, optopt);
 
-// `value` is what the flag's own word holds, or NULL.
-static struct error *take_flag(struct parser *parser, const struct option_spec *flag,
-			       const char *value)
-{
-	if (value && !flag->value)
-		return error_create(ERR_USAGE, "--%s takes no value", flag->name);
-	if (!value && flag->value && parser->next == parser->end)
+	if (flag && flag->value)
 		return error_create(ERR_USAGE, "--%s needs a value: %s", flag->name, flag->value);
-	if (!value)
-		value = flag->value ? *parser->next++ : "";
-	if (flag == &help_flag)
-		parser->wants_help = true;
-	else
-		options_set(&parser->call->flags, flag, value);
-	return NULL;
+	if (flag)
+		return error_create(ERR_USAGE, "--%s takes no value", flag->name);
+	if (!optopt)
+		return unknown_long(set, word);
+	return error_remedy(error_create(ERR_USAGE, "unknown flag '-%c'", optopt),
+			    "Run '%s --help' for its flags.", tool->called);
 }
 
-static struct error *parse_long(struct parser *parser, const char *word)
+// Leaves `optind` at the first of the operands that follow "--".
+static struct error *take_flags(struct drop_in_call *call, int argc, char *const *argv,
+				bool *wants_help)
 {
-	const struct option_spec *flag = &help_flag;
-	size_t length = strcspn(word, "=");
+	CLEANUP(flag_set_deinit) struct flag_set set = {0};
+	int code;
 
-	TRY(find_long(parser->call->tool->flags, (struct str){word, length}, &flag));
-	return take_flag(parser, flag, word[length] ? word + length + 1 : NULL);
-}
+	flag_set_init(&set, call->tool->flags);
+	optind = 0;
+	while (!*wants_help && (code = getopt_long(argc, argv, buffer_view(&set.letters).data,
+						   set.longs.items, NULL)) != -1) {
+		const struct option_spec *flag = flag_of_code(&set, code);
 
-static struct error *parse_letters(struct parser *parser, const char *letters)
-{
-	for (; *letters; letters++) {
-		const struct option_spec *flag = find_short(parser->call->tool->flags, *letters);
-
-		if (!flag)
-			return error_remedy(error_create(ERR_USAGE, "unknown flag '-%c'", *letters),
-					    "Run '%s --help' for its flags.",
-					    parser->call->tool->called);
-		if (flag->value && letters[1])
-			return take_flag(parser, flag, letters + 1 + (letters[1] == '='));
-		TRY(take_flag(parser, flag, NULL));
+		if (code == OPERAND)
+			ARRAY_PUSH(call->operands, optarg);
+		else if (!flag)
+			return bad_flag(&set, call->tool, argv[optind - 1]);
+		else if (flag == &help_flag)
+			*wants_help = true;
+		else if (!flag->value)
+			options_set(&call->flags, flag, "");
+		else // argparse reads -x=v as -x v
+			options_set(&call->flags, flag,
+				    optarg + (code < FIRST_LONG && optarg != argv[optind - 1] &&
+					      *optarg == '='));
 	}
 	return NULL;
 }
@@ -92,25 +123,16 @@ static struct error *parse_letters(struct parser *parser, const char *letters)
 struct error *flags_parse(struct drop_in_call *call, const char *const *words, size_t count,
 			  bool *wants_help)
 {
-	struct parser parser = {call, words, words + count};
-	bool flags_are_over = !call->tool->flags;
+	size_t next = 1;
 
-	if (flags_are_over && count)
-		parser.wants_help = !strcmp(words[0], "-h") || !strcmp(words[0], "--help");
-	while (parser.next < parser.end && !parser.wants_help) {
-		const char *word = *parser.next++;
-
-		if (flags_are_over || word[0] != '-' || !word[1])
-			ARRAY_PUSH(call->operands, word);
-		else if (!strcmp(word, "--"))
-			flags_are_over = true;
-		else if (word[1] == '-')
-			TRY(parse_long(&parser, word + 2));
-		else
-			TRY(parse_letters(&parser, word + 1));
+	*wants_help = count > 1 && (!strcmp(words[1], "-h") || !strcmp(words[1], "--help"));
+	if (call->tool->flags && !*wants_help) {
+		TRY(take_flags(call, (int)count, (char *const *)words, wants_help));
+		next = (size_t)optind;
 	}
+	while (next < count)
+		ARRAY_PUSH(call->operands, words[next++]);
 	ARRAY_PUSH(call->operands, NULL);
 	call->operands.count--;
-	*wants_help = parser.wants_help;
 	return NULL;
 }

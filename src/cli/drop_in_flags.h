@@ -5,6 +5,7 @@
 
 #include "cli/drop_in.h"
 
-// Fills in the flags and operands of a call whose tool is set. A bad flag is ERR_USAGE.
+// Fills in the flags and operands of a call whose tool is set. The first word is the tool's name.
+// A bad flag is ERR_USAGE.
 struct error *flags_parse(struct drop_in_call *call, const char *const *words, size_t count,
 			  bool *wants_help) MUST_USE;

@@ -1,6 +1,8 @@
+#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/fatal.h"
 #include "base/output.h"
 #include "cli/console.h"
 #include "cli/help.h"
@@ -47,15 +49,21 @@ static char **words_of(int argc, char **argv)
 	return words;
 }
 
-// A mapped file that shrinks cannot be read any further. No output has its name yet.
+// A mapped file that shrinks cannot be read any further.
 static void on_bus_error(int number UNUSED)
 {
-	static const char message[] =
-		"coresift: error: a file shrank, or its disk failed, while it was read\n"
-		"  Wait until the recording has finished, or work on a copy.\n";
+	fatal("a file shrank, or its disk failed, while it was read",
+	      "Wait until the recording has finished, or work on a copy.");
+}
 
-	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
-	_exit(EXIT_BAD_INPUT);
+// Otherwise the next file to be opened would get the number of a closed stream, and all that is
+// meant for it. Opened the wrong way round, the stream still fails as a closed one does.
+static void reserve_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 &&
+		    open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) != fd)
+			fatal("a standard stream is closed", "Redirect it to /dev/null instead.");
 }
 
 int main(int argc, char **argv)
@@ -63,6 +71,7 @@ int main(int argc, char **argv)
 	SCOPED_FREE char **words = words_of(argc, argv);
 	CLEANUP(invocation_deinit) struct invocation call = {0};
 
+	reserve_closed_streams();
 	// A closed pipe and a size limit then come back as errors from write().
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

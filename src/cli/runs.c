@@ -14,21 +14,21 @@ const struct option_spec parallel_options[] = {
 };
 
 // One run under way.
-struct attempt {
+struct active_run {
 	struct row_sink sink; // first, so that it leads back here
-	struct crew *crew;
+	struct thread_pool *pool;
 	struct run *run;
 	double fraction;
 	int64_t events;
 	bool done, has_turn;
 };
 
-struct crew {
+struct thread_pool {
 	struct job job;
 	struct result *stacked;
 	pthread_mutex_t lock; // guards the rest
 	pthread_cond_t turn_changed;
-	ARRAY(struct attempt) attempts;
+	ARRAY(struct active_run) runs;
 	size_t started, leading_done;
 	struct progress progress;
 };
@@ -53,74 +53,74 @@ static bool streams(const struct result *result)
 
 static void show_progress(void *context, double fraction, int64_t events)
 {
-	struct attempt *attempt = context;
-	struct crew *crew = attempt->crew;
+	struct active_run *active = context;
+	struct thread_pool *pool = active->pool;
 
-	if (!crew->progress.enabled || streams(&attempt->run->result))
+	if (!pool->progress.enabled || streams(&active->run->result))
 		return;
-	pthread_mutex_lock(&crew->lock);
-	attempt->fraction = fraction;
-	attempt->events = events;
+	pthread_mutex_lock(&pool->lock);
+	active->fraction = fraction;
+	active->events = events;
 	fraction = 0;
 	events = 0;
-	ARRAY_EACH(each, crew->attempts) {
-		fraction += (each->done ? 1 : each->fraction) / (double)crew->attempts.count;
+	ARRAY_EACH(each, pool->runs) {
+		fraction += (each->done ? 1 : each->fraction) / (double)pool->runs.count;
 		accumulate(&events, each->events);
 	}
-	progress_update(&crew->progress, fraction, events);
-	pthread_mutex_unlock(&crew->lock);
+	progress_update(&pool->progress, fraction, events);
+	pthread_mutex_unlock(&pool->lock);
 }
 
 // A trace's rows wait until every trace before it is done, so the output never depends on timing.
 static bool put_in_turn(struct row_sink *sink, const struct table *table, const union cell *row)
 {
-	struct attempt *attempt = (struct attempt *)sink;
-	struct crew *crew = attempt->crew;
+	struct active_run *active = (struct active_run *)sink;
+	struct thread_pool *pool = active->pool;
 
-	if (!attempt->has_turn) {
-		pthread_mutex_lock(&crew->lock);
-		while (&crew->attempts.items[crew->leading_done] != attempt)
-			pthread_cond_wait(&crew->turn_changed, &crew->lock);
-		pthread_mutex_unlock(&crew->lock);
-		attempt->has_turn = true;
+	if (!active->has_turn) {
+		pthread_mutex_lock(&pool->lock);
+		while (&pool->runs.items[pool->leading_done] != active)
+			pthread_cond_wait(&pool->turn_changed, &pool->lock);
+		pthread_mutex_unlock(&pool->lock);
+		active->has_turn = true;
 	}
-	return result_stack_row(crew->stacked, attempt->run->path, table, row, true);
+	return result_stack_row(pool->stacked, active->run->path, table, row, true);
 }
 
 static void *work(void *context)
 {
-	struct crew *crew = context;
+	struct thread_pool *pool = context;
 
-	pthread_mutex_lock(&crew->lock);
-	while (crew->started < crew->attempts.count) {
-		struct attempt *attempt = &crew->attempts.items[crew->started++];
-		struct job job = crew->job;
+	pthread_mutex_lock(&pool->lock);
+	while (pool->started < pool->runs.count) {
+		struct active_run *active = &pool->runs.items[pool->started++];
+		struct job job = pool->job;
 
-		pthread_mutex_unlock(&crew->lock);
-		job.path = attempt->run->path;
+		pthread_mutex_unlock(&pool->lock);
+		job.path = active->run->path;
 		job.progress = show_progress;
-		job.progress_context = attempt;
-		attempt->run->failure = engine_run(&job, &attempt->run->result);
-		pthread_mutex_lock(&crew->lock);
-		attempt->done = true;
-		while (crew->leading_done < crew->attempts.count &&
-		       crew->attempts.items[crew->leading_done].done)
-			crew->leading_done++;
-		pthread_cond_broadcast(&crew->turn_changed);
+		job.progress_context = active;
+		active->run->failure = engine_run(&job, &active->run->result);
+		pthread_mutex_lock(&pool->lock);
+		active->done = true;
+		while (pool->leading_done < pool->runs.count &&
+		       pool->runs.items[pool->leading_done].done)
+			pool->leading_done++;
+		pthread_cond_broadcast(&pool->turn_changed);
 	}
-	pthread_mutex_unlock(&crew->lock);
+	pthread_mutex_unlock(&pool->lock);
 	return NULL;
 }
 
-static void work_on_threads(struct crew *crew, size_t count)
+static void work_on_threads(struct thread_pool *pool, size_t count)
 {
 	SCOPED_FREE pthread_t *threads = xcalloc(count, sizeof(*threads));
 	size_t started = 0;
 
 	// This thread is one of them, and does all the work if no other can be started.
-	while (started + 1 < count && pthread_create(&threads[started], NULL, work, crew) == 0)
+	while (started + 1 < count && pthread_create(&threads[started], NULL, work, pool) == 0)
 		started++;
-	work(crew);
+	work(pool);
 	while (started)
 		pthread_join(threads[--started], NULL);
 }
@@ -171,7 +171,8 @@ static struct error *check_no_shared_pipe(const struct options *options, const r
 
 struct error *run_each(struct job job, run_list *runs, struct result *stacked)
 {
-	struct crew crew = {job, stacked, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+	struct thread_pool pool = {job, stacked, PTHREAD_MUTEX_INITIALIZER,
+				   PTHREAD_COND_INITIALIZER};
 	SCOPED_FREE char *name = xformat("%zu traces", runs->count);
 	int64_t jobs = usable_cpus();
 
@@ -179,17 +180,17 @@ struct error *run_each(struct job job, run_list *runs, struct result *stacked)
 	TRY(check_stdin_once(runs));
 	TRY(check_no_shared_pipe(job.options, runs));
 	ARRAY_EACH(run, *runs)
-		ARRAY_PUSH(crew.attempts, (struct attempt){{put_in_turn}, &crew, run});
-	ARRAY_EACH(attempt, crew.attempts) {
+		ARRAY_PUSH(pool.runs, (struct active_run){{put_in_turn}, &pool, run});
+	ARRAY_EACH(active, pool.runs) {
 		if (stacked && stacked->sink) {
-			attempt->run->result.sink = &attempt->sink;
-			attempt->run->result.sink_table = stacked->sink_table;
+			active->run->result.sink = &active->sink;
+			active->run->result.sink_table = stacked->sink_table;
 		}
 	}
-	progress_init(&crew.progress, runs->count == 1 ? runs->items[0].path : name);
-	work_on_threads(&crew, (size_t)MIN((uint64_t)jobs, runs->count));
-	progress_deinit(&crew.progress);
-	free(crew.attempts.items);
+	progress_init(&pool.progress, runs->count == 1 ? runs->items[0].path : name);
+	work_on_threads(&pool, (size_t)MIN((uint64_t)jobs, runs->count));
+	progress_deinit(&pool.progress);
+	free(pool.runs.items);
 	ARRAY_EACH(run, *runs) {
 		console_warnings(&run->result, run->path);
 		if (run->failure && run->failure->code == ERR_USAGE)

@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "cli/console.h"
+#include "cli/overwrite.h"
 #include "table/stack.h"
 
 const struct option_spec output_options[] = {
@@ -33,6 +34,14 @@ struct error *invocation_trace(const struct invocation *call, const char **path)
 	return NULL;
 }
 
+// Some outputs are traces themselves, and may replace their like.
+static const char *written_trace_format(const struct options *options)
+{
+	const char *format = options_text(options, "format");
+
+	return str_is(str_from(format), folded_format.name) ? format : options_text(options, "as");
+}
+
 struct error *invocation_spare_inputs(const struct invocation *call, const char *path)
 {
 	if (!call->operands.count)
@@ -42,7 +51,7 @@ struct error *invocation_spare_inputs(const struct invocation *call, const char 
 	ARRAY_EACH(option, call->options.given)
 		if (option->spec->is_input)
 			TRY(output_spare_input(path, option->value));
-	return NULL;
+	return overwrite_check(path, written_trace_format(&call->options));
 }
 
 struct error *invocation_create_output(const struct invocation *call, const char *path,

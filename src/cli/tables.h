@@ -13,7 +13,8 @@ struct error *run_analysis(struct invocation *call) MUST_USE;
 // The one TRACE operand, or the default.
 struct error *invocation_trace(const struct invocation *call, const char **path) MUST_USE;
 
-// ERR_USAGE if writing `path` would overwrite an operand, or a file that an option reads.
+// ERR_USAGE if writing `path` would overwrite an operand, a file that an option reads, or
+// anything else that cli/overwrite.h protects.
 struct error *invocation_spare_inputs(const struct invocation *call, const char *path) MUST_USE;
 
 // Opens `path` for writing, after that check.

@@ -46,14 +46,11 @@ static struct error *unknown_format(const struct input *input, struct str head)
 		"The known formats are:%s", buffer_view(&known).data);
 }
 
-struct error *trace_open(struct input *input, const struct trace_request *request,
-			 struct trace **out)
+const struct reader *reader_detect(const struct input *input, struct str head)
 {
 	const struct reader *chosen = NULL;
-	struct str head;
 	int best = 0;
 
-	TRY(input_head(input, &head));
 	for (const struct reader *const *reader = readers; *reader && best < 100; reader++) {
 		int score = (*reader)->probe(input, head);
 
@@ -62,6 +59,18 @@ struct error *trace_open(struct input *input, const struct trace_request *reques
 			chosen = *reader;
 		}
 	}
+	return chosen;
+}
+
+struct error *trace_open(struct input *input, const struct trace_request *request,
+			 struct trace **out)
+{
+	struct str head;
+
+	TRY(input_head(input, &head));
+
+	const struct reader *chosen = reader_detect(input, head);
+
 	if (!chosen)
 		return error_in_file(unknown_format(input, head), input_name(input));
 	return trace_create(chosen, input, request, out);

@@ -6,6 +6,9 @@
 // Every reader, ending in NULL.
 extern const struct reader *const readers[];
 
+// The reader that is surest of an input that starts with `head`, or NULL.
+const struct reader *reader_detect(const struct input *input, struct str head);
+
 // Detects the format from the content. The input is borrowed, and must not have been read yet.
 struct error *trace_open(struct input *input, const struct trace_request *request,
 			 struct trace **out) MUST_USE;

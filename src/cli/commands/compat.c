@@ -35,7 +35,7 @@ static struct error *run(struct invocation *invocation)
 	call.tool = drop_in_find(str_from(words[0]));
 	if (!call.tool)
 		return unknown_tool(words[0]);
-	TRY(flags_parse(&call, words + 1, invocation->operands.count - 1, &wants_help));
+	TRY(flags_parse(&call, words, invocation->operands.count, &wants_help));
 	if (wants_help)
 		return show_help(call.tool);
 

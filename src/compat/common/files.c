@@ -36,7 +36,7 @@ bool path_is_folder(const char *path)
 	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-void tame_file_name(struct buffer *name, size_t start)
+void safe_file_name(struct buffer *name, size_t start)
 {
 	for (size_t i = start; i < name->length; i++)
 		if (name->data[i] == '/' || (unsigned char)name->data[i] < ' ')

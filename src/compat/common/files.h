@@ -14,7 +14,7 @@ bool path_is_folder(const char *path);
 
 // Makes what `name` holds from `start` on fit into a file's name, by turning '/' and control
 // characters into '_'.
-void tame_file_name(struct buffer *name, size_t start);
+void safe_file_name(struct buffer *name, size_t start);
 
 // Hands each line of a config file to `take`, without its end. Errors get the file and the line.
 // Such files are mostly found and not named, so only a regular file is read.

@@ -2,7 +2,7 @@
 
 #include "cli/runs.h"
 
-struct relay {
+struct listener_state {
 	const struct listener *listener;
 	struct model *model;
 	struct error *failure;
@@ -10,52 +10,52 @@ struct relay {
 
 static void on_event(void *state, const struct event *ev)
 {
-	struct relay *relay = state;
+	struct listener_state *self = state;
 
-	if (ev->flags & EVENT_SIDEBAND || relay->failure)
+	if (ev->flags & EVENT_SIDEBAND || self->failure)
 		return;
-	relay->failure = relay->listener->event(relay->listener->self, relay->model, ev);
-	relay->model->stop = relay->failure != NULL;
+	self->failure = self->listener->event(self->listener->self, self->model, ev);
+	self->model->stop = self->failure != NULL;
 }
 
 static struct error *create(struct context *context, void **state)
 {
-	struct relay *relay = *state = NEW(struct relay);
+	struct listener_state *self = *state = NEW(struct listener_state);
 
-	*relay = (struct relay){context->argument, context->model};
-	context->request.kinds |= relay->listener->decoded;
-	context->request.fields = relay->listener->reads_fields;
-	context->request.samples = relay->listener->reads_samples;
+	*self = (struct listener_state){context->argument, context->model};
+	context->request.kinds |= self->listener->decoded;
+	context->request.fields = self->listener->reads_fields;
+	context->request.samples = self->listener->reads_samples;
 	model_observe(context->model,
-		      &(struct observer){relay, ALL_KINDS, on_event, .ignores_args = true});
+		      &(struct observer){self, ALL_KINDS, on_event, .ignores_args = true});
 	return NULL;
 }
 
 static struct error *finish(void *state, UNUSED struct result *result)
 {
-	struct relay *relay = state;
+	struct listener_state *self = state;
 
-	if (relay->failure || !relay->listener->finish)
-		return TAKE(relay->failure);
-	return relay->listener->finish(relay->listener->self, relay->model->trace);
+	if (self->failure || !self->listener->finish)
+		return TAKE(self->failure);
+	return self->listener->finish(self->listener->self, self->model->trace);
 }
 
 static void destroy(void *state)
 {
-	struct relay *relay = state;
+	struct listener_state *self = state;
 
-	error_destroy(relay->failure);
-	free(relay);
+	error_destroy(self->failure);
+	free(self);
 }
 
 struct error *listener_run(const struct listener *listener, const char *path)
 {
-	static const struct analysis relay = {
+	static const struct analysis analysis = {
 		.manual.name = "compat", .create = create, .finish = finish, .destroy = destroy};
 	CLEANUP(result_deinit) struct result result = {0};
 
 	return run_job((struct job){.path = path,
-				    .analyses = (const struct analysis *const[]){&relay, NULL},
+				    .analyses = (const struct analysis *const[]){&analysis, NULL},
 				    .argument = (void *)listener},
 		       &result);
 }

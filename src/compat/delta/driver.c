@@ -17,7 +17,7 @@
 
 enum verdict { UNJUDGED, KEPT, DROPPED };
 
-struct skimmer {
+struct event_filter {
 	struct entries *entries;
 	struct pattern *skim;
 	ARRAY(uint8_t) verdicts; // by type id
@@ -25,26 +25,26 @@ struct skimmer {
 	struct output *csv;
 };
 
-static void skimmer_deinit(struct skimmer *skimmer)
+static void event_filter_deinit(struct event_filter *filter)
 {
-	pattern_destroy(skimmer->skim);
-	free(skimmer->verdicts.items);
-	buffer_deinit(&skimmer->scratch);
-	output_destroy(skimmer->csv);
+	pattern_destroy(filter->skim);
+	free(filter->verdicts.items);
+	buffer_deinit(&filter->scratch);
+	output_destroy(filter->csv);
 }
 
-static bool is_skimmed(struct skimmer *skimmer, const struct event_type *type)
+static bool is_skimmed(struct event_filter *filter, const struct event_type *type)
 {
-	uint8_t *verdict = &ARRAY_AT(skimmer->verdicts, type->id);
+	uint8_t *verdict = &ARRAY_AT(filter->verdicts, type->id);
 
 	if (UNLIKELY(*verdict == UNJUDGED)) {
-		skimmer->scratch.length = 0;
-		write_full_name(&skimmer->scratch, type);
-		*verdict = pattern_matches(skimmer->skim, type->name) ||
-					   pattern_matches(skimmer->skim,
-							   buffer_view(&skimmer->scratch))
-				   ? KEPT
-				   : DROPPED;
+		filter->scratch.length = 0;
+		write_full_name(&filter->scratch, type);
+		*verdict =
+			pattern_matches(filter->skim, type->name) ||
+					pattern_matches(filter->skim, buffer_view(&filter->scratch))
+				? KEPT
+				: DROPPED;
 	}
 	return *verdict == KEPT;
 }
@@ -65,15 +65,15 @@ static bool mentions_qemu(struct str text)
 }
 
 // The old tool searched whole lines of `perf script`, so a switch to QEMU counts too.
-static bool is_about_qemu(struct skimmer *skimmer, struct model *model, const struct event *ev)
+static bool is_about_qemu(struct event_filter *filter, struct model *model, const struct event *ev)
 {
 	const struct task *task = model_current(model, ev);
 
 	if (task && mentions_qemu(task->name))
 		return true;
-	skimmer->scratch.length = 0;
-	fields_write_text(&skimmer->scratch, ev);
-	return mentions_qemu(buffer_view(&skimmer->scratch));
+	filter->scratch.length = 0;
+	fields_write_text(&filter->scratch, ev);
+	return mentions_qemu(buffer_view(&filter->scratch));
 }
 
 static bool is_io_exit(const struct event *ev)
@@ -93,24 +93,24 @@ static bool is_io_exit(const struct event *ev)
 
 static struct error *on_event(void *self, struct model *model, const struct event *ev)
 {
-	struct skimmer *skimmer = self;
+	struct event_filter *filter = self;
 
-	if (ev->flags & EVENT_UNTIMED || !is_skimmed(skimmer, ev->type) ||
+	if (ev->flags & EVENT_UNTIMED || !is_skimmed(filter, ev->type) ||
 	    (ev->type->kind == EV_KVM_EXIT && (ev->kind != EV_KVM_EXIT || !is_io_exit(ev))) ||
-	    !is_about_qemu(skimmer, model, ev))
+	    !is_about_qemu(filter, model, ev))
 		return NULL;
 
 	// The old tool had a recording printed by `perf script`, which cuts times to microseconds.
 	bool is_cut = !strcmp(model->trace->reader->name, "perf-data");
 
-	return entries_add(skimmer->entries, ev->type,
+	return entries_add(filter->entries, ev->type,
 			   ev->time_ns - (is_cut ? ev->time_ns % NS_PER_US : 0));
 }
 
 static void copy_entry(void *self, const struct entry *entry)
 {
-	const struct skimmer *skimmer = self;
-	struct buffer *out = &skimmer->csv->buffer;
+	const struct event_filter *filter = self;
+	struct buffer *out = &filter->csv->buffer;
 
 	buffer_int(out, entry->time_ns / NS_PER_S);
 
@@ -118,7 +118,7 @@ static void copy_entry(void *self, const struct entry *entry)
 
 	ascii_put_uint(out->data + point, (uint64_t)(NS_PER_S + entry->time_ns % NS_PER_S));
 	out->data[point] = '.';
-	out->length += skimmer->entries->has_nanoseconds ? 10 : 7;
+	out->length += filter->entries->has_nanoseconds ? 10 : 7;
 	buffer_char(out, ',');
 	buffer_str(out, entry->cell);
 	buffer_char(out, '\n');
@@ -138,11 +138,11 @@ static struct error *compile_skim(const struct delta_config *config, struct patt
 // Later runs prefer the CSV to the recording, so it appears only once all has gone well.
 static struct error *process_recording(struct loops_request request, struct entries *entries)
 {
-	CLEANUP(skimmer_deinit) struct skimmer skimmer = {entries};
+	CLEANUP(event_filter_deinit) struct event_filter filter = {entries};
 
-	TRY(compile_skim(request.config, &skimmer.skim));
-	TRY(delta_create(request.folder, EVENTS_FILE, request.input, &skimmer.csv));
-	TRY(listener_run(&(struct listener){&skimmer, KIND(EV_KVM_EXIT), .reads_fields = true,
+	TRY(compile_skim(request.config, &filter.skim));
+	TRY(delta_create(request.folder, EVENTS_FILE, request.input, &filter.csv));
+	TRY(listener_run(&(struct listener){&filter, KIND(EV_KVM_EXIT), .reads_fields = true,
 					    .event = on_event},
 			 request.input));
 	entries_close(entries);
@@ -151,56 +151,57 @@ static struct error *process_recording(struct loops_request request, struct entr
 						  "it has no event of QEMU that matches %s in %s",
 						  request.config->skim_key, request.config->path),
 				     request.input);
-	buffer_text(&skimmer.csv->buffer, "tstamp,entry\n");
+	buffer_text(&filter.csv->buffer, "tstamp,entry\n");
 	request.see = copy_entry;
-	request.self = &skimmer;
+	request.self = &filter;
 	TRY(loops_write(&request, entries));
-	return output_commit(skimmer.csv);
+	return output_commit(filter.csv);
 }
 
 // A thread that takes the signals, so that no handler needs a global to find the files.
-struct sweeper {
+struct cleanup {
 	char *rows, *log;
 	sigset_t signals, old_mask;
 	pthread_t thread;
 	bool is_running;
 };
 
-static void *sweep_on_interrupt(void *self)
+static void *clean_up_on_interrupt(void *self)
 {
-	struct sweeper *sweeper = self;
+	struct cleanup *cleanup = self;
 	int number = 0;
 
-	sigwait(&sweeper->signals, &number);
+	sigwait(&cleanup->signals, &number);
 	if (number == SIGURG)
 		return NULL;
-	unlink(sweeper->rows);
-	unlink(sweeper->log);
-	pthread_sigmask(SIG_UNBLOCK, &sweeper->signals, NULL);
+	unlink(cleanup->rows);
+	unlink(cleanup->log);
+	pthread_sigmask(SIG_UNBLOCK, &cleanup->signals, NULL);
 	raise(number);
 	_exit(128 + number);
 }
 
-static void sweeper_init(struct sweeper *sweeper, const char *folder)
+static void cleanup_init(struct cleanup *cleanup, const char *folder)
 {
-	*sweeper = (struct sweeper){path_join(folder, LOOPS_FILE), path_join(folder, LOOPS_LOG)};
-	sigemptyset(&sweeper->signals);
-	sigaddset(&sweeper->signals, SIGINT);
-	sigaddset(&sweeper->signals, SIGTERM);
-	sigaddset(&sweeper->signals, SIGURG);
-	pthread_sigmask(SIG_BLOCK, &sweeper->signals, &sweeper->old_mask);
-	sweeper->is_running = !pthread_create(&sweeper->thread, NULL, sweep_on_interrupt, sweeper);
+	*cleanup = (struct cleanup){path_join(folder, LOOPS_FILE), path_join(folder, LOOPS_LOG)};
+	sigemptyset(&cleanup->signals);
+	sigaddset(&cleanup->signals, SIGINT);
+	sigaddset(&cleanup->signals, SIGTERM);
+	sigaddset(&cleanup->signals, SIGURG);
+	pthread_sigmask(SIG_BLOCK, &cleanup->signals, &cleanup->old_mask);
+	cleanup->is_running =
+		!pthread_create(&cleanup->thread, NULL, clean_up_on_interrupt, cleanup);
 }
 
-static void sweeper_deinit(struct sweeper *sweeper)
+static void cleanup_deinit(struct cleanup *cleanup)
 {
-	if (sweeper->is_running) {
-		pthread_kill(sweeper->thread, SIGURG);
-		pthread_join(sweeper->thread, NULL);
+	if (cleanup->is_running) {
+		pthread_kill(cleanup->thread, SIGURG);
+		pthread_join(cleanup->thread, NULL);
 	}
-	pthread_sigmask(SIG_SETMASK, &sweeper->old_mask, NULL);
-	free(sweeper->rows);
-	free(sweeper->log);
+	pthread_sigmask(SIG_SETMASK, &cleanup->old_mask, NULL);
+	free(cleanup->rows);
+	free(cleanup->log);
 }
 
 // NULL if there is none. The caller frees it.
@@ -241,11 +242,11 @@ struct error *delta_driver_run(struct drop_in_call *call)
 			"or a file that ends in .data.");
 
 	SCOPED_FREE char *folder = path_folder(input);
-	CLEANUP(sweeper_deinit) struct sweeper sweeper;
+	CLEANUP(cleanup_deinit) struct cleanup cleanup;
 
-	sweeper_init(&sweeper, folder);
+	cleanup_init(&cleanup, folder);
 
-	struct loops_request request = {&config, input, folder, sweeper.log};
+	struct loops_request request = {&config, input, folder, cleanup.log};
 
 	if (!str_is(str_basename(str_from(input)), EVENTS_FILE))
 		return process_recording(request, &entries);

@@ -168,7 +168,7 @@ struct error *entries_write_metric_files(struct entries *entries, const char *fo
 		SCOPED(output) struct output *output = NULL;
 
 		buffer_str(&name, (*metric)->name);
-		tame_file_name(&name, 0);
+		safe_file_name(&name, 0);
 		buffer_text(&name, ".csv");
 		if (intern_id(&taken, buffer_view(&name)) != (*metric)->place)
 			return error_create(ERR_BAD_DATA, "two metrics would both be written to %s",

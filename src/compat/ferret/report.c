@@ -6,6 +6,7 @@
 #include "base/output.h"
 #include "base/utf8.h"
 #include "cli/command.h"
+#include "cli/overwrite.h"
 #include "compat/ferret/family.h"
 #include "compat/ferret/tally.h"
 
@@ -213,6 +214,7 @@ struct error *ferret_report_run(struct drop_in_call *call)
 		return drop_in_misuse(call, EXIT_USAGE, "name a trace");
 	ARRAY_EACH(trace, call->operands)
 		TRY(output_spare_input(path, *trace));
+	TRY(overwrite_check(path, NULL));
 	TRY(read_traces(call, &report));
 
 	call->status = EXIT_USAGE; // as the original, for an output that cannot be opened

@@ -37,8 +37,8 @@ static const struct table_spec core_table = {"core_map", "Cells", TABLE_COLUMNS(
 static const struct table_spec series_table = {.name = "series", TABLE_COLUMNS(series_columns)};
 
 // One run's part. A run that stops before the window's end is scaled up to the whole window.
-struct sheet {
-	const struct survey *survey;
+struct run_tables {
+	const struct run_stats *stats;
 	int64_t window_us, covered_us;
 	bool is_one_of_several, scales_exits;
 	struct table *usage, *exits, *cores;
@@ -51,9 +51,9 @@ static int64_t scale(int64_t amount, int64_t by, int64_t over)
 	return scaled < 0x1p62L ? (int64_t)scaled : INT64_C(1) << 62;
 }
 
-static int64_t stretch(const struct sheet *sheet, int64_t amount)
+static int64_t stretch(const struct run_tables *run, int64_t amount)
 {
-	return scale(amount, sheet->window_us, sheet->covered_us);
+	return scale(amount, run->window_us, run->covered_us);
 }
 
 static int compare_by_key(const void *a, const void *b)
@@ -73,39 +73,38 @@ static void **sorted_values(const struct map *map)
 	return values;
 }
 
-static void add_exits(const struct sheet *sheet, const struct subject *subject, struct str label)
+static void add_exits(const struct run_tables *run, const struct task_stats *task, struct str label)
 {
-	SCOPED_FREE void **counts = sorted_values(&subject->exits);
+	SCOPED_FREE void **counts = sorted_values(&task->exits);
 
-	for (size_t i = 0; i < subject->exits.count; i++) {
+	for (size_t i = 0; i < task->exits.count; i++) {
 		const struct exit_count *exits = counts[i];
 		SCOPED_FREE char *number = xformat("%" PRId64, exits->code);
 		struct str reason = exits->code == UNKNOWN
 					    ? STR("unknown")
 					    : exit_reason_name(EXIT_ISA_UNKNOWN, exits->code);
 
-		TABLE_ADD(sheet->exits, CELL_TEXT(label), CELL_INT(exits->code),
+		TABLE_ADD(run->exits, CELL_TEXT(label), CELL_INT(exits->code),
 			  CELL_TEXT(reason.data ? reason : str_from(number)),
-			  CELL_INT(sheet->scales_exits ? stretch(sheet, exits->count)
-						       : exits->count));
+			  CELL_INT(run->scales_exits ? stretch(run, exits->count) : exits->count));
 	}
 }
 
-static void add_task(const struct sheet *sheet, const struct subject *subject)
+static void add_task(const struct run_tables *run, const struct task_stats *task)
 {
 	SCOPED_BUFFER struct buffer label = {0};
-	int64_t tenths = scale(stretch(sheet, subject->run_us), 1000, sheet->window_us);
+	int64_t tenths = scale(stretch(run, task->run_us), 1000, run->window_us);
 
-	if (!subject->switches && !subject->exits.count)
+	if (!task->switches && !task->exits.count)
 		return;
-	buffer_str(&label, subject->name);
-	if (sheet->is_one_of_several)
-		buffer_format(&label, ".%.*s", STR_ARGS(sheet->survey->short_name));
+	buffer_str(&label, task->name);
+	if (run->is_one_of_several)
+		buffer_format(&label, ".%.*s", STR_ARGS(run->stats->short_name));
 	// A vCPU that is never switched out has had its CPU all the time.
-	TABLE_ADD(sheet->usage, CELL_TEXT(buffer_view(&label)),
-		  CELL_REAL(subject->switches ? (double)tenths / 10 : 100),
-		  CELL_INT(subject->switches ? stretch(sheet, subject->switches) : 1));
-	add_exits(sheet, subject, buffer_view(&label));
+	TABLE_ADD(run->usage, CELL_TEXT(buffer_view(&label)),
+		  CELL_REAL(task->switches ? (double)tenths / 10 : 100),
+		  CELL_INT(task->switches ? stretch(run, task->switches) : 1));
+	add_exits(run, task, buffer_view(&label));
 }
 
 struct core_cell {
@@ -114,114 +113,113 @@ struct core_cell {
 	int64_t switches;
 };
 
-static void add_cell(const struct sheet *sheet, struct str task, struct core_cell cell,
+static void add_cell(const struct run_tables *run, struct str task, struct core_cell cell,
 		     struct core_cell *total)
 {
-	TABLE_ADD(sheet->cores, CELL_TEXT(sheet->survey->short_name), CELL_TEXT(task),
+	TABLE_ADD(run->cores, CELL_TEXT(run->stats->short_name), CELL_TEXT(task),
 		  CELL_INT(cell.cpu), CELL_REAL(cell.hundredths / 100), CELL_INT(cell.switches));
 	total->hundredths += cell.hundredths;
 	accumulate(&total->switches, cell.switches);
 }
 
-static void add_core_map(const struct sheet *sheet)
+static void add_core_map(const struct run_tables *run)
 {
-	const struct survey *survey = sheet->survey;
+	const struct run_stats *stats = run->stats;
 	CLEANUP(map_deinit) struct map columns = {0};
 	CLEANUP(arena_deinit) struct arena arena = {0};
 	struct core_cell whole = {UNKNOWN}, unused = {0};
-	double span_us = (double)survey->window_last_us - (double)survey->window_first_us;
+	double span_us = (double)stats->window_last_us - (double)stats->window_first_us;
 
-	ARRAY_EACH(each, survey->subjects) {
-		const struct subject *subject = *each;
-		SCOPED_FREE void **placements = sorted_values(&subject->placements);
+	ARRAY_EACH(each, stats->tasks) {
+		const struct task_stats *task = *each;
+		SCOPED_FREE void **placements = sorted_values(&task->placements);
 		struct core_cell row = {UNKNOWN};
 
-		for (size_t i = 0; i < subject->placements.count; i++) {
+		for (size_t i = 0; i < task->placements.count; i++) {
 			const struct placement *at = placements[i];
 			struct core_cell cell = {
 				at->cpu,
 				span_us > 0 ? rint((double)at->run_us * 1e4 / span_us) : NAN,
-				stretch(sheet, at->switches)};
+				stretch(run, at->switches)};
 			struct core_cell *column = map_get(&columns, (uint64_t)at->cpu);
 
 			if (!column)
 				map_put(&columns, (uint64_t)at->cpu,
 					column = ARENA_NEW(&arena, struct core_cell));
-			add_cell(sheet, subject->name, cell, &row);
+			add_cell(run, task->name, cell, &row);
 			column->cpu = cell.cpu;
 			column->hundredths += cell.hundredths;
 			accumulate(&column->switches, cell.switches);
 		}
-		if (subject->placements.count)
-			add_cell(sheet, subject->name, row, &unused);
+		if (task->placements.count)
+			add_cell(run, task->name, row, &unused);
 	}
 
 	SCOPED_FREE void **totals = sorted_values(&columns);
 
 	for (size_t i = 0; i < columns.count; i++)
-		add_cell(sheet, STR_UNKNOWN, *(struct core_cell *)totals[i], &whole);
+		add_cell(run, STR_UNKNOWN, *(struct core_cell *)totals[i], &whole);
 	if (columns.count)
-		add_cell(sheet, STR_UNKNOWN, whole, &unused);
+		add_cell(run, STR_UNKNOWN, whole, &unused);
 }
 
-static void add_window(const struct survey_request *request, struct result *result)
+static void add_window(const struct run_stats_request *request, struct result *result)
 {
 	TABLE_ADD(result_add_table(result, &window_table), CELL_INT(request->from_us / 1000),
 		  CELL_INT((request->end_us - request->from_us) / 1000));
 }
 
-bool dashboard_tabulate(const survey_list *surveys, const struct survey_request *request,
+bool dashboard_tabulate(const run_stats_list *runs, const struct run_stats_request *request,
 			struct result *result)
 {
-	struct sheet sheet = {
+	struct run_tables run = {
 		.window_us = request->end_us - request->from_us,
-		.is_one_of_several = surveys->count > 1,
+		.is_one_of_several = runs->count > 1,
 		.usage = result_add_table(result, &usage_table),
 		.exits = result_add_table(result, &exit_table),
 		.cores = result_add_table(result, &core_table),
 	};
 
 	add_window(request, result);
-	ARRAY_EACH(survey, *surveys) {
-		sheet.survey = survey;
-		sheet.covered_us = MIN(survey->last_us, request->end_us) - request->from_us;
-		sheet.scales_exits = scale(sheet.window_us, 100, sheet.covered_us) >= 101;
-		if (sheet.scales_exits)
+	ARRAY_EACH(stats, *runs) {
+		run.stats = stats;
+		run.covered_us = MIN(stats->last_us, request->end_us) - request->from_us;
+		run.scales_exits = scale(run.window_us, 100, run.covered_us) >= 101;
+		if (run.scales_exits)
 			result_warn(result,
 				    "the run %.*s ends before the window does, so its counts are "
 				    "multiplied "
 				    "by %.2f",
-				    STR_ARGS(survey->name),
-				    (double)sheet.window_us / (double)sheet.covered_us);
-		ARRAY_EACH(subject, survey->subjects)
-			add_task(&sheet, *subject);
-		add_core_map(&sheet);
+				    STR_ARGS(stats->name),
+				    (double)run.window_us / (double)run.covered_us);
+		ARRAY_EACH(task, stats->tasks)
+			add_task(&run, *task);
+		add_core_map(&run);
 	}
-	table_sort(sheet.usage, "task", RISING);
-	table_sort(sheet.exits, "task", RISING);
-	return sheet.usage->row_count > 0;
+	table_sort(run.usage, "task", RISING);
+	table_sort(run.exits, "task", RISING);
+	return run.usage->row_count > 0;
 }
 
-bool heat_maps_tabulate(const struct survey *survey, const struct survey_request *request,
+bool heat_maps_tabulate(const struct run_stats *stats, const struct run_stats_request *request,
 			struct result *result)
 {
 	struct table *table = result_add_table(result, &series_table);
 
 	add_window(request, result);
-	ARRAY_EACH(subject, survey->subjects) {
-		for (size_t event = 0; event < COUNT_OF((*subject)->series); event++) {
-			struct series *series = &(*subject)->series[event];
+	ARRAY_EACH(task, stats->tasks) {
+		for (size_t event = 0; event < COUNT_OF((*task)->series); event++) {
+			struct series *series = &(*task)->series[event];
 
 			if (series->count > SERIES_POINTS)
-				result_warn(result,
-					    "the task %.*s has %s rows of %s, of which the first "
-					    "%s are drawn",
-					    STR_ARGS((*subject)->name),
-					    format_count(series->count).text,
-					    cdict_event_names[event],
-					    format_count(SERIES_POINTS).text);
+				result_warn(
+					result,
+					"the task %.*s has %s rows of %s, of which the first "
+					"%s are drawn",
+					STR_ARGS((*task)->name), format_count(series->count).text,
+					cdict_event_names[event], format_count(SERIES_POINTS).text);
 			if (series->count)
-				TABLE_ADD(table, CELL_TEXT((*subject)->name),
+				TABLE_ADD(table, CELL_TEXT((*task)->name),
 					  CELL_CSTR(cdict_event_names[event]),
 					  CELL_INT(series->count),
 					  CELL_TEXT(buffer_view(&series->numbers)));

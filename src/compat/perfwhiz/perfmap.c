@@ -11,17 +11,17 @@
 
 struct perfmap {
 	struct drop_in_call *call;
-	struct survey_request request;
-	survey_list surveys;
+	struct run_stats_request request;
+	run_stats_list runs;
 	struct str label;
 	char *task; // the regular expression, or NULL for a text report
 };
 
 static void perfmap_deinit(struct perfmap *self)
 {
-	ARRAY_EACH(survey, self->surveys)
-		survey_deinit(survey);
-	free(self->surveys.items);
+	ARRAY_EACH(stats, self->runs)
+		run_stats_deinit(stats);
+	free(self->runs.items);
 	name_map_deinit(&self->request.map);
 	pattern_destroy(self->request.pattern);
 	free(self->task);
@@ -45,7 +45,7 @@ static struct error *compile_task(struct perfmap *self)
 
 static struct error *choose_tasks(struct perfmap *self)
 {
-	struct survey_request *request = &self->request;
+	struct run_stats_request *request = &self->request;
 	const char *task = flag(self, "task"), *leader = flag(self, "successors-of");
 
 	if (flag(self, "list"))
@@ -69,13 +69,13 @@ static struct error *choose_tasks(struct perfmap *self)
 }
 
 // The length of the start, or the end, that all short names have in common, up to a digit.
-static size_t common_length(const survey_list *surveys, bool from_end)
+static size_t common_length(const run_stats_list *runs, bool from_end)
 {
-	struct str first = surveys->items[0].short_name;
+	struct str first = runs->items[0].short_name;
 
 	for (size_t length = 0;; length++) {
-		ARRAY_EACH(survey, *surveys) {
-			struct str name = survey->short_name;
+		ARRAY_EACH(stats, *runs) {
+			struct str name = stats->short_name;
 
 			if (length >= name.length)
 				return length;
@@ -89,28 +89,28 @@ static size_t common_length(const survey_list *surveys, bool from_end)
 	}
 }
 
-static void shorten_names(survey_list *surveys)
+static void shorten_names(run_stats_list *runs)
 {
-	size_t prefix = common_length(surveys, false);
+	size_t prefix = common_length(runs, false);
 	bool any_is_empty = false;
 
-	ARRAY_EACH(survey, *surveys)
-		survey->short_name = str_skip(survey->short_name, prefix);
+	ARRAY_EACH(stats, *runs)
+		stats->short_name = str_skip(stats->short_name, prefix);
 
-	size_t suffix = common_length(surveys, true);
+	size_t suffix = common_length(runs, true);
 
-	ARRAY_EACH(survey, *surveys) {
-		survey->short_name.length -= suffix;
-		any_is_empty |= !survey->short_name.length;
+	ARRAY_EACH(stats, *runs) {
+		stats->short_name.length -= suffix;
+		any_is_empty |= !stats->short_name.length;
 	}
-	ARRAY_EACH(survey, *surveys)
+	ARRAY_EACH(stats, *runs)
 		if (any_is_empty)
-			survey->short_name = survey->name;
+			stats->short_name = stats->name;
 }
 
 static struct error *read_window(struct perfmap *self)
 {
-	struct survey_request *request = &self->request;
+	struct run_stats_request *request = &self->request;
 	int64_t from_ms = 0, cap_ms = 0, last_us;
 
 	TRY(options_int(&self->call->flags, "from", 0, &from_ms));
@@ -121,7 +121,7 @@ static struct error *read_window(struct perfmap *self)
 	// The end of a single file is found as it is read.
 	for (size_t i = 0;
 	     !cap_ms && self->call->operands.count > 1 && i < self->call->operands.count; i++) {
-		TRY(survey_find_end(self->call->operands.items[i], &last_us));
+		TRY(run_stats_find_end(self->call->operands.items[i], &last_us));
 		request->end_us = MIN(request->end_us, last_us);
 	}
 	return NULL;
@@ -129,25 +129,25 @@ static struct error *read_window(struct perfmap *self)
 
 static struct error *read_files(struct perfmap *self)
 {
-	struct survey_request *request = &self->request;
+	struct run_stats_request *request = &self->request;
 
 	TRY(read_window(self));
 	ARRAY_EACH(name, self->call->operands) {
-		struct survey *survey = &ARRAY_AT(self->surveys, self->surveys.count);
+		struct run_stats *stats = &ARRAY_AT(self->runs, self->runs.count);
 
-		survey->name = survey->short_name = cdict_stem(*name);
-		TRY(survey_read(survey, request, *name));
-		if (request->from_us >= survey->last_us)
+		stats->name = stats->short_name = cdict_stem(*name);
+		TRY(run_stats_read(stats, request, *name));
+		if (request->from_us >= stats->last_us)
 			return error_create(ERR_USAGE, "--from leaves nothing: %s ends at %.3f ms",
-					    *name, (double)survey->last_us / 1000);
+					    *name, (double)stats->last_us / 1000);
 	}
 	if (request->end_us == INT64_MAX)
-		request->end_us = self->surveys.items[0].last_us;
-	if (self->surveys.count > 1)
-		shorten_names(&self->surveys);
-	self->label = flag(self, "label")       ? str_from(flag(self, "label"))
-		      : self->surveys.count > 1 ? STR("diff")
-						: str_basename(self->surveys.items[0].name);
+		request->end_us = self->runs.items[0].last_us;
+	if (self->runs.count > 1)
+		shorten_names(&self->runs);
+	self->label = flag(self, "label")    ? str_from(flag(self, "label"))
+		      : self->runs.count > 1 ? STR("diff")
+					     : str_basename(self->runs.items[0].name);
 	return NULL;
 }
 
@@ -159,11 +159,11 @@ static struct error *print_listings(struct perfmap *self)
 	if (flag(self, "list"))
 		buffer_text(&output->buffer, "List of tids and task names sorted by context "
 					     "switches and kvm event count\n");
-	ARRAY_EACH(survey, self->surveys) {
+	ARRAY_EACH(stats, self->runs) {
 		if (flag(self, "list"))
-			list_members(&output->buffer, survey);
-		else if (!list_successors(&output->buffer, survey, self->label))
-			console_warn("%.*s has no task %s", STR_ARGS(survey->name),
+			list_members(&output->buffer, stats);
+		else if (!list_successors(&output->buffer, stats, self->label))
+			console_warn("%.*s has no task %s", STR_ARGS(stats->name),
 				     flag(self, "successors-of"));
 	}
 	return output_commit(output);
@@ -183,10 +183,10 @@ static char *page_path(const struct perfmap *self)
 		buffer_format(&name, "-%s.html", kind);
 	} else {
 		buffer_format(&name, "%.*s%s-%s_%.*s.html",
-			      STR_ARGS(str_basename(self->surveys.items[0].name)),
-			      self->surveys.count > 1 ? "-diff" : "", kind, STR_ARGS(task));
+			      STR_ARGS(str_basename(self->runs.items[0].name)),
+			      self->runs.count > 1 ? "-diff" : "", kind, STR_ARGS(task));
 	}
-	tame_file_name(&name, 0);
+	safe_file_name(&name, 0);
 	return path_join(flag(self, "output-dir") ? flag(self, "output-dir") : beside,
 			 buffer_view(&name).data);
 }
@@ -214,8 +214,8 @@ static struct error *write_page(struct perfmap *self)
 	SCOPED_FREE char *title = str_dup(self->label);
 
 	if (self->request.keeps_points
-		    ? !heat_maps_tabulate(&self->surveys.items[0], &self->request, &result)
-		    : !dashboard_tabulate(&self->surveys, &self->request, &result))
+		    ? !heat_maps_tabulate(&self->runs.items[0], &self->request, &result)
+		    : !dashboard_tabulate(&self->runs, &self->request, &result))
 		return error_create(
 			ERR_NO_ANSWER,
 			"no task that ran in the window matches '%s'; --list shows them",

@@ -89,6 +89,7 @@ struct error *source_rewrite(const char *from, const char *to, const struct name
 			error_in_file(error_create(ERR_BAD_DATA, "it is cut short"), source.path),
 			"Copy it again, or save its whole rows with `coresift export --as cdict`.");
 	TRY(output_create(path, &output));
+	output->rewrites_input = true; // --convert may name the cdict that it reads
 	for (struct cdict_row *row;;) {
 		TRY(source_next(&source, &row));
 		if (!row)

@@ -85,7 +85,7 @@ static struct error *draw_chart(const struct selection *selection, size_t column
 		buffer_format(&title, "CPU %d", selection->samples->cpus.items[column]);
 	}
 	buffer_format(&name, "-%s.svg", short_words[grouping]);
-	tame_file_name(&name, 0);
+	safe_file_name(&name, 0);
 	buffer_format(&title, ": samples by %s, ", long_words[grouping]);
 	if (selection->kept)
 		buffer_format(&title, "%s filter %.*s", long_words[selection->grouping],

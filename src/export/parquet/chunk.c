@@ -30,11 +30,11 @@ static const struct storage {
 	[COL_VALUE] = {DOUBLE, PLAIN},
 };
 
-void page_press_deinit(struct page_press *press)
+void page_compressor_deinit(struct page_compressor *compressor)
 {
-	ZSTD_freeCCtx(press->zstd);
-	buffer_deinit(&press->body);
-	buffer_deinit(&press->packed);
+	ZSTD_freeCCtx(compressor->zstd);
+	buffer_deinit(&compressor->body);
+	buffer_deinit(&compressor->packed);
 }
 
 static void start_group(struct chunk *chunk)
@@ -131,33 +131,33 @@ size_t chunk_add(struct chunk *chunk, union cell cell)
 	return chunk->dictionary.texts.count > known ? cell.text.length : 0;
 }
 
-static struct str compress_body(struct page_press *press)
+static struct str compress_body(struct page_compressor *compressor)
 {
 	enum { LEVEL = 1 };
-	size_t room = ZSTD_compressBound(press->body.length);
-	char *packed = buffer_reserve(&press->packed, room);
+	size_t room = ZSTD_compressBound(compressor->body.length);
+	char *packed = buffer_reserve(&compressor->packed, room);
 
-	if (!press->zstd && !(press->zstd = ZSTD_createCCtx()))
+	if (!compressor->zstd && !(compressor->zstd = ZSTD_createCCtx()))
 		out_of_memory();
 
-	size_t size = ZSTD_compressCCtx(press->zstd, packed, room, press->body.data,
-					press->body.length, LEVEL);
+	size_t size = ZSTD_compressCCtx(compressor->zstd, packed, room, compressor->body.data,
+					compressor->body.length, LEVEL);
 
 	if (ZSTD_isError(size)) // with enough room, nothing else can go wrong
 		out_of_memory();
 	return (struct str){packed, size};
 }
 
-// Appends the press's body to `out` as a page, and empties it.
-static void write_page(struct chunk *chunk, struct page_press *press, enum page_type type,
+// Appends the compressor's body to `out` as a page, and empties it.
+static void write_page(struct chunk *chunk, struct page_compressor *compressor, enum page_type type,
 		       size_t count, struct buffer *out)
 {
-	struct str packed = compress_body(press);
+	struct str packed = compress_body(compressor);
 	struct thrift header = {out};
 	size_t start = out->length;
 
 	thrift_i32(&header, 1, type);
-	thrift_i32(&header, 2, (int64_t)press->body.length);
+	thrift_i32(&header, 2, (int64_t)compressor->body.length);
 	thrift_i32(&header, 3, (int64_t)packed.length);
 	thrift_i32(&header, 4, (int32_t)crc32_z(0, (const Bytef *)packed.data, packed.length));
 
@@ -171,9 +171,9 @@ static void write_page(struct chunk *chunk, struct page_press *press, enum page_
 	}
 	thrift_end(&detail);
 	thrift_end(&header);
-	chunk->unpacked_bytes += (int64_t)(out->length - start + press->body.length);
+	chunk->unpacked_bytes += (int64_t)(out->length - start + compressor->body.length);
 	buffer_str(out, packed);
-	press->body.length = 0;
+	compressor->body.length = 0;
 }
 
 static void encode_values(struct chunk *chunk, struct buffer *out)
@@ -198,16 +198,16 @@ static void encode_values(struct chunk *chunk, struct buffer *out)
 	}
 }
 
-void chunk_end_page(struct chunk *chunk, struct page_press *press)
+void chunk_end_page(struct chunk *chunk, struct page_compressor *compressor)
 {
 	SCOPED_BUFFER struct buffer levels = {0};
 
 	if (!chunk->rows)
 		return;
 	encode_hybrid(&levels, chunk->levels, chunk->rows, 1);
-	encode_text(&press->body, buffer_view(&levels));
-	encode_values(chunk, &press->body);
-	write_page(chunk, press, DATA_PAGE, chunk->rows, &chunk->pages);
+	encode_text(&compressor->body, buffer_view(&levels));
+	encode_values(chunk, &compressor->body);
+	write_page(chunk, compressor, DATA_PAGE, chunk->rows, &chunk->pages);
 	chunk->total_rows += (int64_t)chunk->rows;
 	chunk->total_values += (int64_t)chunk->values;
 	chunk->rows = chunk->values = chunk->texts.length = 0;
@@ -302,8 +302,8 @@ static void write_metadata(const struct chunk *chunk, struct bounds *bounds, int
 	thrift_end(&meta);
 }
 
-struct chunk_size chunk_write(struct chunk *chunk, struct page_press *press, struct buffer *file,
-			      int64_t offset, struct buffer *footer)
+struct chunk_size chunk_write(struct chunk *chunk, struct page_compressor *compressor,
+			      struct buffer *file, int64_t offset, struct buffer *footer)
 {
 	CLEANUP(bounds_deinit) struct bounds bounds = {0};
 	SCOPED_BUFFER struct buffer dictionary = {0};
@@ -312,8 +312,8 @@ struct chunk_size chunk_write(struct chunk *chunk, struct page_press *press, str
 	if (chunk->storage->type != BYTE_ARRAY)
 		bound_by_numbers(&bounds, chunk);
 	if (chunk->storage->encoding == RLE_DICTIONARY) {
-		encode_dictionary(chunk, &press->body, &bounds);
-		write_page(chunk, press, DICTIONARY_PAGE, chunk->dictionary.texts.count,
+		encode_dictionary(chunk, &compressor->body, &bounds);
+		write_page(chunk, compressor, DICTIONARY_PAGE, chunk->dictionary.texts.count,
 			   &dictionary);
 	}
 	buffer_write(file, dictionary.data, dictionary.length);

@@ -11,12 +11,12 @@
 enum { PAGE_ROWS = 8192, RECENT_VALUES = 512 };
 
 // What the chunks of a file share. It starts zeroed.
-struct page_press {
+struct page_compressor {
 	ZSTD_CCtx *zstd;
 	struct buffer body, packed;
 };
 
-void page_press_deinit(struct page_press *press);
+void page_compressor_deinit(struct page_compressor *compressor);
 
 struct chunk {
 	const struct column *column;
@@ -43,7 +43,7 @@ void chunk_deinit(struct chunk *chunk);
 // Returns how many bytes of text it had to keep. A page takes at most PAGE_ROWS cells.
 size_t chunk_add(struct chunk *chunk, union cell cell);
 
-void chunk_end_page(struct chunk *chunk, struct page_press *press);
+void chunk_end_page(struct chunk *chunk, struct page_compressor *compressor);
 
 struct chunk_size {
 	int64_t packed, unpacked;
@@ -51,8 +51,8 @@ struct chunk_size {
 
 // Writes the ended pages to `file`, where they start at `offset`, and their ColumnChunk to
 // `footer`. The chunk is then ready for the next row group.
-struct chunk_size chunk_write(struct chunk *chunk, struct page_press *press, struct buffer *file,
-			      int64_t offset, struct buffer *footer);
+struct chunk_size chunk_write(struct chunk *chunk, struct page_compressor *compressor,
+			      struct buffer *file, int64_t offset, struct buffer *footer);
 
 // Writes the column's SchemaElement.
 void chunk_write_schema(const struct chunk *chunk, struct buffer *footer);

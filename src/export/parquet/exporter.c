@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "export/parquet/intervals.h"
 #include "export/parquet/partition.h"
-#include "export/parquet/relay.h"
+#include "export/parquet/row_queue.h"
 
 // A table on its way to its file.
 struct stream {
@@ -12,14 +12,14 @@ struct stream {
 	struct column *columns;
 	struct buffer *file;
 	struct parquet_writer *writer;
-	struct relay relay;
+	struct row_queue queue;
 	int64_t rows; // once it is finished
 	struct arena arena;
 };
 
 static void stream_deinit(struct stream *stream)
 {
-	relay_deinit(&stream->relay);
+	row_queue_deinit(&stream->queue);
 	parquet_writer_destroy(stream->writer);
 	arena_deinit(&stream->arena);
 }
@@ -27,12 +27,12 @@ static void stream_deinit(struct stream *stream)
 static bool stream_put(struct row_sink *sink, UNUSED const struct table *table,
 		       const union cell *row)
 {
-	return relay_add(&((struct stream *)sink)->relay, row);
+	return row_queue_add(&((struct stream *)sink)->queue, row);
 }
 
 static struct error *stream_finish(struct stream *stream)
 {
-	relay_finish(&stream->relay);
+	row_queue_finish(&stream->queue);
 	stream->rows = parquet_writer_finish(stream->writer);
 	return buffer_flush(stream->file);
 }
@@ -54,8 +54,8 @@ static struct error *stream_init(struct stream *stream, struct partition *partit
 	}
 	TRY(partition_add(partition, spec->name, &stream->file));
 	stream->writer = parquet_writer_create(stream->columns, spec->column_count, stream->file);
-	relay_init(&stream->relay, stream->writer, stream->columns, spec->column_count,
-		   stream->file);
+	row_queue_init(&stream->queue, stream->writer, stream->columns, spec->column_count,
+		       stream->file);
 	return NULL;
 }
 

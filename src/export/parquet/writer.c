@@ -19,7 +19,7 @@ struct parquet_writer {
 	int64_t offset, rows;
 	struct chunk *chunks;
 	size_t column_count;
-	struct page_press press;
+	struct page_compressor compressor;
 	size_t page_rows, page_bytes, group_rows, group_bytes; // the bytes are of text
 	struct buffer groups; // the RowGroup of each that has been written
 	size_t group_count;
@@ -46,7 +46,7 @@ void parquet_writer_destroy(struct parquet_writer *writer)
 		return;
 	for (size_t i = 0; i < writer->column_count; i++)
 		chunk_deinit(&writer->chunks[i]);
-	page_press_deinit(&writer->press);
+	page_compressor_deinit(&writer->compressor);
 	buffer_deinit(&writer->groups);
 	free(writer->chunks);
 	free(writer);
@@ -55,7 +55,7 @@ void parquet_writer_destroy(struct parquet_writer *writer)
 static void end_page(struct parquet_writer *writer)
 {
 	for (size_t i = 0; i < writer->column_count; i++)
-		chunk_end_page(&writer->chunks[i], &writer->press);
+		chunk_end_page(&writer->chunks[i], &writer->compressor);
 	writer->group_rows += writer->page_rows;
 	writer->group_bytes += writer->page_bytes;
 	writer->page_rows = writer->page_bytes = 0;
@@ -68,7 +68,7 @@ static void end_group(struct parquet_writer *writer)
 
 	thrift_list(&group, 1, THRIFT_STRUCT, writer->column_count);
 	for (size_t i = 0; i < writer->column_count; i++) {
-		struct chunk_size size = chunk_write(&writer->chunks[i], &writer->press,
+		struct chunk_size size = chunk_write(&writer->chunks[i], &writer->compressor,
 						     writer->file, writer->offset, group.out);
 
 		writer->offset += size.packed;

@@ -144,28 +144,10 @@ static size_t text_length(const uint8_t *bytes, size_t size, size_t unit)
 static void put_wide_text(struct field_sink *sink, const struct ctf_node *node, struct str name,
 			  struct str text)
 {
-	enum { HIGH_HALF = 0xd800, LOW_HALF = 0xdc00, HALF_MASK = 0x3ff, REPLACEMENT = 0xfffd };
-	struct cursor cur =
-		cursor_over(text.data, text.length, node->is_big_endian != HOST_IS_BIG_ENDIAN);
 	SCOPED_BUFFER struct buffer utf8 = {0};
 
-	while (cursor_left(&cur)) {
-		uint32_t point = (uint32_t)cursor_uint(&cur, node->type->unit_bytes);
-		struct cursor ahead = cur;
-		uint32_t next = (uint32_t)cursor_uint(&ahead, node->type->unit_bytes);
-
-		if ((point & ~HALF_MASK) == HIGH_HALF && (next & ~HALF_MASK) == LOW_HALF) {
-			point = 0x10000 + ((point & HALF_MASK) << 10) + (next & HALF_MASK);
-			cur = ahead;
-		} else if (point > 0x10ffff ||
-			   (point >= HIGH_HALF && point <= LOW_HALF + HALF_MASK)) {
-			point = REPLACEMENT;
-		}
-
-		char bytes[4];
-
-		buffer_write(&utf8, bytes, utf8_encode(point, bytes));
-	}
+	if (utf8_from_wide(&utf8, text, node->type->unit_bytes, node->is_big_endian).length)
+		buffer_text(&utf8, UTF8_REPLACEMENT);
 	field_put_text(sink, name, buffer_view(&utf8));
 }
 

@@ -7,7 +7,7 @@
 
 enum { SERIES_POINTS = 50000 };
 
-struct survey_request {
+struct run_stats_request {
 	struct name_map map;
 	bool merges, appends_tid;
 	int64_t from_us, end_us; // both inclusive
@@ -24,7 +24,7 @@ struct survey_request {
 struct member {
 	int64_t tid, rows;
 	struct str name;
-	struct subject *subject; // NULL unless it is chosen
+	struct task_stats *task; // NULL unless it is chosen
 };
 
 struct placement {
@@ -42,7 +42,7 @@ struct series {
 };
 
 // The chosen rows of one name.
-struct subject {
+struct task_stats {
 	struct str name;
 	int64_t run_us, switches;
 	struct map placements, exits; // by CPU, and by code
@@ -55,25 +55,25 @@ struct successor {
 };
 
 // Starts zeroed.
-struct survey {
+struct run_stats {
 	struct str name, short_name; // of the run; the caller's
 	int64_t last_us; // of the file
 	int64_t window_first_us, window_last_us; // or UNKNOWN
 	ARRAY(struct member *) members; // in order of first sight
-	ARRAY(struct subject *) subjects; // by name
+	ARRAY(struct task_stats *) tasks; // by name
 	ARRAY(struct successor) successors;
 
-	struct intern spellings, member_keys, subject_names, successor_names;
+	struct intern spellings, member_keys, task_names, successor_names;
 	ARRAY(struct member *) spelt_members; // by id in `spellings`
 	struct arena arena;
 };
 
-typedef ARRAY(struct survey) survey_list;
+typedef ARRAY(struct run_stats) run_stats_list;
 
-void survey_deinit(struct survey *survey);
+void run_stats_deinit(struct run_stats *stats);
 
 // The time of a file's last row. It is an error if it has none.
-struct error *survey_find_end(const char *name, int64_t *last_us) MUST_USE;
+struct error *run_stats_find_end(const char *name, int64_t *last_us) MUST_USE;
 
-struct error *survey_read(struct survey *survey, const struct survey_request *request,
-			  const char *name) MUST_USE;
+struct error *run_stats_read(struct run_stats *stats, const struct run_stats_request *request,
+			     const char *name) MUST_USE;

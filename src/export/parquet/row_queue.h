@@ -11,7 +11,7 @@ struct row_batch {
 	struct buffer texts; // what the cells point to, in order
 };
 
-struct relay {
+struct row_queue {
 	struct parquet_writer *writer;
 	const struct buffer *file;
 	const struct column *columns;
@@ -28,14 +28,14 @@ struct relay {
 };
 
 // Borrows the writer, and the columns and the file that it was created with.
-void relay_init(struct relay *relay, struct parquet_writer *writer, const struct column *columns,
-		size_t count, const struct buffer *file);
+void row_queue_init(struct row_queue *queue, struct parquet_writer *writer,
+		    const struct column *columns, size_t count, const struct buffer *file);
 
-// Accepts a zeroed relay too.
-void relay_deinit(struct relay *relay);
+// Accepts a zeroed queue too.
+void row_queue_deinit(struct row_queue *queue);
 
 // Copies the row. False once the file is known to have failed.
-bool relay_add(struct relay *relay, const union cell *row);
+bool row_queue_add(struct row_queue *queue, const union cell *row);
 
 // Returns once the writer has every row, and the thread has ended.
-void relay_finish(struct relay *relay);
+void row_queue_finish(struct row_queue *queue);

@@ -1,0 +1,33 @@
+#include "cli/overwrite.h"
+
+#include <elf.h>
+
+#include "readers/readers.h"
+
+// What must not be lost, in words; or NULL.
+static const char *what_is_at_stake(const char *path, const char *format)
+{
+	SCOPED(input) struct input *input = NULL;
+	SCOPED(error) struct error *err = input_open_to_replace(path, &input);
+	struct str head;
+
+	if (err || (err = input_head(input, &head)))
+		return NULL;
+	if (str_starts(head, ELFMAG))
+		return "binary";
+
+	const struct reader *reader = reader_detect(input, head);
+
+	return reader && !str_is(str_from(format), reader->name) ? "recording" : NULL;
+}
+
+struct error *overwrite_check(const char *path, const char *format)
+{
+	const char *what = path && strcmp(path, "-") != 0 ? what_is_at_stake(path, format) : NULL;
+
+	if (!what)
+		return NULL;
+	return error_remedy(
+		error_create(ERR_USAGE, "writing '%s' would overwrite a %s", path, what),
+		"Choose another name for the output, or delete that file first.");
+}

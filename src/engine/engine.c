@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "engine/evidence.h"
+#include "engine/health.h"
 #include "engine/warnings.h"
 #include "readers/readers.h"
 
@@ -264,7 +265,8 @@ static struct error *conclude(struct engine *engine, struct result *result)
 {
 	const struct trace *trace = engine->context.model->trace;
 
-	if (warn_of_damage(trace, result) && options_has(engine->job->options, "strict"))
+	health_judge(&engine->context, result);
+	if (result->health.verdict == HEALTH_DAMAGED && options_has(engine->job->options, "strict"))
 		return error_remedy(error_create(ERR_BAD_DATA, "the trace is damaged"),
 				    "Leave out --strict to use what could be read.");
 	TRY(check_window(&engine->filter, trace, result));

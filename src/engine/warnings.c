@@ -18,44 +18,6 @@ void tell_of_map(const struct naming *naming, struct result *result)
 			    format_count((int64_t)map->first_skipped_line).text);
 }
 
-static const char *damage_remedy(const struct trace *trace, enum anomaly_kind kind)
-{
-	if (kind == ANOMALY_LOST_EVENTS && !strcmp(trace->format, "ctf"))
-		return "; record with larger buffers (lttng enable-channel --subbuf-size 8M) or "
-		       "fewer events";
-	if (kind == ANOMALY_LOST_EVENTS && !str_starts(str_from(trace->format), "perf"))
-		return "; record with larger buffers (trace-cmd record -b 65536, or buffer_size_kb "
-		       "in tracefs) or fewer events";
-	if (kind == ANOMALY_LOST_EVENTS)
-		return "; record with larger buffers (perf record -m 2048, or coresift record "
-		       "--buffer 128) or fewer events";
-	if (kind == ANOMALY_MISSING_FORMAT)
-		return "; supply them with --formats /sys/kernel/tracing if the machine has not "
-		       "been restarted";
-	return "";
-}
-
-bool warn_of_damage(const struct trace *trace, struct result *result)
-{
-	bool damaged = false;
-
-	for (enum anomaly_kind kind = 0; kind < ANOMALY_KIND_COUNT; kind++) {
-		const struct anomaly *anomaly = &trace->anomalies[kind];
-		const struct anomaly_spec *spec = &anomaly_specs[kind];
-		bool misleads = kind == ANOMALY_SILENT_CPU || kind == ANOMALY_UNKNOWN_CLOCK;
-
-		if (!anomaly->count || !(spec->is_damage || misleads))
-			continue;
-		damaged |= spec->is_damage;
-		result_warn(result, "%s: %s%s%s%.*s%s%s", spec->meaning,
-			    format_count(anomaly->count).text, anomaly->first.data ? " (" : "",
-			    anomaly->first.data && anomaly->count > 1 ? "first: " : "",
-			    STR_ARGS(anomaly->first), anomaly->first.data ? ")" : "",
-			    damage_remedy(trace, kind));
-	}
-	return damaged;
-}
-
 struct error *check_window(const struct filter *filter, const struct trace *trace,
 			   struct result *result)
 {

@@ -8,9 +8,6 @@
 
 void tell_of_map(const struct naming *naming, struct result *result);
 
-// Returns whether there is any.
-bool warn_of_damage(const struct trace *trace, struct result *result);
-
 // A filter that leaves nothing gets a warning, and one that the trace cannot obey an error.
 struct error *check_window(const struct filter *filter, const struct trace *trace,
 			   struct result *result) MUST_USE;

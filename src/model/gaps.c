@@ -1,4 +1,5 @@
 // Where the trace does not say: before a CPU's first event, across lost events, and at the end.
+#include "base/units.h"
 #include "model/scheduler.h"
 #include "model/states.h"
 
@@ -12,6 +13,7 @@ static struct cpu *cpu_create(struct model *model, int32_t number)
 	cpu->number = number;
 	cpu->unwatched = true;
 	cpu->since_ns = cpu->last_ns = cpu->gap_start_ns = cpu->gap_end_ns = UNKNOWN;
+	cpu->doubted_from_ns = cpu->doubted_to_ns = UNKNOWN;
 	return cpu;
 }
 
@@ -28,6 +30,8 @@ static void resume(struct model *model, struct cpu *cpu)
 {
 	if (!cpu->unwatched)
 		return;
+	if (cpu->since_ns == UNKNOWN && model->trace->may_start_late)
+		cpu_unwatch(model, cpu, true);
 	if (cpu->since_ns == UNKNOWN)
 		cpu->since_ns = model->start_ns;
 	cpu->gap_start_ns = cpu->since_ns;
@@ -35,6 +39,7 @@ static void resume(struct model *model, struct cpu *cpu)
 	if (cpu->lossy) {
 		cpu->gap_end_ns = model->gap_end_ns = model->now_ns;
 		model->open_gaps--;
+		holes_add_to_cpu(model, cpu->number, cpu->gap_start_ns, model->now_ns);
 	}
 	cpu->last_ns = model->now_ns;
 	cpu->unwatched = false;
@@ -119,6 +124,27 @@ static void open_gap(struct model *model, struct cpu *cpu)
 	cpu_unwatch(model, cpu, true);
 }
 
+// Ends what is known of the tasks that are off the CPUs.
+static void forget_states(struct model *model)
+{
+	ARRAY_EACH(each, model->tasks.all) {
+		struct task *task = *each;
+
+		if (task->state == TASK_WAITING) {
+			task->wait_uncertain = true;
+			end_wait(model, task, task->cpu, model->now_ns, false);
+		} else if ((task->state == TASK_ASLEEP || task->state == TASK_BLOCKED) &&
+			   !task->exited) {
+			end_rest(model, task, task->state, model->now_ns, false);
+		} else {
+			continue;
+		}
+		enter_state(task, TASK_UNKNOWN, model->now_ns);
+		task->wake_pending = false;
+		task->waker = (struct waker){0};
+	}
+}
+
 void scheduler_lose(struct model *model, int32_t number)
 {
 	if (number != NO_ID) {
@@ -128,17 +154,80 @@ void scheduler_lose(struct model *model, int32_t number)
 			if (*cpu)
 				open_gap(model, *cpu);
 		model->gap_end_ns = model->now_ns;
+		forget_states(model);
 	}
 	report_gap(model, number);
 }
 
-void cpu_miss_switch(struct model *model, struct cpu *cpu)
+static void count_missing_switch(struct model *model, const struct cpu *cpu)
 {
-	trace_count(model->trace, ANOMALY_MISSING_SWITCH, 1);
+	if (model->trace->anomalies[ANOMALY_MISSING_SWITCH].count || cpu->number == NO_ID)
+		trace_count(model->trace, ANOMALY_MISSING_SWITCH, 1);
+	else
+		trace_note(model->trace, ANOMALY_MISSING_SWITCH, 1, "on CPU %d, before %s s",
+			   cpu->number, format_time(model->now_ns).text);
+}
+
+// The running task left unseen, so it did not write the events that were in doubt.
+static void end_unseen(struct model *model, struct cpu *cpu)
+{
+	count_missing_switch(model, cpu);
+	if (cpu->doubted_to_ns == cpu->last_ns && cpu->doubted_from_ns >= cpu->since_ns &&
+	    (task_is_idle(cpu->running) || runs_on(cpu->running, cpu)))
+		cpu->last_ns = cpu->doubted_from_ns;
 	open_gap(model, cpu);
 	if (cpu->number != NO_ID)
 		report_gap(model, cpu->number);
+}
+
+void cpu_miss_switch(struct model *model, struct cpu *cpu)
+{
+	end_unseen(model, cpu);
 	resume(model, cpu);
+}
+
+// The task whose own event this is, if that proves it to be on the CPU. Tid 0 proves little: a PID
+// namespace gives it to every task outside. A tid that no switch has named may be a namespace's,
+// and a thread that calls exec takes its leader's.
+static struct task *proven_writer(struct model *model, const struct cpu *cpu,
+				  const struct event *ev)
+{
+	// sched_switch is written a moment before the switch, and its task can still write these.
+	const kind_set late_kinds =
+		KIND(EV_OTHER) | KIND(EV_SAMPLE) | KIND(EV_LOCK_BEGIN) | KIND(EV_LOCK_END);
+	const int64_t switching_ns = 2 * NS_PER_MS;
+	struct task *task = task_set_find(&model->tasks, ev->tid);
+	enum event_kind kind = ev->type->kind; // the same, whatever the reader was asked to decode
+
+	if (!ev->tid)
+		return kind == EV_CPU_IDLE ? model_task(model, 0) : NULL;
+	if (!task || task->exited || kind == EV_EXEC || task->state == TASK_RUNNING ||
+	    task->state >= TASK_STATE_COUNT)
+		return NULL;
+	if (task->last_cpu == cpu->number && model->now_ns - cpu->since_ns < switching_ns &&
+	    (KIND(kind) & late_kinds ||
+	     (KIND(ev->kind) & WAKE_KINDS && event_id(ev, TASK_TID) == ev->tid)))
+		return NULL;
+	return task;
+}
+
+void scheduler_meet_stranger(struct model *model, struct cpu *cpu, const struct event *ev)
+{
+	if (ev->kind == EV_SWITCH && !task_is_idle(cpu->running))
+		model->tids_differ |= event_id(ev, SWITCH_PREV_TID) == cpu->running->tid;
+	if (ev->type->kind == EV_SWITCH || model->tids_differ ||
+	    model->trace->scope == SCOPE_TASKS || model->trace->has_half_switches)
+		return;
+
+	struct task *task = proven_writer(model, cpu, ev);
+
+	if (task) {
+		cpu_adopt(model, cpu, task);
+		return;
+	}
+	if (cpu->doubted_to_ns != cpu->last_ns || cpu->doubted_from_ns < cpu->since_ns)
+		cpu->doubted_from_ns = cpu->last_ns;
+	cpu->doubted_to_ns = model->now_ns;
 }
 
 // Ends whatever a task was thought to be doing when it turns out to have been running since
@@ -166,14 +255,8 @@ void cpu_adopt(struct model *model, struct cpu *cpu, struct task *task)
 {
 	if (cpu->running)
 		cpu_miss_switch(model, cpu);
-	if (task->state == TASK_RUNNING) {
-		struct cpu *other = cpu_of_running(model, task);
-
-		// It left that CPU unseen.
-		trace_count(model->trace, ANOMALY_MISSING_SWITCH, 1);
-		open_gap(model, other);
-		report_gap(model, other->number);
-	}
+	if (task->state == TASK_RUNNING)
+		end_unseen(model, cpu_of_running(model, task));
 	if (!task_is_idle(task)) {
 		end_span(model, cpu, NULL, end_mistaken_state(model, cpu, task, cpu->since_ns),
 			 false);
@@ -219,6 +302,8 @@ bool queue_is_unrecorded(struct model *model, const struct task *task)
 
 	if (task->cpu != NO_ID && !trace_records_cpu(model->trace, task->cpu))
 		return true;
+	if (model->trace->may_start_late && task->cpu != NO_ID && !(cpu && cpu->has_events))
+		return true;
 	return cpu && cpu->running && cpu->last_ns < task->queued_ns &&
 	       model->now_ns - cpu->last_ns >= SILENCE_NS &&
 	       str_starts(cpu->running->name, "cpuhp/") && note_silence(model, cpu);
@@ -241,6 +326,8 @@ static void end_cpu(struct model *model, struct cpu *cpu)
 		return;
 	if (cpu->since_ns == UNKNOWN)
 		cpu->since_ns = model->start_ns;
+	if ((cpu->unwatched && cpu->lossy) || cpu->found_silent)
+		holes_add_to_cpu(model, cpu->number, cpu->since_ns, model->now_ns);
 	end_span(model, cpu, NULL, model->now_ns, false);
 }
 

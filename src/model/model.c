@@ -1,6 +1,7 @@
 // The event loop: keeps the clock, tells the observers, and passes each event to its rule.
 #include "model/model.h"
 
+#include "model/holes.h"
 #include "model/scheduler.h"
 
 static const kind_set own_kinds = SWITCH_KINDS | WAKE_KINDS | KIND(EV_MIGRATE) | KIND(EV_FORK) |
@@ -27,6 +28,7 @@ void model_destroy(struct model *model)
 	free(model->of_queues.items);
 	free(model->of_gaps.items);
 	free(model->cpus.items);
+	holes_destroy(model->holes);
 	task_set_deinit(&model->tasks);
 	free(model);
 }
@@ -246,7 +248,7 @@ static ALWAYS_INLINE void handle(struct model *model, struct cpu *cpu, const str
 
 static void begin(struct model *model, int64_t start_ns)
 {
-	model->start_ns = start_ns;
+	model->start_ns = model->now_ns = start_ns;
 	if (model->on_start)
 		model->on_start(model->on_start_context, start_ns);
 }
@@ -291,6 +293,8 @@ static ALWAYS_INLINE void feed_one(struct model *model, const struct event *ev, 
 		return;
 	}
 	model->now_ns = is_regular ? ev->time_ns : MAX(model->now_ns, ev->time_ns);
+	if (UNLIKELY(cpu->running && (ev->tid != cpu->running->tid) & (ev->tid >= 0)))
+		scheduler_meet_stranger(model, cpu, ev);
 	handle(model, cpu, ev);
 	cpu->last_ns = model->now_ns;
 }

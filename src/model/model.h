@@ -80,6 +80,8 @@ struct cpu {
 	bool switched_in, migrated; // of the present slice
 	bool has_events, found_silent;
 	int64_t gap_start_ns, gap_end_ns;
+	// The latest events, from after the first time to the second, may be of another task.
+	int64_t doubted_from_ns, doubted_to_ns;
 	int64_t overtaken_ns; // when the running task was switched in on another CPU
 };
 
@@ -105,6 +107,8 @@ struct model {
 
 	int64_t gap_end_ns; // the latest on any CPU
 	size_t open_gaps;
+	struct holes *holes; // see model/holes.h; NULL before the first
+	bool tids_differ; // switches number tasks otherwise than the events' headers do
 	kind_set decoded_kinds;
 	struct cpu *cpu; // of the present event, or NULL
 	struct handler handlers[EVENT_KIND_COUNT];

@@ -14,6 +14,9 @@ void scheduler_migrate(void *self, const struct event *ev);
 // Opens a gap on one CPU, or on all for NO_ID.
 void scheduler_lose(struct model *model, int32_t number);
 
+// For an event that names another task than the one that its CPU is thought to run.
+void scheduler_meet_stranger(struct model *model, struct cpu *cpu, const struct event *ev) RARE;
+
 // Ends the life of a task whose tid is taken by a new one.
 void scheduler_retire(struct model *model, struct task *task);
 void scheduler_finish(struct model *model);

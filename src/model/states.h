@@ -2,12 +2,14 @@
 // reporting it. For scheduler.c and gaps.c alone.
 #pragma once
 
-#include "model/model.h"
+#include "model/holes.h"
 
 static inline void report_interval(struct model *model, struct task *task,
 				   const struct interval *interval)
 {
 	accumulate(&task->spent_ns[interval->state], interval->end_ns - interval->start_ns);
+	if (UNLIKELY(interval->state == TASK_UNKNOWN))
+		holes_add_to_task(model, interval);
 	model->intervals.interval(model->intervals.self, interval);
 }
 

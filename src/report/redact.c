@@ -302,6 +302,7 @@ void redactor_apply(struct redactor *redactor, struct result *result)
 			redact_table(redactor, *table, steps[i]);
 	result->heading = redact_sentence(redactor, result->heading);
 	result->opening = redact_sentence(redactor, result->opening);
+	result->health.sentence = redact_sentence(redactor, result->health.sentence);
 	redact_sentences(redactor, &result->warnings);
 	redact_sentences(redactor, &result->remarks);
 	redact_sentences(redactor, &result->notes);

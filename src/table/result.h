@@ -2,6 +2,7 @@
 // it outlives the trace. A result starts zeroed.
 #pragma once
 
+#include "base/health.h"
 #include "table/table.h"
 
 typedef ARRAY(struct str) sentence_list;
@@ -21,6 +22,7 @@ struct result {
 	int64_t window_ns; // the part of the trace that they cover; UNKNOWN if it has no times
 	bool is_of_nothing; // the filters name a time, CPUs or tasks that the trace does not have
 	unsigned lacks; // of `enum evidence`
+	struct health health; // in the job's own result, and before any analysis finishes
 
 	// All of these may hold text from the trace, unescaped.
 	struct str heading; // text output starts with it

@@ -241,5 +241,7 @@ struct batch {
 	// others.
 	bool is_regular;
 
+	bool is_last; // a hint, from a reader that knows
+
 	struct event room[BATCH_EVENTS];
 };

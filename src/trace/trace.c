@@ -7,7 +7,7 @@
 #include "base/units.h"
 
 const struct anomaly_spec anomaly_specs[ANOMALY_KIND_COUNT] = {
-#define X(constant, kind, is_damage, meaning) {kind, is_damage, meaning},
+#define X(constant, kind, verdict, meaning, reason) {kind, HEALTH_##verdict, meaning, reason},
 	ANOMALIES(X)
 #undef X
 };
@@ -95,6 +95,25 @@ void trace_note(struct trace *trace, enum anomaly_kind kind, int64_t count, cons
 	trace->anomalies[kind].first = arena_copy(&trace->arena, str_from(text));
 }
 
+enum health_verdict trace_verdict_of(const struct trace *trace, enum anomaly_kind kind)
+{
+	// Such a recording sees a chosen task leave, but not arrive.
+	bool is_expected = kind == ANOMALY_MISSING_SWITCH && trace->scope == SCOPE_TASKS &&
+			   !trace->has_half_switches;
+
+	return trace->anomalies[kind].count && !is_expected ? anomaly_specs[kind].verdict
+							    : HEALTH_WHOLE;
+}
+
+enum health_verdict trace_verdict(const struct trace *trace)
+{
+	enum health_verdict worst = HEALTH_WHOLE;
+
+	for (enum anomaly_kind kind = 0; kind < ANOMALY_KIND_COUNT; kind++)
+		worst = MAX(worst, trace_verdict_of(trace, kind));
+	return worst;
+}
+
 bool trace_has_losses(const struct trace *trace)
 {
 	return trace->anomalies[ANOMALY_LOST_EVENTS].count ||
@@ -165,7 +184,7 @@ struct error *trace_next(struct trace *trace, struct batch *batch)
 	batch->events = batch->room;
 	batch->count = 0;
 	batch->upcoming = NULL;
-	batch->is_regular = false;
+	batch->is_regular = batch->is_last = false;
 	TRY(error_in_file(trace->reader->next(trace, batch), input_name(trace->input)));
 	tally(trace, batch);
 	if (!batch->count && input_damage(trace->input) &&

@@ -45,6 +45,7 @@ struct trace {
 	ARRAY(struct event_type *) types;
 	struct anomaly anomalies[ANOMALY_KIND_COUNT];
 	bool has_half_switches; // EV_SWITCH_IN and _OUT tell who runs; EV_SWITCH only adds detail
+	bool may_start_late; // a CPU may have lost the events before its first
 	bool has_stacks; // some event has one; set before that event is delivered
 	double progress; // 0 to 1; left negative, the input's position is used
 
@@ -97,6 +98,11 @@ static inline bool trace_records_cpu(const struct trace *trace, int32_t cpu)
 	return !trace->recorded_cpus.count ||
 	       ((size_t)cpu < trace->recorded_cpus.count && trace->recorded_cpus.items[cpu]);
 }
+
+// The worst verdict that its anomalies force, and the one that those of one kind do. They are final
+// after `model_finish`. Commands find the verdict with its reasons and holes in `result->health`.
+enum health_verdict trace_verdict(const struct trace *trace);
+enum health_verdict trace_verdict_of(const struct trace *trace, enum anomaly_kind kind);
 
 // Whether the trace says that events were lost, and how many: UNKNOWN if it does not or cannot say.
 bool trace_has_losses(const struct trace *trace);

@@ -1,6 +1,7 @@
 #include "analyses/info/info.h"
 
 #include "base/intern.h"
+#include "model/holes.h"
 
 static const struct column trace_columns[] = {
 	{"format", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_PUBLIC},
@@ -15,6 +16,7 @@ static const struct column trace_columns[] = {
 	{"kernel", COL_TEXT, ROLE_DETAIL, 2, .origin = TEXT_SENTENCE},
 	{"arch", COL_TEXT, ROLE_DETAIL, 2, "architecture", .origin = TEXT_EITHER},
 	{"machine_cpus", COL_COUNT, ROLE_DETAIL, 2, "CPUs of the machine"},
+	{"health", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_PUBLIC},
 };
 const struct table_spec trace_table = {"trace", "Trace", TABLE_COLUMNS(trace_columns),
 				       .describes_file = true, .view = VIEW_RECORD};
@@ -48,6 +50,20 @@ static struct word command_word(size_t index)
 {
 	return (struct word){analyses[index] ? analyses[index]->manual.name : NULL};
 }
+
+static const struct column hole_columns[] = {
+	{"cpu", COL_ID, ROLE_KEY, 1},
+	{"tid", COL_ID, ROLE_KEY, 1},
+	{"name", COL_TEXT, ROLE_KEY, 1},
+	{"unknown_ns", COL_DURATION, ROLE_TOTAL, 1, "unknown"},
+	{"holes", COL_COUNT, ROLE_TOTAL, 2},
+	{"longest_ns", COL_DURATION, ROLE_DETAIL, 2, "longest"},
+	{"from_ns", COL_TIME, ROLE_DETAIL, 1, "from"},
+	{"to_ns", COL_TIME, ROLE_DETAIL, 1, "to"},
+};
+static const struct table_spec holes_table = {"holes", "Unknown time, by CPU and by task",
+					      TABLE_COLUMNS(hole_columns), .when_empty = "None.",
+					      .needs = "a trace that is not whole"};
 
 static const struct column answer_columns[] = {
 	{"command", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC, .words = command_word},
@@ -141,7 +157,8 @@ struct table *info_add_trace_table(const struct context *context, struct result 
 		  CELL_CSTR(scopes[trace->scope]),
 		  CELL_INT(trace->first_ns == UNKNOWN ? UNKNOWN : trace->last_ns - trace->first_ns),
 		  CELL_TEXT(trace->host), CELL_TEXT(trace->kernel), CELL_TEXT(trace->arch),
-		  CELL_INT(trace->machine_cpus));
+		  CELL_INT(trace->machine_cpus),
+		  CELL_CSTR(health_verdict_name(trace_verdict(trace))));
 	return table;
 }
 
@@ -176,15 +193,38 @@ static void add_anomalies(const struct trace *trace, struct result *result)
 {
 	struct table *table = result_add_table(result, &anomalies_table);
 
-	for (size_t kind = 0; kind < ANOMALY_KIND_COUNT; kind++) {
+	for (enum anomaly_kind kind = 0; kind < ANOMALY_KIND_COUNT; kind++) {
 		const struct anomaly_spec *spec = &anomaly_specs[kind];
 
 		if (trace->anomalies[kind].count)
 			TABLE_ADD(table, CELL_CSTR(spec->kind),
 				  CELL_INT(trace->anomalies[kind].count), CELL_CSTR(spec->meaning),
-				  CELL_INT(spec->is_damage),
+				  CELL_INT(trace_verdict_of(trace, kind) == HEALTH_DAMAGED),
 				  CELL_TEXT(trace->anomalies[kind].first));
 	}
+}
+
+static void add_hole_row(struct table *table, int64_t cpu, int64_t tid, struct str name,
+			 struct unknown_time time)
+{
+	if (time.holes)
+		TABLE_ADD(table, CELL_INT(cpu), CELL_INT(tid), CELL_TEXT(name),
+			  CELL_INT(time.total_ns), CELL_INT(time.holes), CELL_INT(time.longest_ns),
+			  CELL_INT(time.from_ns), CELL_INT(time.to_ns));
+}
+
+static void add_holes(const struct context *context, struct result *result)
+{
+	const struct model *model = context->model;
+	struct table *table = result_add_table(result, &holes_table);
+
+	for (int32_t cpu = 0; (size_t)cpu < model->cpus.count; cpu++)
+		add_hole_row(table, cpu, UNKNOWN, STR_UNKNOWN,
+			     holes_of_cpu(model, cpu, INT64_MIN, INT64_MAX));
+	ARRAY_EACH(task, model->tasks.all)
+		add_hole_row(table, UNKNOWN, (*task)->tid, naming_label(context->naming, *task),
+			     holes_of_task(model, *task, INT64_MIN, INT64_MAX));
+	table_sort(table, "unknown_ns", FALLING);
 }
 
 static void add_answers(const struct context *context, struct result *result)
@@ -215,6 +255,8 @@ static struct error *info_finish(void *self, struct result *result)
 	add_event_types(info, result);
 	add_anomalies(info->context->model->trace, result);
 	add_answers(info->context, result);
+	if (trace_verdict(info->context->model->trace) != HEALTH_WHOLE)
+		add_holes(info->context, result);
 	return NULL;
 }
 
@@ -242,7 +284,7 @@ const struct analysis info_analysis = {
 			.order = 100,
 		},
 	.tables = (const struct table_spec *const[]){&trace_table, &types_table, &anomalies_table,
-						     &answers_table, NULL},
+						     &answers_table, &holes_table, NULL},
 	.create = info_create,
 	.finish = info_finish,
 	.destroy = info_destroy,

@@ -1,13 +1,5 @@
 #include "analyses/summary/health.h"
 
-static bool is_damaged(const struct trace *trace)
-{
-	for (size_t kind = 0; kind < ANOMALY_KIND_COUNT; kind++)
-		if (anomaly_specs[kind].is_damage && trace->anomalies[kind].count)
-			return true;
-	return false;
-}
-
 void find_lost_events(struct summary *summary)
 {
 	const struct trace *trace = summary->context->model->trace;
@@ -88,14 +80,7 @@ void health_describe(struct summary *summary, const struct result *load)
 {
 	const struct trace *trace = summary->context->model->trace;
 
-	if (trace_has_losses(trace))
-		SAY(summary, "The trace has gaps: events were lost.");
-	else if (is_damaged(trace))
-		SAY(summary, "The trace is damaged, and was read as far as it goes.");
-	else if (trace->anomalies[ANOMALY_SILENT_CPU].count)
-		SAY(summary, "The trace reports no lost events, but a CPU falls silent in it.");
-	else
-		SAY(summary, "The trace is whole: it reports no lost events.");
+	SAY(summary, "%.*s", STR_ARGS(summary->context->result->health.sentence));
 	if (trace->scope == SCOPE_TASKS)
 		SAY(summary, " It holds chosen tasks only.");
 	else if (trace_has(trace, SWITCH_KINDS))

@@ -150,7 +150,9 @@ static int64_t damage_in(const struct reading *reading)
 	int64_t count = 0;
 
 	for (size_t kind = 0; kind < ANOMALY_KIND_COUNT; kind++)
-		count += anomaly_specs[kind].is_damage ? reading->anomalies[kind].count : 0;
+		count += anomaly_specs[kind].verdict == HEALTH_DAMAGED
+				 ? reading->anomalies[kind].count
+				 : 0;
 	return count;
 }
 

@@ -11,16 +11,29 @@ from parquet_reader import Bytes
 TASK = {1: ("comm", str), 2: ("pid", int), 3: ("prio", int)}
 POWER = {1: ("state", int), 2: ("cpu_id", int)}
 FTRACE_EVENT = {
-    1: ("timestamp", int), 2: ("pid", int), 5: ("common_flags", int),
+    1: ("timestamp", int), 2: ("pid", int),
     4: ("sched_switch", {1: ("prev_comm", str), 2: ("prev_pid", int), 3: ("prev_prio", int),
                          4: ("prev_state", int), 5: ("next_comm", str), 6: ("next_pid", int),
                          7: ("next_prio", int)}),
     11: ("cpu_frequency", POWER), 13: ("cpu_idle", POWER),
     20: ("sched_waking", {**TASK, 5: ("target_cpu", int)}), 240: ("sched_process_free", TASK)}
+
+
+def one_varint(raw):
+    stream = Bytes(raw)
+    value = stream.varint()
+    assert stream.tell() == len(raw)
+    return value
+
+
+COMPACT_WAKING = {5: ("comm", str), **{
+    number: (name, one_varint) for number, name in enumerate(
+        ["timestamp", "pid", "target_cpu", "prio", "comm_index", "common_flags"], 7)}}
 ANNOTATION = {10: ("name", str), 2: ("value", bool), 4: ("value", int), 9: ("value", json.loads)}
 PACKET = {
     8: ("timestamp", int), 10: ("trusted_packet_sequence_id", int), 13: ("sequence_flags", int),
-    1: ("ftrace_events", {1: ("cpu", int), 2: ("event", [FTRACE_EVENT]), 3: ("lost_events", bool)}),
+    1: ("ftrace_events", {1: ("cpu", int), 2: ("event", [FTRACE_EVENT]), 3: ("lost_events", bool),
+                          4: ("compact_sched", COMPACT_WAKING)}),
     2: ("process_tree", {1: ("processes", [{1: ("pid", int), 3: ("cmdline", [str])}]),
                          2: ("threads", [{1: ("tid", int), 2: ("name", str), 3: ("tgid", int)}])}),
     11: ("track_event", {9: ("type", int), 11: ("track_uuid", int), 23: ("name", str),
@@ -44,7 +57,8 @@ def decode(data, schema):
         else:
             assert stream.tell() + value <= len(data)
             raw = stream.read(value)
-            value = decode(raw, kind) if isinstance(kind, dict) else kind(raw.decode())
+            value = (decode(raw, kind) if isinstance(kind, dict)
+                     else kind(raw if kind is one_varint else raw.decode()))
         if isinstance(form, list):
             message.setdefault(name, []).append(value)
         else:
@@ -68,7 +82,10 @@ class Timeline:
         for time, cpu, event in sorted(events, key=lambda each: each[:2]):
             assert time >= 0
             (self.track_event if cpu < 0 else self.ftrace_event)(time, cpu, event)
-        assert not self.open and not any(tid for tid, _ in self.running.values())
+        assert not self.open
+        # A run is left open only where its task was never seen to leave.
+        for cpu, (tid, since) in self.running.items():
+            assert not tid or any((cpu, tid, since) == (*run[:2], run[4]) for run in self.runs)
 
     def tokenize(self, packet):
         assert packet["trusted_packet_sequence_id"]
@@ -82,7 +99,10 @@ class Timeline:
         assert bundle["cpu"] < 1024
         if bundle.get("lost_events"):
             self.lossy_cpus.add(bundle["cpu"])
-        return [(event["timestamp"], bundle["cpu"], event) for event in bundle.get("event", [])]
+        events = bundle.get("event", [])
+        if waking := bundle.get("compact_sched"):
+            events.insert(0, {"timestamp": waking["timestamp"], "sched_waking": waking})
+        return [(event["timestamp"], bundle["cpu"], event) for event in events]
 
     def track_event(self, time, _, event):
         uuid = event["track_uuid"]
@@ -112,7 +132,8 @@ class Timeline:
             states = self.states[waking["pid"]]
             if not states or states[-1][1] not in ("R", "Running"):
                 states.append((time, "R"))
-                self.wakers.append((time, waking["pid"], event["pid"]))
+                waker = event["pid"] if "pid" in event else self.running[cpu][0]
+                self.wakers.append((time, waking["pid"], waker))
         elif free := event.get("sched_process_free"):
             self.freed.append((time, free["pid"]))
         else:

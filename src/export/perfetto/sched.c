@@ -8,6 +8,7 @@ struct waking {
 	const struct task *task; // or NULL
 	struct kernel_header header;
 	int32_t target_cpu;
+	uint8_t interrupt; // EVENT_HARDIRQ, EVENT_SOFTIRQ or 0
 };
 
 // A CPU's latest run. Its switch-out is written once the next run tells who follows.
@@ -16,6 +17,9 @@ struct sched_cpu {
 	int64_t end_ns;
 	enum prev_state state;
 	struct waking waking; // that must follow the switch-out
+	bool outlasts_trace; // no switch-out was recorded
+	int64_t first_switch_ns;
+	bool has_switch;
 };
 
 // Where and when a task's latest run in the file ended.
@@ -42,10 +46,74 @@ static void write_task(const struct sched *sched, struct buffer *out, unsigned f
 	proto_int(out, first_field + 2, task && task->prio != UNKNOWN ? task->prio : NORMAL_PRIO);
 }
 
+static void write_switch_event(struct sched *sched, struct kernel_header header,
+			       const struct task *prev, enum prev_state state,
+			       const struct task *next)
+{
+	enum { PREV_COMM = 1, PREV_STATE = 4, NEXT_COMM = 5 };
+	struct timeline *timeline = sched->tracks->timeline;
+	struct sched_cpu *cpu = &sched->cpus.items[header.cpu];
+	struct open_event event = timeline_begin_event(timeline, KERNEL_SCHED_SWITCH, header);
+
+	write_task(sched, event.out, PREV_COMM, prev);
+	proto_int(event.out, PREV_STATE, state);
+	write_task(sched, event.out, NEXT_COMM, next);
+	timeline_end_event(timeline, event);
+	if (!cpu->has_switch || header.time_ns < cpu->first_switch_ns)
+		cpu->first_switch_ns = header.time_ns;
+	cpu->has_switch = true;
+}
+
+static void write_packed(struct buffer *out, unsigned field, int64_t value)
+{
+	size_t start = proto_begin(out, field);
+
+	varint_write(out, (uint64_t)value);
+	proto_end(out, start);
+}
+
+// Perfetto takes a wake's interrupt flags only from its compact encoding.
+static void write_waking_by_interrupt(struct sched *sched, const struct waking *waking)
+{
+	enum { INTERN_TABLE = 5, TIMESTAMP = 7, PID, TARGET_CPU, PRIO, COMM_INDEX, COMMON_FLAGS };
+	enum { FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10 };
+	struct timeline *timeline = sched->tracks->timeline;
+	const struct context *context = timeline->context;
+	const struct task *task = waking->task;
+	struct kernel_header header = waking->header;
+	const struct sched_cpu *cpu = &ARRAY_AT(sched->cpus, header.cpu);
+
+	// It drops such a wake unless a switch has told it what the CPU runs.
+	if (!cpu->has_switch || cpu->first_switch_ns > header.time_ns) {
+		int64_t start_ns = MAX(context->filter->from_ns, context->model->start_ns);
+
+		write_switch_event(sched, (struct kernel_header){start_ns, header.cpu}, NULL,
+				   STATE_RUNNABLE, NULL);
+	}
+
+	struct open_event event = timeline_begin_compact(timeline, header.cpu);
+
+	proto_text(event.out, INTERN_TABLE, naming_label(context->naming, task));
+	write_packed(event.out, TIMESTAMP, header.time_ns);
+	write_packed(event.out, PID, task->tid);
+	write_packed(event.out, TARGET_CPU, MAX(waking->target_cpu, 0));
+	write_packed(event.out, PRIO, task->prio != UNKNOWN ? task->prio : NORMAL_PRIO);
+	write_packed(event.out, COMM_INDEX, 0);
+	write_packed(event.out, COMMON_FLAGS,
+		     waking->interrupt & EVENT_HARDIRQ ? FLAG_HARDIRQ : FLAG_SOFTIRQ);
+	proto_end(event.out, event.payload_start);
+}
+
 static void write_waking(struct sched *sched, const struct waking *waking)
 {
 	enum { COMM = 1, TARGET_CPU = 5 };
 	struct timeline *timeline = sched->tracks->timeline;
+
+	if (waking->interrupt) {
+		write_waking_by_interrupt(sched, waking);
+		return;
+	}
+
 	struct open_event event =
 		timeline_begin_event(timeline, KERNEL_SCHED_WAKING, waking->header);
 
@@ -59,25 +127,22 @@ static void write_waking(struct sched *sched, const struct waking *waking)
 static void write_switch(struct sched *sched, int32_t number, int64_t time_ns,
 			 const struct task *next)
 {
-	enum { PREV_COMM = 1, PREV_STATE = 4, NEXT_COMM = 5 };
-	struct timeline *timeline = sched->tracks->timeline;
 	struct sched_cpu *cpu = &sched->cpus.items[number];
-	struct open_event event = timeline_begin_event(
-		timeline, KERNEL_SCHED_SWITCH,
-		(struct kernel_header){time_ns, number, cpu->task ? cpu->task->tid : 0});
 
-	write_task(sched, event.out, PREV_COMM, cpu->task);
-	proto_int(event.out, PREV_STATE, cpu->state);
-	write_task(sched, event.out, NEXT_COMM, next);
-	timeline_end_event(timeline, event);
+	write_switch_event(sched,
+			   (struct kernel_header){time_ns, number, cpu->task ? cpu->task->tid : 0},
+			   cpu->task, cpu->state, next);
 	if (cpu->waking.task)
 		write_waking(sched, &cpu->waking);
-	*cpu = (struct sched_cpu){next};
+	cpu->task = next;
+	cpu->state = STATE_RUNNABLE;
+	cpu->waking.task = NULL;
+	cpu->end_ns = time_ns;
 }
 
 static enum prev_state state_after(const struct interval *run, bool is_cut)
 {
-	if (is_cut || run->leave == LEAVE_PREEMPTED)
+	if (is_cut || run->open || run->leave == LEAVE_PREEMPTED)
 		return STATE_RUNNABLE;
 	if (run->leave == LEAVE_DEAD)
 		return STATE_DEAD;
@@ -97,6 +162,7 @@ static void add_run(struct sched *sched, const struct interval *run, int64_t sta
 	write_switch(sched, run->cpu, start_ns, run->task);
 	cpu->end_ns = end_ns;
 	cpu->state = state_after(run, end_ns < run->end_ns);
+	cpu->outlasts_trace = run->open && end_ns == run->end_ns;
 	ARRAY_AT(sched->departures, run->task->index) = (struct departure){end_ns, run->cpu, true};
 	sched->runs++;
 }
@@ -118,7 +184,7 @@ static void add_wait(struct sched *sched, const struct interval *wait, int64_t s
 	waking.header.cpu = is_perfetto_cpu(wait->cpu) ? wait->cpu : 0;
 	if (waker->known && start_ns == wait->start_ns) {
 		waking.header.cpu = is_perfetto_cpu(waker->cpu) ? waker->cpu : waking.header.cpu;
-		waking.header.interrupt = waker->interrupt;
+		waking.interrupt = waker->interrupt;
 		if (waker->task) {
 			waking.header.tid = waker->task->tid;
 			timeline_show_task(sched->tracks->timeline, waker->task, start_ns,
@@ -164,7 +230,13 @@ void sched_add(struct sched *sched, const struct interval *interval)
 
 void sched_finish(struct sched *sched)
 {
-	for (size_t i = 0; i < sched->cpus.count; i++)
-		if (sched->cpus.items[i].task)
-			write_switch(sched, (int32_t)i, sched->cpus.items[i].end_ns, NULL);
+	for (size_t i = 0; i < sched->cpus.count; i++) {
+		const struct sched_cpu *cpu = &sched->cpus.items[i];
+
+		// A task that was never seen to leave follows itself. Its run then has the length
+		// that the tables give it, and Perfetto shows the rest as a run without an end.
+		if (cpu->task)
+			write_switch(sched, (int32_t)i, cpu->end_ns,
+				     cpu->outlasts_trace ? cpu->task : NULL);
+	}
 }

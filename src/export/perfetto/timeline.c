@@ -73,17 +73,13 @@ static void write_bundle(struct timeline *timeline, size_t cpu)
 struct open_event timeline_begin_event(struct timeline *timeline, enum kernel_event kind,
 				       struct kernel_header header)
 {
-	enum { BUNDLE_EVENT = 2, TIMESTAMP = 1, PID = 2, COMMON_FLAGS = 5 };
-	enum { FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10 };
+	enum { BUNDLE_EVENT = 2, TIMESTAMP = 1, PID = 2 };
 	struct open_event event = {&ARRAY_AT(timeline->bundles, header.cpu).events,
 				   .cpu = header.cpu};
 
 	event.start = proto_begin(event.out, BUNDLE_EVENT);
 	proto_int(event.out, TIMESTAMP, header.time_ns);
 	proto_int(event.out, PID, header.tid);
-	if (header.interrupt)
-		proto_int(event.out, COMMON_FLAGS,
-			  header.interrupt & EVENT_HARDIRQ ? FLAG_HARDIRQ : FLAG_SOFTIRQ);
 	event.payload_start = proto_begin(event.out, kind);
 	return event;
 }
@@ -94,6 +90,17 @@ void timeline_end_event(struct timeline *timeline, struct open_event event)
 	proto_end(event.out, event.start);
 	if (event.out->length >= BUNDLE_BYTES)
 		write_bundle(timeline, (size_t)event.cpu);
+}
+
+struct open_event timeline_begin_compact(struct timeline *timeline, int32_t cpu)
+{
+	enum { COMPACT_SCHED = 4 };
+	struct open_event event = {.out = &ARRAY_AT(timeline->bundles, cpu).events, .cpu = cpu};
+
+	// Perfetto reads a bundle's compact events before its others, so they open a new one.
+	write_bundle(timeline, (size_t)cpu);
+	event.payload_start = proto_begin(event.out, COMPACT_SCHED);
+	return event;
 }
 
 static void write_process_tree(struct timeline *timeline, const struct task *task, int64_t time_ns)

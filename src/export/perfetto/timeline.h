@@ -61,7 +61,6 @@ struct kernel_header {
 	int64_t time_ns;
 	int32_t cpu; // 0 to PERFETTO_CPUS - 1
 	int32_t tid;
-	uint8_t interrupt; // EVENT_HARDIRQ and EVENT_SOFTIRQ
 };
 
 struct open_event {
@@ -74,6 +73,9 @@ struct open_event {
 struct open_event timeline_begin_event(struct timeline *timeline, enum kernel_event kind,
 				       struct kernel_header header);
 void timeline_end_event(struct timeline *timeline, struct open_event event);
+
+// Starts a CompactSched message, which keeps its place among the events. End it with `proto_end`.
+struct open_event timeline_begin_compact(struct timeline *timeline, int32_t cpu);
 
 // Notes that the file has something of a task, which must then be described.
 static inline struct appearance *timeline_show_task(struct timeline *timeline,

@@ -1,4 +1,5 @@
-// The codes and words are those of the kernel's asm/vmx.h, asm/svm.h, asm/esr.h and asm/kvm_asm.h.
+// The codes and words are those of the kernel's asm/vmx.h, asm/svm.h, asm/esr.h, asm/kvm_asm.h and
+// RISC-V's asm/csr.h.
 #include "model/exit_reasons.h"
 
 #include "base/memory.h"
@@ -26,7 +27,8 @@ static const struct reason intel[] = {
 	{52, "PREEMPTION_TIMER"}, {53, "INVVPID"}, {54, "WBINVD"}, {55, "XSETBV"},
 	{56, "APIC_WRITE"}, {57, "RDRAND"}, {58, "INVPCID"}, {59, "VMFUNC"}, {60, "ENCLS"},
 	{61, "RDSEED"}, {62, "PML_FULL"}, {63, "XSAVES"}, {64, "XRSTORS"}, {67, "UMWAIT"},
-	{68, "TPAUSE"}, {74, "BUS_LOCK"}, {75, "NOTIFY"}, {0},
+	{68, "TPAUSE"}, {74, "BUS_LOCK"}, {75, "NOTIFY"}, {76, "SEAMCALL"}, {77, "TDCALL"},
+	{84, "MSR_READ_IMM"}, {85, "MSR_WRITE_IMM"}, {0},
 };
 
 static const struct reason amd[] = {
@@ -51,7 +53,8 @@ static const struct reason amd[] = {
 	{0x81, "hypercall"}, {0x82, "vmload"}, {0x83, "vmsave"}, {0x84, "stgi"}, {0x85, "clgi"},
 	{0x86, "skinit"}, {0x87, "rdtscp"}, {0x88, "icebp"}, {0x89, "wbinvd"}, {0x8a, "monitor"},
 	{0x8b, "mwait"}, {0x8d, "xsetbv"}, {0x8f, "write_efer_trap"}, {0x90, "write_cr0_trap"},
-	{0x94, "write_cr4_trap"}, {0x98, "write_cr8_trap"}, {0xa2, "invpcid"}, {0x400, "npf"},
+	{0x94, "write_cr4_trap"}, {0x98, "write_cr8_trap"}, {0xa2, "invpcid"}, {0xa5, "buslock"},
+	{0xa6, "idle-halt"}, {0x400, "npf"},
 	{0x401, "avic_incomplete_ipi"}, {0x402, "avic_unaccelerated_access"}, {0x403, "vmgexit"},
 	{0x80000001, "vmgexit_mmio_read"}, {0x80000002, "vmgexit_mmio_write"},
 	{0x80000003, "vmgexit_nmi_complete"}, {0x80000004, "vmgexit_ap_hlt_loop"},
@@ -78,6 +81,30 @@ static const struct reason arm_exceptions[] = {
 	{0x0, "IRQ"}, {0x1, "SERROR"}, {0x2, "TRAP"}, {0x3, "ILLEGAL"}, {0xbadca11, "HYP_GONE"},
 	{0},
 };
+
+static const struct reason riscv_exceptions[] = {
+	{0, "INST_MISALIGNED"}, {1, "INST_ACCESS"}, {2, "INST_ILLEGAL"}, {3, "BREAKPOINT"},
+	{4, "LOAD_MISALIGNED"}, {5, "LOAD_ACCESS"}, {6, "STORE_MISALIGNED"}, {7, "STORE_ACCESS"},
+	{8, "SYSCALL"}, {9, "HYPERVISOR_SYSCALL"}, {10, "SUPERVISOR_SYSCALL"},
+	{12, "INST_PAGE_FAULT"}, {13, "LOAD_PAGE_FAULT"}, {15, "STORE_PAGE_FAULT"},
+	{20, "INST_GUEST_PAGE_FAULT"}, {21, "LOAD_GUEST_PAGE_FAULT"}, {22, "VIRTUAL_INST_FAULT"},
+	{23, "STORE_GUEST_PAGE_FAULT"}, {RISCV_EXIT_WFI, "WFI"}, {0},
+};
+
+static const struct reason riscv_interrupts[] = {
+	{1, "IRQ_S_SOFT"}, {2, "IRQ_VS_SOFT"}, {3, "IRQ_M_SOFT"}, {5, "IRQ_S_TIMER"},
+	{6, "IRQ_VS_TIMER"}, {7, "IRQ_M_TIMER"}, {9, "IRQ_S_EXT"}, {10, "IRQ_VS_EXT"},
+	{11, "IRQ_M_EXT"}, {12, "IRQ_S_GEXT"}, {13, "IRQ_PMU_OVF"}, {0},
+};
+
+// libtraceevent's plugin prints AMD's reasons as "EXIT_" and the kernel's word in capitals, but
+// for the exceptions and these.
+static const struct reason amd_by_plugin[] = {
+	{0x60, "INTR"}, {0x66, "IDTR_READ"}, {0x67, "GDTR_READ"}, {0x68, "LDTR_READ"},
+	{0x69, "TR_READ"}, {0x6a, "IDTR_WRITE"}, {0x6b, "GDTR_WRITE"}, {0x6c, "LDTR_WRITE"},
+	{0x6d, "TR_WRITE"}, {0x7b, "IOIO"}, {0x81, "VMMCALL"}, {0x8c, "MWAIT_COND"},
+	{0x8e, "RDPRU"}, {0xa5, "BUS_LOCK"}, {0xa6, "IDLE_HLT"}, {0xffffffff, "ERR"}, {0},
+};
 // clang-format on
 
 static const struct reason *const reasons[EXIT_ISA_COUNT] = {
@@ -85,6 +112,8 @@ static const struct reason *const reasons[EXIT_ISA_COUNT] = {
 	[EXIT_ISA_AMD] = amd,
 	[EXIT_ISA_ARM_CLASS] = arm_classes,
 	[EXIT_ISA_ARM_EXCEPTION] = arm_exceptions,
+	[EXIT_ISA_RISCV_EXCEPTION] = riscv_exceptions,
+	[EXIT_ISA_RISCV_INTERRUPT] = riscv_interrupts,
 };
 
 struct str exit_reason_name(enum exit_isa isa, int64_t code)
@@ -99,15 +128,37 @@ struct str exit_reason_name(enum exit_isa isa, int64_t code)
 	return STR_UNKNOWN;
 }
 
+// `word` follows "EXIT_".
+static int64_t amd_code_by_plugin(struct str word)
+{
+	struct str exception = word;
+	bool is_exception = str_eat(&exception, "EXCP_");
+
+	for (const struct reason *reason = amd_by_plugin; reason->name; reason++)
+		if (str_is(word, reason->name))
+			return reason->code;
+	for (const struct reason *reason = amd; reason->name; reason++) {
+		struct str head = STR_UNKNOWN;
+
+		if (is_exception ? str_cut(str_from(reason->name), " excp", &head, NULL) &&
+					   str_equal(head, exception)
+				 : str_is_any_case(word, reason->name))
+			return reason->code;
+	}
+	return UNKNOWN;
+}
+
 int64_t exit_reason_code(struct str name)
 {
 	int64_t flags = 0;
 
+	if (str_eat(&name, "EXIT_"))
+		return amd_code_by_plugin(name);
 	if (str_ends(name, EXIT_FAILED_ENTRY_SUFFIX)) {
 		name.length -= strlen(EXIT_FAILED_ENTRY_SUFFIX);
 		flags = EXIT_FAILED_ENTRY;
 	}
-	for (size_t isa = EXIT_ISA_INTEL; isa < EXIT_ISA_COUNT; isa++)
+	for (size_t isa = EXIT_ISA_INTEL; isa <= EXIT_ISA_AMD; isa++)
 		for (const struct reason *reason = reasons[isa]; reason->name; reason++)
 			if (str_is(name, reason->name))
 				return reason->code | flags;
@@ -116,10 +167,22 @@ int64_t exit_reason_code(struct str name)
 						 : UNKNOWN;
 }
 
+struct str exit_reason_respell(struct str word)
+{
+	// The kernel prints the flags that it has no word for as a number.
+	str_cut(word, " 0x", &word, NULL);
+	if (!str_starts(word, "EXIT_"))
+		return word;
+
+	struct str name = exit_reason_name(EXIT_ISA_AMD, exit_reason_code(word));
+
+	return name.data ? name : word;
+}
+
 bool exit_reason_is_halt(struct str name)
 {
-	static const char *const halts[] = {"HLT", "MWAIT_INSTRUCTION", "hlt", "idle-halt", "mwait",
-					    "WFx"};
+	static const char *const halts[] = {"HLT",   "MWAIT_INSTRUCTION", "hlt", "idle-halt",
+					    "mwait", "EXIT_MWAIT_COND",   "WFx", "WFI"};
 
 	for (size_t i = 0; i < COUNT_OF(halts); i++)
 		if (str_is(name, halts[i]))

@@ -11,10 +11,15 @@ enum exit_isa {
 	EXIT_ISA_AMD,
 	EXIT_ISA_ARM_CLASS, // the exception class of a trap
 	EXIT_ISA_ARM_EXCEPTION, // the kind of exception, of which a trap is one
+	EXIT_ISA_RISCV_EXCEPTION,
+	EXIT_ISA_RISCV_INTERRUPT,
 	EXIT_ISA_COUNT,
 };
 
 enum { ARM_EXIT_TRAP = 2 };
+
+// RISC-V has no cause for a halt: it is a VIRTUAL_INST_FAULT whose value is this instruction.
+enum { RISCV_VIRTUAL_INSTRUCTION = 22, RISCV_EXIT_WFI = 0x10500073 };
 
 // An Intel code has the reason in its low 16 bits and flags above, of which the kernel names one.
 #define EXIT_INTEL_REASON_MASK INT64_C(0xffff)
@@ -24,8 +29,12 @@ enum { ARM_EXIT_TRAP = 2 };
 // Unknown if the code has no name.
 struct str exit_reason_name(enum exit_isa isa, int64_t code);
 
-// The code of a name, or UNKNOWN. No two vendors spell a name alike.
+// The x86 code of a name as the kernel or libtraceevent spells it, or UNKNOWN. Intel and AMD spell
+// no name alike.
 int64_t exit_reason_code(struct str name);
+
+// The kernel's name for a reason that a text trace prints as `word`. It may borrow from that.
+struct str exit_reason_respell(struct str word);
 
 // Whether the guest asked to sleep.
 bool exit_reason_is_halt(struct str name);

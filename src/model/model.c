@@ -139,8 +139,13 @@ static void on_interrupt(void *self, const struct event *ev)
 {
 	struct cpu *cpu = ((struct model *)self)->cpu;
 
-	if (cpu)
-		cpu->interrupt = interrupt_after(cpu, ev);
+	if (!cpu)
+		return;
+
+	struct irq_stack irqs = irqs_after(cpu, ev);
+
+	cpu->interrupt = interrupt_after(cpu, ev);
+	cpu->irqs = irqs;
 }
 
 static void on_lost(void *self, const struct event *ev)

@@ -2,6 +2,7 @@
 // docs/definitions.md. Analyses and exports observe it, so their numbers agree.
 #pragma once
 
+#include "model/irq_stack.h"
 #include "model/task.h"
 #include "trace/trace.h"
 
@@ -73,6 +74,7 @@ struct cpu {
 	int64_t since_ns; // start of the present span
 	int64_t last_ns; // its latest event
 	uint8_t interrupt; // EVENT_HARDIRQ and EVENT_SOFTIRQ, by their entry and exit events
+	struct irq_stack irqs; // it holds only while `interrupt` has EVENT_HARDIRQ
 
 	// The scheduler model's own.
 	bool unwatched; // no event since the trace's start, or since a gap began
@@ -163,15 +165,23 @@ static inline struct task *model_current(struct model *model, const struct event
 	return task;
 }
 
-// What `cpu->interrupt` becomes with this event, which is of INTERRUPT_KINDS.
+// What `cpu->irqs` becomes with this event, which is of INTERRUPT_KINDS.
+static inline struct irq_stack irqs_after(const struct cpu *cpu, const struct event *ev)
+{
+	struct irq_stack irqs = cpu->interrupt & EVENT_HARDIRQ ? cpu->irqs : (struct irq_stack){0};
+
+	irq_stack_apply(&irqs, ev);
+	return irqs;
+}
+
+// Likewise for `cpu->interrupt`.
 static inline uint8_t interrupt_after(const struct cpu *cpu, const struct event *ev)
 {
-	kind_set kind = KIND(ev->kind);
-	unsigned context = kind & (KIND(EV_SOFTIRQ_ENTRY) | KIND(EV_SOFTIRQ_EXIT)) ? EVENT_SOFTIRQ
-										   : EVENT_HARDIRQ;
-	bool enters = kind & (KIND(EV_IRQ_ENTRY) | KIND(EV_VECTOR_ENTRY) | KIND(EV_SOFTIRQ_ENTRY));
+	struct irq_stack irqs = irqs_after(cpu, ev);
+	bool in_softirq = ev->kind == EV_SOFTIRQ_ENTRY ||
+			  (ev->kind != EV_SOFTIRQ_EXIT && cpu->interrupt & EVENT_SOFTIRQ);
 
-	return (uint8_t)(enters ? cpu->interrupt | context : cpu->interrupt & ~context);
+	return (irq_stack_depth(&irqs) ? EVENT_HARDIRQ : 0) | (in_softirq ? EVENT_SOFTIRQ : 0);
 }
 
 // How many CPUs have events.

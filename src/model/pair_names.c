@@ -25,6 +25,8 @@ void pair_names_deinit(struct pair_names *names)
 		free(names->by_text[kind].items);
 		map_deinit(&names->by_code[kind]);
 	}
+	intern_deinit(&names->exit_words);
+	free(names->by_exit_word.items);
 	free(names->all.items);
 	arena_deinit(&names->arena);
 }
@@ -116,7 +118,7 @@ struct pair_name *pair_name_of_syscall(struct pair_names *names, const struct tr
 	if (LIKELY(name))
 		return name;
 
-	const struct syscall_run *table =
+	const struct syscall_table *table =
 		syscall_table_find(names->arch.data ? names->arch : trace->arch);
 
 	names->lacked_arch |= !table && number >= 0;
@@ -217,12 +219,47 @@ static struct pair_name *learn_exit(struct pair_names *names, const struct event
 	return learn_word_or_number(names, PAIR_KVM, key, word, code);
 }
 
+static struct pair_name *name_of_exit_word(struct pair_names *names, struct str word)
+{
+	uint32_t id;
+
+	if (LIKELY(intern_find(&names->exit_words, word, &id)))
+		return names->by_exit_word.items[id];
+
+	struct pair_name *name = pair_name_get(names, PAIR_KVM, exit_reason_respell(word));
+
+	if (names->by_exit_word.count < LIMIT_PAIR_NAMES && word.length <= LONGEST_NAME) {
+		intern_id(&names->exit_words, word);
+		ARRAY_PUSH(names->by_exit_word, name);
+	}
+	return name;
+}
+
+// The top bit of scause marks an interrupt, on a machine of 64 bits or of 32.
+static struct pair_name *name_of_riscv_exit(struct pair_names *names, const struct event *ev)
+{
+	int64_t cause = event_int(ev, KVM_RISCV_CAUSE), code = cause & INT32_MAX;
+	enum exit_isa isa = cause == code ? EXIT_ISA_RISCV_EXCEPTION : EXIT_ISA_RISCV_INTERRUPT;
+
+	if (cause == RISCV_VIRTUAL_INSTRUCTION && event_int(ev, KVM_RISCV_VALUE) == RISCV_EXIT_WFI)
+		code = RISCV_EXIT_WFI;
+
+	uint64_t key = map_key_pair(isa, (uint32_t)code);
+	struct pair_name *name = map_get(&names->by_code[PAIR_KVM], key);
+	struct str word = name ? STR_UNKNOWN : exit_reason_name(isa, code);
+
+	if (LIKELY(name))
+		return name;
+	return word.data || cause == code ? learn_word_or_number(names, PAIR_KVM, key, word, code)
+					  : learn(names, PAIR_KVM, key, "IRQ_%" PRId64, code);
+}
+
 struct pair_name *pair_name_of_exit(struct pair_names *names, const struct event *ev)
 {
 	struct str word = event_text(ev, KVM_REASON_NAME);
 
 	if (word.length)
-		return pair_name_get(names, PAIR_KVM, word);
+		return name_of_exit_word(names, word);
 
 	int64_t code = event_int(ev, KVM_REASON), vendor = event_int(ev, KVM_ISA);
 	int64_t arm_class = event_int(ev, KVM_ARM_CLASS);
@@ -230,6 +267,8 @@ struct pair_name *pair_name_of_exit(struct pair_names *names, const struct event
 				    ? (enum exit_isa)vendor
 				    : EXIT_ISA_UNKNOWN;
 
+	if (code == UNKNOWN && event_int(ev, KVM_RISCV_CAUSE) != UNKNOWN)
+		return name_of_riscv_exit(names, ev);
 	if (arm_class != UNKNOWN) {
 		bool is_trap = code == ARM_EXIT_TRAP || code == UNKNOWN;
 

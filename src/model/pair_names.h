@@ -43,6 +43,8 @@ struct pair_names {
 	struct intern texts[PAIR_KIND_COUNT];
 	ARRAY(struct pair_name *) by_text[PAIR_KIND_COUNT];
 	struct map by_code[PAIR_KIND_COUNT];
+	struct intern exit_words; // as a text trace prints them
+	ARRAY(struct pair_name *) by_exit_word;
 	struct arena arena;
 };
 

@@ -3,48 +3,6 @@
 
 #include "base/limits.h"
 
-static inline void complete(struct pair_matcher *self, struct pair_start *start,
-			    const struct moment *now, int64_t result, bool deliberate)
-{
-	enum { HIGHEST_ERRNO = 4095 };
-
-	if (UNLIKELY(self->losses.count) && is_broken(self, start, now)) {
-		abandon(self, start, PAIR_BROKEN);
-		return;
-	}
-
-	struct pair pair = pair_between(TAKE(start->name), &start->at, now);
-
-	// An interrupt runs from start to end, whoever it borrowed the CPU from.
-	if (UNLIKELY(!pair.task) && pair.cpu != NO_ID &&
-	    (pair.name->kind == PAIR_IRQ || pair.name->kind == PAIR_SOFTIRQ))
-		pair.off = (struct time_off){0};
-	pair.detail = start->detail;
-	pair.result = result;
-	pair.failed = result < 0 && result >= -HIGHEST_ERRNO;
-	pair.deliberate |= deliberate || (pair.name->awaits_input &&
-					  pair.off.asleep_ns > pair_duration_ns(&pair) / 2);
-	report(self, &pair);
-}
-
-static inline void begin(struct pair_matcher *self, struct pair_start *start,
-			 const struct pair_name *name, const struct moment *now, int64_t detail)
-{
-	abandon(self, start, PAIR_BROKEN);
-	start->name = name;
-	start->detail = detail;
-	// Copying what was only just written would stall on the stores.
-	moment_take(&start->at, &self->losses, now->task, now->cpu);
-}
-
-// False for an event without a time.
-static ALWAYS_INLINE bool take_moment(struct pair_matcher *self, const struct event *ev,
-				      struct moment *now)
-{
-	moment_take(now, &self->losses, model_current(self->model, ev), ev->cpu);
-	return !(ev->flags & EVENT_UNTIMED);
-}
-
 static inline struct owner *owner_at(struct pair_matcher *self, owner_list *list, size_t index)
 {
 	struct owner **owner = &ARRAY_AT(*list, index);
@@ -163,6 +121,27 @@ static void enter_syscall(struct pair_matcher *self, struct owner *thread,
 	thread->call_is_doubled = thread->call_ran_guest = false;
 }
 
+// An exec that succeeds leaves x86 as the execve of the new program's ABI, whichever call it was.
+static bool is_x86_exec(int64_t number)
+{
+	enum { X32 = 0x40000000 };
+
+	return number == 59 || number == 322 || number == 11 || number == 358 ||
+	       number == X32 + 520 || number == X32 + 545;
+}
+
+static RARE bool returns_from_exec(const struct owner *thread, const struct pair_name *name,
+				   const struct event *ev)
+{
+	if (event_int(ev, SYSCALL_RESULT) != 0)
+		return false;
+	if (thread->call_is_raw && !ev->type->subject.length)
+		return is_x86_exec(thread->call_number) &&
+		       is_x86_exec(event_int(ev, SYSCALL_NUMBER));
+	return str_starts(thread->slots[SLOT_SYSCALL]->name->text, "execve") &&
+	       str_starts(name->text, "execve");
+}
+
 // `name` is NULL for an exit that does not tell its call.
 static void leave_syscall(struct pair_matcher *self, struct owner *thread,
 			  const struct pair_name *name, const struct event *ev,
@@ -171,7 +150,8 @@ static void leave_syscall(struct pair_matcher *self, struct owner *thread,
 	struct pair_start *call = slot_of(self, thread, SLOT_SYSCALL);
 	bool is_raw = !ev->type->subject.length;
 
-	if (LIKELY(call->name && (call->name == name || !name || thread->call_is_doubled))) {
+	if (LIKELY(call->name && (call->name == name || !name || thread->call_is_doubled ||
+				  returns_from_exec(thread, name, ev)))) {
 		complete(self, call, now, event_int(ev, SYSCALL_RESULT), thread->call_ran_guest);
 		thread->awaits_second_exit = true;
 		thread->call_is_raw = is_raw;
@@ -201,9 +181,13 @@ static void on_syscall(void *matcher, const struct event *ev)
 		is_raw ? pair_name_of_syscall(&self->names, self->model->trace, number)
 		       : plan_of(self, ev->type, PAIR_SYSCALL)->name;
 
-	if (UNLIKELY(!thread))
+	if (UNLIKELY(!thread)) {
 		report_threadless(self, name, &now, is_start);
-	else if (UNLIKELY(thread == self->everyone)) // several threads' calls may be interleaved
+		return;
+	}
+	if (is_start)
+		thread->call_number = number;
+	if (UNLIKELY(thread == self->everyone)) // several threads' calls may be interleaved
 		match_nested(self, thread, name, is_start, &now);
 	else if (is_start)
 		enter_syscall(self, thread, name, is_raw, &now);
@@ -211,6 +195,66 @@ static void on_syscall(void *matcher, const struct event *ev)
 		leave_syscall(self, thread, number < 0 ? NULL : name, ev, &now);
 }
 
+// The depth of the innermost open start with this detail, or 0.
+static size_t stack_find(const start_stack *stack, int64_t detail)
+{
+	size_t depth = stack->count;
+
+	while (depth && stack->items[depth - 1].detail != detail)
+		depth--;
+	return depth;
+}
+
+static void stack_unwind(struct pair_matcher *self, start_stack *stack, size_t depth)
+{
+	while (stack->count > depth)
+		abandon(self, &stack->items[--stack->count], PAIR_BROKEN);
+}
+
+// Ends the start at a depth. Those inside it have lost their ends.
+static void stack_end(struct pair_matcher *self, start_stack *stack, size_t depth,
+		      const struct moment *now, int64_t result)
+{
+	stack_unwind(self, stack, depth);
+	complete(self, &stack->items[--stack->count], now, result, false);
+}
+
+static inline struct owner *cpu_of(struct pair_matcher *self, const struct moment *now)
+{
+	return now->cpu == NO_ID ? thread_of(self, now)
+				 : owner_at(self, &self->by_cpu, (size_t)now->cpu);
+}
+
+// Handlers nest, as model/irq_stack.h says, but never one line's in itself.
+static void on_handler(void *matcher, const struct event *ev)
+{
+	struct pair_matcher *self = matcher;
+	struct moment now;
+
+	if (!take_moment(self, ev, &now))
+		return;
+
+	struct owner *cpu = cpu_of(self, &now);
+	const struct pair_name *name = pair_name_of_irq(&self->names, ev);
+	int64_t line = event_int(ev, IRQ_NUMBER);
+	size_t depth = cpu ? stack_find(&cpu->handlers, line) : 0;
+
+	if (UNLIKELY(!cpu)) {
+		report_threadless(self, name, &now, ev->kind == EV_IRQ_ENTRY);
+	} else if (ev->kind == EV_IRQ_ENTRY) {
+		if (UNLIKELY(depth))
+			stack_unwind(self, &cpu->handlers, depth - 1);
+		stack_push(self, &cpu->handlers, LIMIT_NESTING,
+			   (struct pair_start){.name = name, .at = now, .detail = line});
+	} else if (LIKELY(depth)) {
+		stack_end(self, &cpu->handlers, depth, &now, UNKNOWN);
+	} else {
+		stack_unwind(self, &cpu->handlers, 0);
+		report_alone(self, name, &now, PAIR_NO_START);
+	}
+}
+
+// A vector or a softirq, which do not nest in their own kind.
 static void on_interrupt(void *matcher, const struct event *ev)
 {
 	struct pair_matcher *self = matcher;
@@ -219,31 +263,24 @@ static void on_interrupt(void *matcher, const struct event *ev)
 	if (!take_moment(self, ev, &now))
 		return;
 
-	kind_set kind = KIND(ev->kind);
-	bool is_start =
-		kind & (KIND(EV_IRQ_ENTRY) | KIND(EV_VECTOR_ENTRY) | KIND(EV_SOFTIRQ_ENTRY));
-	enum slot slot = kind & (KIND(EV_IRQ_ENTRY) | KIND(EV_IRQ_EXIT))         ? SLOT_IRQ
-			 : kind & (KIND(EV_VECTOR_ENTRY) | KIND(EV_VECTOR_EXIT)) ? SLOT_VECTOR
-										 : SLOT_SOFTIRQ;
-	const struct pair_name *name = slot == SLOT_IRQ ? pair_name_of_irq(&self->names, ev)
-				       : slot == SLOT_VECTOR
-					       ? plan_of(self, ev->type, PAIR_IRQ)->name
-					       : pair_name_of_softirq(&self->names, ev);
-	struct owner *owner = ev->cpu == NO_ID ? thread_of(self, &now)
-					       : owner_at(self, &self->by_cpu, (size_t)ev->cpu);
+	bool is_soft = ev->kind == EV_SOFTIRQ_ENTRY || ev->kind == EV_SOFTIRQ_EXIT;
+	bool is_start = ev->kind == EV_SOFTIRQ_ENTRY || ev->kind == EV_VECTOR_ENTRY;
+	const struct pair_name *name = is_soft ? pair_name_of_softirq(&self->names, ev)
+					       : plan_of(self, ev->type, PAIR_IRQ)->name;
+	// On PREEMPT_RT a softirq can be preempted, and another task may then run one on its CPU.
+	struct owner *owner = is_soft && now.task ? thread_of(self, &now) : cpu_of(self, &now);
 
 	if (UNLIKELY(!owner)) {
 		report_threadless(self, name, &now, is_start);
 		return;
 	}
 
-	struct pair_start *start = slot_of(self, owner, slot);
+	struct pair_start *start = slot_of(self, owner, is_soft ? SLOT_SOFTIRQ : SLOT_VECTOR);
 	int64_t number = event_int(ev, IRQ_NUMBER);
 
 	if (is_start) {
 		begin(self, start, name, &now, number);
-	} else if (start->name && start->detail == number &&
-		   (slot == SLOT_IRQ || start->name == name)) {
+	} else if (start->name == name && start->detail == number) {
 		complete(self, start, &now, UNKNOWN, false);
 	} else {
 		abandon(self, start, PAIR_BROKEN);
@@ -251,33 +288,23 @@ static void on_interrupt(void *matcher, const struct event *ev)
 	}
 }
 
-static void on_block(void *matcher, const struct event *ev)
+// A thread that already waits at this address, `depth` deep, begins to again.
+static void contend_again(struct pair_matcher *self, start_stack *locks, size_t depth,
+			  const struct event *ev, struct pair_start start)
 {
-	struct pair_matcher *self = matcher;
-	struct moment now;
+	const struct pair_start *open = &locks->items[depth - 1];
+	bool is_interrupt = ev->flags & (EVENT_HARDIRQ | EVENT_SOFTIRQ);
 
-	if (!take_moment(self, ev, &now))
-		return;
-
-	// A flush has no sector: it is issued at 0 and completes at -1.
-	int64_t sector = event_int(ev, BLOCK_SECTOR);
-	bool has_sector = sector > 0 || (sector == 0 && event_int(ev, BLOCK_SECTORS) != 0);
-	const struct pair_name *name = pair_name_of_block(&self->names, ev);
-	uint64_t key = pending_key_mix(pending_key_mix(0, (uint64_t)event_int(ev, BLOCK_DEVICE)),
-				       has_sector ? (uint64_t)sector : ~(uint64_t)name->index);
-	struct pair_start *start = pending_find(&self->requests, key);
-
-	if (ev->kind == EV_BLOCK_ISSUE) {
-		begin(self, start ? start : pending_add(&self->requests, key), name, &now,
-		      known_if(has_sector, sector));
-	} else if (start) {
-		moment_take_aside(&now, &self->losses, start->at.task, ev->cpu);
-		complete(self, start, &now, event_int(ev, BLOCK_ERROR), false);
-		pending_remove(&self->requests, key);
-	} else {
-		now.task = NULL; // whoever happened to be on this CPU did not ask for it
-		report_alone(self, name, &now, PAIR_NO_START);
+	if (is_broken(self, open, &start.at)) {
+		stack_unwind(self, locks, depth - 1);
+	} else if (open->name == start.name && !is_interrupt) {
+		// A mutex begins anew each time it stops or starts spinning. No other lock does.
+		if (str_is(start.name->text, "mutex") || str_is(start.name->text, "unknown"))
+			return;
+		stack_unwind(self, locks, depth - 1);
 	}
+	// Otherwise it nests: an rt-mutex and a semaphore start with a spinlock of their own.
+	stack_push(self, locks, LIMIT_NESTING, start);
 }
 
 static void on_lock(void *matcher, const struct event *ev)
@@ -290,29 +317,24 @@ static void on_lock(void *matcher, const struct event *ev)
 
 	struct owner *thread = thread_of(self, &now);
 	int64_t address = event_int(ev, LOCK_ADDRESS);
-	size_t depth = thread ? thread->locks.count : 0;
+	size_t depth = thread ? stack_find(&thread->locks, address) : 0;
 
-	while (depth && thread->locks.items[depth - 1].detail != address)
-		depth--;
-	if (!thread) {
-		report_threadless(self, pair_name_of_lock(&self->names, ev), &now,
-				  ev->kind == EV_LOCK_BEGIN);
-	} else if (ev->kind == EV_LOCK_END && !depth) {
-		report_alone(self, pair_name_of_lock(&self->names, ev), &now, PAIR_NO_START);
-	} else if (ev->kind == EV_LOCK_END) {
-		while (thread->locks.count > depth)
-			abandon(self, &thread->locks.items[--thread->locks.count], PAIR_BROKEN);
-		complete(self, &thread->locks.items[--thread->locks.count], &now,
-			 event_int(ev, LOCK_RESULT), false);
-	} else if (!depth) {
-		stack_push(self, &thread->locks, LIMIT_NESTING,
-			   (struct pair_start){pair_name_of_lock(&self->names, ev), now, address});
-	} else if (is_broken(self, &thread->locks.items[depth - 1], &now)) {
-		// Otherwise it is one wait: a mutex begins anew each time it stops or starts
-		// spinning.
-		begin(self, &thread->locks.items[depth - 1], pair_name_of_lock(&self->names, ev),
-		      &now, address);
+	if (ev->kind == EV_LOCK_END && depth) {
+		stack_end(self, &thread->locks, depth, &now, event_int(ev, LOCK_RESULT));
+		return;
 	}
+
+	struct pair_start start = {
+		.name = pair_name_of_lock(&self->names, ev), .at = now, .detail = address};
+
+	if (!thread)
+		report_threadless(self, start.name, &now, ev->kind == EV_LOCK_BEGIN);
+	else if (ev->kind == EV_LOCK_END)
+		report_alone(self, start.name, &now, PAIR_NO_START);
+	else if (depth)
+		contend_again(self, &thread->locks, depth, ev, start);
+	else
+		stack_push(self, &thread->locks, LIMIT_NESTING, start);
 }
 
 static void on_kvm(void *matcher, const struct event *ev)
@@ -380,11 +402,10 @@ static const struct {
 	void (*handle)(void *matcher, const struct event *ev);
 } rules[] = {
 	{PAIR_KIND(PAIR_SYSCALL), KIND(EV_SYSCALL_ENTER) | KIND(EV_SYSCALL_EXIT), on_syscall},
-	{PAIR_KIND(PAIR_IRQ),
-	 KIND(EV_IRQ_ENTRY) | KIND(EV_IRQ_EXIT) | KIND(EV_VECTOR_ENTRY) | KIND(EV_VECTOR_EXIT),
-	 on_interrupt},
+	{PAIR_KIND(PAIR_IRQ), KIND(EV_IRQ_ENTRY) | KIND(EV_IRQ_EXIT), on_handler},
+	{PAIR_KIND(PAIR_IRQ), KIND(EV_VECTOR_ENTRY) | KIND(EV_VECTOR_EXIT), on_interrupt},
 	{PAIR_KIND(PAIR_SOFTIRQ), KIND(EV_SOFTIRQ_ENTRY) | KIND(EV_SOFTIRQ_EXIT), on_interrupt},
-	{PAIR_KIND(PAIR_BLOCK), KIND(EV_BLOCK_ISSUE) | KIND(EV_BLOCK_COMPLETE), on_block},
+	{PAIR_KIND(PAIR_BLOCK), BLOCK_KINDS, pair_block_event},
 	{PAIR_KIND(PAIR_LOCK), KIND(EV_LOCK_BEGIN) | KIND(EV_LOCK_END), on_lock},
 	{PAIR_KIND(PAIR_KVM) | PAIR_KIND(PAIR_GUEST), KIND(EV_KVM_ENTRY) | KIND(EV_KVM_EXIT),
 	 on_kvm},

@@ -1,11 +1,11 @@
-// The pair matcher's state, and the steps that its rules are made of. For pairs.c and pair_rules.c.
+// The pair matcher's state, and the steps that its rules are made of. For the pair*.c files alone.
 #pragma once
 
 #include "model/pairs.h"
 #include "model/pending.h"
 
 // The pairs of which a thread or a CPU has one open at most.
-enum slot { SLOT_SYSCALL, SLOT_EXIT, SLOT_GUEST, SLOT_IRQ, SLOT_VECTOR, SLOT_SOFTIRQ, SLOT_COUNT };
+enum slot { SLOT_SYSCALL, SLOT_EXIT, SLOT_GUEST, SLOT_VECTOR, SLOT_SOFTIRQ, SLOT_COUNT };
 
 // Open starts that nest, the innermost last.
 typedef ARRAY(struct pair_start) start_stack;
@@ -13,7 +13,8 @@ typedef ARRAY(struct pair_start) start_stack;
 // A thread, a CPU's idle task, or a CPU.
 struct owner {
 	struct pair_start *slots[SLOT_COUNT]; // each is allocated on first use
-	start_stack locks;
+	start_stack locks, handlers;
+	int64_t call_number; // of a raw syscall that is open
 	uint32_t index;
 
 	// A trace may have each syscall twice, as a raw and as a named event.
@@ -42,7 +43,12 @@ struct pair_matcher {
 	struct owner *everyone; // in a trace that names neither threads nor CPUs
 	ARRAY(struct type_plan) plans; // by type id
 	struct map stacks; // of PAIR_OTHER, by owner and name
-	struct pending requests; // of PAIR_BLOCK, by device and sector
+	struct {
+		struct pending requests, bios;
+		size_t requeued; // of the requests
+		struct map devices; // by number
+		struct block_device *other_devices; // past the limit
+	} block;
 	struct arena arena;
 };
 
@@ -82,6 +88,48 @@ static inline bool is_broken(struct pair_matcher *self, const struct pair_start 
 	return losses_touch_thread(&self->losses, &start->at, now);
 }
 
+static inline void complete(struct pair_matcher *self, struct pair_start *start,
+			    const struct moment *now, int64_t result, bool deliberate)
+{
+	enum { HIGHEST_ERRNO = 4095 };
+
+	if (UNLIKELY(self->losses.count) && is_broken(self, start, now)) {
+		abandon(self, start, PAIR_BROKEN);
+		return;
+	}
+
+	struct pair pair = pair_between(TAKE(start->name), &start->at, now);
+
+	// An interrupt runs from start to end, whoever it borrowed the CPU from.
+	if (UNLIKELY(!pair.task) && pair.cpu != NO_ID &&
+	    (pair.name->kind == PAIR_IRQ || pair.name->kind == PAIR_SOFTIRQ))
+		pair.off = (struct time_off){0};
+	pair.detail = start->detail;
+	pair.result = result;
+	pair.failed = result < 0 && result >= -HIGHEST_ERRNO;
+	pair.deliberate |= deliberate || (pair.name->awaits_input &&
+					  pair.off.asleep_ns > pair_duration_ns(&pair) / 2);
+	report(self, &pair);
+}
+
+static inline void begin(struct pair_matcher *self, struct pair_start *start,
+			 const struct pair_name *name, const struct moment *now, int64_t detail)
+{
+	abandon(self, start, PAIR_BROKEN);
+	start->name = name;
+	start->detail = detail;
+	// Copying what was only just written would stall on the stores.
+	moment_take(&start->at, &self->losses, now->task, now->cpu);
+}
+
+// False for an event without a time.
+static ALWAYS_INLINE bool take_moment(struct pair_matcher *self, const struct event *ev,
+				      struct moment *now)
+{
+	moment_take(now, &self->losses, model_current(self->model, ev), ev->cpu);
+	return !(ev->flags & EVENT_UNTIMED);
+}
+
 static inline struct owner *owner_create(struct pair_matcher *self)
 {
 	struct owner *owner = ARENA_NEW(&self->arena, struct owner);
@@ -90,6 +138,13 @@ static inline struct owner *owner_create(struct pair_matcher *self)
 	ARRAY_PUSH(self->owners, owner);
 	return owner;
 }
+
+// Reports a start that will see no end, if it is open.
+void pair_give_up(struct pair_matcher *matcher, struct pair_start *start);
+
+void pair_block_init(struct pair_matcher *self);
+void pair_block_deinit(struct pair_matcher *self);
+void pair_block_event(void *matcher, const struct event *ev);
 
 // Adds an observer for each kind of pair that was requested.
 void pair_rules_observe(struct pair_matcher *self);

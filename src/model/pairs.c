@@ -1,3 +1,24 @@
+// The pair matcher: each start event waits under a key until an end event with that key comes.
+//
+// It assumes that events come in time order, and that the trace marks where some were lost.
+//
+// The key is the thing that does one at a time: a thread for syscalls, softirqs and KVM exits.
+// Where pairs nest, it has a stack: a thread for locks, a CPU for interrupt handlers. Block
+// requests have no such owner, and go by their sectors (pair_block.c). pair_rules.c has the other
+// rules.
+//
+// A start keeps a `struct moment`: the time, and its task's totals in each state. The end subtracts
+// it from its own, which splits the pair's time without any log of what came between:
+//
+//	ms	event			blocked	waited
+//	1	sys_enter fsync		20	5	kept
+//	2	switch out, state D
+//	9	wake
+//	10	switch in
+//	11	sys_exit fsync		27	6	10 ms: 7 blocked, 1 waiting, so 2 running
+//
+// Every start and every end is reported once, with a fate. A pair that lost events may have cut is
+// not measured, since two short pairs would look like one long one.
 #include "model/pairs.h"
 
 #include "model/pair_rules.h"
@@ -24,10 +45,8 @@ static bool may_have_ended(struct pair_matcher *matcher, const struct pair_start
 	return is_broken(matcher, start, &now);
 }
 
-static void leave_open(void *matcher, void *record)
+void pair_give_up(struct pair_matcher *matcher, struct pair_start *start)
 {
-	struct pair_start *start = record;
-
 	if (start && start->name)
 		abandon(matcher, start,
 			may_have_ended(matcher, start) ? PAIR_BROKEN : PAIR_UNFINISHED);
@@ -43,7 +62,7 @@ struct pair_matcher *pair_matcher_create(struct model *model, const struct pair_
 	matcher->guest = pair_name_get(&matcher->names, PAIR_GUEST, STR("guest"));
 	matcher->everyone = owner_create(matcher);
 	losses_init(&matcher->losses, model);
-	pending_init(&matcher->requests, sizeof(struct pair_start), leave_open, matcher);
+	pair_block_init(matcher);
 	pair_rules_observe(matcher);
 	return matcher;
 }
@@ -52,8 +71,10 @@ void pair_matcher_destroy(struct pair_matcher *matcher)
 {
 	if (!matcher)
 		return;
-	ARRAY_EACH(owner, matcher->owners)
+	ARRAY_EACH(owner, matcher->owners) {
 		free((*owner)->locks.items);
+		free((*owner)->handlers.items);
+	}
 	MAP_EACH(entry, &matcher->stacks)
 		free(((start_stack *)entry->value)->items);
 	free(matcher->owners.items);
@@ -62,7 +83,7 @@ void pair_matcher_destroy(struct pair_matcher *matcher)
 	free(matcher->by_cpu.items);
 	free(matcher->plans.items);
 	map_deinit(&matcher->stacks);
-	pending_deinit(&matcher->requests);
+	pair_block_deinit(matcher);
 	losses_deinit(&matcher->losses);
 	pair_names_deinit(&matcher->names);
 	arena_deinit(&matcher->arena);
@@ -73,14 +94,17 @@ void pair_matcher_finish(struct pair_matcher *matcher)
 {
 	ARRAY_EACH(owner, matcher->owners) {
 		for (size_t slot = 0; slot < SLOT_COUNT; slot++)
-			leave_open(matcher, (*owner)->slots[slot]);
+			pair_give_up(matcher, (*owner)->slots[slot]);
+		ARRAY_EACH(start, (*owner)->handlers)
+			pair_give_up(matcher, start);
 		ARRAY_EACH(start, (*owner)->locks)
-			leave_open(matcher, start);
+			pair_give_up(matcher, start);
 	}
 	MAP_EACH(entry, &matcher->stacks)
 		ARRAY_EACH(start, *(start_stack *)entry->value)
-			leave_open(matcher, start);
-	pending_give_up_all(&matcher->requests);
+			pair_give_up(matcher, start);
+	pending_give_up_all(&matcher->block.requests);
+	pending_give_up_all(&matcher->block.bios);
 }
 
 const struct pair_names *pair_matcher_names(const struct pair_matcher *matcher)

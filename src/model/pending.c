@@ -27,6 +27,15 @@ void *pending_find(const struct pending *pending, uint64_t key)
 	return node ? node->record : NULL;
 }
 
+void *pending_search(const struct pending *pending, size_t most,
+		     bool (*matches)(const void *record, const void *wanted), const void *wanted)
+{
+	for (struct pending_node *node = pending->newest; node && most--; node = node->older)
+		if (matches(node->record, wanted))
+			return node->record;
+	return NULL;
+}
+
 void pending_remove(struct pending *pending, uint64_t key)
 {
 	struct pending_node *node = map_remove(&pending->by_key, key);

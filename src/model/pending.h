@@ -22,6 +22,10 @@ void pending_deinit(struct pending *pending);
 // NULL if there is none.
 void *pending_find(const struct pending *pending, uint64_t key);
 
+// The newest record that `matches`, among the newest `most`; or NULL.
+void *pending_search(const struct pending *pending, size_t most,
+		     bool (*matches)(const void *record, const void *wanted), const void *wanted);
+
 // A zeroed record for a key that has none. It does not move.
 void *pending_add(struct pending *pending, uint64_t key);
 

@@ -57,6 +57,18 @@ static const struct syscall_run x86_64_calls[] = {
 	{0},
 };
 
+// x32 has x86-64's calls with this bit set, and these few of its own.
+enum { X32_BIT = 0x40000000 };
+static const struct syscall_run x32_calls[] = {
+	{512, "rt_sigaction rt_sigreturn ioctl readv writev recvfrom sendmsg recvmsg execve"},
+	{521, "ptrace rt_sigpending rt_sigtimedwait rt_sigqueueinfo sigaltstack timer_create"},
+	{527, "mq_notify kexec_load waitid set_robust_list get_robust_list vmsplice move_pages"},
+	{534, "preadv pwritev rt_tgsigqueueinfo recvmmsg sendmmsg process_vm_readv"},
+	{540, "process_vm_writev setsockopt getsockopt io_setup io_submit execveat preadv2"},
+	{547, "pwritev2"},
+	{0},
+};
+
 static const struct syscall_run i386_calls[] = {
 	{0, "restart_syscall exit fork read write open close waitpid creat link unlink"},
 	{11, "execve chdir time mknod chmod lchown break oldstat lseek getpid mount umount"},
@@ -239,6 +251,9 @@ static const struct syscall_run arm64_calls[] = {
 	{0},
 };
 
+// The generic table leaves a few numbers to each architecture.
+static const struct syscall_run riscv_calls[] = {{258, "riscv_hwprobe riscv_flush_icache"}, {0}};
+
 // From here on, every architecture numbers its calls alike.
 static const struct syscall_run shared_calls[] = {
 	{424, "pidfd_send_signal io_uring_setup io_uring_enter io_uring_register open_tree"},
@@ -249,26 +264,35 @@ static const struct syscall_run shared_calls[] = {
 	{453, "map_shadow_stack futex_wake futex_wait futex_requeue statmount listmount"},
 	{459, "lsm_get_self_attr lsm_set_self_attr lsm_list_modules mseal setxattrat"},
 	{464, "getxattrat listxattrat removexattrat open_tree_attr file_getattr file_setattr"},
-	{470, "listns"},
+	{470, "listns rseq_slice_yield fchroot"},
 	{0},
 };
 
-const struct syscall_run *syscall_table_find(struct str arch)
+struct syscall_table {
+	const struct syscall_run *calls, *own_calls;
+};
+
+const struct syscall_table *syscall_table_find(struct str arch)
 {
+	static const struct syscall_table x86_64 = {x86_64_calls}, x86 = {i386_calls},
+					  arm = {arm_calls}, generic = {arm64_calls},
+					  riscv64 = {arm64_calls, riscv_calls};
+
 	// Newer architectures share the kernel's generic table with arm64.
-	if (str_starts(arch, "aarch64") || str_is(arch, "arm64") || str_is(arch, "riscv64") ||
-	    str_is(arch, "loongarch64"))
-		return arm64_calls;
+	if (str_starts(arch, "aarch64") || str_is(arch, "arm64") || str_is(arch, "loongarch64"))
+		return &generic;
+	if (str_is(arch, "riscv64"))
+		return &riscv64;
 	if (str_is(arch, "x86_64") || str_is(arch, "x86-64") || str_is(arch, "amd64"))
-		return x86_64_calls;
+		return &x86_64;
 	if (arch.length == 4 && str_starts(arch, "i") && str_ends(arch, "86"))
-		return i386_calls;
-	return str_starts(arch, "arm") ? arm_calls : NULL;
+		return &x86;
+	return str_starts(arch, "arm") ? &arm : NULL;
 }
 
 static struct str find_in_runs(const struct syscall_run *run, int64_t number)
 {
-	if (number < run->first)
+	if (!run || number < run->first)
 		return STR_UNKNOWN;
 	while (run[1].names && run[1].first <= number)
 		run++;
@@ -281,12 +305,17 @@ static struct str find_in_runs(const struct syscall_run *run, int64_t number)
 	return STR_UNKNOWN;
 }
 
-struct str syscall_name(const struct syscall_run *table, int64_t number)
+struct str syscall_name(const struct syscall_table *table, int64_t number)
 {
 	if (!table)
 		return STR_UNKNOWN;
 
-	struct str name = find_in_runs(table, number);
+	bool is_x32 = table->calls == x86_64_calls && number >= X32_BIT;
+	const struct syscall_run *const lists[] = {table->calls, shared_calls,
+						   is_x32 ? x32_calls : table->own_calls};
+	struct str name = STR_UNKNOWN;
 
-	return name.data ? name : find_in_runs(shared_calls, number);
+	for (size_t i = 0; i < COUNT_OF(lists) && !name.data; i++)
+		name = find_in_runs(lists[i], is_x32 ? number - X32_BIT : number);
+	return name;
 }

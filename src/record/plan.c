@@ -66,6 +66,7 @@ static const struct tracepoint {
 	VECTOR("thermal_apic"),
 	{"block", "block_rq_insert", WITH_CAUSES},
 	{"block", "block_rq_issue", WITH_BLOCK, WITH_CAUSES},
+	{"block", "block_rq_requeue", WITH_BLOCK, WITH_CAUSES},
 	{"block", "block_rq_complete", WITH_BLOCK, WITH_CAUSES},
 	{"writeback", "writeback_dirty_folio", WITH_CAUSES},
 	{"writeback", "writeback_dirty_page", WITH_CAUSES},
@@ -88,6 +89,7 @@ static const struct tracepoint {
 	{"kvm", "kvm_exit", WITH_KVM},
 	{"kvm", "kvm_pio", WITH_KVM},
 	{"kvm", "kvm_mmio", WITH_KVM},
+	{"kvm", "kvm_fast_mmio", WITH_KVM},
 	{"kvm", "kvm_msr", WITH_KVM},
 };
 

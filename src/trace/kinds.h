@@ -21,7 +21,7 @@ enum event_kind {
 	EV_STAT_IOWAIT,
 	EV_FORK, // TASK_* is the child; TASK_PID, FORK_PARENT_TID
 	EV_EXIT, // TASK_*
-	EV_EXEC, // TASK_TID, EXEC_PATH
+	EV_EXEC, // TASK_TID, EXEC_*
 	EV_NAME, // a task has this name from now on: TASK_*, TASK_PID
 	EV_NAME_HINT, // the same, from a source that may be stale; any other name overrides it
 
@@ -39,7 +39,10 @@ enum event_kind {
 	EV_SOFTIRQ_ENTRY, // IRQ_NUMBER
 	EV_SOFTIRQ_EXIT,
 	EV_BLOCK_ISSUE, // BLOCK_*
-	EV_BLOCK_COMPLETE,
+	EV_BLOCK_COMPLETE, // of all of a request, or of its next part
+	EV_BLOCK_REQUEUE,
+	EV_BIO_QUEUE, // BLOCK_*
+	EV_BIO_COMPLETE,
 	EV_LOCK_BEGIN, // LOCK_*
 	EV_LOCK_END,
 
@@ -47,10 +50,12 @@ enum event_kind {
 	EV_KVM_EXIT, // KVM_*
 	EV_KVM_PIO, // ACCESS_*
 	EV_KVM_MMIO,
+	EV_KVM_FAST_MMIO, // a write that only rings a doorbell: ACCESS_TARGET
 	EV_KVM_MSR,
 
 	EV_CPU_FREQUENCY, // POWER_*; the value is kHz
 	EV_CPU_IDLE, // the value is the state; 0xffffffff or -1 leaves idle
+	EV_SUSPEND, // a step of suspend or resume begins or ends: SUSPEND_*
 	EV_POLL, // polled CPU time of the event's own task: POLL_*
 
 	EV_SAMPLE, // of a counter or a timer; see `event_sample`
@@ -66,6 +71,8 @@ typedef uint64_t kind_set;
 #define SWITCH_KINDS (KIND(EV_SWITCH) | KIND(EV_SWITCH_OUT) | KIND(EV_SWITCH_IN) | KIND(EV_SLICE))
 #define WAKE_KINDS (KIND(EV_WAKING) | KIND(EV_WAKEUP) | KIND(EV_WAKEUP_NEW))
 #define INTERRUPT_KINDS (KIND(EV_SOFTIRQ_EXIT + 1) - KIND(EV_IRQ_ENTRY))
+#define BLOCK_KINDS (KIND(EV_BIO_COMPLETE + 1) - KIND(EV_BLOCK_ISSUE))
+#define KVM_ACCESS_KINDS (KIND(EV_KVM_MSR + 1) - KIND(EV_KVM_PIO))
 
 enum { EVENT_MAX_ARGS = 8 };
 
@@ -86,7 +93,7 @@ enum { WAKE_PRIO = 2, WAKE_CPU };
 enum { STAT_NS = 2 };
 enum { FORK_PARENT_TID = 3, FORK_PARENT_PID }; // the pid only if its mappings are inherited
 enum { NAME_IS_EXEC = 3 }; // 1 if the name is that of a new program
-enum { EXEC_PATH = 1 };
+enum { EXEC_PATH = 1, EXEC_OLD_TID = 3 };
 enum { LOST_COUNT };
 enum { SYSCALL_NUMBER, SYSCALL_RESULT };
 enum { IRQ_NUMBER, IRQ_NAME };
@@ -102,11 +109,17 @@ enum {
 	KVM_REASON_NAME, // where the trace has it as text
 	KVM_ELAPSED_NS, // since this thread's previous entry or exit, where the format stores it
 	KVM_ARM_CLASS, // arm64's exception class; KVM_REASON is then the kind of trap
+	KVM_RISCV_CAUSE, // scause, in place of a reason
+	KVM_RISCV_VALUE, // stval
 };
 
 // The direction is the tracepoint's: 0 reads and 1 writes, but for MMIO 0 and 1 read and 2 writes.
 enum { ACCESS_TARGET, ACCESS_DIRECTION };
 enum { POWER_VALUE, POWER_CPU };
+
+// The step is text such as "machine_suspend". A binary payload has only that text's address, for
+// which `event_label` gives the text.
+enum { SUSPEND_STEP, SUSPEND_STEP_ADDRESS, SUSPEND_BEGINS };
 
 // The CPU time that the task has gained since its previous poll, and when that was, if there was
 // one. The event's CPU is where the task last ran, and the frequency is that CPU's.

@@ -1,6 +1,15 @@
 // Chooses the earliest of many sorted streams, with a tournament tree: a step costs one branch-free
 // comparison for each doubling of the streams, where a heap mispredicts at each.
 //
+// It assumes that each stream is in time order. One that steps back is merely first again.
+//
+// Each leaf is a stream's next time, and each node is the lesser of its two children, so the root
+// is the earliest. When that stream moves on, only the nodes on its way to the root can change:
+//
+//	      3                          4
+//	   3     4      stream 1      7     4
+//	  7 3   4 9     moves to 8   7 8   4 9
+//
 // A stream is a slot number, and equal times go by it, lowest first. A merge starts zeroed. Call
 // `merge_reset`, `merge_enter` for each stream, and `merge_start`; then only the first stream
 // moves.

@@ -157,6 +157,17 @@ static void on_interval(void *self, const struct interval *interval)
 			       MAX(interval->start_ns, exit->at.time_ns), interval->end_ns));
 }
 
+static uint8_t access_of(const struct event *ev)
+{
+	int64_t direction = event_int(ev, ACCESS_DIRECTION);
+
+	if (ev->kind == EV_KVM_FAST_MMIO)
+		return ACCESS_WRITE;
+	if (direction == UNKNOWN)
+		return ACCESS_UNTOLD;
+	return direction >= (ev->kind == EV_KVM_MMIO ? 2 : 1) ? ACCESS_WRITE : ACCESS_READ;
+}
+
 static void on_access(void *self, const struct event *ev)
 {
 	struct kvm_collector *collector = self;
@@ -166,16 +177,13 @@ static void on_access(void *self, const struct event *ev)
 		return;
 
 	struct vcpu *vcpu = vcpu_of(collector, task);
-	int64_t direction = event_int(ev, ACCESS_DIRECTION);
 	struct target target = {
 		.address = (uint64_t)event_int(ev, ACCESS_TARGET),
 		.vcpu = vcpu->index,
-		.kind = ev->kind == EV_KVM_PIO    ? TARGET_PORT
-			: ev->kind == EV_KVM_MMIO ? TARGET_MMIO
-						  : TARGET_MSR,
-		.access = direction == UNKNOWN                             ? ACCESS_UNTOLD
-			  : direction >= (ev->kind == EV_KVM_MMIO ? 2 : 1) ? ACCESS_WRITE
-									   : ACCESS_READ,
+		.kind = ev->kind == EV_KVM_PIO   ? TARGET_PORT
+			: ev->kind == EV_KVM_MSR ? TARGET_MSR
+						 : TARGET_MMIO,
+		.access = access_of(ev),
 	};
 
 	// An MMIO read that goes to user space is traced on its way there and again on its way
@@ -195,9 +203,8 @@ void kvm_collector_init(struct kvm_collector *collector, struct context *context
 
 	*collector = (struct kvm_collector){context, pair_matcher_create(context->model, &request)};
 	model_observe(context->model,
-		      &(struct observer){collector,
-					 KIND(EV_KVM_PIO) | KIND(EV_KVM_MMIO) | KIND(EV_KVM_MSR),
-					 on_access, .interval = has_window ? on_interval : NULL});
+		      &(struct observer){collector, KVM_ACCESS_KINDS, on_access,
+					 .interval = has_window ? on_interval : NULL});
 }
 
 void kvm_collector_deinit(struct kvm_collector *collector)

@@ -13,8 +13,11 @@ static const struct pair_name *present_interrupt(struct second_pass *pass, int32
 
 	if (LIKELY(!cpu || !cpu->interrupt))
 		return NULL;
-	return cpu->interrupt & EVENT_HARDIRQ ? ARRAY_AT(pass->nestings, number).hard
-					      : ARRAY_AT(pass->nestings, number).soft;
+
+	const struct nesting *nesting = &ARRAY_AT(pass->nestings, number);
+
+	return cpu->interrupt & EVENT_HARDIRQ ? nesting->hard[irq_stack_depth(&cpu->irqs) - 1]
+					      : nesting->soft;
 }
 
 static inline bool touches(const struct strip_scale *scale, int64_t start_ns, int64_t end_ns)
@@ -62,11 +65,15 @@ static void on_interrupt(void *self, const struct event *ev)
 		if (cpu->interrupt && touches(&watch->scale, nesting->since_ns, now_ns))
 			paint(pass, watch, ev->cpu, STRIP_INTERRUPT, nesting->since_ns, now_ns);
 	}
+
+	struct irq_stack irqs = irqs_after(cpu, ev);
+
 	nesting->since_ns = now_ns;
 	if (ev->kind == EV_IRQ_ENTRY)
-		nesting->hard = pair_name_of_irq(&pass->interrupt_names, ev);
+		nesting->hard[irqs.handlers - 1] = pair_name_of_irq(&pass->interrupt_names, ev);
 	else if (ev->kind == EV_VECTOR_ENTRY)
-		nesting->hard = pair_name_get(&pass->interrupt_names, PAIR_IRQ, ev->type->subject);
+		nesting->hard[irqs.handlers] =
+			pair_name_get(&pass->interrupt_names, PAIR_IRQ, ev->type->subject);
 	else if (ev->kind == EV_SOFTIRQ_ENTRY)
 		nesting->soft = pair_name_of_softirq(&pass->interrupt_names, ev);
 }

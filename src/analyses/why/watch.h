@@ -24,7 +24,7 @@ struct watch {
 
 // The interrupts that a CPU is in, as far as the model says that it is in any.
 struct nesting {
-	const struct pair_name *hard, *soft;
+	const struct pair_name *hard[IRQ_STACK_DEPTH + 1], *soft; // the hard ones by depth
 	int64_t since_ns;
 };
 

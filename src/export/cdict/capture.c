@@ -184,15 +184,6 @@ static void on_delay(struct capture *self, const struct event *ev)
 	write_both(self, &row, MAX(event_int(ev, STAT_NS), 0) / NS_PER_US);
 }
 
-static int64_t x86_code_of(struct str name)
-{
-	int64_t code = exit_reason_code(name);
-	bool is_arm = str_equal(name, exit_reason_name(EXIT_ISA_ARM_CLASS, code)) ||
-		      str_equal(name, exit_reason_name(EXIT_ISA_ARM_EXCEPTION, code));
-
-	return known_if(!is_arm, code);
-}
-
 // Whoever reads a cdict takes its codes for x86's, so arm64's are left out.
 static int64_t exit_code(struct capture *self, const struct event *ev)
 {
@@ -205,7 +196,7 @@ static int64_t exit_code(struct capture *self, const struct event *ev)
 		uint32_t id = intern_id(&self->reason_names, name);
 
 		if (id == self->reason_codes.count)
-			ARRAY_PUSH(self->reason_codes, x86_code_of(name));
+			ARRAY_PUSH(self->reason_codes, exit_reason_code(exit_reason_respell(name)));
 		code = self->reason_codes.items[id];
 	}
 	self->unknown_reasons += code == UNKNOWN;

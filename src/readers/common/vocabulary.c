@@ -25,7 +25,8 @@ static spellings fork_args = {
 	TID("child_tid|child_pid"),
 	NAME("child_comm"), [FORK_PARENT_TID] = {"parent_tid|parent_pid|pid", 0}};
 static spellings exit_args = {TID("tid|pid"), NAME("comm")};
-static spellings exec_args = {TID("tid|pid"), [EXEC_PATH] = {"filename", ARG_IS_TEXT}};
+static spellings exec_args = {TID("tid|pid"), [EXEC_PATH] = {"filename", ARG_IS_TEXT},
+			      [EXEC_OLD_TID] = {"old_tid|old_pid", 0}};
 static spellings rename_args = {[TASK_TID] = {"tid|pid|common_pid", 0}, NAME("newcomm")};
 static spellings dump_args = {TID("tid"), NAME("name"), [TASK_PID] = {"pid", 0}};
 static spellings raw_syscall_args = {
@@ -44,11 +45,14 @@ static spellings block_args = {
 };
 static spellings lock_args = {
 	[LOCK_ADDRESS] = {"lock_addr", 0}, [LOCK_FLAGS] = {"flags", 0}, [LOCK_RESULT] = {"ret", 0}};
-static spellings kvm_args = {
+static spellings kvm_entry_args = {[KVM_VCPU] = {"vcpu_id", 0}};
+static spellings kvm_exit_args = {
 	[KVM_VCPU] = {"vcpu_id", 0},
 	[KVM_REASON] = {"exit_reason|ret", 0},
 	[KVM_ISA] = {"isa", 0},
 	[KVM_ARM_CLASS] = {"esr_ec", 0},
+	[KVM_RISCV_CAUSE] = {"scause", 0},
+	[KVM_RISCV_VALUE] = {"stval", 0},
 };
 static spellings pio_args = {
 	[ACCESS_TARGET] = {"port", ARG_IS_REQUIRED}, [ACCESS_DIRECTION] = {"rw", 0}};
@@ -58,6 +62,11 @@ static spellings msr_args = {
 	[ACCESS_TARGET] = {"ecx", ARG_IS_REQUIRED}, [ACCESS_DIRECTION] = {"write", 0}};
 static spellings power_args = {
 	[POWER_VALUE] = {"state", ARG_IS_REQUIRED}, [POWER_CPU] = {"cpu_id", 0}};
+static spellings suspend_args = {
+	[SUSPEND_STEP] = {"action", ARG_IS_TEXT},
+	[SUSPEND_STEP_ADDRESS] = {"action", 0},
+	[SUSPEND_BEGINS] = {"start", 0},
+};
 
 #define VECTORS(suffix)                                                                            \
 	"local_timer" suffix "|reschedule" suffix "|call_function" suffix                          \
@@ -98,15 +107,20 @@ static const struct {
 	{"softirq_exit|irq_softirq_exit", EV_SOFTIRQ_EXIT, softirq_args},
 	{"block_rq_issue", EV_BLOCK_ISSUE, block_args},
 	{"block_rq_complete", EV_BLOCK_COMPLETE, block_args},
+	{"block_rq_requeue", EV_BLOCK_REQUEUE, block_args},
+	{"block_bio_queue", EV_BIO_QUEUE, block_args},
+	{"block_bio_complete", EV_BIO_COMPLETE, block_args},
 	{"contention_begin|lock_contention_begin", EV_LOCK_BEGIN, lock_args},
 	{"contention_end|lock_contention_end", EV_LOCK_END, lock_args},
-	{"kvm_entry|kvm_x86_entry", EV_KVM_ENTRY, kvm_args},
-	{"kvm_exit|kvm_x86_exit", EV_KVM_EXIT, kvm_args},
+	{"kvm_entry|kvm_x86_entry", EV_KVM_ENTRY, kvm_entry_args},
+	{"kvm_exit|kvm_x86_exit", EV_KVM_EXIT, kvm_exit_args},
 	{"kvm_pio|kvm_x86_pio", EV_KVM_PIO, pio_args},
 	{"kvm_mmio", EV_KVM_MMIO, mmio_args},
+	{"kvm_fast_mmio|kvm_x86_fast_mmio", EV_KVM_FAST_MMIO, mmio_args},
 	{"kvm_msr|kvm_x86_msr", EV_KVM_MSR, msr_args},
 	{"cpu_frequency|power_cpu_frequency", EV_CPU_FREQUENCY, power_args},
 	{"cpu_idle|power_cpu_idle", EV_CPU_IDLE, power_args},
+	{"suspend_resume", EV_SUSPEND, suspend_args},
 };
 
 static bool matches(struct str word, struct str name, struct str *subject)

@@ -54,7 +54,7 @@ static struct ctf_node *find_arg(const struct ctf_node *payload, const struct me
 				 unsigned index)
 {
 	const struct arg_spelling *spelling = &meaning->args[index];
-	bool is_block = meaning->kind == EV_BLOCK_ISSUE || meaning->kind == EV_BLOCK_COMPLETE;
+	bool is_block = KIND(meaning->kind) & BLOCK_KINDS;
 	struct ctf_node *text = find_member(payload, spelling->fields, ctf_node_is_utf8);
 
 	// Only LTTng's `child_pid` is a pid, and it comes with a `child_tid`.

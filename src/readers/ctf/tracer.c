@@ -151,8 +151,7 @@ struct ctf_repairs ctf_repairs_for(const struct ctf_schema *schema, const struct
 	enum event_kind kind = meaning->kind;
 	struct ctf_repairs repairs = {
 		.has_state = kind == EV_SWITCH && args[SWITCH_PREV_STATE],
-		.has_block_flags = (kind == EV_BLOCK_ISSUE || kind == EV_BLOCK_COMPLETE) &&
-				   args[BLOCK_OPERATION] &&
+		.has_block_flags = KIND(kind) & BLOCK_KINDS && args[BLOCK_OPERATION] &&
 				   ctf_node_is_number(args[BLOCK_OPERATION]),
 		.has_vcpu = (kind == EV_KVM_ENTRY || kind == EV_KVM_EXIT) && args[KVM_VCPU],
 	};

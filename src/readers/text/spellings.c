@@ -21,6 +21,7 @@
 #define WAKES (KIND(EV_WAKING) | KIND(EV_WAKEUP) | KIND(EV_WAKEUP_NEW))
 #define DELAYS (KIND(EV_STAT_SLEEP) | KIND(EV_STAT_IOWAIT))
 #define SOFTIRQS (KIND(EV_SOFTIRQ_ENTRY) | KIND(EV_SOFTIRQ_EXIT))
+#define BLOCK_RETURNS (KIND(EV_BLOCK_COMPLETE) | KIND(EV_BLOCK_REQUEUE))
 #define VECTORS (KIND(EV_VECTOR_ENTRY) | KIND(EV_VECTOR_EXIT))
 
 // A form belongs to some kinds, and to the tracepoints outside the vocabulary that it names.
@@ -81,13 +82,11 @@ static const struct {
 	 "block_rq_insert|block_rq_merge|block_io_start|block_io_done"},
 	{KIND(EV_BLOCK_ISSUE), "{dev:v} {rwbs:w} {bytes:u} " REQUEST "{ioprio:w} [{comm:s}]",
 	 "block_rq_insert|block_rq_merge|block_io_start|block_io_done"},
-	{KIND(EV_BLOCK_COMPLETE), "{dev:v} {rwbs:w} " REQUEST "[{error:d}]",
-	 "block_rq_requeue|block_rq_error"},
-	{KIND(EV_BLOCK_COMPLETE), "{dev:v} {rwbs:w} " REQUEST "{ioprio:w} [{error:d}]",
-	 "block_rq_requeue|block_rq_error"},
-	{0, "{dev:v} {rwbs:w} {sector:u} + {nr_sector:u} [{comm:s}]",
-	 "block_bio_queue|block_bio_backmerge|block_bio_frontmerge|block_getrq"},
-	{0, "{dev:v} {rwbs:w} {sector:u} + {nr_sector:u} [{error:d}]", "block_bio_complete"},
+	{BLOCK_RETURNS, "{dev:v} {rwbs:w} " REQUEST "[{error:d}]", "block_rq_error"},
+	{BLOCK_RETURNS, "{dev:v} {rwbs:w} " REQUEST "{ioprio:w} [{error:d}]", "block_rq_error"},
+	{KIND(EV_BIO_QUEUE), "{dev:v} {rwbs:w} {sector:u} + {nr_sector:u} [{comm:s}]",
+	 "block_bio_backmerge|block_bio_frontmerge|block_getrq"},
+	{KIND(EV_BIO_COMPLETE), "{dev:v} {rwbs:w} {sector:u} + {nr_sector:u} [{error:d}]"},
 
 	{KIND(EV_LOCK_BEGIN), "{lock_addr:x} (flags={:&SPIN|READ|WRITE|RT|PERCPU|MUTEX})"},
 	{KIND(EV_LOCK_END), "{lock_addr:x} (ret={:d})"},
@@ -106,14 +105,18 @@ static const struct {
 	{KIND(EV_KVM_EXIT), EXIT_REASON},
 	{KIND(EV_KVM_EXIT), "{ret:w}: HSR_EC: {esr_ec:x} ({class:w}), PC: {vcpu_pc:x}"},
 	{KIND(EV_KVM_EXIT), "HSR_EC: {esr_ec:x}, PC: {vcpu_pc:x}"},
+	{KIND(EV_KVM_EXIT), "SEPC:{sepc:x}, SCAUSE:{scause:x}, STVAL:{stval:x}, HTVAL:{htval:x}, "
+			    "HTINST:{htinst:x}"},
 	{KIND(EV_KVM_PIO), PIO " val {val:x}"},
 	{KIND(EV_KVM_PIO), PIO},
 	{KIND(EV_KVM_MMIO),
 	 "mmio {type:=unsatisfied-read|read|write} len {len:u} gpa {gpa:x} val {val:x}"},
+	{KIND(EV_KVM_FAST_MMIO), "fast mmio at gpa {gpa:x}"},
 	{KIND(EV_KVM_MSR), MSR},
 	{KIND(EV_KVM_MSR), MSR " ({exception:w})"},
 
 	{KIND(EV_CPU_FREQUENCY) | KIND(EV_CPU_IDLE), "state={:u} cpu_id={:u}"},
+	{KIND(EV_SUSPEND), "{action:s}[{val:u}] {start:=end|begin}"},
 
 	{0, "{ip:w} <-{parent_ip:w}", "function"},
 	{0, "{ip:w} <-- {parent_ip:w}", "function"},

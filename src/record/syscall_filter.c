@@ -62,7 +62,7 @@ struct str syscall_filter(struct arena *arena)
 
 	uname(&system);
 
-	const struct syscall_run *table = syscall_table_find(str_from(system.machine));
+	const struct syscall_table *table = syscall_table_find(str_from(system.machine));
 
 	for (int number = 0; number < SYSCALL_NUMBERS; number++) {
 		if (!may_wait(syscall_name(table, number)))

@@ -3,6 +3,7 @@ project(coresift VERSION 0.1.0 LANGUAGES C)
 
 option(CORESIFT_WERROR "Treat warnings as errors" OFF)
 option(CORESIFT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(CORESIFT_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(CORESIFT_TESTS "Build the unit tests, which need cmocka" OFF)
 option(CORESIFT_FUZZ "Build the libFuzzer targets, which need clang" OFF)
 
@@ -26,6 +27,10 @@ if(CORESIFT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(CORESIFT_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
 endif()
 if(CORESIFT_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)

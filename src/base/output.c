@@ -266,6 +266,8 @@ struct error *scratch_file_error(int number)
 {
 	struct error *err = error_system(number, scratch_folder(), "write a temporary file");
 
+	if (number == EMFILE || number == ENFILE)
+		return err;
 	free(err->remedy);
 	err->remedy = xstrdup("Set TMPDIR to a folder with room for the unpacked trace.");
 	return err;

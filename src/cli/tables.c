@@ -14,8 +14,9 @@ const struct option_spec output_options[] = {
 	 "text|json|csv|svg|folded"},
 	{"table", "NAME", "Only this table."},
 	{"sort", "COLUMN",
-	 "Sort by this column: amounts falling, names, ids and times rising. Add :asc or :desc to "
-	 "choose; _ns may be left out."},
+	 "Sort by this column or heading: amounts falling, names, ids and times rising. Add :asc "
+	 "or "
+	 ":desc to choose; _ns may be left out."},
 	{"top", "N", "Only the first N rows of each table. Text shows 20 unless told."},
 	{"output", "FILE", "Write to FILE, which appears only once it is complete.", .letter = 'o'},
 	{0},
@@ -117,19 +118,32 @@ static struct error *sort_order_of(const char *suffix, const struct column *colu
 	return NULL;
 }
 
+// By its name, or else by the heading that text output gives it, in any case. -1 if there is none.
+static int find_sort_column(const struct table *table, struct str name)
+{
+	int index = table_find_column(table, name);
+
+	for (size_t i = 0; index < 0 && i < table->spec.column_count; i++)
+		if (str_is_any_case(name,
+				    table->spec.columns[i].heading ?: table->spec.columns[i].name))
+			index = (int)i;
+	return index;
+}
+
 // Sorts the table that is asked for, which must have the column.
-static struct error *sort_result(const struct printer *printer, struct result *result)
+static struct error *sort_result(struct printer *printer, struct result *result)
 {
 	struct table *table = (struct table *)renderer_single_table(&printer->renderer, result);
 	const char *name = printer->sort_column;
-	int index = table_find_column(table, str_from(name));
+	int index = find_sort_column(table, str_from(name));
 	enum sort_order order = RISING;
 
 	if (index < 0)
 		return table_unknown_column(table, str_from(name));
 	TRY(sort_order_of(options_text(&printer->call->options, "sort") + strlen(name),
 			  &table->spec.columns[index], &order));
-	table_sort(table, name, order);
+	printer->renderer.how.sorted_by = table->spec.columns[index].name;
+	table_sort(table, printer->renderer.how.sorted_by, order);
 	return NULL;
 }
 

@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "engine/evidence.h"
 #include "engine/health.h"
+#include "engine/task_hints.h"
+#include "engine/times.h"
 #include "engine/warnings.h"
 #include "readers/readers.h"
 
@@ -172,7 +174,7 @@ static struct error *prepare(struct engine *engine, struct result *result)
 	}
 	TRY(naming_init(&engine->naming, job->options, job->path));
 	tell_of_map(&engine->naming, result);
-	TRY(input_open(job->path, &engine->input));
+	TRY(engine->input ? NULL : input_open(job->path, &engine->input));
 	return context->rereads ? input_allow_rewind(engine->input) : NULL;
 }
 
@@ -289,13 +291,21 @@ static struct error *conclude(struct engine *engine, struct result *result)
 				   cannot_answer(running->analysis, trace, coverage)));
 	}
 	check_tasks(&engine->filter, engine->context.model, result);
+	hint_at_task_patterns(engine->job->options, &engine->naming, engine->context.model, result);
 	return NULL;
 }
 
 struct error *engine_run(const struct job *job, struct result *result)
 {
-	CLEANUP(engine_deinit) struct engine engine = {.job = job};
+	CLEANUP(options_deinit) struct options options = {0};
+	struct job resolved = *job;
+	CLEANUP(engine_deinit) struct engine engine = {.job = &resolved};
 
+	if (times_need_trace(job->options)) {
+		TRY(input_open(job->path, &engine.input));
+		TRY(times_resolve(job->options, engine.input, result, &options));
+		resolved.options = &options;
+	}
 	TRY(prepare(&engine, result));
 	TRY(read_pass(&engine, engine.context.model));
 

@@ -5,7 +5,8 @@
 
 const struct option_spec filter_options[] = {
 	{"from", "TIME",
-	 "Start here: 1.5s or 200ms from the trace's start, or @205.490078 on its clock."},
+	 "Start here: 1.5s from the trace's start, -200ms from its end, @205.490078 on its clock, "
+	 "or the time of day, such as 14:03:07.25."},
 	{"to", "TIME", "End here."},
 	{"cpu", "LIST", "Only these CPUs, such as 0,2-5."},
 	{"task", "X",
@@ -21,10 +22,12 @@ struct error *time_point_parse(const struct options *options, const char *name,
 
 	if (point.given && !duration_parse(text, &point.ns) &&
 	    !(point.on_clock && decimal_parse(text, 9, &point.ns)))
-		return error_remedy(error_create(ERR_USAGE, "--%s: '%s' is not a time", name,
-						 options_text(options, name)),
-				    "Write 1.5s or 200ms to count from the trace's start, or "
-				    "@205.490078 for seconds on its clock.");
+		return error_remedy(
+			error_create(ERR_USAGE, "--%s: '%s' is not a time", name,
+				     options_text(options, name)),
+			"Write 1.5s or 200ms to count from the trace's start, -2s from its end, "
+			"@205.490078 for seconds on its clock, or 14:03:07.25 for the time of "
+			"day.");
 	*out = point;
 	return NULL;
 }

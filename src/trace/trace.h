@@ -39,6 +39,7 @@ struct trace {
 	bool omits_losses; // likewise
 	enum trace_scope scope;
 	struct str host, kernel, arch; // as uname spells them
+	int64_t wall_offset_ns; // added to a time, gives the time since 1970; 0 if it is not told
 	int64_t machine_cpus;
 	ARRAY(bool) recorded_cpus; // by number, if some were left out; otherwise empty
 	ARRAY(struct build_id) build_ids;

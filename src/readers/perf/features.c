@@ -13,6 +13,7 @@ enum {
 	FEATURE_CMDLINE = 11,
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_DIR_FORMAT = 24,
+	FEATURE_CLOCK_DATA = 29,
 };
 
 bool feature_is_used(unsigned feature)
@@ -159,6 +160,19 @@ static void note_recorded_cpus(struct header *header, struct cursor *cur)
 	free(cpus.items);
 }
 
+// perf reads the time of day and the recording's clock together, if it was given a clock (-k).
+static void note_wall_clock(struct trace *trace, struct cursor *cur)
+{
+	uint32_t version = cursor_u32(cur);
+
+	cursor_u32(cur); // which clock
+
+	uint64_t wall_ns = cursor_u64(cur), own_ns = cursor_u64(cur);
+
+	if (version == 1 && !cursor_overran(cur) && wall_ns <= INT64_MAX && own_ns <= wall_ns)
+		trace->wall_offset_ns = (int64_t)(wall_ns - own_ns);
+}
+
 void feature_apply(struct header *header, unsigned feature, struct cursor section)
 {
 	struct trace *trace = header->trace;
@@ -189,6 +203,9 @@ void feature_apply(struct header *header, unsigned feature, struct cursor sectio
 		break;
 	case FEATURE_EVENT_DESC:
 		name_events(header, &section);
+		break;
+	case FEATURE_CLOCK_DATA:
+		note_wall_clock(trace, &section);
 		break;
 	case FEATURE_DIR_FORMAT:
 		header->is_in_folder = true;

@@ -1,5 +1,6 @@
 // The lines of `perf script`: samples, their frames, the --header block and the --show-* records.
 #include "base/limits.h"
+#include "base/units.h"
 #include "readers/text/frames.h"
 #include "readers/text/parser.h"
 #include "readers/text/perf_records.h"
@@ -38,12 +39,25 @@ static enum trace_scope scope_of_command(struct str rest)
 	return SCOPE_UNKNOWN;
 }
 
+// "# reference time: DATE TIME = 1930226587.978516 (TOD) = 38.129802160 (monotonic)"
+static void note_reference_time(struct trace *trace, struct str line)
+{
+	struct str wall;
+	int64_t wall_ns, own_ns;
+
+	if (str_eat(&line, "# reference time: ") && str_cut(line, " = ", NULL, &line) &&
+	    str_cut(line, " (TOD) = ", &wall, &line) && decimal_parse(wall, 9, &wall_ns) &&
+	    decimal_parse(str_next_word(&line), 9, &own_ns))
+		trace->wall_offset_ns = wall_ns - own_ns;
+}
+
 static void read_comment(struct parser *parser, struct str line)
 {
 	struct trace *trace = parser->trace;
 	struct str key, value;
 	int64_t cpus;
 
+	note_reference_time(trace, line);
 	if (!str_cut(str_skip(line, 1), " : ", &key, &value))
 		return;
 	key = str_trim(key);

@@ -10,6 +10,35 @@ static bool has_several_events(const struct table *table, size_t event)
 	return false;
 }
 
+// As the root frame, the event keeps the stacks of different events apart.
+static void write_line(struct buffer *out, const struct table *table, const union cell *row,
+		       bool names_event)
+{
+	if (names_event) {
+		escape_terminal(out, row[table_column(table, "event")].text);
+		buffer_char(out, ';');
+	}
+	escape_terminal(out, row[table_column(table, "stack")].text);
+	buffer_char(out, ' ');
+	buffer_int(out, row[table_column(table, "weight")].number);
+	buffer_char(out, '\n');
+}
+
+// A streamed table says whether its chart sets events apart. A later trace may bring another.
+static void folded_stream_row(struct renderer *renderer, const struct table *table,
+			      const union cell *row)
+{
+	if (strcmp(table->spec.name, "stacks") != 0)
+		return;
+
+	struct str event = row[table_column(table, "event")].text;
+
+	if (!renderer->streamed_rows)
+		buffer_str(&renderer->scratch, event);
+	write_line(renderer->out, table, row,
+		   table->spec.chart.apart || !str_equal(event, buffer_view(&renderer->scratch)));
+}
+
 static struct error *folded_write(struct renderer *renderer, const struct result *result)
 {
 	const struct table *table = result_find_table(result, "stacks");
@@ -19,24 +48,11 @@ static struct error *folded_write(struct renderer *renderer, const struct result
 			error_create(ERR_USAGE, "--format folded is for the stacks of a profile"),
 			"Use it with `coresift profile`, and without --table.");
 
-	size_t event = table_column(table, "event"), stack = table_column(table, "stack");
-	size_t weight = table_column(table, "weight");
-	bool names_events = has_several_events(table, event);
+	bool names_events = has_several_events(table, table_column(table, "event"));
 
-	for (size_t i = 0; i < renderer_row_limit(renderer, table->row_count, SIZE_MAX); i++) {
-		const union cell *row = table_row(table, i);
-
-		// As the root frame, the event keeps the stacks of different events apart.
-		if (names_events) {
-			escape_terminal(renderer->out, row[event].text);
-			buffer_char(renderer->out, ';');
-		}
-		escape_terminal(renderer->out, row[stack].text);
-		buffer_char(renderer->out, ' ');
-		buffer_int(renderer->out, row[weight].number);
-		buffer_char(renderer->out, '\n');
-	}
+	for (size_t i = 0; i < renderer_row_limit(renderer, table->row_count, SIZE_MAX); i++)
+		write_line(renderer->out, table, table_row(table, i), names_events);
 	return NULL;
 }
 
-const struct output_format folded_format = {"folded", NULL, folded_write};
+const struct output_format folded_format = {"folded", folded_stream_row, folded_write};

@@ -1,5 +1,4 @@
-// `profile --by cpu,binary,symbol` in the same pass as the plain profile, as the table
-// `profile_cpus`.
+// Each CPU's samples by symbol, as the table `profile_cpus`.
 #pragma once
 
 #include "analyses/analysis.h"

@@ -1,5 +1,7 @@
 #include "symbols/binary.h"
 
+#include "symbols/dwarf.h"
+
 // A debug file tells only where code is loaded. That is enough if it has one segment of code, and
 // the mapping is all of it.
 static bool locate_without_offsets(const struct binary *binary, const struct mapping *mapping,
@@ -69,6 +71,8 @@ void binary_load_elf(struct binary *binary, const struct elf_file *code,
 	symbol_table_sort(&binary->own_symbols);
 	binary->symbols = &binary->own_symbols;
 	binary->source = xstrdup(named->path);
+	if (elf_file_has_dwarf(named))
+		binary->dwarf_path = xstrdup(named->path);
 	binary->status = elf_file_has_symtab(named) ? SYMBOLS_FOUND : SYMBOLS_STRIPPED;
 }
 
@@ -78,6 +82,8 @@ void binary_deinit(struct binary *binary)
 	free(binary->segments.items);
 	free(binary->source);
 	free(binary->code_path);
+	free(binary->dwarf_path);
+	debug_info_destroy(binary->debug_info);
 }
 
 const char *binary_status_name(enum binary_status status)

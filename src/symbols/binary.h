@@ -48,6 +48,8 @@ struct binary {
 	bool has_offsets; // false if the segments are a debug file's, whose offsets mean nothing
 
 	char *code_path; // the file with the code, for unwinding; or NULL
+	char *dwarf_path; // the file with the debug information, or NULL
+	struct debug_info *debug_info; // NULL unless it was requested and could be read
 };
 
 // Where an address in a mapping of this binary is among its symbols. False if that is unknown.

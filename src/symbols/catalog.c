@@ -68,37 +68,68 @@ static struct binary *binary_for(struct catalog *catalog, enum binary_kind kind,
 	return binary;
 }
 
-// `symbol` must not be in the catalog's scratch buffer.
-static uint32_t place_for(struct catalog *catalog, const struct binary *binary, struct str symbol)
+// A place, with ids among the catalog's names for its texts. 0 is the empty name.
+struct place_key {
+	uint32_t binary, symbol, file, line, inlined_into, is_inlined;
+};
+
+static struct str known_name(const struct catalog *catalog, uint32_t id)
 {
-	struct buffer *key = &catalog->scratch;
+	return id ? intern_text(&catalog->names, id) : STR_UNKNOWN;
+}
 
-	key->length = 0;
-	buffer_write(key, &binary->id, sizeof(binary->id));
-	buffer_str(key, symbol);
+// `function` is PLACE_UNKNOWN for a place that is its own.
+static uint32_t place_for(struct catalog *catalog, struct place_key key, uint32_t function)
+{
+	uint32_t id =
+		intern_id(&catalog->place_keys, (struct str){(const char *)&key, sizeof(key)});
 
-	uint32_t id = intern_id(&catalog->place_keys, buffer_view(key));
-
-	if (id == catalog->places.count) {
-		struct str kept =
-			str_skip(intern_text(&catalog->place_keys, id), sizeof(binary->id));
-
-		ARRAY_PUSH(catalog->places,
-			   (struct place){binary, kept.length ? kept : STR_UNKNOWN});
-	}
+	if (id == catalog->places.count)
+		ARRAY_PUSH(catalog->places, (struct place){
+						    .binary = catalog->binaries.items[key.binary],
+						    .symbol = known_name(catalog, key.symbol),
+						    .file = known_name(catalog, key.file),
+						    .line = key.line,
+						    .function = function ? function : id,
+						    .is_inlined = key.is_inlined,
+						    .inlined_into = key.inlined_into,
+					    });
 	return id;
+}
+
+static struct place_key named_key(struct catalog *catalog, struct str binary, struct str symbol)
+{
+	return (struct place_key){
+		.binary = binary_for(catalog, BINARY_NAMED, binary, STR_UNKNOWN)->id,
+		.symbol = intern_id(&catalog->names, symbol),
+	};
 }
 
 uint32_t catalog_named_place(struct catalog *catalog, struct str binary, struct str symbol)
 {
-	return place_for(catalog, binary_for(catalog, BINARY_NAMED, binary, STR_UNKNOWN), symbol);
+	return place_for(catalog, named_key(catalog, binary, symbol), PLACE_UNKNOWN);
 }
 
-struct error *catalog_init(struct catalog *catalog, const char *symfs, const char *kallsyms)
+uint32_t catalog_frame_place(struct catalog *catalog, const struct named_frame *frame)
 {
+	struct place_key key = named_key(catalog, frame->binary, frame->symbol);
+
+	key.is_inlined = frame->is_inlined;
+	if (catalog->lines && frame->line) {
+		key.file = intern_id(&catalog->names, frame->file);
+		key.line = frame->line;
+	}
+	return place_for(catalog, key, PLACE_UNKNOWN);
+}
+
+struct error *catalog_init(struct catalog *catalog, const struct symbol_request *request)
+{
+	catalog->inlines = request->inlines;
+	catalog->lines = request->lines;
+	catalog->parameters = request->parameters;
 	catalog_named_place(catalog, STR_UNKNOWN, STR_UNKNOWN);
 	catalog->kernel = binary_for(catalog, BINARY_KERNEL, STR(KERNEL_NAME), STR_UNKNOWN);
-	return finder_init(&catalog->finder, symfs, kallsyms);
+	return finder_init(&catalog->finder, request);
 }
 
 void catalog_deinit(struct catalog *catalog)
@@ -111,6 +142,9 @@ void catalog_deinit(struct catalog *catalog)
 	free(catalog->recorded_ids.items);
 	intern_deinit(&catalog->binary_keys);
 	intern_deinit(&catalog->place_keys);
+	intern_deinit(&catalog->names);
+	map_deinit(&catalog->names_by_text);
+	free(catalog->frames.items);
 	intern_deinit(&catalog->recorded_paths);
 	map_deinit(&catalog->places_by_symbol);
 	buffer_deinit(&catalog->scratch);
@@ -224,31 +258,100 @@ void catalog_load(struct catalog *catalog, struct binary *binary)
 		finder_load_file(finder, binary);
 	}
 	catalog->loaded_symbols += binary->own_symbols.symbols.count;
+	// A module's DWARF would need relocating.
+	if (finder->wants_dwarf && binary->dwarf_path && binary->kind != BINARY_MODULE)
+		binary->debug_info = debug_info_open(binary->dwarf_path);
 }
 
-uint32_t catalog_place_at(struct catalog *catalog, const struct mapping *mapping, uint64_t address)
+// These maps hold plain numbers, as one more than they are.
+static uint32_t remember(struct map *map, const void *key, uint32_t number)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr)
+	map_put(map, (uintptr_t)key, (void *)((uintptr_t)number + 1));
+	return number;
+}
+
+static bool recall(const struct map *map, const void *key, uint32_t *number)
+{
+	uintptr_t value = (uintptr_t)map_get(map, (uintptr_t)key);
+
+	*number = (uint32_t)value - 1;
+	return value != 0;
+}
+
+static uint32_t readable_name(struct catalog *catalog, const char *name)
+{
+	return intern_id(&catalog->names,
+			 str_head(demangle(name, catalog->parameters, &catalog->scratch),
+				  LIMIT_SYMBOL_BYTES));
+}
+
+static uint32_t name_in_dwarf(struct catalog *catalog, const char *text)
+{
+	uint32_t id;
+
+	if (!text)
+		return 0;
+	return recall(&catalog->names_by_text, text, &id)
+		       ? id
+		       : remember(&catalog->names_by_text, text, readable_name(catalog, text));
+}
+
+static uint32_t function_place(struct catalog *catalog, const struct binary *binary,
+			       const struct symbol *symbol)
+{
+	const void *identity = symbol ? (const void *)symbol : binary;
+	struct place_key key = {binary->id};
+	uint32_t id;
+
+	if (recall(&catalog->places_by_symbol, identity, &id))
+		return id;
+	if (symbol)
+		key.symbol = readable_name(catalog, symbol_name(binary->symbols, symbol));
+	else if (binary->kind == BINARY_FUNCTION)
+		key.symbol = intern_id(&catalog->names, binary->path);
+	return remember(&catalog->places_by_symbol, identity,
+			place_for(catalog, key, PLACE_UNKNOWN));
+}
+
+// The innermost of the places that DWARF tells of at an address in a function.
+static uint32_t source_place(struct catalog *catalog, uint32_t function, uint64_t address)
+{
+	const struct place place = catalog->places.items[function];
+	source_frame_list *frames = &catalog->frames;
+	struct place_key key = {place.binary->id, intern_id(&catalog->names, place.symbol)};
+	uint32_t id = PLACE_UNKNOWN;
+
+	debug_info_frames(place.binary->debug_info, address, catalog->lines, frames);
+	for (size_t i = catalog->inlines ? 0 : frames->count - 1; i < frames->count; i++) {
+		const struct source_frame *frame = &frames->items[i];
+
+		if (id != PLACE_UNKNOWN) {
+			key.symbol = name_in_dwarf(catalog, frame->name);
+			key.inlined_into = id;
+			key.is_inlined = true;
+		}
+		// Line 0 is code that the compiler cannot put down to any line.
+		key.file = frame->line ? name_in_dwarf(catalog, frame->file) : 0;
+		key.line = key.file ? frame->line : 0;
+		id = place_for(catalog, key, function);
+	}
+	return id;
+}
+
+uint32_t catalog_place_at(struct catalog *catalog, const struct mapping *mapping, uint64_t address,
+			  bool is_return)
 {
 	struct binary *binary = mapping->binary;
 
 	catalog_load(catalog, binary);
-
-	const struct symbol *symbol =
-		binary->symbols && binary_locate(binary, mapping, address, &address)
-			? symbol_table_find(binary->symbols, address)
-			: NULL;
-	uint64_t key = symbol ? (uintptr_t)symbol : (uintptr_t)binary;
-	uintptr_t number = (uintptr_t)map_get(&catalog->places_by_symbol, key);
-
-	if (!number) {
-		SCOPED_BUFFER struct buffer readable = {0};
-		struct str name = binary->kind == BINARY_FUNCTION ? binary->path : STR_UNKNOWN;
-
-		if (symbol)
-			name = demangle(symbol_name(binary->symbols, symbol), false, &readable);
-		number = place_for(catalog, binary, name) + 1;
-		// NOLINTNEXTLINE(performance-no-int-to-ptr): the map's values are plain numbers
-		// here.
-		map_put(&catalog->places_by_symbol, key, (void *)number);
-	}
-	return (uint32_t)number - 1;
+	if (!binary->symbols || !binary_locate(binary, mapping, address, &address))
+		return function_place(catalog, binary, NULL);
+	if (!binary->debug_info)
+		return function_place(catalog, binary, symbol_table_find(binary->symbols, address));
+	address -= is_return;
+	return source_place(
+		catalog,
+		function_place(catalog, binary, symbol_table_find(binary->symbols, address)),
+		address);
 }

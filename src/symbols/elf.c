@@ -137,6 +137,14 @@ bool elf_file_has_symtab(const struct elf_file *file)
 	return elf_file_section(file, ".symtab", &header) != NULL;
 }
 
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return elf_file_section(file, ".debug_info", &header) ||
+	       elf_file_section(file, ".zdebug_info", &header);
+}
+
 bool elf_file_has_code(const struct elf_file *file)
 {
 	GElf_Shdr header;

@@ -33,6 +33,8 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 // False for a stripped file, which has only the symbols that it exports.
 bool elf_file_has_symtab(const struct elf_file *file);
 
+bool elf_file_has_dwarf(const struct elf_file *file);
+
 // False for a separate debug file.
 bool elf_file_has_code(const struct elf_file *file);
 

@@ -10,18 +10,28 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
-struct error *finder_init(struct finder *finder, const char *symfs, const char *kallsyms)
+static struct error *check_folder(const char *path)
 {
-	SCOPED(input) struct input *input = NULL;
 	struct stat status;
 
-	finder->symfs = symfs;
-	if (symfs && stat(symfs, &status) != 0)
-		return error_system(errno, symfs, "open");
-	if (symfs && !S_ISDIR(status.st_mode))
-		return error_remedy(
-			error_in_file(error_create(ERR_SYSTEM, "it is no folder"), symfs),
-			"Give --symfs the folder that holds the binaries.");
+	if (stat(path, &status) != 0)
+		return error_system(errno, path, "open");
+	if (S_ISDIR(status.st_mode))
+		return NULL;
+	return error_remedy(error_in_file(error_create(ERR_SYSTEM, "it is no folder"), path),
+			    "Give --symfs the folder that holds the binaries.");
+}
+
+struct error *finder_init(struct finder *finder, const struct symbol_request *request)
+{
+	SCOPED(input) struct input *input = NULL;
+	const char *kallsyms = request->kallsyms;
+
+	finder->wants_dwarf = request->inlines || request->lines;
+	for (size_t i = 0; i < request->symfs_count; i++) {
+		TRY(check_folder(request->symfs[i]));
+		ARRAY_PUSH(finder->symfs, request->symfs[i]);
+	}
 	if (!kallsyms)
 		return NULL;
 	TRY(input_open(kallsyms, &input));
@@ -44,6 +54,7 @@ void finder_deinit(struct finder *finder)
 		free(paths->items);
 	}
 	free(finder->flat_paths.items);
+	free(finder->symfs.items);
 	intern_deinit(&finder->flat_ids);
 }
 
@@ -104,10 +115,18 @@ struct search {
 	enum binary_status failure;
 };
 
+static bool tells_enough(const struct search *search, const struct elf_file *file)
+{
+	return file && elf_file_has_symtab(file) &&
+	       (!search->finder->wants_dwarf || elf_file_has_dwarf(file));
+}
+
 static bool is_complete(const struct search *search)
 {
-	return search->found.code &&
-	       (search->found.debug || elf_file_has_symtab(search->found.code));
+	const struct elf_pair *found = &search->found;
+
+	return found->code &&
+	       (tells_enough(search, found->code) || tells_enough(search, found->debug));
 }
 
 static bool is_same_build(const struct search *search, const struct elf_file *file)
@@ -120,12 +139,19 @@ static bool is_same_build(const struct search *search, const struct elf_file *fi
 // Takes the file over, and keeps it if it adds something.
 static void consider(struct search *search, struct elf_file *file)
 {
-	if (file && !is_same_build(search, file))
+	struct elf_pair *found = &search->found;
+
+	if (!file)
+		return;
+	if (!is_same_build(search, file)) {
 		search->failure = SYMBOLS_MISMATCHED;
-	else if (file && !search->found.code && elf_file_has_code(file))
-		search->found.code = TAKE(file);
-	else if (file && !search->found.debug && elf_file_has_symtab(file))
-		search->found.debug = TAKE(file);
+	} else if (!found->code && elf_file_has_code(file)) {
+		found->code = TAKE(file);
+	} else if (found->debug ? tells_enough(search, file) && !tells_enough(search, found->debug)
+				: elf_file_has_symtab(file)) {
+		elf_file_destroy(found->debug);
+		found->debug = TAKE(file);
+	}
 	elf_file_destroy(file);
 }
 
@@ -151,13 +177,12 @@ static struct str flat_key(struct str id)
 	return str_head(id, 8);
 }
 
-static void list_flat_folder(struct finder *finder)
+static void list_flat_folder(struct finder *finder, const char *path)
 {
 	CLEANUP(folder_deinit) struct folder folder = {0};
 
-	finder->flat_is_listed = true;
 	// A root folder need not be readable for the paths under it to be.
-	error_destroy(folder_list(finder->symfs, &folder));
+	error_destroy(folder_list(path, &folder));
 	ARRAY_EACH(entry, folder.entries) {
 		SCOPED(elf_file) struct elf_file *file = elf_file_open(entry->path);
 
@@ -171,13 +196,15 @@ static void list_flat_folder(struct finder *finder)
 	}
 }
 
-static void try_flat_folder(struct search *search)
+static void try_flat_folders(struct search *search)
 {
 	struct finder *finder = search->finder;
 	uint32_t id;
 
 	if (!finder->flat_is_listed)
-		list_flat_folder(finder);
+		ARRAY_EACH(symfs, finder->symfs)
+			list_flat_folder(finder, *symfs);
+	finder->flat_is_listed = true;
 	if (intern_find(&finder->flat_ids, flat_key(search->id), &id))
 		ARRAY_EACH(path, finder->flat_paths.items[id])
 			try_path(search, "%s", *path);
@@ -237,9 +264,13 @@ static struct elf_file *open_here(const struct binary *binary, const char *path)
 static void take_on_trust(struct search *search, const struct binary *binary, const char *path)
 {
 	const struct finder *finder = search->finder;
-	SCOPED_FREE char *under_root = finder->symfs ? xformat("%s/%s", finder->symfs, path) : NULL;
-	SCOPED(elf_file) struct elf_file *file = under_root ? elf_file_open(under_root) : NULL;
+	SCOPED(elf_file) struct elf_file *file = NULL;
 
+	for (size_t i = 0; !file && i < finder->symfs.count; i++) {
+		SCOPED_FREE char *under_root = xformat("%s/%s", finder->symfs.items[i], path);
+
+		file = elf_file_open(under_root);
+	}
 	if (!file && (file = open_here(binary, path)) && !finder->is_local) {
 		search->failure = SYMBOLS_UNVERIFIED;
 	} else if (file) {
@@ -251,16 +282,13 @@ static void take_on_trust(struct search *search, const struct binary *binary, co
 	}
 }
 
-static void try_symfs(struct search *search, const char *path)
+static void try_symfs(struct search *search, const char *symfs, const char *path)
 {
-	const char *symfs = search->finder->symfs;
 	SCOPED_FREE char *entry = build_id_path(symfs, search->id);
 
 	try_path(search, "%s/%s", symfs, path);
 	try_path(search, "%s/%s", symfs, str_basename(str_from(path)).data);
 	try_cache(search, entry);
-	if (!is_complete(search))
-		try_flat_folder(search);
 }
 
 struct elf_pair finder_search(struct finder *finder, struct binary *binary, const char *path)
@@ -270,15 +298,19 @@ struct elf_pair finder_search(struct finder *finder, struct binary *binary, cons
 	if (!search.id.length)
 		take_on_trust(&search, binary, path);
 	if (search.id.length) {
-		if (finder->symfs)
-			try_symfs(&search, path);
+		ARRAY_EACH(symfs, finder->symfs)
+			try_symfs(&search, *symfs, path);
+		if (!is_complete(&search))
+			try_flat_folders(&search);
 		if (!search.found.code)
 			consider(&search, open_here(binary, path));
 		try_caches(&search);
 	}
-	if (finder->symfs)
-		try_debug_files(&search, finder->symfs, path);
+	ARRAY_EACH(symfs, finder->symfs)
+		try_debug_files(&search, *symfs, path);
 	try_debug_files(&search, "", path);
+	if (tells_enough(&search, search.found.code) && !tells_enough(&search, search.found.debug))
+		elf_file_destroy(TAKE(search.found.debug));
 	binary->status = search.failure;
 	return search.found;
 }
@@ -310,11 +342,12 @@ static bool load_jit_map(struct binary *binary, const char *root, struct str pat
 
 void finder_load_jit(const struct finder *finder, struct binary *binary)
 {
-	const char *symfs = finder->symfs;
-	bool found =
-		(symfs && load_jit_map(binary, symfs, binary->path)) ||
-		(symfs && load_jit_map(binary, symfs, str_skip(binary->path, strlen("/tmp")))) ||
-		(finder->is_local && load_jit_map(binary, "", binary->path));
+	struct str in_folder = str_skip(binary->path, strlen("/tmp"));
+	bool found = false;
 
+	ARRAY_EACH(symfs, finder->symfs)
+		found = found || load_jit_map(binary, *symfs, binary->path) ||
+			load_jit_map(binary, *symfs, in_folder);
+	found = found || (finder->is_local && load_jit_map(binary, "", binary->path));
 	binary->status = found ? SYMBOLS_FOUND : SYMBOLS_MISSING;
 }

@@ -14,9 +14,20 @@ struct kernel_list {
 	bool was_sought;
 };
 
+// Where to look for symbols, and how much to tell of each address. It may be all zero.
+struct symbol_request {
+	const char *const *symfs; // folders, in the order to try them
+	size_t symfs_count;
+	const char *kallsyms;
+	bool inlines; // inlined functions are frames of their own
+	bool lines; // places are source lines
+	bool parameters; // names have their parameter lists, which tells overloads apart
+};
+
 // Starts zeroed.
 struct finder {
-	const char *symfs; // borrowed, or NULL
+	ARRAY(const char *) symfs; // the strings are borrowed
+	bool wants_dwarf; // a symbol table alone does not end the search for a debug file
 	bool is_local; // the recording comes from this machine and its running kernel release
 
 	struct intern flat_ids; // of the files directly in `symfs`
@@ -26,8 +37,8 @@ struct finder {
 	struct kernel_list given, cached, live;
 };
 
-// Checks the folder and reads the list; each may be NULL. `finder_deinit` is due even on failure.
-struct error *finder_init(struct finder *finder, const char *symfs, const char *kallsyms) MUST_USE;
+// Checks the folders and reads the list. `finder_deinit` is due even on failure.
+struct error *finder_init(struct finder *finder, const struct symbol_request *request) MUST_USE;
 void finder_deinit(struct finder *finder);
 
 // Each sets the binary's status, and its symbols if there are any.

@@ -18,7 +18,8 @@ enum { FEWEST_CACHE_BITS = 12, LARGE_CACHE_BITS = 16, MOST_CACHE_BITS = 20 };
 
 struct cache_entry {
 	uint64_t address;
-	uint32_t version, place;
+	uint32_t tag; // the version, and in the lowest bit whether it is a return address
+	uint32_t place;
 };
 
 struct symbolizer {
@@ -32,9 +33,10 @@ struct symbolizer {
 	struct cache_entry *cache;
 	unsigned cache_bits;
 	size_t misses; // since the cache last grew
-	ARRAY(uint32_t) stack;
+	ARRAY(uint32_t) stack, expanded;
 	address_list unwound;
 	int64_t not_unwound;
+	bool stopped_early;
 };
 
 static const struct mapping *space_find(const struct space *space, uint64_t address)
@@ -69,7 +71,7 @@ static void replace_cache(struct symbolizer *self, unsigned bits)
 	self->misses = 0;
 }
 
-struct error *symbolizer_create(const char *symfs, const char *kallsyms, struct symbolizer **out)
+struct error *symbolizer_create_for(const struct symbol_request *request, struct symbolizer **out)
 {
 	SCOPED(symbolizer) struct symbolizer *self = NEW(struct symbolizer);
 
@@ -79,9 +81,17 @@ struct error *symbolizer_create(const char *symfs, const char *kallsyms, struct 
 	// The seed shapes only the trees of mappings, which a trace must not be able to unbalance.
 	if (getrandom(&self->random, sizeof(self->random), GRND_NONBLOCK) < 0)
 		self->random = (uintptr_t)self;
-	TRY(catalog_init(&self->catalog, symfs, kallsyms));
+	TRY(catalog_init(&self->catalog, request));
 	*out = TAKE(self);
 	return NULL;
+}
+
+struct error *symbolizer_create(const char *symfs, const char *kallsyms, struct symbolizer **out)
+{
+	const struct symbol_request request = {
+		.symfs = &symfs, .symfs_count = symfs != NULL, .kallsyms = kallsyms};
+
+	return symbolizer_create_for(&request, out);
 }
 
 void symbolizer_destroy(struct symbolizer *self)
@@ -98,6 +108,7 @@ void symbolizer_destroy(struct symbolizer *self)
 	catalog_deinit(&self->catalog);
 	free(self->cache);
 	free(self->stack.items);
+	free(self->expanded.items);
 	free(self->unwound.items);
 	free(self);
 }
@@ -110,6 +121,11 @@ const struct catalog *symbolizer_catalog(const struct symbolizer *self)
 int64_t symbolizer_not_unwound(const struct symbolizer *self)
 {
 	return self->not_unwound;
+}
+
+bool symbolizer_stopped_early(const struct symbolizer *self)
+{
+	return self->stopped_early;
 }
 
 static struct space *process_for(struct symbolizer *self, int32_t pid)
@@ -174,18 +190,19 @@ void symbolizer_follow(struct symbolizer *self, const struct event *ev)
 		on_exec(self, ev);
 }
 
-static uint32_t search_place(struct symbolizer *self, const struct space *space, uint64_t address)
+static uint32_t search_place(struct symbolizer *self, const struct space *space, uint64_t address,
+			     bool is_return)
 {
 	const struct mapping *mapping = space_find(space, address);
 
 	self->misses++;
 	if (mapping)
-		return catalog_place_at(&self->catalog, mapping, address);
+		return catalog_place_at(&self->catalog, mapping, address, is_return);
 	if (space != &self->kernel)
 		return PLACE_UNKNOWN;
 	// The kernel's start-up code lies past its mapping, and a recording may lack that.
 	return catalog_place_at(&self->catalog, &(struct mapping){.binary = self->catalog.kernel},
-				address);
+				address, is_return);
 }
 
 static inline struct cache_entry *entry_for(const struct symbolizer *self,
@@ -197,13 +214,14 @@ static inline struct cache_entry *entry_for(const struct symbolizer *self,
 }
 
 static inline uint32_t place_at(struct symbolizer *self, const struct space *space,
-				uint64_t address)
+				uint64_t address, bool is_return)
 {
-	struct cache_entry *entry = entry_for(self, space, address);
+	struct cache_entry *entry = entry_for(self, space, address + is_return);
+	uint32_t tag = space->version << 1 | is_return;
 
-	if (UNLIKELY(entry->address != address || entry->version != space->version))
-		*entry = (struct cache_entry){address, space->version,
-					      search_place(self, space, address)};
+	if (UNLIKELY(entry->address != address || entry->tag != tag))
+		*entry = (struct cache_entry){address, tag,
+					      search_place(self, space, address, is_return)};
 	return entry->place;
 }
 
@@ -224,7 +242,7 @@ static void prefetch_chain(const struct symbolizer *self, const struct cursor *c
 		uint64_t word = load_u64(chain->data + at, chain->swap);
 
 		__builtin_prefetch(
-			entry_for(self, word >> 63 ? &self->kernel : self->process, word));
+			entry_for(self, word >> 63 ? &self->kernel : self->process, word + 1));
 	}
 }
 
@@ -236,17 +254,19 @@ static bool add_chain(struct symbolizer *self, const struct sample *sample)
 	size_t size = sample->chain.size;
 	bool swap = sample->chain.swap;
 	uint32_t *next = self->stack.items + self->stack.count;
-	bool has_user_frames = false;
+	bool has_user_frames = false, is_return = false;
 
 	for (size_t at = 0; at + 8 <= size; at += 8) {
 		uint64_t word = load_u64(words + at, swap);
 
 		if (LIKELY(word < (uint64_t)CONTEXT_LAST)) {
-			*next++ = place_at(self, space, word);
+			*next++ = place_at(self, space, word, is_return);
+			is_return = true;
 			has_user_frames |= space == self->process;
 		} else if (word == (uint64_t)CONTEXT_DEFERRED) {
 			break;
 		} else {
+			is_return = false; // each half starts where it was interrupted
 			space = space_of(self, word == (uint64_t)CONTEXT_KERNEL ? SPACE_KERNEL
 					       : word == (uint64_t)CONTEXT_USER ? SPACE_USER
 										: SPACE_UNKNOWN);
@@ -259,19 +279,39 @@ static bool add_chain(struct symbolizer *self, const struct sample *sample)
 static void add_unwound(struct symbolizer *self, const struct sample *sample)
 {
 	self->unwound.count = 0;
-	if (!unwinder_run(&self->unwinder, self->catalog.trace->arch, sample, &self->unwound))
-		self->not_unwound++;
+
+	enum unwinding end =
+		unwinder_run(&self->unwinder, self->catalog.trace->arch, sample, &self->unwound);
+
+	self->not_unwound += end == UNWOUND_NOTHING;
+	self->stopped_early = end == UNWOUND_PART;
 	ARRAY_EACH(address, self->unwound)
-		ARRAY_PUSH(self->stack, place_at(self, self->process, *address));
+		ARRAY_PUSH(self->stack, place_at(self, self->process, *address, false));
 }
 
 static uint32_t leaf_of(struct symbolizer *self, const struct sample *sample)
 {
 	if (LIKELY(sample->space != SPACE_GUEST && sample->space != SPACE_HYPERVISOR))
-		return place_at(self, space_of(self, sample->space), sample->address);
+		return place_at(self, space_of(self, sample->space), sample->address, false);
 	return catalog_named_place(
 		&self->catalog, sample->space == SPACE_GUEST ? STR("[guest]") : STR("[hypervisor]"),
 		STR_UNKNOWN);
+}
+
+// Follows each place with those that it is inlined into.
+static struct place_list expand_inlined(struct symbolizer *self, struct place_list stack)
+{
+	const struct place *places = self->catalog.places.items;
+
+	self->expanded.count = 0;
+	for (size_t i = 0; i < stack.count; i++) {
+		uint32_t id = stack.ids[i];
+
+		do
+			ARRAY_PUSH(self->expanded, id);
+		while ((id = places[id].inlined_into) != PLACE_UNKNOWN);
+	}
+	return (struct place_list){self->expanded.items, self->expanded.count};
 }
 
 static struct place_list resolve_addresses(struct symbolizer *self, const struct event *ev,
@@ -295,10 +335,17 @@ static struct place_list resolve_addresses(struct symbolizer *self, const struct
 
 	// A chain starts with the sample's own address, unless it leaves out that half of the
 	// stack.
-	const uint32_t *ids = self->stack.items;
-	bool repeats = self->stack.count > 1 && (ids[0] == ids[1] || !sample->address);
+	const struct place *places = self->catalog.places.items;
+	uint32_t *ids = self->stack.items;
+	bool repeats =
+		self->stack.count > 1 && (ids[0] == ids[1] || !sample->address ||
+					  places[ids[0]].function == places[ids[1]].function);
+	struct place_list stack = {ids + repeats, self->stack.count - repeats};
 
-	return (struct place_list){ids + repeats, self->stack.count - repeats};
+	// A precise event's own address is exact, where the chain's has run on a little.
+	if (repeats && sample->address)
+		ids[1] = ids[0];
+	return UNLIKELY(self->catalog.inlines) ? expand_inlined(self, stack) : stack;
 }
 
 struct place_list symbolizer_resolve(struct symbolizer *self, const struct trace *trace,
@@ -306,11 +353,10 @@ struct place_list symbolizer_resolve(struct symbolizer *self, const struct trace
 {
 	self->catalog.trace = trace;
 	self->stack.count = 0;
+	self->stopped_early = false;
 	if (!sample->frame_count)
 		return resolve_addresses(self, ev, sample);
 	for (size_t i = 0; i < sample->frame_count; i++)
-		ARRAY_PUSH(self->stack,
-			   catalog_named_place(&self->catalog, sample->frames[i].binary,
-					       sample->frames[i].symbol));
+		ARRAY_PUSH(self->stack, catalog_frame_place(&self->catalog, &sample->frames[i]));
 	return (struct place_list){self->stack.items, self->stack.count};
 }

@@ -16,7 +16,10 @@ struct place_list {
 
 struct symbolizer;
 
-// The arguments are those of `finder_init`.
+struct error *symbolizer_create_for(const struct symbol_request *request, struct symbolizer **out)
+	MUST_USE;
+
+// The same for one folder and a list of the kernel's symbols. Each may be NULL.
 struct error *symbolizer_create(const char *symfs, const char *kallsyms, struct symbolizer **out)
 	MUST_USE;
 void symbolizer_destroy(struct symbolizer *self);
@@ -32,3 +35,6 @@ const struct catalog *symbolizer_catalog(const struct symbolizer *self);
 
 // How many samples had a copy of a stack that we cannot unwind on their architecture.
 int64_t symbolizer_not_unwound(const struct symbolizer *self);
+
+// Whether unwinding the last sample's copy of its stack stopped before the outermost frame.
+bool symbolizer_stopped_early(const struct symbolizer *self);

@@ -154,8 +154,7 @@ static bool step_by_rule(const struct machine *machine, const struct rule *rule,
 {
 	uint64_t values[MOST_REGISTERS], known = state->known;
 
-	if (rule->is_outermost ||
-	    !expression_value(rule->frame_address, state, &state->frame_address))
+	if (!expression_value(rule->frame_address, state, &state->frame_address))
 		return false;
 	for (unsigned i = 0; i < rule->count; i++) {
 		uint64_t bit = UINT64_C(1) << rule->saved[i].number;
@@ -207,14 +206,14 @@ static const struct machine *machine_of(struct str arch, const struct sample *sa
 	return str_is(arch, "aarch64") ? &arm64 : str_is(arch, "riscv64") ? &riscv64 : NULL;
 }
 
-bool unwinder_run(struct unwinder *unwinder, struct str arch, const struct sample *sample,
-		  address_list *out)
+enum unwinding unwinder_run(struct unwinder *unwinder, struct str arch, const struct sample *sample,
+			    address_list *out)
 {
 	const struct machine *machine = machine_of(arch, sample);
 	uint64_t pc;
 
 	if (!machine || !sampled_register(sample, machine->perf_pc, &pc))
-		return false;
+		return UNWOUND_NOTHING;
 
 	struct frame_state state = {.stack = sample->user_stack, .word_bytes = machine->word_bytes};
 	const struct mapping *mapping = unwinder->find(unwinder->context, pc);
@@ -229,9 +228,14 @@ bool unwinder_run(struct unwinder *unwinder, struct str arch, const struct sampl
 		const struct rule *rule = rule_at(unwinder, machine, mapping, pc);
 		uint64_t stack_pointer = state.registers[machine->stack_pointer];
 
+		// The ABIs mark the outermost frame by an undefined return address, or by a zero.
+		if (rule->is_outermost)
+			return UNWOUND_ALL;
 		if (rule->is_known ? !step_by_rule(machine, rule, &state, &pc)
 				   : !step_by_frame_pointer(machine, &state, &pc))
 			break;
+		if (!pc && rule->is_known)
+			return UNWOUND_ALL;
 		// Only a leaf may have no frame of its own; otherwise this would loop.
 		if (state.registers[machine->stack_pointer] < stack_pointer + (depth > 1))
 			break;
@@ -240,5 +244,5 @@ bool unwinder_run(struct unwinder *unwinder, struct str arch, const struct sampl
 		if ((mapping = unwinder->find(unwinder->context, pc)))
 			ARRAY_PUSH(*out, pc);
 	}
-	return true;
+	return UNWOUND_PART;
 }

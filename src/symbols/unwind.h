@@ -21,7 +21,13 @@ struct unwinder {
 
 void unwinder_deinit(struct unwinder *unwinder);
 
+enum unwinding {
+	UNWOUND_NOTHING, // we do not know the architecture's registers
+	UNWOUND_PART, // the copy of the stack ran out, or a binary's tables are missing
+	UNWOUND_ALL,
+};
+
 // Appends an address inside each frame, leaf first, as far as the copy of the stack reaches. `arch`
-// is as uname spells it. Returns false for one whose registers we do not know.
-bool unwinder_run(struct unwinder *unwinder, struct str arch, const struct sample *sample,
-		  address_list *out);
+// is as uname spells it.
+enum unwinding unwinder_run(struct unwinder *unwinder, struct str arch, const struct sample *sample,
+			    address_list *out);

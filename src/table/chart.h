@@ -42,5 +42,7 @@ struct chart_spec {
 
 	size_t limit; // lines drawn without --top; by default 30, or 16 in shares
 	bool log_scale; // grouped bars and ranges; amounts of zero are left out
+	bool is_inverted; // flames only: stacks start at their leaves, and hang from the top
+	const char *baseline; // flames only: colours show the change from this column's amounts
 	bool is_preferred; // without --table, drawn in place of the main table if it has rows
 };

@@ -10,6 +10,17 @@ struct named_frame {
 	uint64_t address;
 	struct str symbol; // without "+0x1c"
 	struct str binary; // as the trace spells it, usually a path
+	struct str file; // of the source, if there is a line
+	uint32_t line; // or 0
+	bool is_inlined; // into the next frame
+};
+
+// The value of one counter of a group, which was read at a sample of the group's leader.
+struct counter_reading {
+	struct str event;
+	uint32_t event_index; // dense
+	int32_t tid; // if each thread has its own value; otherwise NO_ID
+	uint64_t id, value;
 };
 
 // Valid until the next call of `event_sample`, or the next batch.
@@ -23,12 +34,21 @@ struct sample {
 	const struct named_frame *frames;
 	size_t frame_count;
 	bool has_stack;
+	bool is_half_unwound; // the trace says that unwinding stopped before the root
+	uint16_t cut_depth; // the recorder's limit on frames, if this stack has reached it; or 0
 
 	// Otherwise the address, and perf's call chain: 64-bit words, leaf first, with its markers
 	// of context among them.
 	uint64_t address;
 	enum code_space space;
 	struct cursor chain;
+
+	// Not 0 if the user half of the stack follows later: as a sideband EV_OTHER of this thread,
+	// whose sample has the same cookie.
+	uint64_t cookie;
+
+	const struct counter_reading *readings; // they stand in for the period
+	size_t reading_count;
 
 	// For unwinding: one word of `registers` for each bit of the mask, and the top of the
 	// stack.

@@ -1,6 +1,5 @@
-// Where each binary's symbols came from, and what the user can do about those that are lacking.
+// Where each binary's symbols came from.
 #include "analyses/profile/report.h"
-#include "base/units.h"
 
 static const struct column binary_columns[] = {
 	{"path", COL_TEXT, ROLE_KEY, 1},
@@ -14,100 +13,46 @@ const struct table_spec binaries_table = {"binaries", "Binaries", TABLE_COLUMNS(
 					  .when_empty = "The trace names its symbols itself.",
 					  .view = VIEW_ON_REQUEST};
 
-struct usage {
-	const struct binary *binary;
-	bool is_wanted; // its symbols would show in the output
-	int64_t samples, unnamed;
-};
-
-typedef ARRAY(struct usage) usage_list;
-
-static int compare_usages(const void *left, const void *right)
+// Whether its symbols would show in the output.
+static bool is_wanted(const void *context, const struct binary *binary)
 {
-	const struct usage *a = left, *b = right;
+	const struct choices *choices = context;
+	bool uses_symbols = choices->by.symbol || choices->by.line || choices->symbols.count ||
+			    choices->has_list;
 
-	return a->samples != b->samples ? COMPARE(b->samples, a->samples)
-					: COMPARE(a->binary->id, b->binary->id);
+	return choices_keep_stacks(choices) ||
+	       (uses_symbols && choices_have_binary(choices, binary));
 }
 
-static void collect_usages(const struct profile_tally *tally, usage_list *usages)
+// Few have debug information for the kernel and for every library, so a minor binary is passed
+// over.
+static void note_lack_of_dwarf(const struct profile_report *report)
 {
-	const struct choices *choices = tally->choices;
-	bool uses_symbols = choices->by_symbol || choices->symbols.count || choices->has_list;
+	enum { LEAST_PART = 20 };
+	SCOPED_BUFFER struct buffer names = {0};
+	int64_t samples = 0;
 
-	ARRAY_EACH(binary, tally->catalog->binaries)
-		ARRAY_PUSH(
-			*usages,
-			(struct usage){*binary, choices->wants_stacks ||
-							(uses_symbols &&
-							 choices_have_binary(choices, *binary))});
-	for (size_t i = 0; usages->items && i < tally->sites.count; i++) {
-		const struct place *place = &tally->catalog->places.items[i];
-		struct usage *usage = &usages->items[place->binary->id];
-
-		accumulate(&usage->samples, tally->sites.items[i].samples);
-		accumulate(&usage->unnamed, place->symbol.data ? 0 : tally->sites.items[i].samples);
-	}
-	sort_items(usages->items, usages->count, sizeof(struct usage), compare_usages);
-}
-
-static bool is_lacking(const struct usage *usage)
-{
-	enum binary_status status = usage->binary->status;
-
-	return usage->is_wanted &&
-	       (status >= SYMBOLS_MISSING || (status == SYMBOLS_STRIPPED && usage->unnamed));
-}
-
-static void describe_lack(struct buffer *text, const struct usage *usage)
-{
-	static const char *const reasons[] = {
-		[SYMBOLS_STRIPPED] = "stripped",
-		[SYMBOLS_MISSING] = "not found",
-		[SYMBOLS_MISMATCHED] = "another build was found",
-		[SYMBOLS_UNVERIFIED] = "recorded elsewhere without a build id",
-		[SYMBOLS_OVER_LIMIT] = "past the limit on symbols",
-	};
-	const struct binary *binary = usage->binary;
-
-	buffer_format(text, "%s%.*s (%s; ", text->length ? ", " : "",
-		      STR_ARGS(binary->kind == BINARY_KERNEL   ? STR("the kernel")
-			       : binary->kind == BINARY_MODULE ? binary->name
-							       : binary->path),
-		      reasons[binary->status]);
-	if (usage->unnamed)
-		buffer_format(text, "%s sample%s)", format_count(usage->unnamed).text,
-			      plural(usage->unnamed));
-	else
-		buffer_text(text, "callers only)");
-}
-
-static void warn_of_lack(const usage_list *usages, unsigned kinds, const char *remedy,
-			 struct result *result)
-{
-	enum { MOST_NAMED = 4 };
-	SCOPED_BUFFER struct buffer text = {0};
-	size_t count = 0;
-
-	ARRAY_EACH(usage, *usages)
-		if (kinds >> usage->binary->kind & 1 && is_lacking(usage) && count++ < MOST_NAMED)
-			describe_lack(&text, usage);
-	if (count > MOST_NAMED)
-		buffer_format(&text, " and %zu more, which `profile --table binaries` lists",
-			      count - MOST_NAMED);
-	if (count)
-		result_warn(result, "symbols are lacking for %s; %s", buffer_view(&text).data,
-			    remedy);
+	ARRAY_EACH(usage, report->facts->binaries)
+		accumulate(&samples, usage->samples);
+	ARRAY_EACH(usage, report->facts->binaries)
+		if (usage->binary->kind == BINARY_FILE && usage->binary->symbols &&
+		    !usage->binary->debug_info && usage->samples > samples / LEAST_PART &&
+		    choices_have_binary(report->choices, usage->binary))
+			buffer_format(&names, "%s%.*s", names.length ? ", " : "",
+				      STR_ARGS(usage->binary->name));
+	if (names.length)
+		result_warn(report->result,
+			    "lines and inlined functions are unknown in %s, for want of debug "
+			    "information; build with -g, or give the debug files with --symfs",
+			    buffer_view(&names).data);
 }
 
 void report_add_binaries(const struct profile_report *report)
 {
 	struct table *table = result_add_table(report->result, &binaries_table);
 	SCOPED_BUFFER struct buffer id = {0};
-	usage_list usages = {0};
 
-	collect_usages(report->tally, &usages);
-	ARRAY_EACH(usage, usages) {
+	ARRAY_EACH(usage, report->facts->binaries) {
 		const struct binary *binary = usage->binary;
 
 		if (binary->status == SYMBOLS_UNSOUGHT)
@@ -117,20 +62,11 @@ void report_add_binaries(const struct profile_report *report)
 		TABLE_ADD(table,
 			  CELL_TEXT(binary->kind == BINARY_KERNEL ? binary->name : binary->path),
 			  CELL_CSTR(binary_status_name(binary->status)), CELL_INT(usage->samples),
-			  CELL_INT(usage->unnamed),
+			  CELL_INT(usage->unnamed_samples),
 			  CELL_TEXT(id.length ? buffer_view(&id) : STR_UNKNOWN),
 			  CELL_CSTR(binary->source));
 	}
-	warn_of_lack(
-		&usages, 1 << BINARY_KERNEL | 1 << BINARY_MODULE,
-		"copy /proc/kallsyms as root on the recorded machine, and give it with --kallsyms",
-		report->result);
-	warn_of_lack(&usages, 1 << BINARY_FILE,
-		     "put the recorded builds or their debug files in a folder, and give it with "
-		     "--symfs",
-		     report->result);
-	warn_of_lack(&usages, 1 << BINARY_JIT,
-		     "have the runtime write its perf map, and give the map's folder with --symfs",
-		     report->result);
-	free(usages.items);
+	sampling_warn_of_symbols(report->facts, is_wanted, report->choices, report->result);
+	if (report->choices->inlines || report->choices->by.line)
+		note_lack_of_dwarf(report);
 }

@@ -7,9 +7,13 @@
 
 const struct option_spec profile_options[] = {
 	{"by", "KEYS",
-	 "Group by any of cpu, task, binary, module and symbol, separated by commas. The default "
-	 "is "
-	 "binary,symbol."},
+	 "Group by any of cpu, task, binary, module, symbol and line, separated by commas. The "
+	 "default is binary,symbol."},
+	{"inline", NULL, "Show inlined functions as frames of their own, from debug information."},
+	{"overloads", NULL, "Tell overloaded functions apart by their parameters."},
+	{"callers", "SYMBOL", "Show who called this function, as a tree."},
+	{"callees", "SYMBOL", "Show what this function called, as a tree."},
+	{"invert", NULL, "Start stacks and flame graphs at their leaves."},
 	{"binary", "REGEX",
 	 "Only the binaries whose name, path or module matches. May be repeated."},
 	{"symbol", "REGEX", "Only the symbols that match. May be repeated."},
@@ -23,7 +27,8 @@ const struct option_spec profile_options[] = {
 	{"stacks", NULL, "Also make the table of whole stacks."},
 	{"kallsyms", "FILE", "A copy of the recorded machine's /proc/kallsyms.", .is_input = true},
 	{"symfs", "DIR",
-	 "Look for binaries under this root, and among the files in it by their build ids."},
+	 "Look for binaries under this root, and among the files in it by their build ids. May be "
+	 "repeated."},
 	{0},
 };
 
@@ -33,9 +38,9 @@ static struct error *parse_keys(struct choices *choices, struct str list)
 		const char *name;
 		bool *is_chosen;
 	} keys[] = {
-		{"cpu", &choices->by_cpu},       {"task", &choices->by_task},
-		{"binary", &choices->by_binary}, {"module", &choices->by_module},
-		{"symbol", &choices->by_symbol},
+		{"cpu", &choices->by.cpu},       {"task", &choices->by.task},
+		{"binary", &choices->by.binary}, {"module", &choices->by.module},
+		{"symbol", &choices->by.symbol}, {"line", &choices->by.line},
 	};
 
 	for (struct str word; str_split(&list, ',', &word);) {
@@ -48,7 +53,7 @@ static struct error *parse_keys(struct choices *choices, struct str list)
 			return suggestion_error(&guess, "--by key");
 		*keys[i].is_chosen = true;
 	}
-	choices->by_module |= choices->by_binary && choices->by_symbol;
+	choices->by.module |= choices->by.binary && choices->by.symbol;
 	return NULL;
 }
 
@@ -137,17 +142,38 @@ static bool option_is(const struct options *options, const char *name, const cha
 	return str_is(str_from(options_text(options, name)), value);
 }
 
+static struct error *parse_fold(struct fold_request *fold, const struct options *options)
+{
+	const char *callers = options_text(options, "callers");
+	const char *callees = options_text(options, "callees");
+
+	fold->is_inverted = options_has(options, "invert");
+	if (!!callers + !!callees + fold->is_inverted > 1)
+		return error_create(ERR_USAGE,
+				    "give only one of --callers, --callees and --invert");
+	fold->focus = str_from(callers ? callers : callees);
+	fold->wants_callers = callers != NULL;
+	return NULL;
+}
+
 struct error *choices_init(struct choices *choices, const struct options *options)
 {
 	const char *keys = options_text(options, "by"), *path;
+	bool is_folded = option_is(options, "format", "folded");
+	bool names_stacks = option_is(options, "table", "stacks");
 
 	TRY(parse_keys(choices, str_from(keys ? keys : "binary,symbol")));
-	choices->off_cpu = options_has(options, "off-cpu");
+	TRY(parse_fold(&choices->fold, options));
+	choices->mode = options_has(options, "off-cpu") ? SAMPLES_OFF_CPU : SAMPLES_ON_CPU;
+	choices->inlines = options_has(options, "inline");
+	choices->overloads = options_has(options, "overloads");
 	choices->is_chart = option_is(options, "format", "svg");
-	choices->by_cpu |= choices->is_chart;
-	choices->wants_stacks = options_has(options, "stacks") ||
-				option_is(options, "format", "folded") ||
-				option_is(options, "table", "stacks") ||
+	choices->by.cpu |= choices->is_chart;
+	choices->streams_stacks =
+		is_folded || (names_stacks && (option_is(options, "format", "csv") ||
+					       option_is(options, "format", "json")));
+	choices->wants_stacks = options_has(options, "stacks") || is_folded || names_stacks ||
+				choices->fold.is_inverted ||
 				(choices->is_chart && !options_has(options, "table"));
 	TRY(add_patterns(&choices->events, options, "--event"));
 	TRY(add_patterns(&choices->binaries, options, "--binary"));
@@ -177,8 +203,10 @@ static bool any_matches(const pattern_list *patterns, struct str text)
 	return false;
 }
 
-bool choices_have_event(const struct choices *choices, struct str name)
+static bool has_event(const void *chooser, struct str name)
 {
+	const struct choices *choices = chooser;
+
 	return !choices->events.count || any_matches(&choices->events, name);
 }
 
@@ -189,8 +217,9 @@ bool choices_have_binary(const struct choices *choices, const struct binary *bin
 	       any_matches(&choices->binaries, binary->module);
 }
 
-bool choices_have_place(const struct choices *choices, const struct place *place)
+static bool has_place(const void *chooser, const struct place *place)
 {
+	const struct choices *choices = chooser;
 	uint32_t id;
 
 	if (!choices_have_binary(choices, place->binary))
@@ -199,4 +228,17 @@ bool choices_have_place(const struct choices *choices, const struct place *place
 		return true;
 	return any_matches(&choices->symbols, place->symbol) ||
 	       (place->symbol.data && intern_find(&choices->listed_symbols, place->symbol, &id));
+}
+
+struct samples_request choices_request(const struct choices *choices)
+{
+	return (struct samples_request){
+		.mode = choices->mode,
+		.by = choices->by,
+		.keeps_stacks = choices_keep_stacks(choices),
+		.symbols = {.inlines = choices->inlines, .parameters = choices->overloads},
+		.has_event = has_event,
+		.has_place = has_place,
+		.chooser = choices,
+	};
 }

@@ -3,7 +3,7 @@
 
 #include "base/options.h"
 #include "base/pattern.h"
-#include "symbols/catalog.h"
+#include "facts/samples/folded.h"
 
 extern const struct option_spec profile_options[];
 
@@ -11,8 +11,11 @@ typedef ARRAY(struct pattern *) pattern_list;
 
 // Starts zeroed.
 struct choices {
-	bool by_cpu, by_task, by_binary, by_module, by_symbol;
-	bool wants_stacks, is_chart, off_cpu;
+	enum samples_mode mode;
+	struct sample_keys by;
+	struct fold_request fold;
+	bool inlines, overloads;
+	bool wants_stacks, streams_stacks, is_chart;
 	pattern_list events, binaries, symbols;
 	struct intern listed_symbols;
 	bool has_list;
@@ -22,6 +25,12 @@ struct choices {
 struct error *choices_init(struct choices *choices, const struct options *options) MUST_USE;
 void choices_deinit(struct choices *choices);
 
-bool choices_have_event(const struct choices *choices, struct str name);
+// Borrows the choices.
+struct samples_request choices_request(const struct choices *choices);
+
+static inline bool choices_keep_stacks(const struct choices *choices)
+{
+	return choices->wants_stacks || choices->fold.focus.data;
+}
+
 bool choices_have_binary(const struct choices *choices, const struct binary *binary);
-bool choices_have_place(const struct choices *choices, const struct place *place);

@@ -1,37 +1,45 @@
-// The tables of a profile, from its tally.
+// The tables of a profile.
 #pragma once
 
-#include "analyses/profile/tally.h"
-#include "model/groups.h"
-#include "table/result.h"
+#include "analyses/profile/choices.h"
+#include "analyses/sampling.h"
 
-extern const struct table_spec profile_table, stacks_table, totals_table, binaries_table;
+extern const struct table_spec profile_table, calls_table, stacks_table, totals_table,
+	binaries_table;
 
 struct profile_report {
-	struct profile_tally *tally;
-	struct groups groups;
-	bool chooses_tasks;
+	const struct context *context;
+	const struct choices *choices;
+	const struct sample_facts *facts;
+	struct folded_stacks stacks; // empty unless they were kept
 	struct result *result;
 };
 
-// The group of a bucket's task; NULL if it has no task. False if the filters hide it.
-static inline bool report_group_of(const struct profile_report *report, const struct bucket *bucket,
-				   const struct group **group)
+static inline union cell period_cell(const struct sampled_event *event, struct sample_sum sum)
 {
-	*group = bucket->task ? report->groups.of_task.items[bucket->task->index] : NULL;
-	return bucket->task ? *group != NULL : !report->chooses_tasks;
+	return CELL_INT(known_if(!event->lacks_periods, sum.period));
 }
 
-// Sampled events come before tracepoints, and otherwise in the order of their first samples.
-static inline int meter_compare(const struct meter *a, const struct meter *b)
+static inline union cell share_cell(const struct sampled_event *event, struct sample_sum part,
+				    struct sample_sum whole)
 {
-	return a->is_tracepoint != b->is_tracepoint ? a->is_tracepoint - b->is_tracepoint
-						    : COMPARE(a->index, b->index);
+	return cell_share(sampled_weight(event, part), sampled_weight(event, whole));
+}
+
+// A column of a table that has been made, to be adapted to what the trace holds.
+static inline struct column *column_named(struct table *table, const char *name)
+{
+	return (struct column *)&table->spec.columns[table_column(table, name)];
 }
 
 // The main table, and then `totals`, which says what the filters hide.
 void report_add_profile(const struct profile_report *report);
-void report_add_stacks(const struct profile_report *report);
+
+// The tree of --callers or --callees.
+struct error *report_add_calls(const struct profile_report *report) MUST_USE;
+
+// May prune and reorder the stacks.
+void report_add_stacks(struct profile_report *report);
 
 // Also warns of the binaries whose symbols are lacking.
 void report_add_binaries(const struct profile_report *report);

@@ -18,14 +18,21 @@ static const struct column profile_columns[] = {
 	{"module", COL_TEXT, ROLE_KEY, 5},
 	{"symbol", COL_TEXT, ROLE_KEY, 1},
 	{"hidden", COL_BOOL, ROLE_DETAIL}, // only for the chart
+	{"line", COL_TEXT, ROLE_KEY, 1},
+	{"file", COL_TEXT, ROLE_KEY},
+	{"inlined", COL_BOOL, ROLE_DETAIL, 3},
+	{"chosen_share", COL_SHARE, ROLE_DETAIL, 0, "of chosen"},
+	{"busy_share", COL_SHARE, ROLE_DETAIL, 0, "of busy"},
+	{"idle", COL_BOOL, ROLE_DETAIL},
 };
 const struct table_spec profile_table = {"profile",
 					 "Profile",
 					 TABLE_COLUMNS(profile_columns),
 					 .comparison = COMPARED,
 					 .when_empty = "No sample passes the filters.",
+					 .aside = {"idle"},
 					 .chart = {CHART_SHARES, "Share of the samples",
-						   .labels = "symbol binary task",
+						   .labels = "symbol line binary task",
 						   .values = "period samples", .across = "cpu",
 						   .apart = "event", .hidden = "hidden"}};
 
@@ -37,134 +44,68 @@ static const struct column totals_columns[] = {
 	{"hidden_samples", COL_COUNT, ROLE_TOTAL, 3, "hidden"},
 	{"hidden_period", COL_COUNT, ROLE_TOTAL},
 	{"hidden_share", COL_SHARE, ROLE_DETAIL, 3, "hidden share"},
+	{"idle_samples", COL_COUNT, ROLE_TOTAL},
+	{"idle_share", COL_SHARE, ROLE_DETAIL, 4, "idle share"},
 };
 const struct table_spec totals_table = {"totals", "Events", TABLE_COLUMNS(totals_columns),
 					.view = VIEW_ON_REQUEST};
 
-struct row {
-	const struct meter *meter;
-	int32_t cpu;
-	const struct group *group;
-	const struct place *place; // NULL for the hidden remainder
-	struct amount self, total;
-};
-
-typedef ARRAY(struct row) row_list;
-
-static int compare_keys(const void *left, const void *right)
+// Its own samples are all idle time; or it has none, and those of its callees are.
+static bool is_idle(const struct sample_row *row)
 {
-	const struct row *a = left, *b = right;
-
-	if (a->meter != b->meter)
-		return meter_compare(a->meter, b->meter);
-	if (a->cpu != b->cpu)
-		return COMPARE(a->cpu, b->cpu);
-	if (a->group != b->group)
-		return COMPARE((uintptr_t)a->group, (uintptr_t)b->group);
-	return COMPARE((uintptr_t)a->place, (uintptr_t)b->place);
+	return row->self.samples ? !row->busy_self.samples : !row->busy_total.samples;
 }
 
-static int compare_rows(const void *left, const void *right)
+static bool sets_idle_aside(const struct choices *choices)
 {
-	const struct row *a = left, *b = right;
-	int order = meter_compare(a->meter, b->meter);
-
-	if (!order)
-		order = COMPARE(meter_weigh(b->meter, b->self), meter_weigh(a->meter, a->self));
-	if (!order)
-		order = COMPARE(meter_weigh(b->meter, b->total), meter_weigh(a->meter, a->total));
-	return order ? order : compare_keys(a, b);
+	return (choices->by.symbol || choices->by.line) && !choices->is_chart;
 }
 
-static struct amount remainder_of(struct amount all, struct amount shown)
-{
-	return (struct amount){all.samples - shown.samples, all.period - shown.period};
-}
-
-static void collect_rows(const struct profile_report *report, row_list *rows)
-{
-	const struct profile_tally *tally = report->tally;
-
-	MAP_EACH(each, &tally->sums) {
-		const struct entry_sums *sums = each->value;
-		struct bucket *bucket = sums->bucket;
-		uint32_t place = tally->entry_places.items[sums->entry];
-		const struct group *group;
-
-		if (!report_group_of(report, bucket, &group))
-			continue;
-		amount_add(&bucket->shown, sums->self);
-		amount_add(&bucket->meter->shown, sums->self);
-		ARRAY_PUSH(*rows, (struct row){bucket->meter, bucket->cpu,
-					       tally->choices->by_task ? group : NULL,
-					       &tally->catalog->places.items[place], sums->self,
-					       sums->total});
-	}
-	ARRAY_EACH(bucket, tally->buckets) {
-		struct amount hidden = remainder_of((*bucket)->all, (*bucket)->shown);
-
-		if (tally->choices->is_chart && hidden.samples)
-			ARRAY_PUSH(*rows,
-				   (struct row){(*bucket)->meter, (*bucket)->cpu, .self = hidden});
-	}
-}
-
-// Tasks that share a row have no sample in common, so even their totals add up.
-static void merge_rows(row_list *rows)
-{
-	size_t kept = 0;
-
-	sort_items(rows->items, rows->count, sizeof(struct row), compare_keys);
-	ARRAY_EACH(row, *rows) {
-		if (!kept || compare_keys(&rows->items[kept - 1], row) != 0) {
-			rows->items[kept++] = *row;
-			continue;
-		}
-		amount_add(&rows->items[kept - 1].self, row->self);
-		amount_add(&rows->items[kept - 1].total, row->total);
-	}
-	rows->count = kept;
-}
-
-static union cell period_cell(const struct meter *meter, struct amount amount)
-{
-	return CELL_INT(known_if(!meter->lacks_periods, amount.period));
-}
-
-static union cell share_cell(const struct meter *meter, struct amount amount)
-{
-	return cell_share(meter_weigh(meter, amount), meter_weigh(meter, meter->all));
-}
-
-static void add_row(struct table *table, const struct row *row)
+// A row without a place is what the filters hide.
+static void add_row(struct table *table, const struct sample_row *row, struct buffer *line)
 {
 	static const struct binary no_binary;
 	static const struct place no_place = {&no_binary};
 	static const struct group no_group = {.tid = UNKNOWN};
-	const struct meter *meter = row->meter;
+	const struct sampled_event *event = row->event;
 	const struct place *place = row->place ? row->place : &no_place;
 	const struct group *group = row->group ? row->group : &no_group;
 
-	TABLE_ADD(table, CELL_TEXT(meter->name), CELL_INT(row->self.samples),
-		  period_cell(meter, row->self), CELL_INT(meter_time_ns(meter, row->self)),
-		  share_cell(meter, row->self),
-		  CELL_INT(known_if(meter->has_stacks, row->total.samples)),
-		  meter->has_stacks ? period_cell(meter, row->total) : CELL_INT(UNKNOWN),
-		  meter->has_stacks ? share_cell(meter, row->total) : CELL_REAL(NAN),
+	line->length = 0;
+	if (place->file.data)
+		buffer_format(line, "%.*s:%u", STR_ARGS(str_basename(place->file)), place->line);
+	TABLE_ADD(table, CELL_TEXT(event->name), CELL_INT(row->self.samples),
+		  period_cell(event, row->self), CELL_INT(sampled_time_ns(event, row->self)),
+		  share_cell(event, row->self, event->all),
+		  CELL_INT(known_if(event->has_stacks, row->total.samples)),
+		  event->has_stacks ? period_cell(event, row->total) : CELL_INT(UNKNOWN),
+		  event->has_stacks ? share_cell(event, row->total, event->all) : CELL_REAL(NAN),
 		  CELL_INT(id_or_unknown(row->cpu)), CELL_INT(group->tid), CELL_TEXT(group->name),
 		  CELL_TEXT(place->binary->name), CELL_TEXT(place->binary->module),
-		  CELL_TEXT(place->symbol), CELL_INT(!row->place));
+		  CELL_TEXT(place->symbol), CELL_INT(!row->place),
+		  CELL_TEXT(line->length ? buffer_view(line) : STR_UNKNOWN), CELL_TEXT(place->file),
+		  CELL_INT(row->is_inlined),
+		  row->place ? share_cell(event, row->self, event->chosen) : CELL_REAL(NAN),
+		  row->place ? share_cell(event, row->busy_self, event->busy) : CELL_REAL(NAN),
+		  CELL_INT(known_if(row->place != NULL, is_idle(row))));
 }
 
 static void remove_unchosen(struct table *table, const struct choices *choices)
 {
+	const struct sample_keys *by = &choices->by;
 	const struct {
 		const char *column;
 		bool is_chosen;
 	} keys[] = {
-		{"cpu", choices->by_cpu},       {"tid", choices->by_task},
-		{"task", choices->by_task},     {"binary", choices->by_binary},
-		{"module", choices->by_module}, {"symbol", choices->by_symbol},
+		{"cpu", by->cpu},
+		{"tid", by->task},
+		{"task", by->task},
+		{"binary", by->binary},
+		{"module", by->module},
+		{"symbol", by->symbol},
+		{"line", by->line},
+		{"file", by->line},
+		{"inlined", choices->inlines && by->symbol},
 		{"hidden", choices->is_chart},
 	};
 
@@ -173,57 +114,99 @@ static void remove_unchosen(struct table *table, const struct choices *choices)
 			table_remove_column(table, keys[i].column);
 }
 
+static void remark_on_event(const struct profile_report *report, const struct sampled_event *event)
+{
+	struct sample_sum hidden = sample_sum_less(event->all, event->chosen);
+	struct sample_sum idle = sample_sum_less(event->all, event->busy);
+
+	if (hidden.samples)
+		result_remark(report->result, "The filters hide %s sample%s, %s of the whole.",
+			      format_count(hidden.samples).text, plural(hidden.samples),
+			      format_share(share_cell(event, hidden, event->all).real).text);
+	else if (idle.samples && sets_idle_aside(report->choices))
+		result_remark(report->result,
+			      "The CPUs were idle in %s sample%s, %s of the whole; --sort share "
+			      "lists those too.",
+			      format_count(idle.samples).text, plural(idle.samples),
+			      format_share(share_cell(event, idle, event->all).real).text);
+}
+
 static void add_totals(const struct profile_report *report)
 {
-	struct table *table = result_add_table(report->result, &totals_table);
+	struct result *result = report->result;
+	struct table *table = result_add_table(result, &totals_table);
+	size_t remarks = result->remarks.count;
 
-	ARRAY_EACH(each, report->tally->meters) {
-		const struct meter *meter = *each;
-		struct amount hidden = remainder_of(meter->all, meter->shown);
+	ARRAY_EACH(each, report->facts->events) {
+		const struct sampled_event *event = *each;
+		struct sample_sum hidden = sample_sum_less(event->all, event->chosen);
+		struct sample_sum idle = sample_sum_less(event->all, event->busy);
 
-		TABLE_ADD(table, CELL_TEXT(meter->name), CELL_INT(meter->all.samples),
-			  period_cell(meter, meter->all),
-			  CELL_INT(meter_time_ns(meter, meter->all)), CELL_INT(hidden.samples),
-			  period_cell(meter, hidden), share_cell(meter, hidden));
-		if (hidden.samples && report->tally->meters.count == 1)
-			result_remark(report->result,
-				      "The filters hide %s sample%s, %s of the whole.",
-				      format_count(hidden.samples).text, plural(hidden.samples),
-				      format_share(share_cell(meter, hidden).real).text);
+		TABLE_ADD(table, CELL_TEXT(event->name), CELL_INT(event->all.samples),
+			  period_cell(event, event->all), CELL_INT(event->time_ns),
+			  CELL_INT(hidden.samples), period_cell(event, hidden),
+			  share_cell(event, hidden, event->all), CELL_INT(idle.samples),
+			  share_cell(event, idle, event->all));
+		if (report->facts->events.count == 1 && !report->choices->fold.focus.data)
+			remark_on_event(report, event);
 	}
 	// A chart has no remarks, but shows the heading.
-	if (report->tally->choices->is_chart && report->result->remarks.count)
-		report->result->heading = arena_format(&report->result->arena, "%.*s. %.*s",
-						       STR_ARGS(report->result->heading),
-						       STR_ARGS(report->result->remarks.items[0]));
+	if (report->choices->is_chart && result->remarks.count > remarks)
+		result->heading =
+			arena_format(&result->arena, "%.*s. %.*s", STR_ARGS(result->heading),
+				     STR_ARGS(result->remarks.items[remarks]));
 	if (table->row_count > 1) {
 		table->spec.view = VIEW_ROWS;
-		result_remark(report->result,
-			      "The events follow one another; --event chooses one.");
+		result_remark(result, "The events follow one another; --event chooses one.");
 	}
+}
+
+// Text shows a second share only where it says something else than the first.
+static void rank_shares(struct table *table, const struct sample_facts *facts)
+{
+	bool hides = false, idles = false;
+
+	ARRAY_EACH(event, facts->events) {
+		hides |= (*event)->chosen.samples < (*event)->all.samples;
+		idles |= (*event)->busy.samples < (*event)->all.samples;
+	}
+	if (hides || idles)
+		column_named(table, hides ? "chosen_share" : "busy_share")->rank = 1;
+	// Whoever chooses the idle task or its code wants to see it.
+	if (hides)
+		table->spec.aside.column = NULL;
 }
 
 void report_add_profile(const struct profile_report *report)
 {
-	const struct profile_tally *tally = report->tally;
+	const struct sample_facts *facts = report->facts;
+	const struct choices *choices = report->choices;
 	struct table *table = result_add_table(report->result, &profile_table);
-	struct column *columns = (struct column *)table->spec.columns;
-	row_list rows = {0};
+	SCOPED_BUFFER struct buffer line = {0};
 
-	collect_rows(report, &rows);
-	merge_rows(&rows);
-	sort_items(rows.items, rows.count, sizeof(struct row), compare_rows);
-	ARRAY_EACH(row, rows)
-		add_row(table, row);
-	free(rows.items);
-	if (tally->meters.count == 1) {
-		columns[table_column(table, "event")].rank = 0;
+	ARRAY_EACH(row, facts->rows)
+		add_row(table, row, &line);
+	for (size_t i = 0; choices->is_chart && i < facts->hidden.count; i++) {
+		const struct hidden_samples *hidden = &facts->hidden.items[i];
+
+		add_row(table,
+			&(struct sample_row){
+				.event = hidden->event, .cpu = hidden->cpu, .self = hidden->sum},
+			&line);
+	}
+	if (facts->events.count == 1) {
+		column_named(table, "event")->rank = 0;
 		table->spec.title = arena_format(&table->arena, "Profile of %s",
-						 tally->meters.items[0]->name.data)
+						 facts->events.items[0]->name.data)
 					    .data;
 	}
-	if (tally->choices->by_module && !tally->choices->by_symbol)
-		columns[table_column(table, "module")].rank = 1;
-	remove_unchosen(table, tally->choices);
+	if (choices->by.module && !choices->by.symbol)
+		column_named(table, "module")->rank = 1;
+	rank_shares(table, facts);
+	if (!sets_idle_aside(choices))
+		table->spec.aside.column = NULL;
+	if (choices->fold.focus.data)
+		table->spec.view = VIEW_ON_REQUEST;
+	remove_unchosen(table, choices);
 	add_totals(report);
 }

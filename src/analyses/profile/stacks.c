@@ -1,5 +1,10 @@
-// The table of whole stacks, from which folded output and flame graphs are made.
+// The table of whole stacks, from which folded output and flame graphs are made. The text of all
+// stacks may take gigabytes, so the table is streamed where it is the only output, and for a chart
+// it has only the frames that are wide enough to see.
 #include "analyses/profile/report.h"
+
+// A fifth of a pixel.
+#define NARROWEST_SHARE (1.0 / 6000)
 
 static const struct column stack_columns[] = {
 	{"event", COL_TEXT, ROLE_KEY, 3, .origin = TEXT_EITHER},
@@ -16,152 +21,78 @@ const struct table_spec stacks_table = {"stacks",
 						  .values = "weight", .apart = "event",
 						  .axis = "samples"}};
 
-struct folding {
-	struct intern labels; // of frames
-	ARRAY(uint32_t) of_place; // one more than the id of its label
-	struct intern stacks; // each key is 32-bit words: a meter's index, then labels, root first
-	ARRAY(struct folded {
-		const struct meter *meter;
-		struct amount amount;
-		uint32_t id;
-	})
-	sums;
-	struct buffer text, key;
+struct ranked_stack {
+	const struct sampled_event *event;
+	const struct stack *stack;
 };
 
-static void folding_deinit(struct folding *folding)
-{
-	intern_deinit(&folding->labels);
-	intern_deinit(&folding->stacks);
-	free(folding->of_place.items);
-	free(folding->sums.items);
-	buffer_deinit(&folding->text);
-	buffer_deinit(&folding->key);
-}
-
-static uint32_t label_for(struct folding *folding, struct str name, bool in_brackets)
-{
-	struct buffer *text = &folding->text;
-
-	text->length = 0;
-	buffer_text(text, in_brackets ? "[" : "");
-	for (size_t i = 0; i < name.length; i++)
-		buffer_char(text, name.data[i] == ';' ? ':' : name.data[i]);
-	buffer_text(text, in_brackets ? "]" : "");
-	return intern_id(&folding->labels, buffer_view(text));
-}
-
-// A frame without a symbol goes by its binary, in brackets.
-static uint32_t label_of_place(struct folding *folding, const struct catalog *catalog, uint32_t id)
-{
-	uint32_t *number = &ARRAY_AT(folding->of_place, id);
-	const struct place *place = &catalog->places.items[id];
-
-	if (!*number) {
-		struct str binary = place->binary->name.data ? place->binary->name : STR("unknown");
-
-		*number = 1 + (place->symbol.data
-				       ? label_for(folding, place->symbol, false)
-				       : label_for(folding, binary, !str_starts(binary, "[")));
-	}
-	return *number - 1;
-}
-
-static void put_word(struct buffer *key, uint32_t word)
-{
-	buffer_write(key, &word, sizeof(word));
-}
-
-static uint32_t word_at(struct str key, size_t index)
-{
-	return load_u32(key.data + index * sizeof(uint32_t), false);
-}
-
-// Stacks that differ only in what is not shown, such as the thread or the CPU, become one.
-static void fold(struct folding *folding, const struct profile_report *report, uint32_t stack_id)
-{
-	const struct profile_tally *tally = report->tally;
-	struct str stack = intern_text(&tally->stacks, stack_id);
-	const struct bucket *bucket = tally->buckets.items[word_at(stack, 0)];
-	const struct group *group;
-
-	if (!report_group_of(report, bucket, &group))
-		return;
-	folding->key.length = 0;
-	put_word(&folding->key, bucket->meter->index);
-	if (group)
-		put_word(&folding->key,
-			 label_for(folding, group->name.data ? group->name : STR("[unknown]"),
-				   false));
-	for (size_t i = stack.length / sizeof(uint32_t); --i;)
-		put_word(&folding->key, label_of_place(folding, tally->catalog, word_at(stack, i)));
-
-	uint32_t id = intern_id(&folding->stacks, buffer_view(&folding->key));
-	struct folded *sums = &ARRAY_AT(folding->sums, id);
-
-	sums->meter = bucket->meter;
-	sums->id = id;
-	amount_add(&sums->amount, tally->stack_amounts.items[stack_id]);
-}
-
 // Samples are the friendlier unit, and will do while they all weigh the same.
-static int64_t weight_of(const struct folded *stack)
+static int64_t weight_of(const struct ranked_stack *ranked)
 {
-	return stack->meter->periods_vary ? meter_weigh(stack->meter, stack->amount)
-					  : stack->amount.samples;
+	return ranked->event->periods_vary ? sampled_weight(ranked->event, ranked->stack->sum)
+					   : ranked->stack->sum.samples;
 }
 
 static int compare_stacks(const void *left, const void *right)
 {
-	const struct folded *a = left, *b = right;
+	const struct ranked_stack *a = left, *b = right;
 
-	if (a->meter != b->meter)
-		return meter_compare(a->meter, b->meter);
+	if (a->event != b->event)
+		return sampled_event_compare(a->event, b->event);
 	return weight_of(a) != weight_of(b) ? COMPARE(weight_of(b), weight_of(a))
-					    : COMPARE(a->id, b->id);
+					    : COMPARE(a->stack, b->stack);
 }
 
-static struct str stack_text(struct folding *folding, uint32_t id)
+static void describe_chart(struct table *table, const struct profile_report *report)
 {
-	struct str key = intern_text(&folding->stacks, id);
-
-	folding->text.length = 0;
-	for (size_t i = 1; i < key.length / sizeof(uint32_t); i++) {
-		if (i > 1)
-			buffer_char(&folding->text, ';');
-		buffer_str(&folding->text, intern_text(&folding->labels, word_at(key, i)));
-	}
-	return buffer_view(&folding->text);
-}
-
-static void describe_chart(struct table *table, const struct profile_tally *tally)
-{
+	const struct fold_request *fold = &report->choices->fold;
 	struct chart_spec *chart = &table->spec.chart;
 
-	ARRAY_EACH(meter, tally->meters) {
-		chart->is_preferred |= (*meter)->has_stacks;
-		if ((*meter)->periods_vary && !(*meter)->lacks_periods)
+	ARRAY_EACH(event, report->facts->events) {
+		chart->is_preferred |= (*event)->has_stacks;
+		if ((*event)->periods_vary && !(*event)->lacks_periods)
 			chart->axis = "the event's count";
 	}
-	if (!tally->choices->off_cpu)
+	chart->is_inverted = fold->focus.data ? fold->wants_callers : fold->is_inverted;
+	if (chart->is_inverted)
+		chart->title = "Inverted flame graph";
+	if (report->choices->mode != SAMPLES_OFF_CPU)
 		return;
-	chart->title = "Off-CPU flame graph";
+	chart->title = chart->is_inverted ? "Inverted off-CPU flame graph" : "Off-CPU flame graph";
 	chart->axis = "time off the CPU";
-	((struct column *)table->spec.columns)[table_column(table, "weight")].type = COL_DURATION;
+	column_named(table, "weight")->type = COL_DURATION;
 }
 
-void report_add_stacks(const struct profile_report *report)
+void report_add_stacks(struct profile_report *report)
 {
-	struct table *table = result_add_table(report->result, &stacks_table);
-	CLEANUP(folding_deinit) struct folding folding = {0};
+	const struct choices *choices = report->choices;
+	const struct stack_tree *tree = &report->stacks.tree;
+	struct table *table = choices->streams_stacks
+				      ? result_stream_table(report->result, &stacks_table)
+				      : result_add_table(report->result, &stacks_table);
+	SCOPED_BUFFER struct buffer text = {0};
+	frame_list frames = {0};
 
-	for (uint32_t id = 0; id < report->tally->stacks.texts.count; id++)
-		fold(&folding, report, id);
-	intern_deinit(&report->tally->stacks);
-	sort_items(folding.sums.items, folding.sums.count, sizeof(struct folded), compare_stacks);
-	ARRAY_EACH(stack, folding.sums)
-		TABLE_ADD(table, CELL_TEXT(stack->meter->name),
-			  CELL_TEXT(stack_text(&folding, stack->id)),
-			  CELL_INT(stack->amount.samples), CELL_INT(weight_of(stack)));
-	describe_chart(table, report->tally);
+	describe_chart(table, report);
+	if (choices->is_chart)
+		folded_stacks_prune(&report->stacks, report->facts, NARROWEST_SHARE);
+
+	size_t count = tree->stacks.count;
+	SCOPED_FREE struct ranked_stack *ranked = xcalloc(count, sizeof(*ranked));
+
+	for (size_t i = 0; i < count; i++)
+		ranked[i] = (struct ranked_stack){
+			report->facts->events.items[tree->stacks.items[i].root_frame],
+			&tree->stacks.items[i]};
+	sort_items(ranked, count, sizeof(*ranked), compare_stacks);
+	if (table->sink && count && ranked[0].event == ranked[count - 1].event)
+		table->spec.chart.apart = NULL;
+	for (size_t i = 0; i < count && !table->sink_is_full; i++) {
+		stack_tree_path(tree, ranked[i].stack->leaf, &frames);
+		text.length = 0;
+		folded_stacks_write(&report->stacks, &frames, &text);
+		TABLE_ADD(table, CELL_TEXT(ranked[i].event->name), CELL_TEXT(buffer_view(&text)),
+			  CELL_INT(ranked[i].stack->sum.samples), CELL_INT(weight_of(&ranked[i])));
+	}
+	free(frames.items);
 }

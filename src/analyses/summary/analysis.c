@@ -1,4 +1,5 @@
 #include "analyses/info/info.h"
+#include "analyses/sampling.h"
 #include "analyses/summary/health.h"
 #include "analyses/summary/kinds.h"
 #include "analyses/why/culprits.h"
@@ -35,15 +36,6 @@ static const struct table_spec contention_table = {
 	"contention", "Who held the CPU while each task waited", TABLE_COLUMNS(contention_columns),
 	.comparison = COMPARED_AS_ANTAGONISTS, .view = VIEW_ON_REQUEST};
 
-static void on_sample(void *self, const struct event *ev)
-{
-	struct summary *summary = self;
-	struct filter *filter = summary->context->filter;
-
-	if (ev->tid == 0 && filter_has_time(filter, ev->time_ns))
-		ARRAY_AT(summary->idle_samples, ev->type->id)++;
-}
-
 static struct error *summary_create(struct context *context, void **self)
 {
 	struct summary *summary = *self = NEW(struct summary);
@@ -52,8 +44,7 @@ static struct error *summary_create(struct context *context, void **self)
 	task_collector_init(&summary->tasks, context);
 	stall_finder_init(&summary->stalls, context);
 	summary->contention = contention_create(context->model, context->filter, NULL);
-	model_observe(context->model, &(struct observer){summary, KIND(EV_SAMPLE), on_sample});
-	return NULL;
+	return watch_samples(summary);
 }
 
 static void summary_destroy(void *self)
@@ -64,7 +55,7 @@ static void summary_destroy(void *self)
 	stall_finder_deinit(&summary->stalls);
 	contention_destroy(summary->contention);
 	buffer_deinit(&summary->text);
-	free(summary->idle_samples.items);
+	samples_destroy(summary->samples);
 	free(summary->findings.items);
 	free(summary->explained.items);
 	free(summary);
@@ -155,13 +146,12 @@ static struct error *summary_finish(void *self, struct result *result)
 	struct summary *summary = self;
 	struct context *context = summary->context;
 	const struct trace *trace = context->model->trace;
-	const struct result *kvm, *latency, *profile, *load = NULL;
+	const struct result *kvm, *latency, *load = NULL;
 
 	summary->result = result;
 	summary->window_ns = context_window_ns(context);
 	TRY(context->consult(context, "kvm", &kvm));
 	TRY(context->consult(context, "latency", &latency));
-	TRY(context->consult(context, "profile", &profile));
 	if (trace_has(trace, KIND(EV_POLL)))
 		TRY(context->consult(context, "load", &load));
 	if (latency)
@@ -173,12 +163,12 @@ static struct error *summary_finish(void *self, struct result *result)
 		find_in_waits(summary);
 		find_in_load(summary);
 	}
-	if (profile)
-		find_in_profile(summary, profile);
+	find_in_samples(summary);
 	find_lost_events(summary);
 	health_describe(summary, load);
 	add_findings(summary, result);
-	if (!kvm && !latency && !profile && !scheduler_coverage(trace).available)
+	if (!kvm && !latency && !sampling_coverage(trace).available &&
+	    !scheduler_coverage(trace).available)
 		result_find_table(result, "findings")->spec.when_empty =
 			"None: this trace has none of the events that findings are made from.";
 	info_add_trace_table(context, result)->spec.view = VIEW_ON_REQUEST;
@@ -192,7 +182,7 @@ static struct error *summary_finish(void *self, struct result *result)
 static const struct option_spec summary_options[] = {
 	{"kallsyms", "FILE", "Name kernel samples from this copy of /proc/kallsyms.",
 	 .is_input = true},
-	{"symfs", "DIR", "Look for the sampled binaries under this folder."},
+	{"symfs", "DIR", "Look for the sampled binaries under this folder. May be repeated."},
 	{"arch", "ARCH", "Name syscalls as this architecture does, if the trace does not tell.",
 	 SYSCALL_ARCH_CHOICES},
 	{0},
@@ -230,7 +220,7 @@ const struct analysis summary_analysis = {
 		},
 	.tables = (const struct table_spec *const[]){&findings_table, &trace_table,
 						     &contention_table, NULL},
-	.uses = (const char *const[]){"kvm", "latency", "profile", "load", NULL},
+	.uses = (const char *const[]){"kvm", "latency", "load", NULL},
 	.create = summary_create,
 	.finish = summary_finish,
 	.destroy = summary_destroy,

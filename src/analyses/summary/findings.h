@@ -26,7 +26,7 @@ struct summary {
 	struct task_collector tasks;
 	struct stall_finder stalls;
 	struct contention *contention;
-	ARRAY(int64_t) idle_samples; // by type id
+	struct samples *samples;
 
 	struct result *result;
 	int64_t window_ns; // or UNKNOWN
@@ -95,4 +95,7 @@ void find_in_latency(struct summary *summary, const struct result *latency);
 void find_in_kvm(struct summary *summary, const struct result *kvm);
 void find_in_waits(struct summary *summary);
 void find_in_load(struct summary *summary);
-void find_in_profile(struct summary *summary, const struct result *result);
+void find_in_samples(struct summary *summary);
+
+// Before the trace is read, for the last of those.
+struct error *watch_samples(struct summary *summary) MUST_USE;

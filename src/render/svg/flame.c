@@ -79,11 +79,10 @@ static uint32_t colour_of_frame(const struct frame *frame)
 }
 
 static void draw_frame(struct figure *figure, struct canvas *canvas, const struct frame *frame,
-		       double total, double bottom)
+		       double total, double y)
 {
 	double scale = (canvas->width - 2 * MARGIN) / total, amount = frame->end - frame->start;
-	struct box box = {MARGIN + frame->start * scale,
-			  bottom - (double)(frame->depth + 1) * PITCH, amount * scale, PITCH - 1};
+	struct box box = {MARGIN + frame->start * scale, y, amount * scale, PITCH - 1};
 	struct buffer *tooltip = &figure->tooltip;
 
 	tooltip->length = 0;
@@ -125,10 +124,13 @@ void draw_flame(struct figure *figure, struct canvas *canvas)
 	for (size_t i = 0; i < count; i++)
 		add_stack(&layout, &stacks[i]);
 	close_frames(&layout, 0);
-	canvas->y += 4 + (double)(layout.deepest + 1) * PITCH;
-	ARRAY_EACH(frame, layout.done)
-		draw_frame(figure, canvas, frame, total, canvas->y);
-	canvas->y += 12;
+	ARRAY_EACH(frame, layout.done) {
+		size_t row =
+			figure->spec->is_inverted ? frame->depth : layout.deepest - frame->depth;
+
+		draw_frame(figure, canvas, frame, total, canvas->y + 4 + (double)row * PITCH);
+	}
+	canvas->y += 16 + (double)(layout.deepest + 1) * PITCH;
 	free(layout.open.items);
 	free(layout.done.items);
 }

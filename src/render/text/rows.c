@@ -121,6 +121,22 @@ static void write_headings(const struct renderer *renderer, const struct layout 
 	terminal_end_line(renderer->out);
 }
 
+// Drops whole frames from the root until a stack fits, since its leaf says most.
+static void write_stack(struct buffer *out, struct str stack, size_t width)
+{
+	size_t used = utf8_width(stack);
+	bool is_cut = false;
+
+	for (struct str root; used > width && str_cut(stack, ";", &root, &stack); is_cut = true) {
+		used -= utf8_width(root) + 1;
+		if (!is_cut) {
+			buffer_text(out, "…;");
+			width -= MIN(width, 2);
+		}
+	}
+	terminal_pad(out, stack, width, ALIGN_LEFT);
+}
+
 static void write_row(const struct renderer *renderer, struct layout *layout, size_t row)
 {
 	struct buffer *out = renderer->out;
@@ -130,6 +146,10 @@ static void write_row(const struct renderer *renderer, struct layout *layout, si
 		struct str text = cell_text(layout, row, slot->column);
 
 		buffer_repeat(out, " ", slot == layout->slots.items ? 0 : GAP);
+		if (column->origin == TEXT_STACK) {
+			write_stack(out, text, slot->width);
+			continue;
+		}
 		if (!column->bar) {
 			terminal_pad(out, text, slot->width, alignment_of(column));
 			continue;

@@ -1,0 +1,362 @@
+#include "facts/samples.h"
+
+#include "facts/samples/off_cpu.h"
+#include "facts/samples/periods.h"
+
+// What has been worked out about an event type, or about a counter that is read with another's
+// samples.
+struct source {
+	bool is_judged, is_chosen;
+	struct sampled_event *event; // made at its first sample in the window
+	ARRAY(struct last_sample) last; // by CPU, from NO_ID
+};
+
+typedef ARRAY(struct source) source_list;
+
+struct samples {
+	struct model *model;
+	const struct filter *filter;
+	struct samples_request request;
+	struct sample_facts facts;
+	bool is_finished;
+
+	struct symbolizer *symbolizer;
+	struct place_roles roles;
+	struct periods periods;
+	struct sample_sums sums;
+	struct deferred_stacks deferred;
+	struct off_cpu off_cpu;
+	source_list types, counters; // by type id, and by a reading's `event_index`
+	struct groups groups;
+
+	// Stand-ins for tasks, in a format that names only programs.
+	struct task_set applications;
+	struct intern application_names;
+};
+
+static const struct task *application_named(struct samples *self, struct str name)
+{
+	uint32_t index = intern_id(&self->application_names, name) + 1;
+
+	if (index == self->applications.all.count) {
+		struct task *task = task_set_add(&self->applications, (int32_t)index);
+
+		task_rename(&self->applications, task, name);
+		task->tid = NO_ID;
+	}
+	return self->applications.all.items[index];
+}
+
+static bool is_chosen(struct samples *self, struct source *source, struct str name)
+{
+	const struct samples_request *request = &self->request;
+
+	if (UNLIKELY(!source->is_judged)) {
+		source->is_judged = true;
+		source->is_chosen =
+			(request->mode != SAMPLES_OFF_CPU ||
+			 event_unit_of(name) == UNIT_OFF_CPU_NS) &&
+			(!request->has_event || request->has_event(request->chooser, name));
+	}
+	return source->is_chosen;
+}
+
+// The idle task is idle unless it serves an interrupt. Names decide only in a trace without tasks.
+static bool is_idle(struct samples *self, const struct event *ev, const struct observation *seen)
+{
+	if (!seen->task || seen->task->tid == NO_ID)
+		return stack_has_role(&self->roles, seen->stack, PLACE_IDLE_LOOP) &&
+		       !stack_has_role(&self->roles, seen->stack, PLACE_INTERRUPT);
+	if (!task_is_idle(seen->task))
+		return false;
+
+	// A timer's samples are themselves taken in a hard interrupt, so only a soft one tells.
+	const struct cpu *cpu = model_cpu(self->model, ev->cpu);
+
+	return !(cpu && cpu->interrupt & EVENT_SOFTIRQ) &&
+	       !stack_has_role(&self->roles, seen->stack, PLACE_INTERRUPT);
+}
+
+static struct place_list resolve(struct samples *self, const struct event *ev,
+				 const struct sample *sample)
+{
+	struct place_list stack =
+		symbolizer_resolve(self->symbolizer, self->model->trace, ev, sample);
+	struct sample_gaps *gaps = &self->facts.gaps;
+
+	if (!sample->has_stack || self->request.mode == SAMPLES_SELF ||
+	    !filter_has_time(self->filter, ev->time_ns) || !filter_has_cpu(self->filter, ev->cpu))
+		return stack;
+	gaps->stacks++;
+	if (UNLIKELY(sample->cut_depth)) {
+		gaps->cut_stacks++;
+		gaps->cut_depth = sample->cut_depth;
+	} else if (UNLIKELY(sample->is_half_unwound ||
+			    (sample->registers.size &&
+			     symbolizer_stopped_early(self->symbolizer)))) {
+		gaps->half_unwound++;
+	}
+	return stack;
+}
+
+static void drop_callers(struct sample *sample)
+{
+	sample->frame_count = MIN(sample->frame_count, 1);
+	if (sample->address)
+		sample->chain.size = sample->registers.size = 0;
+	sample->cookie = 0;
+}
+
+static struct observation observe(struct samples *self, const struct event *ev,
+				  struct sample *sample)
+{
+	struct observation seen = {
+		.cpu = ev->cpu,
+		.task = sample->application.data ? application_named(self, sample->application)
+						 : model_current(self->model, ev),
+	};
+
+	if (self->request.mode == SAMPLES_SELF && seen.task && seen.task->tid > 0)
+		drop_callers(sample);
+	seen.stack = resolve(self, ev, sample);
+	seen.cookie = sample->cookie;
+	seen.is_idle = is_idle(self, ev, &seen);
+	if (self->request.mode == SAMPLES_SELF)
+		seen.stack.count = 1;
+	return seen;
+}
+
+static ALWAYS_INLINE void add(struct samples *self, struct source *source, struct str name,
+			      const struct event *ev, const struct sample *sample,
+			      struct observation *seen)
+{
+	struct sampled_event *event = source->event;
+
+	if (UNLIKELY(!event)) {
+		event = source->event = sample_sums_event(&self->sums, name);
+		event->is_tracepoint = ev->kind != EV_SAMPLE;
+		event->rate_hz = sample->rate_hz;
+		if (!event->all.samples)
+			event->first_ns = ev->time_ns;
+	}
+	event->last_ns = ev->time_ns;
+	event->has_stacks |= sample->has_stack;
+	seen->event = event;
+	if (LIKELY(seen->sum.samples == 1))
+		seen->sum.period = period_if_possible(event, &ARRAY_AT(source->last, ev->cpu + 1),
+						      ev, seen->sum.period, self->model->start_ns);
+	deferred_stacks_add(&self->deferred, seen);
+}
+
+// `perf record -e '{a,b}:S'` reads every counter of the group at each sample of the first. As in
+// perf, each that has gained gets a sample, with the gain as its period.
+static void on_group_sample(struct samples *self, const struct event *ev, struct sample *sample)
+{
+	bool is_in_window = filter_has_time(self->filter, ev->time_ns);
+	struct observation seen =
+		is_in_window ? observe(self, ev, sample) : (struct observation){0};
+
+	for (size_t i = 0; i < sample->reading_count; i++) {
+		const struct counter_reading *reading = &sample->readings[i];
+		struct source *source = &ARRAY_AT(self->counters, reading->event_index);
+
+		seen.sum = (struct sample_sum){1, periods_gain(&self->periods, reading)};
+		if (!is_chosen(self, source, reading->event) || !seen.sum.period)
+			continue;
+		self->facts.has_chosen_event = true;
+		if (is_in_window)
+			add(self, source, reading->event, ev, sample, &seen);
+	}
+}
+
+static void on_sample(struct samples *self, const struct event *ev)
+{
+	struct source *source = &ARRAY_AT(self->types, ev->type->id);
+	bool is_wanted = is_chosen(self, source, ev->type->name);
+	struct sample sample;
+
+	if ((!is_wanted && ev->kind != EV_SAMPLE) || !event_sample(ev, &sample) ||
+	    (ev->kind != EV_SAMPLE && !sample.has_stack))
+		return;
+	if (UNLIKELY(sample.reading_count) && ev->kind == EV_SAMPLE) {
+		on_group_sample(self, ev, &sample);
+		return;
+	}
+	if (!is_wanted)
+		return;
+	self->facts.has_chosen_event = true;
+	if (UNLIKELY(ev->flags & EVENT_UNTIMED) &&
+	    (self->filter->from.given || self->filter->to.given) &&
+	    event_unit_of(ev->type->name) == UNIT_OFF_CPU_NS) {
+		self->facts.gaps.untimed++;
+	} else if (filter_has_time(self->filter, ev->time_ns)) {
+		struct observation seen = observe(self, ev, &sample);
+
+		seen.sum = (struct sample_sum){sample.count, sample.period};
+		add(self, source, ev->type->name, ev, &sample, &seen);
+	}
+}
+
+static void on_switch(struct samples *self, const struct event *ev)
+{
+	int32_t tid = event_id(ev, SWITCH_PREV_TID);
+	struct place_list stack = {0};
+	struct sample sample;
+
+	if (tid <= 0 || ev->flags & EVENT_UNTIMED)
+		return;
+	if (event_sample(ev, &sample) && sample.has_stack)
+		stack = resolve(self, ev, &sample);
+	off_cpu_leave(&self->off_cpu, model_task(self->model, tid), ev, stack, sample.cookie);
+}
+
+// The only sideband with a stack is the user half of those that were deferred.
+static void on_sideband(struct samples *self, const struct event *ev)
+{
+	struct sample sample;
+
+	if (ev->kind == EV_OTHER && ev->tid > 0 && event_sample(ev, &sample) && sample.cookie)
+		deferred_stacks_complete(
+			&self->deferred, model_task(self->model, ev->tid), sample.cookie,
+			symbolizer_resolve(self->symbolizer, self->model->trace, ev, &sample));
+}
+
+static void on_event(void *context, const struct event *ev)
+{
+	struct samples *self = context;
+
+	if (UNLIKELY(ev->flags & EVENT_SIDEBAND))
+		on_sideband(self, ev);
+	else if (ev->kind == EV_SAMPLE ||
+		 (self->request.mode == SAMPLES_ON_CPU && self->model->trace->has_stacks))
+		on_sample(self, ev);
+	else if (ev->kind == EV_SWITCH && self->request.mode == SAMPLES_OFF_CPU)
+		on_switch(self, ev);
+}
+
+static void on_interval(void *self, const struct interval *interval)
+{
+	off_cpu_add_interval(&((struct samples *)self)->off_cpu, interval);
+}
+
+static void on_process_change(void *self, const struct event *ev)
+{
+	symbolizer_follow(((struct samples *)self)->symbolizer, ev);
+}
+
+static struct observer observer_of(struct samples *self)
+{
+	struct observer observer = {.self = self, .kinds = KIND(EV_SAMPLE), .event = on_event};
+
+	if (self->request.mode == SAMPLES_OFF_CPU) {
+		observer.kinds |= KIND(EV_SWITCH) | KIND(EV_OTHER);
+		observer.interval = on_interval;
+	} else if (self->request.mode == SAMPLES_ON_CPU) {
+		observer.kinds = ALL_KINDS;
+		observer.ignores_args = true;
+	}
+	return observer;
+}
+
+struct error *samples_create(struct model *model, const struct filter *filter,
+			     const struct samples_request *request, struct samples **out)
+{
+	SCOPED(samples) struct samples *self = NEW(struct samples);
+
+	self->model = model;
+	self->filter = filter;
+	self->request = *request;
+	self->request.symbols.lines |= request->by.line;
+	task_set_init(&self->applications);
+	TRY(symbolizer_create_for(&self->request.symbols, &self->symbolizer));
+	self->facts.catalog = self->roles.catalog = symbolizer_catalog(self->symbolizer);
+	self->sums = (struct sample_sums){
+		.request = &self->request, .filter = filter, .facts = &self->facts};
+	self->deferred.sums = &self->sums;
+	self->off_cpu = (struct off_cpu){.out = &self->deferred, .roles = &self->roles};
+
+	struct observer observer = observer_of(self);
+
+	model_observe(model, &observer);
+	model_observe(model, &(struct observer){self, SYMBOLIZER_KINDS, on_process_change});
+	*out = TAKE(self);
+	return NULL;
+}
+
+static void source_list_deinit(source_list *sources)
+{
+	ARRAY_EACH(source, *sources)
+		free(source->last.items);
+	free(sources->items);
+}
+
+void samples_destroy(struct samples *self)
+{
+	if (!self)
+		return;
+	groups_deinit(&self->groups);
+	off_cpu_deinit(&self->off_cpu);
+	deferred_stacks_deinit(&self->deferred);
+	sample_sums_deinit(&self->sums);
+	periods_deinit(&self->periods);
+	symbolizer_destroy(self->symbolizer);
+	task_set_deinit(&self->applications);
+	intern_deinit(&self->application_names);
+	source_list_deinit(&self->types);
+	source_list_deinit(&self->counters);
+	free(self->roles.by_place.items);
+	free(self->facts.events.items);
+	free(self->facts.rows.items);
+	free(self->facts.hidden.items);
+	free(self->facts.binaries.items);
+	free(self);
+}
+
+static bool any_task(void *context UNUSED, const struct task *task UNUSED)
+{
+	return true;
+}
+
+// How many samples of one event can be taken at one time. Task 0 is the idle task, seen or not.
+static size_t parallelism(const struct model *model)
+{
+	size_t tasks = model->tasks.all.count - 1, cpus = model_cpu_count(model);
+
+	if (cpus)
+		return cpus;
+	return tasks ? tasks : (size_t)MAX(model->trace->machine_cpus, 1);
+}
+
+const struct sample_facts *samples_finish(struct samples *self, struct filter *filter)
+{
+	const struct task_set *tasks =
+		self->application_names.texts.count ? &self->applications : &self->model->tasks;
+
+	if (self->is_finished)
+		return &self->facts;
+	self->is_finished = true;
+	off_cpu_finish(&self->off_cpu);
+	deferred_stacks_finish(&self->deferred);
+	if (self->sums.buckets.count || filter_chooses_tasks(filter))
+		groups_init(&self->groups, tasks, filter, any_task, NULL);
+	sample_sums_finish(&self->sums, &self->groups);
+	stack_tree_shrink(&self->sums.stacks);
+	ARRAY_EACH(event, self->facts.events)
+		sampled_event_finish(*event, parallelism(self->model));
+	self->facts.gaps.not_unwound = symbolizer_not_unwound(self->symbolizer);
+	return &self->facts;
+}
+
+struct stack_tree *samples_stacks(struct samples *self)
+{
+	return &self->sums.stacks;
+}
+
+struct stack_owner samples_stack_owner(const struct samples *self, uint32_t root_frame)
+{
+	const struct bucket *bucket = self->sums.buckets.items[root_frame];
+	struct stack_owner owner = {bucket->event};
+
+	owner.is_chosen = sample_sums_group(&self->sums, &self->groups, bucket->task, &owner.group);
+	return owner;
+}

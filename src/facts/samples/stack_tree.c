@@ -1,0 +1,157 @@
+#include "facts/samples/stack_tree.h"
+
+#include "base/map.h"
+
+enum { FEWEST_SLOT_BITS = 8 };
+
+void frame_list_reverse(frame_list *list)
+{
+	for (size_t low = 0, high = list->count; low + 1 < high; low++) {
+		uint32_t frame = list->items[low];
+
+		list->items[low] = list->items[--high];
+		list->items[high] = frame;
+	}
+}
+
+void stack_tree_deinit(struct stack_tree *tree)
+{
+	free(tree->nodes.items);
+	free(tree->stacks.items);
+	free(tree->frames.items);
+	free(tree->slots);
+	*tree = (struct stack_tree){0};
+}
+
+void stack_tree_shrink(struct stack_tree *tree)
+{
+	free(TAKE(tree->slots));
+	tree->slot_bits = 0;
+}
+
+static inline uint32_t *probe(const struct stack_tree *tree, uint32_t parent, uint32_t frame)
+{
+	size_t mask = ((size_t)1 << tree->slot_bits) - 1;
+	size_t at = (map_key_pair(frame, parent) * 0x9e3779b97f4a7c15) >> (64 - tree->slot_bits);
+
+	for (; tree->slots[at]; at = (at + 1) & mask) {
+		const struct stack_node *node = &tree->nodes.items[tree->slots[at] - 1];
+
+		if (node->parent == parent && tree->frames.items[node->start] == frame)
+			break;
+	}
+	return &tree->slots[at];
+}
+
+static void file_node(struct stack_tree *tree, uint32_t id)
+{
+	const struct stack_node *node = &tree->nodes.items[id];
+
+	*probe(tree, node->parent, tree->frames.items[node->start]) = id + 1;
+}
+
+static bool is_full(const struct stack_tree *tree)
+{
+	return tree->nodes.count >= ((size_t)1 << tree->slot_bits) / 2;
+}
+
+static RARE void grow(struct stack_tree *tree)
+{
+	for (tree->slot_bits = MAX(tree->slot_bits, FEWEST_SLOT_BITS); is_full(tree);)
+		tree->slot_bits++;
+	free(tree->slots);
+	tree->slots = xcalloc((size_t)1 << tree->slot_bits, sizeof(*tree->slots));
+	for (uint32_t id = 0; id < tree->nodes.count; id++)
+		file_node(tree, id);
+}
+
+// Gives the first frames of the node in a slot to a new parent. The node keeps its number, so its
+// children and its stack still find it.
+static void split(struct stack_tree *tree, uint32_t *slot, uint32_t length)
+{
+	uint32_t lower = *slot - 1, upper = (uint32_t)tree->nodes.count;
+	struct stack_node old = tree->nodes.items[lower];
+
+	ARRAY_PUSH(tree->nodes,
+		   (struct stack_node){.parent = old.parent, .start = old.start, .length = length});
+	tree->nodes.items[lower] = (struct stack_node){.parent = upper,
+						       .start = old.start + length,
+						       .length = old.length - length,
+						       .stack = old.stack};
+	*slot = upper + 1;
+	file_node(tree, lower);
+}
+
+static uint32_t add_node(struct stack_tree *tree, uint32_t parent, const uint32_t *frames,
+			 size_t count)
+{
+	if (tree->frames.count + count >= NO_NODE) // frames and nodes are numbered in 32 bits
+		out_of_memory();
+	ARRAY_PUSH(tree->nodes, (struct stack_node){.parent = parent,
+						    .start = (uint32_t)tree->frames.count,
+						    .length = (uint32_t)count});
+	frame_list_append(&tree->frames, frames, count);
+	file_node(tree, (uint32_t)tree->nodes.count - 1);
+	return (uint32_t)tree->nodes.count - 1;
+}
+
+static uint32_t leaf_for(struct stack_tree *tree, const uint32_t *frames, size_t count)
+{
+	uint32_t id = NO_NODE;
+
+	while (count) {
+		uint32_t *slot = probe(tree, id, *frames), same = 1;
+
+		if (!*slot)
+			return add_node(tree, id, frames, count);
+
+		const struct stack_node *node = &tree->nodes.items[*slot - 1];
+		const uint32_t *run = tree->frames.items + node->start;
+
+		while (same < MIN(node->length, count) && run[same] == frames[same])
+			same++;
+		if (same < node->length)
+			split(tree, slot, same);
+		id = *slot - 1;
+		frames += same;
+		count -= same;
+	}
+	return id;
+}
+
+size_t stack_tree_add(struct stack_tree *tree, const frame_list *frames, struct sample_sum sum)
+{
+	if (UNLIKELY(is_full(tree)))
+		grow(tree);
+
+	uint32_t leaf = leaf_for(tree, frames->items, frames->count);
+	struct stack_node *node = &tree->nodes.items[leaf];
+
+	if (!node->stack) {
+		ARRAY_PUSH(tree->stacks, (struct stack){leaf, frames->items[0]});
+		node->stack = (uint32_t)tree->stacks.count;
+	}
+	sample_sum_add(&tree->stacks.items[node->stack - 1].sum, sum);
+	return node->stack - 1;
+}
+
+void stack_tree_path(const struct stack_tree *tree, uint32_t node, frame_list *frames)
+{
+	for (frames->count = 0; node != NO_NODE; node = tree->nodes.items[node].parent) {
+		const struct stack_node *at = &tree->nodes.items[node];
+
+		for (uint32_t i = at->length; i--;)
+			ARRAY_PUSH(*frames, tree->frames.items[at->start + i]);
+	}
+	frame_list_reverse(frames);
+}
+
+struct sample_sum *stack_tree_totals(const struct stack_tree *tree)
+{
+	struct sample_sum *totals = xcalloc(tree->nodes.count, sizeof(*totals));
+
+	ARRAY_EACH(stack, tree->stacks)
+		for (uint32_t id = stack->leaf; id != NO_NODE; id = tree->nodes.items[id].parent)
+			sample_sum_add(&totals[id], stack->sum);
+	return totals;
+}

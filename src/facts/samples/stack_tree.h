@@ -1,0 +1,60 @@
+// Stacks as a tree, in which those that start alike share their frames. A frame is any number that
+// the owner gives a meaning. A node holds a run of frames, up to where stacks part or one ends:
+//
+//   main;run;parse         [main run] -+- [parse]
+//   main;run;step;solve                +- [step solve]
+//
+// So a new stack costs its own frames and at most two nodes, and finding an old one takes one
+// look-up for each place where it parts from the others.
+#pragma once
+
+#include "facts/samples/event.h"
+
+#define NO_NODE UINT32_MAX
+
+typedef ARRAY(uint32_t) frame_list;
+
+static inline void frame_list_append(frame_list *list, const uint32_t *frames, size_t count)
+{
+	ARRAY_RESERVE(*list, list->count + count);
+	for (size_t i = 0; i < count; i++)
+		list->items[list->count++] = frames[i];
+}
+
+void frame_list_reverse(frame_list *list);
+
+struct stack_node {
+	uint32_t parent;
+	uint32_t start, length; // in the tree's `frames`
+	uint32_t stack; // one more than the index of the stack that ends here, or 0
+};
+
+struct stack {
+	uint32_t leaf; // a node
+	uint32_t root_frame;
+	struct sample_sum sum;
+};
+
+// Starts zeroed.
+struct stack_tree {
+	ARRAY(struct stack_node) nodes;
+	ARRAY(struct stack) stacks; // in order of first sight
+	frame_list frames;
+	uint32_t *slots; // a hash table of one more than each node, by its parent and first frame
+	unsigned slot_bits;
+};
+
+// Leaves it empty, and fit for use.
+void stack_tree_deinit(struct stack_tree *tree);
+
+// Gives back the memory that only adding needs, until something is added again.
+void stack_tree_shrink(struct stack_tree *tree);
+
+// Adds to the stack of these frames, root first, and returns its index. There is at least one.
+size_t stack_tree_add(struct stack_tree *tree, const frame_list *frames, struct sample_sum sum);
+
+// Replaces `frames` by those from the root to the end of a node.
+void stack_tree_path(const struct stack_tree *tree, uint32_t node, frame_list *frames);
+
+// By node, the sum of the stacks that pass through it. The caller frees it.
+struct sample_sum *stack_tree_totals(const struct stack_tree *tree);

@@ -114,7 +114,8 @@ static struct error *profile_finish(void *context, struct result *result)
 	folded_stacks_fill(&report.stacks, self->samples, report.facts, &choices->fold);
 	if (choices->fold.focus.data)
 		TRY(report_add_calls(&report));
-	report_add_profile(&report);
+	profile_add_table(report.facts, choices, result);
+	report_add_totals(&report);
 	if (choices->wants_stacks)
 		report_add_stacks(&report);
 	report_add_binaries(&report);

@@ -32,8 +32,12 @@ static inline struct column *column_named(struct table *table, const char *name)
 	return (struct column *)&table->spec.columns[table_column(table, name)];
 }
 
-// The main table, and then `totals`, which says what the filters hide.
-void report_add_profile(const struct profile_report *report);
+// The main table.
+struct table *profile_add_table(const struct sample_facts *facts, const struct choices *choices,
+				struct result *result);
+
+// Says what the filters hide.
+void report_add_totals(const struct profile_report *report);
 
 // The tree of --callers or --callees.
 struct error *report_add_calls(const struct profile_report *report) MUST_USE;

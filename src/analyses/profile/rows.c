@@ -131,7 +131,7 @@ static void remark_on_event(const struct profile_report *report, const struct sa
 			      format_share(share_cell(event, idle, event->all).real).text);
 }
 
-static void add_totals(const struct profile_report *report)
+void report_add_totals(const struct profile_report *report)
 {
 	struct result *result = report->result;
 	struct table *table = result_add_table(result, &totals_table);
@@ -177,11 +177,10 @@ static void rank_shares(struct table *table, const struct sample_facts *facts)
 		table->spec.aside.column = NULL;
 }
 
-void report_add_profile(const struct profile_report *report)
+struct table *profile_add_table(const struct sample_facts *facts, const struct choices *choices,
+				struct result *result)
 {
-	const struct sample_facts *facts = report->facts;
-	const struct choices *choices = report->choices;
-	struct table *table = result_add_table(report->result, &profile_table);
+	struct table *table = result_add_table(result, &profile_table);
 	SCOPED_BUFFER struct buffer line = {0};
 
 	ARRAY_EACH(row, facts->rows)
@@ -208,5 +207,5 @@ void report_add_profile(const struct profile_report *report)
 	if (choices->fold.focus.data)
 		table->spec.view = VIEW_ON_REQUEST;
 	remove_unchosen(table, choices);
-	add_totals(report);
+	return table;
 }

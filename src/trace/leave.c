@@ -13,6 +13,35 @@ void leave_table_add(struct leave_table *table, uint64_t bits, char letter)
 		table->dead |= bits;
 }
 
+struct leave_table leave_table_of_old_kernel(struct str release)
+{
+	enum { ZOMBIE_OR_DEAD = 16 | 32, TASK_DEAD = 64, NO_LOAD = 1024 };
+	struct str major_text, minor_text;
+	uint64_t major, minor;
+	size_t digits = 0;
+
+	if (!str_cut(release, ".", &major_text, &minor_text))
+		return (struct leave_table){0};
+	while (digits < minor_text.length && is_digit(minor_text.data[digits]))
+		digits++;
+	if (!str_to_uint(major_text, &major) ||
+	    !str_to_uint(str_head(minor_text, digits), &minor) || major < 2 || major > 4 ||
+	    minor > 99 || (major == 4 && minor >= 14))
+		return (struct leave_table){0};
+
+	// A preemption is the bit above all others, to which PARKED, NOLOAD and NEW were added.
+	uint64_t version = major * 100 + minor;
+	uint64_t preempted = version < 309   ? 512
+			     : version < 402 ? 1024
+			     : version < 408 ? 2048
+					     : 4096;
+
+	return (struct leave_table){.lettered = preempted - 1,
+				    .blocked = 2,
+				    .no_load = NO_LOAD,
+				    .dead = ZOMBIE_OR_DEAD | TASK_DEAD};
+}
+
 enum leave_state leave_from_integer(uint64_t bits)
 {
 	// 16 and 32 are X and Z in every kernel, in one order or the other.

@@ -30,6 +30,10 @@ static inline enum leave_state leave_from_table(const struct leave_table *table,
 	return bits & table->blocked && !(bits & table->no_load) ? LEAVE_BLOCKED : LEAVE_ASLEEP;
 }
 
+// The bits of a kernel before 4.14, which recorded its inner states and moved them about. `release`
+// is as uname spells it. The table has no letters for a later kernel, or an unknown one.
+struct leave_table leave_table_of_old_kernel(struct str release);
+
 // For a number that comes without a table.
 enum leave_state leave_from_integer(uint64_t bits);
 

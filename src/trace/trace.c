@@ -48,6 +48,7 @@ void trace_destroy(struct trace *trace)
 	free(trace->recorded_cpus.items);
 	free(trace->build_ids.items);
 	free(trace->types.items);
+	pid_namespace_deinit(&trace->pid_namespace);
 	arena_deinit(&trace->arena);
 	free(trace);
 }
@@ -187,6 +188,8 @@ struct error *trace_next(struct trace *trace, struct batch *batch)
 	batch->is_regular = batch->is_last = false;
 	TRY(error_in_file(trace->reader->next(trace, batch), input_name(trace->input)));
 	tally(trace, batch);
+	if (trace->pid_namespace.verdict != NAMESPACE_HOST && trace_has(trace, KIND(EV_SWITCH)))
+		pid_namespace_translate(&trace->pid_namespace, batch, trace->scope != SCOPE_TASKS);
 	if (!batch->count && input_damage(trace->input) &&
 	    !trace->anomalies[ANOMALY_TRUNCATED].count)
 		trace_note(trace, ANOMALY_TRUNCATED, 1, "%s", input_damage(trace->input));

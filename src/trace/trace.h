@@ -5,6 +5,7 @@
 #include "base/input.h"
 #include "trace/anomaly.h"
 #include "trace/event.h"
+#include "trace/pid_namespace.h"
 
 enum trace_scope { SCOPE_UNKNOWN, SCOPE_SYSTEM, SCOPE_TASKS };
 
@@ -55,6 +56,7 @@ struct trace {
 	int64_t first_ns, last_ns; // or UNKNOWN
 	kind_set kinds_seen;
 	bool names_cpus; // some event has a CPU
+	struct pid_namespace pid_namespace;
 };
 
 // A format. The folder src/readers/NAME exports it as `NAME_reader`, which registers it.

@@ -21,6 +21,11 @@ enum ctf_tracer ctf_tracer_of(const struct ctf_schema *schema)
 	return str_is(name, "perf") ? CTF_PERF : CTF_OTHER_TRACER;
 }
 
+static struct str release_of(const struct ctf_schema *schema)
+{
+	return env(schema, ctf_tracer_of(schema) == CTF_PERF ? "release" : "kernel_release");
+}
+
 // LTTng does not record the architecture. The kernel's release may name it, and only x86-64 has
 // vm86old among its 32-bit syscalls.
 static struct str infer_arch(const struct ctf_schema *schema)
@@ -54,7 +59,7 @@ void ctf_tracer_describe(const struct ctf_schema *schema, struct trace *trace)
 
 	learn(&trace->host, env(schema, "hostname"));
 	learn(&trace->host, env(schema, "host"));
-	learn(&trace->kernel, env(schema, tracer == CTF_PERF ? "release" : "kernel_release"));
+	learn(&trace->kernel, release_of(schema));
 	learn(&trace->arch, env(schema, "machine"));
 	if (tracer == CTF_LTTNG_KERNEL) {
 		learn(&trace->arch, infer_arch(schema));
@@ -160,6 +165,8 @@ struct ctf_repairs ctf_repairs_for(const struct ctf_schema *schema, const struct
 		if (args[i] && meaning->args[i].traits & ARG_IS_PRIO && lowers_prio(schema, kind))
 			repairs.lowered_prios |= (uint8_t)(1U << i);
 	if (repairs.has_state)
+		repairs.states = leave_table_of_old_kernel(release_of(schema));
+	if (repairs.has_state && !repairs.states.lettered)
 		repairs.states = states_from_labels(&args[SWITCH_PREV_STATE]->type->labels);
 	repairs.are_needed = repairs.lowered_prios || repairs.has_state ||
 			     repairs.has_block_flags || repairs.has_vcpu;

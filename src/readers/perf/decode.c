@@ -46,6 +46,7 @@ static struct error *create_type(struct header *header, struct attr *attr)
 
 	if (format) {
 		TRY(tracepoint_create(trace, format, attr->swap, long_size_of(trace), &tracepoint));
+		tracepoint->strings = &header->formats.strings;
 		attr->tracepoint = tracepoint;
 		attr->needed_size = tracepoint->needed_size;
 		type = tracepoint->type;

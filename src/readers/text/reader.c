@@ -1,6 +1,7 @@
 // Traces as text: `perf script`, the kernel's `trace` and `trace_pipe`, `trace-cmd report`, and
 // Android's systrace. docs/formats/text.md lists the layouts.
 #include "base/lines.h"
+#include "readers/text/context.h"
 #include "readers/text/detect.h"
 
 struct text_state {
@@ -102,6 +103,8 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 	while (window->taken == window->ready && !self->is_done)
 		TRY(fill_window(self));
 	window_take(window, batch);
+	if (trace->has_stacks)
+		mark_wakes_by_interrupts(batch);
 	return NULL;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "readers/tracedat/addresses.h"
+#include "readers/tracepoint/addresses.h"
 
 // Appends the text. False if the arguments do not fit the format.
 bool printk_format(struct buffer *out, struct str format, struct cursor args, unsigned long_size,

@@ -157,5 +157,8 @@ struct error *dat_types_add(struct dat_types *types, uint16_t id)
 	tp->type->ops = &ops;
 	tp->type->reader_data = type;
 	ARRAY_AT(types->by_id, id) = tp;
-	return trace->request.fields && type->has_addresses ? load_addresses(types, type) : NULL;
+	tp->strings = &types->strings;
+	return (trace->request.fields && type->has_addresses) || tp->type->kind == EV_SUSPEND
+		       ? load_addresses(types, type)
+		       : NULL;
 }

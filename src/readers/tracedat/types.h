@@ -1,8 +1,8 @@
 // The event types of a trace.dat, made from its formats on first use, and their fields.
 #pragma once
 
-#include "readers/tracedat/addresses.h"
 #include "readers/tracedat/file.h"
+#include "readers/tracepoint/addresses.h"
 #include "readers/tracepoint/tracepoint.h"
 
 // Starts zeroed but for `file`.

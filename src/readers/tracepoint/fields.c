@@ -72,6 +72,8 @@ struct str tracepoint_label(const struct tracepoint *tp, const struct event *ev,
 {
 	const struct tracepoint_field *field = tp->arg_fields[arg];
 
+	if (field && field->is_address && tp->strings)
+		return address_table_at(tp->strings, (uint64_t)event_int(ev, arg));
 	// In `guard ? first : second`, the second table applies when the first was passed over.
 	for (const struct label_table *table = tp->labels; field && table; table = table->next)
 		if (!table->is_flags && str_equal(table->field, field->name) &&

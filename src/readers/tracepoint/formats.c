@@ -9,6 +9,7 @@
 void format_set_deinit(struct format_set *set)
 {
 	map_deinit(&set->by_id);
+	address_table_deinit(&set->strings);
 	arena_deinit(&set->arena);
 }
 
@@ -75,7 +76,17 @@ bool format_set_read_tracing_data(struct format_set *set, struct str data)
 	}
 	format_set_read_ftrace(set, &cur);
 	format_set_read_systems(set, &cur);
-	return !cursor_overran(&cur);
+	if (cursor_overran(&cur))
+		return false;
+	cursor_skip(&cur, cursor_u32(&cur)); // kallsyms
+
+	struct str strings = cursor_str(&cur, cursor_u32(&cur));
+
+	if (strings.length && !set->strings.source.length) {
+		buffer_str(&set->strings.source, strings);
+		address_table_parse_strings(&set->strings);
+	}
+	return true;
 }
 
 static struct error *load_file(struct format_set *set, const char *path, struct str system)

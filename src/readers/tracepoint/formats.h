@@ -6,6 +6,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/map.h"
+#include "readers/tracepoint/addresses.h"
 
 struct format_text {
 	struct str system; // unknown for a loose file
@@ -15,6 +16,7 @@ struct format_text {
 // Starts zeroed.
 struct format_set {
 	struct map by_id; // of struct format_text
+	struct address_table strings; // that events point to, from a whole block of tracing data
 	struct arena arena;
 };
 

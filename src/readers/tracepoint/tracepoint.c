@@ -166,16 +166,18 @@ static void bind_leave_table(struct trace *trace, struct tracepoint *tp)
 
 	while (table && !(table->is_flags && str_is(table->field, "prev_state")))
 		table = table->next;
-	if (!table)
+	if (tp->type->kind != EV_SWITCH)
 		return;
 
 	struct leave_table *states = ARENA_NEW(&trace->arena, struct leave_table);
 
-	for (size_t i = 0; i < table->count; i++)
+	for (size_t i = 0; table && i < table->count; i++)
 		if (table->labels[i].word.length)
 			leave_table_add(states, table->labels[i].value,
 					table->labels[i].word.data[0]);
 	// Some kernels print their entries as unexpanded macros, which leaves no usable table.
+	if (!states->blocked)
+		*states = leave_table_of_old_kernel(trace->kernel);
 	if (states->blocked)
 		tp->type->leave_table = states;
 }

@@ -26,6 +26,7 @@ struct tracepoint {
 	struct tracepoint_field *fields;
 	size_t field_count;
 	struct label_table *labels;
+	const struct address_table *strings; // that it may point to; the reader sets it, or not
 	const struct tracepoint_field *arg_fields[EVENT_MAX_ARGS];
 };
 

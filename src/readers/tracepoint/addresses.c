@@ -1,6 +1,9 @@
-#include "readers/tracedat/addresses.h"
+#include "readers/tracepoint/addresses.h"
 
-#include "readers/tracedat/file.h"
+#include "base/memory.h"
+#include "base/number.h"
+
+enum { LONGEST_SYMBOL_NAME = 512 };
 
 void address_table_deinit(struct address_table *table)
 {
@@ -33,7 +36,7 @@ void address_table_parse_symbols(struct address_table *table)
 
 		// Hidden addresses are 0. Absolute symbols are no places, and "$x" only marks ARM
 		// code.
-		entry.text = str_head(str_next_word(&line), DAT_LONGEST_NAME);
+		entry.text = str_head(str_next_word(&line), LONGEST_SYMBOL_NAME);
 		if (has_address && entry.address && entry.text.length &&
 		    !str_is_any_case(type, "a") && !str_starts(entry.text, "$"))
 			ARRAY_PUSH(table->entries, entry);

@@ -16,6 +16,10 @@ enum {
 	LIMIT_SYMBOL_BYTES = 16 << 10, // of one name in a binary; a longer one is cut
 	LIMIT_SYMBOL_NAME_BYTES = 1 << 30, // of all the names in one binary or list
 	LIMIT_MODULES = 65536, // in a kallsyms
+	LIMIT_RULES = 10000, // of one `check`
+	LIMIT_RULE_BYTES = 4096,
+	LIMIT_RULE_SELECTORS = 8,
+	LIMIT_RULE_ROWS = 100000, // that `check` lists; then each rule lists one
 	LIMIT_METADATA_BYTES = 64 << 20, // any description that must be held in memory whole
 	LIMIT_COMPRESSION_RATIO = 1000, // once the output is past the allowance
 	LIMIT_COMPRESSION_ALLOWANCE = 16 << 20, // little enough to be read well within a second

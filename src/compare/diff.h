@@ -1,19 +1,13 @@
-// Compares the results of two sets of runs. It knows the tables only by their columns' roles.
+// Compares the results of two sets of runs. It knows the tables only by what they say of
+// themselves.
 #pragma once
 
-#include "table/result.h"
+#include "compare/comparison.h"
 
-// The analyses whose tables are compared, and the tables that a comparison makes; both end in NULL.
-extern const char *const diff_analyses[];
+// The tables that a comparison makes, ending in NULL.
 extern const struct table_spec *const diff_tables[];
 
-// One trace's result, made with --by-name so that tasks are matched by name.
-struct diff_run {
-	const char *trace;
-	const struct result *result;
-	bool is_new;
-};
-
-// At least one run must be on each side. ERR_NO_ANSWER if the sides have nothing in common.
-struct error *diff_compare(const struct diff_run *runs, size_t count, struct result *result)
-	MUST_USE;
+// The runs' results are made with --by-name, the bases come first, and each side has at least one.
+// ERR_NO_ANSWER if the sides have nothing in common.
+struct error *diff_compare(const struct compared_run *runs, size_t count, enum scaling scaling,
+			   struct result *result) MUST_USE;

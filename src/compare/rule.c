@@ -1,8 +1,8 @@
 #include "compare/rule.h"
 
 #include "base/escape.h"
+#include "base/limits.h"
 #include "base/suggest.h"
-#include "base/units.h"
 #include "base/utf8.h"
 
 struct parser {
@@ -10,7 +10,7 @@ struct parser {
 	struct rule *rule;
 };
 
-static const struct column row_count_column = {RULE_ROW_COUNT, COL_COUNT};
+static const struct column row_count_column = {RULE_ROW_COUNT, COL_COUNT, ROLE_TOTAL};
 
 // Gives an error a remedy that shows the rule with a mark under `place`.
 static struct error *point_at(const struct parser *parser, struct str place, struct error *err)
@@ -87,11 +87,41 @@ static struct error *parse_column(struct parser *parser, struct str *word,
 	return NULL;
 }
 
+// Returns the outcomes that pass, or 0 if no comparison is next.
+static unsigned take_comparison(struct parser *parser, bool *is_exact)
+{
+	static const struct {
+		const char *token;
+		unsigned passing;
+	} comparisons[] = {
+		{"<=", LESS | EQUAL},
+		{">=", GREATER | EQUAL},
+		{"==", EQUAL},
+		{"!==", LESS | GREATER},
+		{"!=", LESS | GREATER},
+		{"≤", LESS | EQUAL},
+		{"≥", GREATER | EQUAL},
+		{"≠", LESS | GREATER},
+		{"<", LESS},
+		{">", GREATER},
+		{"=", EQUAL},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(comparisons); i++) {
+		if (!eat(parser, comparisons[i].token))
+			continue;
+		if (is_exact)
+			*is_exact = str_ends(str_from(comparisons[i].token), "==");
+		return comparisons[i].passing;
+	}
+	return 0;
+}
+
 static bool starts_selector(struct str text)
 {
 	struct parser ahead = {.rest = text};
 
-	return take_word(&ahead).length && (eat(&ahead, "=") || eat(&ahead, "!="));
+	return take_word(&ahead).length && take_comparison(&ahead, NULL);
 }
 
 // A pattern may hold brackets and commas of its own. It ends at the bracket that closes the
@@ -114,109 +144,96 @@ static size_t pattern_length(struct str text)
 	return text.length;
 }
 
+// In quotes, a value may hold anything but its closing quote before a comma or a bracket.
+static struct str take_value(struct parser *parser)
+{
+	struct str text = str_trim(parser->rest);
+
+	for (size_t at = 1; at < text.length && strchr("'\"", text.data[0]); at++) {
+		parser->rest = str_trim(str_skip(text, at + 1));
+		if (text.data[at] == text.data[0] &&
+		    (str_starts(parser->rest, "]") || str_starts(parser->rest, ",")))
+			return str_skip(str_head(text, at), 1);
+	}
+
+	size_t length = pattern_length(text);
+
+	parser->rest = str_skip(text, length);
+	return str_trim(str_head(text, length));
+}
+
 static struct error *parse_selector(struct parser *parser)
 {
+	struct rule *rule = parser->rule;
 	const struct column *column = &row_count_column;
-	struct selector selector = {0};
+	struct selector_text text = {0};
 	struct str word;
 
 	TRY(parse_column(parser, &word, &column));
-	selector.column = column->name;
-	selector.negated = eat(parser, "!=");
-	if (!selector.negated && !eat(parser, "==") && !eat(parser, "="))
-		return expected(parser, "= or !=");
+	if (column == &row_count_column)
+		return point_at(parser, word,
+				error_create(ERR_USAGE, RULE_ROW_COUNT " cannot choose rows"));
+	if (rule->selectors.count == LIMIT_RULE_SELECTORS)
+		return point_at(parser, word,
+				error_create(ERR_USAGE, "a rule is past the limit of %d selectors",
+					     LIMIT_RULE_SELECTORS));
+	if (!(text.passing = take_comparison(parser, &text.is_exact)))
+		return expected(parser, column_is_text(column) ? "==, = or !=" : "a comparison");
+	text.in_ns = str_ends(word, "_ns");
+	text.value = take_value(parser);
 
-	size_t length = pattern_length(parser->rest);
-	struct str expression = str_trim(str_head(parser->rest, length));
+	struct selector *selector = &ARRAY_AT(rule->selectors, rule->selectors.count);
+	struct error *err = selector_init(selector, column, text);
 
-	if (expression.length >= 2 && strchr("'\"", expression.data[0]) &&
-	    expression.data[expression.length - 1] == expression.data[0])
-		expression = str_skip(str_head(expression, expression.length - 1), 1);
+	for (const struct selector *other = rule->selectors.items; !err && other <= selector;
+	     other++)
+		if (selectors_contradict(other, selector))
+			err = error_remedy(
+				error_create(ERR_USAGE, "the selectors on %s can never match",
+					     column->name),
+				"A row must pass every selector. For a choice, write %s=A|B.",
+				column->name);
+	return err ? point_at(parser, text.value, err) : NULL;
+}
 
-	// A number must match whole, or cpu=1 would choose CPU 10 too.
-	SCOPED_FREE char *whole = xformat("^(?:%.*s)$", STR_ARGS(expression));
-	struct error *err = pattern_create(column_is_text(column) ? expression : str_from(whole),
-					   column->name, &selector.pattern);
+static bool is_quantity(const struct column *column)
+{
+	return column->type != COL_ID && column->type != COL_TIME && column->type != COL_BOOL;
+}
 
-	if (err)
-		return point_at(parser, expression, err);
-	ARRAY_PUSH(parser->rule->selectors, selector);
-	parser->rest = str_skip(parser->rest, length);
+static bool eat_sum(struct parser *parser)
+{
+	struct parser ahead = *parser;
+
+	if (!str_is_any_case(take_word(&ahead), "sum") || !eat(&ahead, "("))
+		return false;
+	*parser = ahead;
+	return true;
+}
+
+static struct error *check_column(const struct parser *parser, struct str word, bool sums)
+{
+	const struct rule *rule = parser->rule;
+	const char *name = rule->column->name;
+
+	if (column_is_text(rule->column))
+		return point_at(
+			parser, word,
+			error_remedy(
+				error_create(ERR_USAGE, "%s is text, and cannot be compared", name),
+				"Select by it: %s[%s=PATTERN]." RULE_ROW_COUNT " > 0",
+				rule->table->name, name));
+	if (sums && !is_quantity(rule->column))
+		return point_at(parser, word, error_create(ERR_USAGE, "%s does not add up", name));
 	return NULL;
 }
 
-static struct error *parse_comparison(struct parser *parser)
-{
-	static const struct {
-		const char *token;
-		unsigned passing;
-	} comparisons[] = {
-		{"<=", LESS | EQUAL},  {">=", GREATER | EQUAL},
-		{"==", EQUAL},         {"!=", LESS | GREATER},
-		{"≤", LESS | EQUAL},   {"≥", GREATER | EQUAL},
-		{"≠", LESS | GREATER}, {"<", LESS},
-		{">", GREATER},        {"=", EQUAL},
-	};
-
-	for (size_t i = 0; i < COUNT_OF(comparisons); i++) {
-		parser->rule->passing = comparisons[i].passing;
-		if (eat(parser, comparisons[i].token))
-			return NULL;
-	}
-	return expected(parser, "one of < <= == != >= >");
-}
-
-static bool parse_whole(struct str text, int64_t *out)
-{
-	unsigned digits = str_ends(text, "k") ? 3 : str_ends(text, "M") ? 6 : 0;
-
-	return digits ? decimal_parse(str_trim(str_head(text, text.length - 1)), digits, out)
-		      : str_to_int(text, out);
-}
-
-static bool parse_real(struct str text, bool is_share, double *out)
-{
-	bool percent = is_share && str_ends(text, "%");
-	int64_t billionths;
-
-	if (!decimal_parse(str_trim(str_head(text, text.length - percent)), 9, &billionths))
-		return false;
-	*out = (double)billionths / (percent ? 1e11 : 1e9);
-	// "share < 50" is surely a percentage without its sign, and would always pass.
-	return !is_share || percent || *out <= 1;
-}
-
-// Returns what the value should have been, or NULL if it is that.
-static const char *parse_limit(struct str text, const struct column *column, bool in_ns,
-			       union cell *out)
-{
-	switch (column->type) {
-	case COL_TIME:
-	case COL_DURATION:
-		if (column->type == COL_TIME && str_eat(&text, "@") &&
-		    decimal_parse(text, 9, &out->number))
-			return NULL;
-		return duration_parse(text, &out->number) ||
-				       (in_ns && str_to_int(text, &out->number))
-			       ? NULL
-			       : "a number with a unit, such as 5ms, 1.5s or 200us,";
-	case COL_BOOL:
-		out->number = str_is_any_case(text, "true");
-		return out->number || str_is_any_case(text, "false") ? NULL : "true or false";
-	case COL_SHARE:
-		return parse_real(text, true, &out->real) ? NULL : "a share, such as 0.25 or 25%,";
-	case COL_REAL:
-		return parse_real(text, false, &out->real) ? NULL : "a number";
-	default:
-		return parse_whole(text, &out->number) ? NULL
-						       : "a whole number, such as 0, 250 or 10k,";
-	}
-}
-
-static struct error *parse_rule(struct parser *parser, const struct table_spec *const *tables)
+// The sum may also stand around the column alone.
+static struct error *parse_quantity(struct parser *parser, const struct table_spec *const *tables,
+				    struct str *word)
 {
 	struct rule *rule = parser->rule;
-	struct str word;
+	bool sums = eat_sum(parser);
 
 	TRY(parse_table(parser, tables));
 	if (eat(parser, "[")) {
@@ -228,32 +245,65 @@ static struct error *parse_rule(struct parser *parser, const struct table_spec *
 	}
 	if (!eat(parser, "."))
 		return expected(parser, "a dot and a column");
+	sums = sums || eat_sum(parser);
 	rule->column = &row_count_column;
-	TRY(parse_column(parser, &word, &rule->column));
-	if (column_is_text(rule->column))
-		return point_at(
-			parser, word,
-			error_remedy(error_create(ERR_USAGE, "%s is text, and cannot be compared",
-						  rule->column->name),
-				     "Select by it: %s[%s=PATTERN]." RULE_ROW_COUNT " > 0",
-				     rule->table->name, rule->column->name));
-	TRY(parse_comparison(parser));
-	parser->rest = str_trim(parser->rest);
-
-	const char *wanted =
-		parse_limit(parser->rest, rule->column, str_ends(word, "_ns"), &rule->limit);
-
-	return wanted ? expected(parser, wanted) : NULL;
+	TRY(parse_column(parser, word, &rule->column));
+	TRY(check_column(parser, *word, sums));
+	rule->form = rule->column == &row_count_column ? RULE_COUNT
+		     : sums                            ? RULE_SUM
+						       : RULE_EACH_ROW;
+	return !sums || eat(parser, ")") ? NULL : expected(parser, "a closing )");
 }
 
-struct error *rule_create(struct str text, const struct table_spec *const *tables,
+static struct error *parse_limit(struct parser *parser, bool in_ns, bool has_base)
+{
+	struct rule *rule = parser->rule;
+	struct str text = parser->rest = str_trim(parser->rest);
+	bool falls = is_quantity(rule->column) && (str_eat(&text, "-") || str_eat(&text, "−"));
+
+	if (falls || (is_quantity(rule->column) && str_eat(&text, "+")))
+		rule->limit_form = amount_parse_percent(text, &rule->limit) ? LIMIT_IS_SHARE_OF_BASE
+									    : LIMIT_ADDS_TO_BASE;
+	if (rule->limit_form != LIMIT_IS_SHARE_OF_BASE) {
+		const char *wanted =
+			amount_parse(str_trim(text), rule->column, in_ns, &rule->limit);
+
+		if (wanted && has_base && str_ends(text, "%"))
+			wanted = "a sign, as in +10%,";
+		if (wanted)
+			return expected(parser, wanted);
+	}
+	rule->limit = falls ? -rule->limit : rule->limit;
+	if (rule->limit_form == LIMIT_IS_ABSOLUTE || has_base)
+		return NULL;
+	return point_at(
+		parser, parser->rest,
+		error_remedy(error_create(ERR_USAGE, "a limit with a sign needs a base run"),
+			     "Give one to `check` with --base TRACE, or leave out the sign."));
+}
+
+struct error *rule_create(struct str text, const struct table_spec *const *tables, bool has_base,
 			  struct rule **out)
 {
+	if (text.length > LIMIT_RULE_BYTES)
+		return error_create(ERR_USAGE, "a rule is longer than the limit of %d bytes",
+				    LIMIT_RULE_BYTES);
+	// What follows a NUL would be ignored, such as the end of a limit.
+	if (text.length && memchr(text.data, '\0', text.length))
+		return error_create(ERR_USAGE, "a rule holds a NUL byte, so this is no text");
+
 	SCOPED(rule) struct rule *rule = NEW(struct rule);
 
 	rule->text = str_dup(str_trim(text));
-	text = str_from(rule->text);
-	TRY(parse_rule(&(struct parser){text, text, rule}, tables));
+
+	struct parser parser = {
+		.text = str_from(rule->text), .rest = str_from(rule->text), .rule = rule};
+	struct str column = {0};
+
+	TRY(parse_quantity(&parser, tables, &column));
+	if (!(rule->passing = take_comparison(&parser, NULL)))
+		return expected(&parser, "one of < <= == != >= >");
+	TRY(parse_limit(&parser, str_ends(column, "_ns"), has_base));
 	*out = TAKE(rule);
 	return NULL;
 }
@@ -263,7 +313,7 @@ void rule_destroy(struct rule *rule)
 	if (!rule)
 		return;
 	ARRAY_EACH(selector, rule->selectors)
-		pattern_destroy(selector->pattern);
+		selector_deinit(selector);
 	free(rule->selectors.items);
 	free(rule->text);
 	free(rule);

@@ -1,14 +1,8 @@
 #include "compare/series.h"
 
-static const struct table *table_of(const struct comparison *comparison, size_t run,
-				    const char *name)
+static const struct table *table_of(const struct series *series, size_t run)
 {
-	return result_find_table(comparison->runs[run].result, name);
-}
-
-static bool is_total(const struct column *column)
-{
-	return column->role == ROLE_TOTAL || column->role == ROLE_COST;
+	return result_find_table(series->comparison->runs[run].result, series->spec->name);
 }
 
 static bool knows_column(const struct table *table, const char *name)
@@ -21,182 +15,223 @@ static bool knows_column(const struct table *table, const char *name)
 	return index >= 0 && !table->row_count;
 }
 
-static void choose_measures(struct series *series, const char *name)
+static void choose_measures(struct series *series)
 {
-	const struct table_spec *spec = &table_of(series->comparison, 0, name)->spec;
+	const struct table_spec *spec = series->spec;
 
 	for (const struct column *column = spec->columns;
 	     column < spec->columns + spec->column_count; column++) {
-		bool shared = is_total(column) ||
+		bool shared = column_is_total(column) ||
 			      (column->role == ROLE_DETAIL && column->type == COL_DURATION);
 
+		if ((column->low_without | column->high_without) &
+		    series->comparison->lacks_in_some) {
+			series->lost_a_cost |= column->role == ROLE_COST;
+			continue;
+		}
 		for (size_t run = 0; shared && run < series->comparison->count; run++)
-			shared =
-				knows_column(table_of(series->comparison, run, name), column->name);
+			shared = knows_column(table_of(series, run), column->name);
 		if (shared)
 			ARRAY_PUSH(series->measures, *column);
 	}
 }
 
-// The state of `series_init`.
-struct collector {
-	struct series *series;
-	struct intern keys, families;
-	ARRAY(size_t) last_run_of_subject; // plus one
-	ARRAY(size_t) runs_with_family, last_run_of_family;
-};
-
-// A key is the family, a NUL, and the name. A total is 0 in a run that lacks the row; a percentile
-// is unknown.
-static struct subject *subject_of(struct collector *collector, struct str key)
+static struct word word_of_row(const struct table *table, size_t row)
 {
-	struct series *series = collector->series;
-	size_t runs = series->comparison->count;
-	uint32_t id = intern_id(&collector->keys, key);
-	struct subject *subject = &ARRAY_AT(series->subjects, id);
+	struct word all = {0};
 
-	if (subject->values)
-		return subject;
-	key = arena_copy(&series->arena, key);
-	subject->family = str_in_field(key.data, key.length);
-	subject->name = str_skip(key, subject->family.length + 1);
-	subject->values =
-		arena_alloc(&series->arena, series->measures.count * runs * sizeof(double));
-	for (size_t i = 0; i < series->measures.count * runs; i++)
-		subject->values[i] = is_total(&series->measures.items[i / runs]) ? 0 : NAN;
-	return subject;
+	for (size_t i = 0; i < table->spec.column_count; i++) {
+		const struct column *column = &table->spec.columns[i];
+
+		for (size_t at = 0; column->words && column->words(at).text; at++) {
+			struct word word = column->words(at);
+
+			if (!str_is(table_row(table, row)[i].text, word.text))
+				continue;
+			word.needs |= all.needs;
+			if (!all.activity)
+				all = word;
+		}
+	}
+	return all;
 }
 
-static void collect_row(struct collector *collector, size_t run, const struct table *table,
-			size_t row, struct subject *subject)
-{
-	const struct series *series = collector->series;
-	const struct comparison *comparison = series->comparison;
-	size_t *last_run =
-		&ARRAY_AT(collector->last_run_of_subject, subject - series->subjects.items);
-	bool repeated = *last_run == run + 1;
+struct family {
+	size_t runs, last_run;
+	unsigned needs;
+};
 
-	*last_run = run + 1;
-	subject->on_side[comparison->runs[run].is_new] = true;
-	if (table_find_column(table, STR("deliberate")) >= 0)
-		subject->deliberate |= table_cell(table, row, "deliberate").number == 1;
+// A run without any sample of an event did not record it, which is not to say that there were none.
+// Where a family's word names its evidence, the run says whether it did.
+static void find_unshared_families(struct series *series)
+{
+	const struct comparison *comparison = series->comparison;
+	CLEANUP(intern_deinit) struct intern families = {0};
+	ARRAY(struct family) seen = {0};
+
+	for (size_t run = 0; run < comparison->count; run++) {
+		const struct table *table = table_of(series, run);
+
+		for (size_t row = 0; row < table->row_count; row++) {
+			struct family *family =
+				&ARRAY_AT(seen, intern_id(&families, table_row_family(table, row)));
+
+			if (family->last_run == run + 1)
+				continue;
+			*family = (struct family){.runs = family->runs + 1,
+						  .last_run = run + 1,
+						  .needs = word_of_row(table, row).needs};
+		}
+	}
+	for (uint32_t id = 0; id < seen.count; id++) {
+		const struct family *family = &seen.items[id];
+
+		if (intern_text(&families, id).length && family->runs < comparison->count &&
+		    (!family->needs || family->needs & comparison->lacks_in_some))
+			intern_id(&series->unshared_families, intern_text(&families, id));
+	}
+	free(seen.items);
+}
+
+static struct str matched_name(const struct series *series, const struct table *table, size_t row,
+			       enum column_meaning meaning, enum name_detail detail)
+{
+	int column = table_find_meaning(table, meaning);
+
+	return column < 0 ? STR_UNKNOWN
+			  : names_match(&series->comparison->names,
+					table_row(table, row)[column].text, detail);
+}
+
+// A total is 0 in a run that lacks the row; a percentile is unknown.
+static struct series_row *row_for(struct series *series, const struct table *table, size_t index,
+				  enum name_detail detail)
+{
+	struct series_rows *rows = detail == BY_POOL ? &series->pools : &series->rows;
+	size_t runs = series->comparison->count;
+	SCOPED_BUFFER struct buffer text = {0};
+
+	names_key_row(&series->comparison->names, table, index, detail, &text);
+
+	uint32_t id = intern_id(&rows->keys, buffer_view(&text));
+	struct series_row *row = &ARRAY_AT(rows->all, id);
+	struct str key = intern_text(&rows->keys, id);
+
+	if (row->values)
+		return row;
+	row->family = str_in_field(key.data, key.length);
+	row->name = str_skip(key, row->family.length + 1);
+	row->task = matched_name(series, table, index, MEANS_TASK, detail);
+	row->culprit = matched_name(series, table, index, MEANS_CULPRIT, detail);
+	row->word = word_of_row(table, index);
+	row->values =
+		arena_alloc(&series->arena, (series->measures.count * runs + 1) * sizeof(double));
+	for (size_t i = 0; i < series->measures.count * runs; i++)
+		row->values[i] = column_is_total(&series->measures.items[i / runs]) ? 0 : NAN;
+	return row;
+}
+
+// `columns` has the index in `table` of each measure.
+static void add_row(const struct series *series, size_t run, const struct table *table,
+		    size_t index, const size_t *columns, struct series_row *row)
+{
+	const struct comparison *comparison = series->comparison;
+	const union cell *cells = table_row(table, index);
+	int deliberate = table_find_meaning(table, MEANS_DELIBERATE);
+	bool repeated = row->last_run == run + 1;
+
+	row->last_run = run + 1;
+	row->is_on_side[comparison->runs[run].side] = true;
+	row->word.is_deliberate |= deliberate >= 0 && cells[deliberate].number == 1;
 	for (size_t i = 0; i < series->measures.count; i++) {
 		const struct column *measure = &series->measures.items[i];
-		double amount = cell_to_real(measure, table_cell(table, row, measure->name));
-		double *value = &subject->values[i * comparison->count + run];
+		double amount = cell_to_real(measure, cells[columns[i]]);
+		double *value = &row->values[i * comparison->count + run];
 
-		if (is_total(measure))
+		if (column_is_total(measure))
 			*value += amount * comparison->scales[run];
 		else // two rows' percentiles do not make a third
 			*value = repeated ? NAN : amount;
 	}
 }
 
-static void collect_run(struct collector *collector, size_t run, const struct table *table)
+static void add_run(struct series *series, size_t run)
 {
-	SCOPED_BUFFER struct buffer key = {0};
+	const struct table *table = table_of(series, run);
+	SCOPED_FREE size_t *columns = xcalloc(series->measures.count, sizeof(*columns));
+	uint32_t id;
 
-	for (size_t row = 0; row < table->row_count; row++) {
-		key.length = 0;
-		buffer_str(&key, table_row_family(table, row));
-		buffer_char(&key, '\0');
-		table_name_row(table, row, &key);
+	for (size_t i = 0; i < series->measures.count; i++)
+		columns[i] = table_column(table, series->measures.items[i].name);
+	for (size_t index = 0; index < table->row_count; index++) {
+		if (intern_find(&series->unshared_families, table_row_family(table, index), &id))
+			continue;
 
-		struct subject *subject = subject_of(collector, buffer_view(&key));
-		uint32_t family = intern_id(&collector->families, subject->family);
+		struct series_row *row = row_for(series, table, index, BY_MEMBER);
+		struct series_row *pool = row_for(series, table, index, BY_POOL);
 
-		collect_row(collector, run, table, row, subject);
-		ARRAY_AT(collector->runs_with_family, family) +=
-			ARRAY_AT(collector->last_run_of_family, family) != run + 1;
-		collector->last_run_of_family.items[family] = run + 1;
+		pool->members += !row->last_run;
+		row->pool = (uint32_t)(pool - series->pools.all.items);
+		add_row(series, run, table, index, columns, row);
+		add_row(series, run, table, index, columns, pool);
 	}
 }
 
-// A run without any syscall did not record them, which is not to say that there were none.
-static void drop_unshared_families(struct collector *collector)
+void series_init(struct series *series, const struct comparison *comparison, const char *table)
 {
-	struct series *series = collector->series;
-	size_t runs = series->comparison->count, kept = 0;
-
-	for (uint32_t id = 0; id < collector->runs_with_family.count; id++) {
-		struct str family = intern_text(&collector->families, id);
-
-		if (family.length && collector->runs_with_family.items[id] < runs)
-			ARRAY_PUSH(series->unshared_families, arena_copy(&series->arena, family));
-	}
-	ARRAY_EACH(subject, series->subjects)
-		if (!subject->family.length ||
-		    ARRAY_AT(collector->runs_with_family,
-			     intern_id(&collector->families, subject->family)) == runs)
-			series->subjects.items[kept++] = *subject;
-	series->subjects.count = kept;
-}
-
-bool series_init(struct series *series, const struct comparison *comparison, const char *table)
-{
-	struct collector collector = {series};
-
-	*series = (struct series){.comparison = comparison};
+	*series = (struct series){
+		.comparison = comparison,
+		.spec = &result_find_table(comparison->runs[0].result, table)->spec};
+	choose_measures(series);
+	find_unshared_families(series);
 	for (size_t run = 0; run < comparison->count; run++)
-		if (!table_of(comparison, run, table))
-			return false;
-	choose_measures(series, table);
-	for (size_t run = 0; run < comparison->count; run++)
-		collect_run(&collector, run, table_of(comparison, run, table));
-	drop_unshared_families(&collector);
-	intern_deinit(&collector.keys);
-	intern_deinit(&collector.families);
-	free(collector.last_run_of_subject.items);
-	free(collector.runs_with_family.items);
-	free(collector.last_run_of_family.items);
-	return true;
+		add_run(series, run);
 }
 
 void series_deinit(struct series *series)
 {
 	free(series->measures.items);
-	free(series->subjects.items);
-	free(series->unshared_families.items);
+	intern_deinit(&series->rows.keys);
+	free(series->rows.all.items);
+	intern_deinit(&series->pools.keys);
+	free(series->pools.all.items);
+	intern_deinit(&series->unshared_families);
 	arena_deinit(&series->arena);
 }
 
-int series_find_measure(const struct series *series, const char *name)
+struct estimate series_estimate(const struct series *series, const struct series_row *row,
+				size_t measure)
+{
+	return comparison_estimate(series->comparison,
+				   row->values + measure * series->comparison->count);
+}
+
+int series_find_role(const struct series *series, enum column_role role)
 {
 	ARRAY_EACH(measure, series->measures)
-		if (!strcmp(measure->name, name))
+		if (measure->role == role)
 			return (int)(measure - series->measures.items);
 	return -1;
 }
 
-// Student's t for a two-sided 95% interval.
-static double critical_t(size_t freedom)
+int series_find_meaning(const struct series *series, enum column_meaning meaning)
 {
-	static const double small[] = {12.706, 4.303, 3.182, 2.776, 2.571,
-				       2.447,  2.365, 2.306, 2.262};
-
-	return freedom <= COUNT_OF(small) ? small[freedom - 1] : 1.96 + 2.6 / (double)freedom;
+	ARRAY_EACH(measure, series->measures)
+		if (measure->meaning == meaning)
+			return (int)(measure - series->measures.items);
+	return -1;
 }
 
-struct estimate series_estimate(const struct series *series, const struct subject *subject,
-				size_t measure)
+const struct series_row *series_find_task(const struct series *series, struct str name)
 {
-	const struct comparison *comparison = series->comparison;
-	const double *values = subject->values + measure * comparison->count;
-	struct estimate estimate = {.noise = NAN};
-	double runs[2] = {0}, squares = 0;
+	SCOPED_BUFFER struct buffer key = {0};
+	uint32_t id;
 
-	for (size_t run = 0; run < comparison->count; run++) {
-		estimate.mean[comparison->runs[run].is_new] += values[run];
-		runs[comparison->runs[run].is_new]++;
-	}
-	estimate.mean[BASE] /= runs[BASE];
-	estimate.mean[NEW] /= runs[NEW];
-	for (size_t run = 0; run < comparison->count; run++)
-		squares += pow(values[run] - estimate.mean[comparison->runs[run].is_new], 2);
-	// The variance is pooled, so that repeats on one side are enough.
-	if (comparison->count > 2)
-		estimate.noise = critical_t(comparison->count - 2) *
-				 sqrt(squares / (double)(comparison->count - 2) *
-				      (1 / runs[BASE] + 1 / runs[NEW]));
-	return estimate;
+	buffer_char(&key, '\0');
+	buffer_str(&key, name);
+	if (intern_find(&series->rows.keys, buffer_view(&key), &id))
+		return &series->rows.all.items[id];
+	return intern_find(&series->pools.keys, buffer_view(&key), &id)
+		       ? &series->pools.all.items[id]
+		       : NULL;
 }

@@ -33,6 +33,7 @@ unsigned evidence_lacking(const struct trace *trace)
 		{EVIDENCE_BLOCK_IO, recorded & KIND(EV_BLOCK_ISSUE)},
 		{EVIDENCE_KVM, recorded & (KIND(EV_KVM_EXIT) | KIND(EV_KVM_ENTRY))},
 		{EVIDENCE_SAMPLES, trace_has(trace, KIND(EV_SAMPLE))},
+		{EVIDENCE_END, !trace->anomalies[ANOMALY_TRUNCATED].count},
 		{EVIDENCE_LOSSES, !trace->omits_losses},
 	};
 	unsigned lacking = 0;

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "compare/diff.h"
+#include "engine/compared.h"
 #include "report/capture.h"
 #include "report/cpu_profile.h"
 #include "report/document.h"
@@ -105,7 +106,7 @@ static struct error *analyse(struct report *report, size_t index)
 static struct error *read_by_name(const struct report_request *request, size_t index,
 				  struct result *result)
 {
-	SCOPED_FREE const struct analysis **compared = analyses_named(diff_analyses);
+	SCOPED_FREE const struct analysis **compared = compared_analyses();
 	CLEANUP(options_deinit) struct options options = options_of(request);
 
 	set_flag(&options, naming_options, "by-name");
@@ -122,12 +123,13 @@ static struct error *compare_with_first(struct report *report)
 	for (size_t i = 1; i < report->runs.count; i++) {
 		CLEANUP(result_deinit) struct result other = {0};
 		struct result *comparison = &report->runs.items[i].comparison;
-		const struct diff_run sides[] = {{report->request->paths[0], &base, false},
-						 {report->request->paths[i], &other, true}};
+		const struct compared_run sides[] = {{report->request->paths[0], &base, BASE},
+						     {report->request->paths[i], &other, NEW}};
 
 		TRY(read_by_name(report->request, i, &other));
 
-		SCOPED(error) struct error *err = diff_compare(sides, COUNT_OF(sides), comparison);
+		SCOPED(error)
+		struct error *err = diff_compare(sides, COUNT_OF(sides), SCALE_AUTO, comparison);
 
 		if (err)
 			result_warn(comparison, "%s", err->cause);

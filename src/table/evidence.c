@@ -22,6 +22,7 @@ void evidence_describe_lack(unsigned lacking, struct buffer *text)
 		{EVIDENCE_BLOCK_IO, "has no block requests", "-e 'block:block_rq_*'"},
 		{EVIDENCE_KVM, "has no KVM events", "-e 'kvm:*'"},
 		{EVIDENCE_SAMPLES, "has no samples", "-e cpu-clock"},
+		{EVIDENCE_END, "is cut short, and what is missing could overturn it", NULL},
 		{EVIDENCE_LOSSES, "is in a format that does not report lost events", NULL},
 	};
 

@@ -18,6 +18,7 @@ enum evidence {
 	EVIDENCE_KVM = 1 << 10,
 	EVIDENCE_SAMPLES = 1 << 11,
 	EVIDENCE_LOSSES = 1 << 12, // the format can say that events were lost
+	EVIDENCE_END = 1 << 13, // the file is not cut
 
 	EVIDENCE_WAITS = EVIDENCE_SWITCHES | EVIDENCE_PREEMPTIONS | EVIDENCE_WAKES,
 };

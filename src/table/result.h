@@ -17,12 +17,20 @@ typedef ARRAY(struct caveat) caveat_list;
 
 bool caveat_concerns(const struct caveat *caveat, const char *table);
 
+// The command or process that a trace was recorded for.
+struct result_subject {
+	struct str name; // unknown if the trace does not tell of one
+	bool is_whole_job; // the recording ended because the work did, and not after a fixed time
+	int64_t wall_ns; // of a whole job
+};
+
 struct result {
 	ARRAY(struct table *) tables; // the first is the main one
 	int64_t window_ns; // the part of the trace that they cover; UNKNOWN if it has no times
 	bool is_of_nothing; // the filters name a time, CPUs or tasks that the trace does not have
 	unsigned lacks; // of `enum evidence`
 	struct health health; // in the job's own result, and before any analysis finishes
+	struct result_subject subject;
 
 	// All of these may hold text from the trace, unescaped.
 	struct str heading; // text output starts with it

@@ -148,6 +148,11 @@ int64_t table_row_tid(const struct table *table, size_t row)
 	return row_id(table, row, STR("tid"));
 }
 
+int64_t table_row_task_id(const struct table *table, size_t row)
+{
+	return row_id(table, row, STR("task_id"));
+}
+
 int64_t table_row_pid(const struct table *table, size_t row)
 {
 	return row_id(table, row, STR("pid"));

@@ -128,7 +128,7 @@ enum text_view {
 // What `diff` does with a table.
 enum table_comparison {
 	NOT_COMPARED,
-	COMPARED_AS_TASKS, // also tells who came or went, with its first cost
+	COMPARED_AS_TASKS, // also tells who came or went; its first cost is the run time
 	COMPARED_AS_CAUSES, // also explains a change in the opening sentence
 	COMPARED,
 	COMPARED_AS_ANTAGONISTS, // also tells who is newly in whose way, by its first total
@@ -157,6 +157,7 @@ struct table_spec {
 	struct chart_spec chart;
 
 	enum table_comparison comparison;
+	int64_t least_row_ns; // nothing so short gets a row, so no shorter hole can hide one
 	bool describes_file; // and not the machine, so that it is exact even of a damaged trace
 };
 
@@ -268,8 +269,9 @@ bool column_is_family(const struct column *column);
 // The index of the first column with a meaning, or -1.
 int table_find_meaning(const struct table *table, enum column_meaning meaning);
 
-// The row's `tid` or `pid`; UNKNOWN in a table without it.
+// The row's `tid`, `task_id` or `pid`; UNKNOWN in a table without it.
 int64_t table_row_tid(const struct table *table, size_t row);
+int64_t table_row_task_id(const struct table *table, size_t row);
 int64_t table_row_pid(const struct table *table, size_t row);
 
 static inline bool column_is_total(const struct column *column)

@@ -21,9 +21,12 @@ static const struct column finding_columns[] = {
 	{"start_ns", COL_TIME},
 	{"duration_ns", COL_DURATION},
 };
-static const struct table_spec findings_table = {
-	"findings", "Findings", TABLE_COLUMNS(finding_columns),
-	.when_empty = "None: nothing stands out.", .view = VIEW_PROSE};
+static const struct table_spec findings_table = {"findings",
+						 "Findings",
+						 TABLE_COLUMNS(finding_columns),
+						 .least_row_ns = NS_PER_MS,
+						 .when_empty = "None: nothing stands out.",
+						 .view = VIEW_PROSE};
 
 static const struct column contention_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},

@@ -85,12 +85,43 @@ static struct error *gather_rules(const struct invocation *call, struct rule_set
 	return NULL;
 }
 
+// The bases come first.
+static struct error *read_runs(struct invocation *call, struct job job, run_list *runs)
+{
+	const char *path;
+
+	for (size_t i = 0; (path = options_nth(&call->options, "base", i)); i++)
+		ARRAY_PUSH(*runs, (struct run){path, .result.keeps_lesser_rows = true});
+	ARRAY_PUSH(*runs, (struct run){job.path, .result.keeps_lesser_rows = true});
+	TRY(run_each(job, runs, NULL));
+	ARRAY_EACH(run, *runs)
+		TRY(TAKE(run->failure));
+	return NULL;
+}
+
+static bool check_runs(const struct invocation *call, const struct rule_set *set,
+		       const run_list *runs, struct result *result)
+{
+	SCOPED_FREE struct compared_run *sides = xcalloc(runs->count, sizeof(*sides));
+	CLEANUP(comparison_deinit) struct comparison comparison = {0};
+
+	if (runs->count == 1)
+		return rule_set_check(set, &runs->items[0].result, result);
+	for (size_t i = 0; i < runs->count; i++)
+		sides[i] = (struct compared_run){.trace = runs->items[i].path,
+						 .result = &runs->items[i].result,
+						 .side = i + 1 < runs->count ? BASE : NEW};
+	comparison_init(&comparison, sides, runs->count, scaling_from_options(&call->options));
+	return rule_set_check_against_base(set, &comparison, result);
+}
+
 static struct error *run_check(struct invocation *call)
 {
 	CLEANUP(catalogue_deinit) struct catalogue catalogue = {0};
-	CLEANUP(rule_set_deinit) struct rule_set set = {0};
+	CLEANUP(rule_set_deinit)
+	struct rule_set set = {.has_base = options_has(&call->options, "base")};
 	CLEANUP(printer_deinit) struct printer printer = {0};
-	CLEANUP(result_deinit) struct result answers = {0};
+	CLEANUP(run_list_deinit) run_list runs = {0};
 	CLEANUP(result_deinit) struct result result = {0};
 	struct job job = {.options = &call->options, .lenient = true};
 
@@ -101,8 +132,8 @@ static struct error *run_check(struct invocation *call)
 	TRY(printer_init(&printer, call));
 	choose_analyses(&catalogue, &set);
 	job.analyses = catalogue.needed.items;
-	TRY(run_job(job, &answers));
-	if (!rule_set_check(&set, &answers, &result))
+	TRY(read_runs(call, job, &runs));
+	if (!check_runs(call, &set, &runs, &result))
 		call->status = EXIT_RULE_FAILED;
 	console_warnings(&result, job.path);
 	return printer_print(&printer, &result);
@@ -114,22 +145,28 @@ const struct command check_command = {
 			.name = "check",
 			.operands = "[TRACE] RULE...",
 			.summary = "Hold a trace against rules, to gate a CI job",
-			.description = "A rule is a table of any command, optional "
-				       "[column=pattern,...] selectors, a dot "
-				       "and a column, a comparison (< <= == != >= >), and a value "
-				       "with its unit. The _ns "
-				       "of a column may be left out. The rule must hold for every "
-				       "row that is selected. "
-				       "The column rows counts those rows.\n"
+			.description = "A rule is a table of any command, optional selectors such "
+				       "as [name==audio,run>1ms], a dot and a column, a comparison "
+				       "(< <= == != >= >), and a value with its unit. The _ns of a "
+				       "column may be left out. The rule must hold for every row "
+				       "that is selected. The column rows counts those rows, and "
+				       "sum(...) adds them up. A value with a sign, such as +10% "
+				       "or +50ms, is relative to the runs given with --base.\n"
 				       "The exit status is 3 if a rule fails. A rule also fails if "
-				       "it matches no row, or "
-				       "meets a value that the trace does not tell.",
+				       "it matches no row, asks what the trace does not tell, or "
+				       "could be overturned by what the trace lacks. One that can "
+				       "never match exits 2.",
 			.options =
 				(const struct option_spec[]){
 					{"rules", "FILE",
 					 "Read rules from FILE, one on each line; # starts a "
 					 "comment.",
 					 .is_input = true},
+					{"base", "FILE",
+					 "A run that limits with a sign are relative to. Repeat "
+					 "it, and a change within the bases' noise passes.",
+					 .is_input = true},
+					SCALE_OPTION,
 					{0},
 				},
 			.examples =
@@ -141,13 +178,16 @@ const struct command check_command = {
 					{"check run.data 'latency[kind=syscall,name=^fsync$].p99 "
 					 "<= 20ms'",
 					 "Bound a syscall's tail."},
+					{"check new.data --base old.data "
+					 "'sum(tasks[name==job].run) < +10%'",
+					 "Fail if job needs a tenth more CPU time than it did."},
 					{"check run.data --rules latency.rules",
 					 "Take the rules from a file."},
 					{0},
 				},
 			.order = 86,
 		},
-	.groups = OUTPUT_OPTIONS | TRACE_OPTIONS,
+	.groups = OUTPUT_OPTIONS | TRACE_OPTIONS | PARALLEL_OPTIONS,
 	.borrows = "pair key sequence per-task arch by kallsyms symfs",
 	.tables = (const struct table_spec *const[]){&rules_table, NULL},
 	.run = run_check,

@@ -2,6 +2,7 @@
 
 #include "cli/console.h"
 #include "cli/tables.h"
+#include "engine/compared.h"
 
 static void add_side(const struct invocation *call, const char *option, run_list *runs)
 {
@@ -37,7 +38,7 @@ static struct error *run_diff(struct invocation *call)
 	CLEANUP(printer_deinit) struct printer printer = {0};
 	CLEANUP(result_deinit) struct result result = {0};
 	CLEANUP(run_list_deinit) run_list runs = {0};
-	SCOPED_FREE const struct analysis **compared = analyses_named(diff_analyses);
+	SCOPED_FREE const struct analysis **compared = compared_analyses();
 	size_t base_count = 0;
 
 	TRY(list_runs(call, &runs, &base_count));
@@ -49,15 +50,16 @@ static struct error *run_diff(struct invocation *call)
 				  .withholds_warnings = true},
 		     &runs, NULL));
 
-	SCOPED_FREE struct diff_run *sides = xcalloc(runs.count, sizeof(*sides));
+	SCOPED_FREE struct compared_run *sides = xcalloc(runs.count, sizeof(*sides));
 
 	for (size_t i = 0; i < runs.count; i++) {
 		TRY(TAKE(runs.items[i].failure));
-		sides[i] = (struct diff_run){runs.items[i].path, &runs.items[i].result,
-					     i >= base_count};
+		sides[i] = (struct compared_run){runs.items[i].path, &runs.items[i].result,
+						 i < base_count ? BASE : NEW};
 	}
 
-	struct error *err = diff_compare(sides, runs.count, &result);
+	struct error *err =
+		diff_compare(sides, runs.count, scaling_from_options(&call->options), &result);
 
 	console_warnings(&result, NULL);
 	return err ? err : printer_print(&printer, &result);
@@ -88,6 +90,7 @@ const struct command diff_command = {
 					 .is_input = true},
 					{"new", "FILE", "A new run. May be repeated.",
 					 .is_input = true},
+					SCALE_OPTION,
 					{0},
 				},
 			.examples =

@@ -1,0 +1,103 @@
+"""`diff` sees a regression, and nothing else."""
+
+import pytest
+
+from support import MS, pick, run, tables
+from workloads import turns
+
+
+def compare(tmp_path, base, new, *words, **options):
+    paths = [turns(tmp_path / side, [(name, int(ms * MS)) for name, ms in tasks.items()], **options)
+             for side, tasks in (("base", base), ("new", new))]
+    return "diff", *paths, *words
+
+
+def judged(words, verdict="regression"):
+    return [pick(row, "name", "metric") for row in tables(*words)["changes"]
+            if row["verdict"] == verdict]
+
+
+@pytest.mark.parametrize("base, new, verdict", [
+    (500, 505, "noise"), (500, 540, "noise"), (500, 560, "regression"), (500, 440, "improvement"),
+    (0.2, 4, "noise"), (10, 25, "noise"), (10, 40, "regression")])
+def test_a_change_must_be_a_fair_part_of_the_cost_and_of_the_trace(tmp_path, base, new, verdict):
+    assert judged(compare(tmp_path, {"a": base}, {"a": new}), verdict) == [("a", "run_ns")]
+
+
+def test_a_cost_that_triples_counts_in_a_long_trace(tmp_path):
+    assert judged(compare(tmp_path, {"a": 20, "b": 500}, {"a": 90, "b": 700},
+                          length=60000 * MS)) == [("a", "run_ns")]
+
+
+def test_the_opening_sentence_names_the_worst_regression(tmp_path):
+    assert "\nb spent 300 ms more running. Totals are scaled" in run(
+        *compare(tmp_path, {"a": 100, "b": 100}, {"a": 200, "b": 400})).out
+    assert "No regression" in run(*compare(tmp_path, {"a": 100}, {"a": 101})).out
+
+
+def test_the_user_chooses_whether_totals_are_scaled(tmp_path):
+    words = ("diff", turns(tmp_path / "a", [("job", 400 * MS)]),
+             turns(tmp_path / "b", [("job", 800 * MS)], 2000 * MS))
+    assert judged(words) == judged((*words, "--scale", "always")) == []
+    assert judged((*words, "--scale", "never")) == [("job", "run_ns")]
+    assert "not scaled" in run(*words, "--scale", "never").out
+
+
+def test_names_are_matched_across_pids(tmp_path):
+    words = compare(tmp_path, {"job-181": 300, "x-1": 100}, {"job-2077": 301, "x-2": 300})
+    assert judged(words) == [("x-*", "run_ns")]
+    assert tables(*words)["turnover"] == []
+
+
+def test_work_that_moves_within_a_pool_is_no_regression(tmp_path):
+    assert judged(compare(tmp_path, {"w0": 100, "w1": 500}, {"w0": 500, "w1": 100})) == []
+    grown = compare(tmp_path, {"w0": 600}, {"w0": 200, "w1": 200, "w2": 200})
+    assert judged(grown) == []
+    assert [row["name"] for row in tables(*grown)["turnover"]] == ["w1", "w2"]
+
+
+def test_a_member_of_a_pool_that_got_worse_is_named(tmp_path):
+    assert judged(compare(tmp_path, {"w0": 100, "w1": 100}, {"w0": 100, "w1": 400})) == [
+        ("w1", "run_ns")]
+
+
+def test_small_rises_across_a_pool_add_up(tmp_path):
+    base, new = ({f"w{n}": ms for n in range(8)} for ms in (10, 20))
+    assert judged(compare(tmp_path, base, new)) == [("w*", "run_ns")]
+
+
+def test_a_renamed_thread_is_matched_within_its_process(tmp_path):
+    def trace(path, pid, name, ms):
+        path.write_text("".join(
+            f"{comm}-{tid} ({pid if tid else '-------'}) [000] d..2. 1.{at:03}000: sched_switch: "
+            f"prev_comm={comm} prev_pid={tid} prev_prio=120 prev_state={'S' if tid else 'R'} ==> "
+            f"next_comm={following} next_pid={next_tid} next_prio=120\n"
+            for at, comm, tid, following, next_tid in [
+                (0, "<idle>", 0, "app", pid), (1, "app", pid, name, pid + 1),
+                (1 + ms, name, pid + 1, "swapper/0", 0), (900, "<idle>", 0, "app", pid)]))
+        return path
+
+    base = trace(tmp_path / "a", 50, "loading", 300)
+    same = "diff", base, trace(tmp_path / "b", 70, "done", 301)
+    assert judged(same) == [] and tables(*same)["turnover"] == []
+    assert judged(("diff", base, trace(tmp_path / "c", 70, "done", 600))) == [
+        ("loading → done", "run_ns")]
+
+
+def profile(path, samples):
+    lines = [f"java 5 [000] {1 + n / 100:.6f}: 10000000 cpu-clock: 1000 {symbol} ({binary})\n"
+             for n, (symbol, binary) in enumerate(
+                 place for place, count in samples.items() for _ in range(count))]
+    path.write_text("".join(lines))
+    return path
+
+
+def test_a_few_samples_are_no_regression_and_jitted_code_is_matched(tmp_path):
+    def place(pid):
+        return "run", f"/tmp/perf-{pid}.map"
+
+    base = profile(tmp_path / "a", {place(18256): 90, ("rare", "/bin/a"): 1, ("f", "/bin/a"): 9})
+    same = profile(tmp_path / "b", {place(18301): 86, ("rare", "/bin/a"): 5, ("f", "/bin/a"): 9})
+    worse = profile(tmp_path / "c", {place(18400): 55, ("f", "/bin/a"): 45})
+    assert judged(("diff", base, same)) == []
+    assert judged(("diff", base, worse)) == [("a f", "time_ns")]

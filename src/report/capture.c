@@ -43,10 +43,7 @@ static void tell_names(const struct context *context, struct redactor *redactor)
 	}
 	ARRAY_EACH(name, tasks->names.texts)
 		redactor_learn(redactor, "task", *name);
-	// A probe may be called like an ordinary word.
-	ARRAY_EACH(type, context->model->trace->types)
-		if ((*type)->kind == EV_OTHER)
-			redactor_learn(redactor, "event", (*type)->name);
+	redactor_learn_events(redactor, context->model->trace);
 	redactor_learn(redactor, "path", str_from(context->naming->map_path));
 }
 

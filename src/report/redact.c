@@ -163,9 +163,13 @@ static size_t match_cut_secret(const struct redactor *redactor, struct str text,
 	return best;
 }
 
-// The length of the absolute path that `text` starts with, less the punctuation after it.
+// The length of the absolute path that `text` starts with, less the punctuation after it. The
+// kernel's own files, which advice names, are left to be judged word by word.
 static size_t match_path(struct str text)
 {
+	if (str_starts(text, "/proc/") || str_starts(text, "/sys/kernel/"))
+		return 0;
+
 	size_t length = str_starts(text, "/")
 				? str_next_word(&(struct str){text.data, text.length}).length
 				: 0;
@@ -240,6 +244,23 @@ static bool has_word(const char *words, struct str word)
 		if (str_equal(each, word))
 			return true;
 	return false;
+}
+
+void redactor_learn_events(struct redactor *redactor, const struct trace *trace)
+{
+	static const char kernel_subsystems[] =
+		"block btrfs cgroup compaction exceptions ext4 f2fs filelock filemap ipi irq "
+		"irq_vectors "
+		"jbd2 kmem kvm kvmmmu lock migrate napi net nvme oom power raw_syscalls rcu sched "
+		"scsi "
+		"signal skb sock syscalls task tcp timer tlb vmscan workqueue writeback xfs";
+
+	ARRAY_EACH(type, trace->types) {
+		if (has_word(kernel_subsystems, (*type)->system))
+			add_public_words(redactor, (*type)->name);
+		else if ((*type)->kind == EV_OTHER)
+			redactor_learn(redactor, "event", (*type)->name);
+	}
 }
 
 static struct str redact_cell(struct redactor *redactor, const struct column *column,

@@ -12,6 +12,7 @@
 
 #include "base/intern.h"
 #include "table/result.h"
+#include "trace/trace.h"
 
 // Starts zeroed.
 struct redactor {
@@ -31,6 +32,10 @@ void redactor_deinit(struct redactor *redactor);
 // The alias of `text`, which lives as long as the redactor, and starts with `prefix` if it is new.
 // Unknown and empty text stay as they are.
 struct str redactor_learn(struct redactor *redactor, const char *prefix, struct str text);
+
+// Tells the kernel's events from those that a program or a probe defined, which may be called
+// anything, even like an ordinary word.
+void redactor_learn_events(struct redactor *redactor, const struct trace *trace);
 
 // Rewrites the tables and the sentences in place; their text then lives as long as the redactor.
 void redactor_apply(struct redactor *redactor, struct result *result);

@@ -42,7 +42,7 @@ def test_a_damaged_stream_is_not_named(tmp_path):
 
 
 @pytest.mark.parametrize("event", ["probe_app:zebra", "probe:zebra", "sdt_a:zebra", "kprobes:zebra",
-                                   "user_events:zebra", "sched:sched_zebra"])
+                                   "user_events:zebra", "my_app:sched_zebra"])
 def test_an_event_that_a_program_defined_is_not_named(event, tmp_path):
     (tmp_path / "t").write_bytes(script(*SWITCHES, line(20, 1, event), line(30, 1, event)))
     hidden = json.dumps(tables_of(assert_hidden(tmp_path, ["zebra"], tmp_path / "t")))
@@ -54,6 +54,13 @@ def test_a_probe_that_is_called_like_one_of_our_words_is_not_named(tmp_path):
     plain, hidden = (json.dumps(tables_of(page["runs"][0])).count('"timeline"')
                      for page in both_pages(tmp_path, tmp_path / "t"))
     assert (plain, hidden) == (1, 0)
+
+
+def test_the_kernels_events_and_files_keep_their_names(tmp_path):
+    plain, hidden = (tables_of(page["runs"][0]) for page in both_pages(tmp_path, LATE_AUDIO))
+    assert plain["event_types"] == hidden["event_types"]
+    page = write_page(tmp_path, FIXTURES / "profile" / "cpu-clock.data.zst", "--redact")
+    assert "copy /proc/kallsyms as root" in " ".join(data_of(page)["runs"][0]["warnings"])
 
 
 def sentences(page):

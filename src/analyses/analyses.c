@@ -54,11 +54,7 @@ struct coverage scheduler_coverage(const struct trace *trace)
 
 int64_t context_window_ns(const struct context *context)
 {
-	const struct trace *trace = context->model->trace;
-
-	if (trace->first_ns == UNKNOWN)
-		return UNKNOWN;
-	return filter_clip(context->filter, trace->first_ns, trace->last_ns);
+	return facts_window_ns(context->facts);
 }
 
 static void carry_option(const struct context *context, const char *name, struct buffer *line)

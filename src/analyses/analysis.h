@@ -4,8 +4,7 @@
 #pragma once
 
 #include "base/options.h"
-#include "model/filter.h"
-#include "model/model.h"
+#include "facts/facts.h"
 #include "table/result.h"
 
 // What the analyses of one run share. All of it outlives them.
@@ -16,6 +15,7 @@ struct context {
 	struct model *model;
 	struct filter *filter;
 	struct naming *naming;
+	struct facts *facts;
 	struct result *result;
 	bool only_consulted; // in `create`: only another analysis will see this one's tables
 	bool for_people; // the output is text

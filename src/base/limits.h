@@ -9,6 +9,8 @@ enum {
 	LIMIT_EVENT_TYPES = 65535,
 	LIMIT_FIELDS = 4096, // of one event type
 	LIMIT_STREAMS = 65536, // of the CTF traces in one folder; rotated files count as one
+	LIMIT_CGROUPS = 65536, // the tasks of further ones have no known cgroup
+	LIMIT_CGROUP_PATH_BYTES = 4096,
 	LIMIT_PAIR_NAMES = 65536, // further names are counted together, as "other"
 	LIMIT_IN_FLIGHT_BYTES = 16 << 20, // of starts that await their ends; then the oldest goes
 	LIMIT_SYMBOLS = 8 << 20, // of one binary or list

@@ -155,3 +155,17 @@ uint64_t str_hash(struct str text)
 	hash = (hash ^ word) * multiplier;
 	return hash ^ hash >> 32;
 }
+
+bool str_is_among(struct str text, const char *words)
+{
+	struct str rest = str_from(words);
+
+	for (struct str word; str_split(&rest, '|', &word);) {
+		size_t length = word.length - str_ends(word, "*");
+
+		if (str_equal(length < word.length ? str_head(text, length) : text,
+			      str_head(word, length)))
+			return true;
+	}
+	return false;
+}

@@ -103,6 +103,9 @@ static inline int hex_digit(char c)
 int str_compare(struct str a, struct str b);
 bool str_is_any_case(struct str text, const char *other);
 struct str str_trim(struct str text);
+
+// Whether the text is one of the words that '|' separates. A word that ends in '*' is a prefix.
+bool str_is_among(struct str text, const char *words);
 bool str_contains(struct str text, const char *needle);
 
 // Splits at the first `separator`. Without one, returns false and writes nothing. Either output may

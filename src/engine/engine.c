@@ -33,6 +33,7 @@ struct engine {
 	struct context context;
 	struct naming naming;
 	struct filter filter;
+	struct facts facts;
 	struct input *input;
 	ARRAY(struct trace *) traces; // one for each pass
 	ARRAY(struct running_analysis) running;
@@ -47,6 +48,7 @@ static void engine_deinit(struct engine *engine)
 			running->result.tables.count = 0;
 		result_deinit(&running->result);
 	}
+	facts_deinit(&engine->facts);
 	model_destroy(engine->context.model);
 	ARRAY_EACH(trace, engine->traces)
 		trace_destroy(*trace);
@@ -89,13 +91,18 @@ static struct error *read_pass(struct engine *engine, struct model *model)
 	return NULL;
 }
 
-static struct error *replay(struct context *context, struct model *model)
+static struct error *read_again(void *self, struct model *model)
 {
-	struct engine *engine = context->engine;
+	struct engine *engine = self;
 
 	trace_stop(engine->traces.items[engine->traces.count - 1]);
 	TRY(input_rewind(engine->input));
 	return read_pass(engine, model);
+}
+
+static struct error *replay(struct context *context, struct model *model)
+{
+	return read_again(context->engine, model);
 }
 
 static struct running_analysis *find_running(const struct engine *engine, const char *name)
@@ -157,11 +164,22 @@ static struct error *prepare(struct engine *engine, struct result *result)
 		.model = model_create(),
 		.filter = &engine->filter,
 		.naming = &engine->naming,
+		.facts = &engine->facts,
 		.result = result,
 		.for_people = job->for_people,
 		.request.formats_path = options_text(job->options, "formats"),
 		.replay = replay,
 		.consult = consult,
+		.engine = engine,
+	};
+	engine->facts = (struct facts){
+		.model = context->model,
+		.filter = context->filter,
+		.request = &context->request,
+		.arch = options_text(job->options, "arch"),
+		.symfs = options_text(job->options, "symfs"),
+		.kallsyms = options_text(job->options, "kallsyms"),
+		.replay = read_again,
 		.engine = engine,
 	};
 	context->model->on_start = start_filter;
@@ -175,7 +193,7 @@ static struct error *prepare(struct engine *engine, struct result *result)
 	TRY(naming_init(&engine->naming, job->options, job->path));
 	tell_of_map(&engine->naming, result);
 	TRY(engine->input ? NULL : input_open(job->path, &engine->input));
-	return context->rereads ? input_allow_rewind(engine->input) : NULL;
+	return context->rereads || engine->facts.rereads ? input_allow_rewind(engine->input) : NULL;
 }
 
 static struct str describe_trace(const struct engine *engine, const struct trace *trace)
@@ -308,6 +326,7 @@ struct error *engine_run(const struct job *job, struct result *result)
 	}
 	TRY(prepare(&engine, result));
 	TRY(read_pass(&engine, engine.context.model));
+	facts_finish(&engine.facts);
 
 	struct error *err = conclude(&engine, result);
 

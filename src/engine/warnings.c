@@ -59,5 +59,12 @@ void check_tasks(struct filter *filter, const struct model *model, struct result
 	if (filter->has_chosen_a_task)
 		return;
 	result->is_of_nothing = true;
-	result_warn(result, "--task leaves nothing: no task has that tid, pid or name");
+	if (filter->cgroups.count && !model->tasks.cgroups.count)
+		result_warn(result, "--cgroup leaves nothing: the trace names no cgroups; record "
+				    "with `coresift record`, or with perf's --all-cgroups");
+	else if (filter->cgroups.count || filter->trees.count)
+		result_warn(result, "%s leaves nothing: no task passes the filters",
+			    filter->cgroups.count ? "--cgroup" : "--tree");
+	else
+		result_warn(result, "--task leaves nothing: no task has that tid, pid or name");
 }

@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/units.h"
+#include "model/lineage.h"
 
 const struct option_spec filter_options[] = {
 	{"from", "TIME",
@@ -11,6 +12,9 @@ const struct option_spec filter_options[] = {
 	{"cpu", "LIST", "Only these CPUs, such as 0,2-5."},
 	{"task", "X",
 	 "Only this tid or pid, or the names that match this regular expression. May be repeated."},
+	{"tree", "PID", "Only this process, its threads and all its descendants. May be repeated."},
+	{"cgroup", "CGROUP",
+	 "Only the time spent in this cgroup, such as /system.slice, and in those below it."},
 	{0},
 };
 
@@ -73,6 +77,28 @@ static struct error *add_task(struct filter *filter, const char *text)
 	return NULL;
 }
 
+static struct error *add_tree(struct filter *filter, const char *text)
+{
+	int64_t pid;
+
+	if (!str_to_int(str_from(text), &pid) || pid <= 0)
+		return error_remedy(error_create(ERR_USAGE, "--tree: '%s' is not a pid", text),
+				    "Find the pid with `coresift tasks`, or choose by name with "
+				    "--task.");
+	ARRAY_PUSH(filter->trees, pid);
+	return NULL;
+}
+
+// A path may be copied from the cgroup file system, and may lack its first slash.
+static void add_cgroup(struct filter *filter, struct str path)
+{
+	str_eat(&path, "/sys/fs/cgroup");
+	str_eat(&path, "/");
+	while (str_ends(path, "/"))
+		path.length--;
+	ARRAY_PUSH(filter->cgroups, path);
+}
+
 struct error *filter_init(struct filter *filter, const struct options *options,
 			  const struct naming *naming)
 {
@@ -89,6 +115,10 @@ struct error *filter_init(struct filter *filter, const struct options *options,
 		TRY(add_cpus(filter, text));
 	for (size_t i = 0; (text = options_nth(options, "task", i)); i++)
 		TRY(add_task(filter, text));
+	for (size_t i = 0; (text = options_nth(options, "tree", i)); i++)
+		TRY(add_tree(filter, text));
+	for (size_t i = 0; (text = options_nth(options, "cgroup", i)); i++)
+		add_cgroup(filter, str_from(text));
 	return NULL;
 }
 
@@ -99,6 +129,8 @@ void filter_deinit(struct filter *filter)
 	free(filter->patterns.items);
 	free(filter->cpus.items);
 	free(filter->ids.items);
+	free(filter->trees.items);
+	free(filter->cgroups.items);
 	free(filter->verdicts.items);
 	intern_deinit(&filter->judged_names);
 }
@@ -131,18 +163,53 @@ static bool name_matches(struct filter *filter, struct str name)
 	return filter->verdicts.items[id];
 }
 
+bool filter_names_cgroup(const struct filter *filter, const struct cgroup *cgroup)
+{
+	struct str path = cgroup ? cgroup->path : STR_UNKNOWN;
+
+	if (!str_eat(&path, "/"))
+		return false;
+	ARRAY_EACH(chosen, filter->cgroups)
+		if (str_equal(str_head(path, chosen->length), *chosen) &&
+		    (!chosen->length || path.length == chosen->length ||
+		     path.data[chosen->length] == '/'))
+			return true;
+	return false;
+}
+
+static bool is_named(struct filter *filter, const struct task *task)
+{
+	ARRAY_EACH(id, filter->ids)
+		if (*id == task->tid || *id == task->pid)
+			return true;
+	return (!filter->ids.count && !filter->patterns.count) ||
+	       name_matches(filter, naming_label(filter->naming, task));
+}
+
+static bool is_in_tree(const struct filter *filter, const struct task *task)
+{
+	ARRAY_EACH(pid, filter->trees)
+		if (task_descends_from(task, *pid))
+			return true;
+	return !filter->trees.count;
+}
+
+static bool was_in_cgroup(const struct filter *filter, const struct task *task)
+{
+	for (const struct membership *each = task->memberships; each; each = each->earlier)
+		if (filter_names_cgroup(filter, each->cgroup))
+			return true;
+	return !filter->cgroups.count;
+}
+
 bool filter_has_task(struct filter *filter, const struct task *task)
 {
 	if (!filter_chooses_tasks(filter))
 		return true;
-	if (!task)
-		return false;
 
-	bool matches = false;
+	bool matches = task && is_named(filter, task) && is_in_tree(filter, task) &&
+		       was_in_cgroup(filter, task);
 
-	ARRAY_EACH(id, filter->ids)
-		matches |= *id == task->tid || *id == task->pid;
-	matches = matches || name_matches(filter, naming_label(filter->naming, task));
 	filter->has_chosen_a_task |= matches;
 	return matches;
 }

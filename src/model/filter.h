@@ -1,4 +1,5 @@
-// --from, --to, --cpu and --task. They choose what is reported; the model always sees everything.
+// --from, --to, --cpu, --task, --tree and --cgroup. They choose what is reported; the model always
+// sees everything.
 #pragma once
 
 #include "base/pattern.h"
@@ -26,6 +27,8 @@ struct filter {
 	ARRAY(bool) cpus; // empty for every CPU
 	ARRAY(int64_t) ids;
 	ARRAY(struct pattern *) patterns;
+	ARRAY(int64_t) trees; // pids
+	ARRAY(struct str) cgroups;
 
 	const struct naming *naming;
 	struct intern judged_names;
@@ -39,7 +42,8 @@ static const struct filter no_filter = {.from_ns = INT64_MIN, .to_ns = INT64_MAX
 
 static inline bool filter_has_all_times_and_cpus(const struct filter *filter)
 {
-	return !filter->from.given && !filter->to.given && !filter->cpus.count;
+	return !filter->from.given && !filter->to.given && !filter->cpus.count &&
+	       !filter->cgroups.count;
 }
 
 // Borrows the naming. `filter_deinit` is due even after a failure.
@@ -71,8 +75,18 @@ static inline bool filter_has_cpu(const struct filter *filter, int32_t cpu)
 
 static inline bool filter_chooses_tasks(const struct filter *filter)
 {
-	return filter->ids.count || filter->patterns.count;
+	return filter->ids.count || filter->patterns.count || filter->trees.count ||
+	       filter->cgroups.count;
 }
 
-// By the task's present name, so ask at the end where that is possible. `task` may be NULL.
+bool filter_names_cgroup(const struct filter *filter, const struct cgroup *cgroup);
+
+// For the time that a task spent in a cgroup. An unknown one passes only when none was chosen.
+static inline bool filter_has_cgroup(const struct filter *filter, const struct cgroup *cgroup)
+{
+	return LIKELY(!filter->cgroups.count) || filter_names_cgroup(filter, cgroup);
+}
+
+// By the task's present name, and by every cgroup that it has been in, so ask at the end where that
+// is possible. `task` may be NULL.
 bool filter_has_task(struct filter *filter, const struct task *task);

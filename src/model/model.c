@@ -2,11 +2,13 @@
 #include "model/model.h"
 
 #include "model/holes.h"
+#include "model/lineage.h"
 #include "model/scheduler.h"
+#include "model/subject.h"
 
 static const kind_set own_kinds = SWITCH_KINDS | WAKE_KINDS | KIND(EV_MIGRATE) | KIND(EV_FORK) |
 				  KIND(EV_EXIT) | KIND(EV_EXEC) | KIND(EV_NAME) |
-				  KIND(EV_NAME_HINT) | KIND(EV_LOST);
+				  KIND(EV_NAME_HINT) | KIND(EV_LOST) | KIND(EV_CGROUP);
 
 struct model *model_create(void)
 {
@@ -86,6 +88,10 @@ static void on_name(void *self, const struct event *ev)
 	if (!task)
 		return;
 	learn_pid(task, ev);
+	if (!(ev->flags & EVENT_SIDEBAND) && event_id(ev, NAME_PARENT_PID) > 0)
+		task_set_parent(task, model_task(model, event_id(ev, NAME_PARENT_PID)));
+	if (ev->kind == EV_NAME && ev->flags & EVENT_SIDEBAND)
+		subject_see_rename(model, task, event_text(ev, TASK_NAME));
 	if (ev->kind == EV_NAME_HINT && task->name_is_firm)
 		return;
 	task_rename(&model->tasks, task, event_text(ev, TASK_NAME));
@@ -96,7 +102,8 @@ static void on_fork(void *self, const struct event *ev)
 {
 	struct model *model = self;
 	struct task *child = task_in_args(model, ev);
-	const struct task *parent = task_set_find(&model->tasks, event_id(ev, FORK_PARENT_TID));
+	int32_t parent_tid = event_id(ev, FORK_PARENT_TID);
+	struct task *parent = parent_tid > 0 ? model_task(model, parent_tid) : NULL;
 
 	if (!child || task_is_idle(child))
 		return;
@@ -105,6 +112,13 @@ static void on_fork(void *self, const struct event *ev)
 		child = task_set_add(&model->tasks, child->tid);
 	}
 	learn_pid(child, ev);
+	if (parent)
+		task_set_parent(child, parent);
+	// A fork that perf made up for a task that was there before has no CPU, and no time.
+	if (parent && !(ev->flags & EVENT_UNTIMED) && ev->time_ns && child->forked_ns == UNKNOWN) {
+		child->forked_ns = ev->time_ns;
+		task_join_cgroup(&model->tasks, child, parent->cgroup);
+	}
 	child->recorded |= !(ev->flags & EVENT_SIDEBAND) || (parent && parent->recorded);
 	task_rename(&model->tasks, child, event_text(ev, TASK_NAME));
 	if (!child->name.data && parent && !task_is_idle(parent))
@@ -129,10 +143,23 @@ static void on_exec(void *self, const struct event *ev)
 
 	if (!task)
 		return;
+	subject_see_rename(model, task, STR_UNKNOWN);
+	if (event_text(ev, EXEC_PATH).length)
+		task->program = intern_copy(&model->tasks.names, event_text(ev, EXEC_PATH));
 	task_rename(&model->tasks, task,
 		    str_head(str_basename(event_text(ev, EXEC_PATH)), COMM_BYTES - 1));
 	// A thread that calls exec takes over the tid of its process's leader, which has exited.
 	task->exited = false;
+}
+
+static void on_cgroup(void *self, const struct event *ev)
+{
+	struct model *model = self;
+	struct task *task = task_in_args(model, ev);
+
+	if (task)
+		task_join_cgroup(&model->tasks, task,
+				 task_set_cgroup(&model->tasks, event_text(ev, CGROUP_PATH)));
 }
 
 static void on_interrupt(void *self, const struct event *ev)
@@ -166,6 +193,7 @@ static void (*const rules[EVENT_KIND_COUNT])(void *self, const struct event *ev)
 	[EV_FORK] = on_fork,
 	[EV_EXIT] = on_exit_event,
 	[EV_EXEC] = on_exec,
+	[EV_CGROUP] = on_cgroup,
 	[EV_NAME] = on_name,
 	[EV_NAME_HINT] = on_name,
 	[EV_IRQ_ENTRY] = on_interrupt,
@@ -331,4 +359,5 @@ void model_finish(struct model *model)
 	if (model->start_ns == UNKNOWN)
 		return;
 	scheduler_finish(model);
+	subject_settle(model);
 }

@@ -15,6 +15,8 @@ struct interval {
 		     // NO_ID
 	int64_t start_ns, end_ns;
 	bool open; // the trace ended first
+	int64_t prio; // the task's at that time, or UNKNOWN
+	const struct cgroup *cgroup; // likewise, or NULL
 
 	// TASK_RUNNING
 	bool switched_in, switched_out; // which of its ends were seen
@@ -100,6 +102,9 @@ struct model {
 	int64_t start_ns; // of the first event, or UNKNOWN before it
 	int64_t now_ns; // of the present event; it never steps back, so use it for durations
 	ARRAY(struct cpu *) cpus; // by number; NULL for a CPU that nothing has named
+
+	const struct task *command; // that perf started, or NULL
+	const struct task *subject; // once finished: whose tree it was recorded for, or NULL
 
 	bool stop; // an observer sets it when the rest of the trace is of no interest
 

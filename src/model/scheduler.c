@@ -2,6 +2,7 @@
 #include "model/scheduler.h"
 
 #include "base/limits.h"
+#include "model/lineage.h"
 #include "model/states.h"
 
 static inline void report_queue(struct model *model, const struct task *task, enum queue_step step)
@@ -166,6 +167,8 @@ void scheduler_switch(void *self, const struct event *ev)
 
 	task_learn_name(&model->tasks, prev, ev, SWITCH_PREV_NAME);
 	task_learn_name(&model->tasks, next, ev, SWITCH_NEXT_NAME);
+	if (UNLIKELY(model->trace->cgroup_paths.count))
+		task_learn_cgroup(model, prev, ev);
 	learn_prio(prev, ev, SWITCH_PREV_PRIO);
 	learn_prio(next, ev, SWITCH_NEXT_PRIO);
 	if (ev->tid == prev_tid && ev->pid > 0)

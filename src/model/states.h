@@ -5,8 +5,10 @@
 #include "model/holes.h"
 
 static inline void report_interval(struct model *model, struct task *task,
-				   const struct interval *interval)
+				   struct interval *interval)
 {
+	interval->prio = task->prio;
+	interval->cgroup = task->cgroup;
 	accumulate(&task->spent_ns[interval->state], interval->end_ns - interval->start_ns);
 	if (UNLIKELY(interval->state == TASK_UNKNOWN))
 		holes_add_to_task(model, interval);

@@ -23,23 +23,55 @@ void task_set_deinit(struct task_set *set)
 {
 	free(set->all.items);
 	map_deinit(&set->by_tid);
+	map_deinit(&set->expected);
 	intern_deinit(&set->names);
+	intern_deinit(&set->cgroup_paths);
+	free(set->cgroups.items);
 	arena_deinit(&set->arena);
 }
 
-struct task *task_set_add(struct task_set *set, int32_t tid)
+static int64_t id_of(int32_t tid, uint32_t life)
 {
-	const struct task *before = task_set_find(set, tid);
+	return (int64_t)map_key_pair(life, (uint32_t)tid);
+}
+
+static struct task *task_create(struct task_set *set, int32_t tid, uint32_t life)
+{
 	struct task *task = ARENA_NEW(&set->arena, struct task);
 
 	task->tid = tid;
 	task->pid = task->cpu = task->last_cpu = NO_ID;
 	task->index = (uint32_t)set->all.count;
-	task->life = before ? before->life + 1 : 0;
-	task->prio = UNKNOWN;
+	task->life = life;
+	task->id = id_of(tid, life);
+	task->original = task;
+	task->prio = task->forked_ns = UNKNOWN;
 	task->state = TASK_UNSEEN;
 	memset(task->comm, 0xff, COMM_BYTES);
 	ARRAY_PUSH(set->all, task);
+	return task;
+}
+
+void task_set_expect(struct task_set *set, const struct task_set *first)
+{
+	set->all.items[0]->original = first->all.items[0];
+	for (size_t i = 1; i < first->all.count; i++) {
+		const struct task *original = first->all.items[i];
+		struct task *task = task_create(set, (int32_t)original->id, original->life);
+
+		task->original = original;
+		map_put(&set->expected, (uint64_t)task->id, task);
+	}
+}
+
+struct task *task_set_add(struct task_set *set, int32_t tid)
+{
+	const struct task *before = task_set_find(set, tid);
+	uint32_t life = before ? before->life + 1 : 0;
+	struct task *task = map_remove(&set->expected, (uint64_t)id_of(tid, life));
+
+	if (!task)
+		task = task_create(set, tid, life);
 	map_put(&set->by_tid, (uint32_t)tid, task);
 	return set->recent[(uint32_t)tid % RECENT_TASKS] = task;
 }

@@ -30,13 +30,29 @@ struct waker {
 
 enum { COMM_BYTES = 16 };
 
+// One for each path. It lives as long as the model.
+struct cgroup {
+	struct str path;
+	uint32_t index; // dense, in order of first sight
+};
+
+// The cgroups that a task has been in, latest first.
+struct membership {
+	const struct cgroup *cgroup;
+	const struct membership *earlier;
+};
+
 struct task {
 	int32_t tid, pid;
 	uint32_t index; // dense, in order of first sight; for state that an analysis keeps by task
-	uint32_t life; // how many tasks had this tid before; with the tid, the same in every pass
+	uint32_t life; // how many tasks had this tid before
+	int64_t id; // `task_id`: made of its first tid and its life, so the same in every pass
+	const struct task
+		*original; // this task in the first pass, with the name that it ended with
 	struct str name; // the latest, or unknown; to show a name, see model/naming.h
 	char comm[COMM_BYTES]; // the field that the name last came from, to spare a look-up
 	int64_t prio; // the latest, or UNKNOWN
+	const struct cgroup *cgroup; // the latest, or NULL
 
 	enum task_state state;
 	int64_t since_ns; // when that state began
@@ -55,6 +71,14 @@ struct task {
 	bool first_state; // it has had no other state than the present one
 	bool exited, name_is_firm;
 	bool recorded; // it wrote events itself; matters in a recording of chosen tasks
+
+	// Where it came from; see model/lineage.h.
+	const struct task *parent; // the thread that forked it, or NULL
+	int64_t forked_ns; // or UNKNOWN
+	struct str program; // the path that it last passed to exec, or unknown
+	const struct membership *memberships;
+	uint64_t cgroup_id; // as its latest switch gave it
+	bool has_children;
 };
 
 enum { RECENT_TASKS = 2048 };
@@ -62,13 +86,18 @@ enum { RECENT_TASKS = 2048 };
 struct task_set {
 	ARRAY(struct task *) all; // by index; 0 is the idle task, which stands for every CPU's
 	struct map by_tid; // the latest task of each tid
-	struct intern names;
+	struct intern names, cgroup_paths;
+	ARRAY(struct cgroup *) cgroups; // by index
+	struct map expected; // in a later pass: the tasks that are yet to appear, by id
 	struct arena arena;
 	struct task *recent[RECENT_TASKS]; // a cache of `by_tid`, by a tid's low bits; never NULL
 };
 
 void task_set_init(struct task_set *set);
 void task_set_deinit(struct task_set *set);
+
+// For a new set that will see the same trace as `first` did: each task gets the same index there.
+void task_set_expect(struct task_set *set, const struct task_set *first);
 
 // Starts a new task for a tid, whether or not it had one.
 struct task *task_set_add(struct task_set *set, int32_t tid) RARE;
@@ -92,6 +121,12 @@ static inline struct task *task_set_get(struct task_set *set, int32_t tid)
 static inline bool task_is_idle(const struct task *task)
 {
 	return task->tid == 0;
+}
+
+// For a table's cell. `task` may be NULL.
+static inline int64_t task_id_of(const struct task *task)
+{
+	return task ? task->id : UNKNOWN;
 }
 
 // Unknown text changes nothing.

@@ -10,7 +10,7 @@ static bool locate_without_offsets(const struct binary *binary, const struct map
 	static const uint64_t page_sizes[] = {4 << 10, 16 << 10, 64 << 10};
 
 	for (size_t i = 0; binary->segments.count == 1 && i < COUNT_OF(page_sizes); i++) {
-		const struct segment *segment = binary->segments.items;
+		const struct load_segment *segment = binary->segments.items;
 		uint64_t mask = page_sizes[i] - 1, start = segment->address & ~mask;
 		uint64_t end = (segment->address + segment->size + mask) & ~mask;
 
@@ -49,9 +49,9 @@ static void add_segments(struct binary *binary, const struct elf_file *file)
 
 	for (int i = 0; i < MOST_SEGMENTS && gelf_getphdr(file->elf, i, &header); i++)
 		if (header.p_type == PT_LOAD && header.p_flags & PF_X)
-			ARRAY_PUSH(
-				binary->segments,
-				(struct segment){header.p_offset, header.p_vaddr, header.p_memsz});
+			ARRAY_PUSH(binary->segments,
+				   (struct load_segment){header.p_offset, header.p_vaddr,
+							 header.p_memsz});
 }
 
 void binary_load_elf(struct binary *binary, const struct elf_file *code,

@@ -26,7 +26,7 @@ enum binary_status {
 };
 
 // A loadable segment.
-struct segment {
+struct load_segment {
 	uint64_t offset, address, size;
 };
 
@@ -44,7 +44,7 @@ struct binary {
 		*symbols; // NULL, `own_symbols`, or part of a list of the kernel's
 	struct symbol_table own_symbols;
 	uint64_t bias; // kernel code: what to add to a recorded address to get the table's
-	ARRAY(struct segment) segments;
+	ARRAY(struct load_segment) segments;
 	bool has_offsets; // false if the segments are a debug file's, whose offsets mean nothing
 
 	char *code_path; // the file with the code, for unwinding; or NULL

@@ -225,3 +225,13 @@ void table_remove_column(struct table *table, const char *name)
 	memmove(columns + index, columns + index + 1, (width - index - 1) * sizeof(*columns));
 	table->spec.column_count--;
 }
+
+void table_show_column(struct table *table, const char *shown, const char *hidden)
+{
+	struct column *columns = (struct column *)table->spec.columns; // the table's own
+
+	if (shown)
+		columns[table_column(table, shown)].rank = 1;
+	if (hidden)
+		columns[table_column(table, hidden)].rank = 0;
+}

@@ -88,6 +88,12 @@ struct column {
 	struct word (*words)(size_t index);
 };
 
+// Goes after the released columns of every table that has a `tid`.
+#define TASK_ID_COLUMN                                                                             \
+	{                                                                                          \
+		"task_id", COL_ID                                                                  \
+	}
+
 // For durations that a wake event divides: without it, a wait is counted as sleep.
 #define STARTS_AT_WAKE .low_without = EVIDENCE_WAKES
 #define ENDS_AT_WAKE .high_without = EVIDENCE_WAKES
@@ -283,6 +289,9 @@ enum sort_order { RISING, FALLING };
 
 // Stable, with nulls last; sort by the least important column first.
 void table_sort(struct table *table, const char *column, enum sort_order order);
+
+// Lets text output show one column and leave out another. Either may be NULL.
+void table_show_column(struct table *table, const char *shown, const char *hidden);
 
 // For a column that only some options give.
 void table_remove_column(struct table *table, const char *name);

@@ -107,6 +107,13 @@ struct event_ops {
 	// The word that the trace's own tables give to an argument's value, or unknown. It lives as
 	// long as the trace.
 	struct str (*label)(const struct event *ev, unsigned arg);
+
+	// The id of the cgroup of the event's own task, or 0. `trace->cgroup_paths` explains it.
+	uint64_t (*cgroup)(const struct event *ev);
+
+	// Where a field, or an item of an array, lies in the payloads of a type that are read in
+	// place. Its layout is ARG_ABSENT if there is none.
+	struct arg (*locate)(const struct event_type *type, struct str name, size_t item);
 };
 
 // Lives as long as its trace, which creates it.

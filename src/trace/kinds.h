@@ -22,6 +22,7 @@ enum event_kind {
 	EV_FORK, // TASK_* is the child; TASK_PID, FORK_PARENT_TID
 	EV_EXIT, // TASK_*
 	EV_EXEC, // TASK_TID, EXEC_*
+	EV_CGROUP, // a task joins a cgroup: TASK_TID, CGROUP_PATH
 	EV_NAME, // a task has this name from now on: TASK_*, TASK_PID
 	EV_NAME_HINT, // the same, from a source that may be stale; any other name overrides it
 
@@ -93,6 +94,8 @@ enum { WAKE_PRIO = 2, WAKE_CPU };
 enum { STAT_NS = 2 };
 enum { FORK_PARENT_TID = 3, FORK_PARENT_PID }; // the pid only if its mappings are inherited
 enum { NAME_IS_EXEC = 3 }; // 1 if the name is that of a new program
+enum { NAME_PARENT_PID = 4 }; // never in sideband
+enum { CGROUP_PATH = 1 };
 enum { EXEC_PATH = 1, EXEC_OLD_TID = 3 };
 enum { LOST_COUNT };
 enum { SYSCALL_NUMBER, SYSCALL_RESULT };

@@ -47,6 +47,7 @@ void trace_destroy(struct trace *trace)
 	trace_stop(trace);
 	free(trace->recorded_cpus.items);
 	free(trace->build_ids.items);
+	map_deinit(&trace->cgroup_paths);
 	free(trace->types.items);
 	pid_namespace_deinit(&trace->pid_namespace);
 	arena_deinit(&trace->arena);

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/input.h"
+#include "base/map.h"
 #include "trace/anomaly.h"
 #include "trace/event.h"
 #include "trace/pid_namespace.h"
@@ -15,6 +16,8 @@ struct trace_request {
 	// event.
 	kind_set kinds;
 	bool fields; // `event_fields` will be called
+	const char
+		*fields_of; // otherwise, for the events of these names, separated by '|'; or NULL
 	bool samples; // `event_sample` will be called
 	const char *formats_path; // --formats, or NULL
 };
@@ -44,6 +47,8 @@ struct trace {
 	int64_t machine_cpus;
 	ARRAY(bool) recorded_cpus; // by number, if some were left out; otherwise empty
 	ARRAY(struct build_id) build_ids;
+	struct map cgroup_paths; // a `struct str` for each id
+	int32_t subject_pid; // the process that it was recorded for, or 0
 	ARRAY(struct event_type *) types;
 	struct anomaly anomalies[ANOMALY_KIND_COUNT];
 	bool has_half_switches; // EV_SWITCH_IN and _OUT tell who runs; EV_SWITCH only adds detail

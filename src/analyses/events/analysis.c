@@ -9,7 +9,7 @@
 			{"tid", COL_ID, .rank = 1, .width = 7},                                    \
 			{"name", COL_TEXT, .rank = 1, .width = 15},                                \
 			{"event", COL_TEXT, .rank = 1, .width = 20},                               \
-			{"fields", fields_type, .rank = 1},                                        \
+			{"fields", fields_type, .rank = 1}, TASK_ID_COLUMN,                        \
 	}
 
 static const struct column json_columns[] = EVENT_COLUMNS(COL_JSON);
@@ -119,7 +119,8 @@ static void on_event(void *state, const struct event *ev)
 		  CELL_INT(known_if(ev->cpu != NO_ID, ev->cpu)),
 		  CELL_INT(task ? task->tid : UNKNOWN),
 		  CELL_TEXT(task ? naming_label(context->naming, task) : STR_UNKNOWN),
-		  CELL_TEXT(ev->type->name), CELL_TEXT(buffer_view(&self->fields)));
+		  CELL_TEXT(ev->type->name), CELL_TEXT(buffer_view(&self->fields)),
+		  CELL_INT(task_id_of(task)));
 }
 
 static struct error *create(struct context *context, void **state)

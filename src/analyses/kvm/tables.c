@@ -40,6 +40,7 @@ static const struct column vcpu_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},
 	{"name", COL_TEXT, ROLE_KEY, 1, .meaning = MEANS_TASK},
 	TIME_COLUMNS,
+	TASK_ID_COLUMN,
 };
 const struct table_spec vcpus_table = {"vcpus",
 				       "Where each vCPU's time went",
@@ -61,6 +62,7 @@ static const struct column exit_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},
 	{"name", COL_TEXT, ROLE_KEY, 1, .meaning = MEANS_TASK},
 	REASON_COLUMNS(ROLE_COST),
+	TASK_ID_COLUMN,
 };
 const struct table_spec exits_table = {"exits",
 				       "Each vCPU's exits, by their time in the host",
@@ -86,6 +88,7 @@ static const struct column target_columns[] = {
 	{"count", COL_COUNT, ROLE_TOTAL, 1},
 	{"total_ns", COL_DURATION, ROLE_TOTAL, 1, "total"},
 	{"device", COL_TEXT, ROLE_DETAIL, 2, .origin = TEXT_PUBLIC},
+	TASK_ID_COLUMN,
 };
 const struct table_spec targets_table = {
 	"exit_targets", "Ports, addresses and registers that caused exits",
@@ -95,7 +98,7 @@ const struct table_spec targets_table = {
 
 // A row of `vcpus` or of `vms`.
 struct row {
-	int64_t pid, number, tid;
+	int64_t pid, number, tid, task_id;
 	struct str vm, name;
 	int64_t vcpus, exits, guest_ns;
 	struct exit_time time;
@@ -187,6 +190,7 @@ static struct row row_of(const struct report *report, const struct vcpu *vcpu,
 		.pid = task ? id_or_unknown(task->pid) : UNKNOWN,
 		.number = number_of(vcpu),
 		.tid = group ? group->tid : UNKNOWN,
+		.task_id = group ? group->task_id : UNKNOWN,
 		.vm = task ? vm_of(report->collector->context->naming, task) : STR_UNKNOWN,
 		.name = group ? group->name : STR_UNKNOWN,
 		.vcpus = 1,
@@ -258,7 +262,7 @@ static void add_vcpus(const struct report *report, struct result *result)
 		if (row->vcpus)
 			TABLE_ADD(table, CELL_INT(row->pid), CELL_TEXT(row->vm),
 				  CELL_INT(row->number), CELL_INT(row->tid), CELL_TEXT(row->name),
-				  TIME_CELLS(row, parts));
+				  TIME_CELLS(row, parts), CELL_INT(row->task_id));
 	}
 	table_sort(table, "tid", RISING);
 	table_sort(table, "pid", RISING);
@@ -330,8 +334,10 @@ static void add_reason_row(const struct report *report, struct table *table,
 		CELL_INT(known_if(durations->count, row->stats.max_at_ns)),
 		CELL_INT(row->stats.count - durations->count),
 		CELL_INT(row->stats.reason->deliberate),
+		CELL_INT(row->vcpu->task_id),
 	};
-	size_t skipped = COUNT_OF(cells) - table->spec.column_count; // `reasons` names no vCPU
+	size_t skipped =
+		table->spec.column_count < COUNT_OF(cells) ? 2 : 0; // `reasons` names no vCPU
 
 	table_add_row(table, cells + skipped, table->spec.column_count);
 }
@@ -384,7 +390,8 @@ static void add_target_row(const struct report *report, struct table *table,
 		table, CELL_INT(vcpu->tid), CELL_TEXT(vcpu->name), CELL_CSTR(kinds[target->kind]),
 		CELL_CSTR(target->is_rest ? "other" : address), CELL_CSTR(accesses[target->access]),
 		CELL_INT(stats->count), CELL_INT(known_if(stats->timed, stats->total_ns)),
-		CELL_TEXT(may_be_x86 ? target_device(target->kind, target->address) : STR_UNKNOWN));
+		CELL_TEXT(may_be_x86 ? target_device(target->kind, target->address) : STR_UNKNOWN),
+		CELL_INT(vcpu->task_id));
 }
 
 static void add_targets(const struct report *report, struct result *result)

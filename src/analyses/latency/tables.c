@@ -46,6 +46,8 @@ static const struct column latency_columns[] = {
 	{"wait_ns", COL_DURATION, ROLE_TOTAL, 5, "waiting", STARTS_AT_WAKE},
 	{"sleep_ns", COL_DURATION, ROLE_TOTAL, 6, "asleep", ENDS_AT_WAKE},
 	{"deliberate", COL_BOOL, ROLE_DETAIL, .meaning = MEANS_DELIBERATE},
+	TASK_ID_COLUMN,
+	{"max_task_id", COL_ID},
 };
 
 #define RANGE_CHART                                                                                \
@@ -81,6 +83,7 @@ static const struct column instance_columns[] = {
 	{"errno", COL_ID, ROLE_DETAIL, 5, .width = 5},
 	{"detail", COL_TEXT, ROLE_DETAIL, 7, .origin = TEXT_SENTENCE},
 	{"deliberate", COL_BOOL, ROLE_DETAIL},
+	TASK_ID_COLUMN,
 };
 const struct table_spec worst_table = {
 	"worst", "The slowest", TABLE_COLUMNS(instance_columns), .aside = {"deliberate"},
@@ -131,12 +134,12 @@ void latency_add_instance(const struct context *context, struct table *table,
 		  CELL_INT(id_or_unknown(pair->cpu)), CELL_INT(pair->result),
 		  CELL_INT(pair->failed ? -pair->result : UNKNOWN),
 		  CELL_TEXT(describe_detail(pair, detail, sizeof(detail))),
-		  CELL_INT(pair->deliberate));
+		  CELL_INT(pair->deliberate), CELL_INT(task_id_of(task)));
 }
 
 struct row {
 	struct latency_stats stats;
-	int64_t tid;
+	int64_t tid, task_id;
 	struct str task;
 	bool is_sum; // of several; otherwise the histogram is still the collector's
 };
@@ -160,7 +163,8 @@ static void row_add(struct row *row, const struct latency_stats *stats)
 		return;
 	}
 	if (!row->is_sum) {
-		*row = (struct row){.tid = row->tid, .task = row->task, .is_sum = true};
+		*row = (struct row){
+			.tid = row->tid, .task_id = UNKNOWN, .task = row->task, .is_sum = true};
 		latency_stats_merge(&row->stats, &first);
 	}
 	latency_stats_merge(&row->stats, stats);
@@ -227,6 +231,7 @@ static row_list rows_of(const struct latency_report *report, bool per_task)
 		row->tid = !group ? UNKNOWN
 				  : known_if(!row->stats.name || row->tid == stats->task->tid,
 					     stats->task->tid);
+		row->task_id = group ? stats->task->id : UNKNOWN;
 		row->task = group ? group->name : STR_UNKNOWN;
 		row_add(row, stats);
 	}
@@ -261,7 +266,9 @@ static void add_row(const struct latency_report *report, struct table *table, co
 		  CELL_INT(stats->max_task ? stats->max_task->tid : UNKNOWN),
 		  CELL_INT(stats->unmatched), CELL_INT(stats->overlapped),
 		  CELL_INT(stats->unfinished), CELL_INT(known_if(splits, stats->wait_ns)),
-		  CELL_INT(known_if(splits, stats->sleep_ns)), CELL_INT(is_deliberate(stats)));
+		  CELL_INT(known_if(splits, stats->sleep_ns)), CELL_INT(is_deliberate(stats)),
+		  CELL_INT(known_if(!row->is_sum, row->task_id)),
+		  CELL_INT(task_id_of(stats->max_task)));
 }
 
 static void add_latency(const struct latency_report *report, const row_list *rows,
@@ -275,6 +282,7 @@ static void add_latency(const struct latency_report *report, const row_list *row
 	if (!report->per_task) {
 		table_remove_column(table, "tid");
 		table_remove_column(table, "task");
+		table_remove_column(table, "task_id");
 	}
 }
 

@@ -18,6 +18,7 @@ static const struct column load_columns[] = {
 	{"active_mhz", COL_REAL, ROLE_DETAIL, 2, "at MHz"},
 	{"unclocked_ns", COL_DURATION, ROLE_TOTAL, 4, "no frequency"},
 	{"active_share", COL_SHARE, ROLE_DETAIL, 3, "of the CPU", .bar = true},
+	TASK_ID_COLUMN,
 };
 static const struct table_spec load_table = {
 	"load",
@@ -223,7 +224,8 @@ static void add_load_row(const struct load *load, struct table *table, const str
 		  CELL_REAL(weighted / WEIGHT_OF_A_MEGACYCLE),
 		  CELL_REAL(usage->polls ? usage_polled_mhz(usage) : active_mhz),
 		  CELL_REAL(active_mhz), CELL_INT(usage->active - usage->clocked),
-		  cell_share(usage->active, context_window_ns(load->context)));
+		  cell_share(usage->active, context_window_ns(load->context)),
+		  CELL_INT(subject->group->task_id));
 }
 
 static void describe_load(const struct subject *first, const struct usage *total, bool is_polled,

@@ -24,6 +24,7 @@ static const struct column profile_columns[] = {
 	{"chosen_share", COL_SHARE, ROLE_DETAIL, 0, "of chosen"},
 	{"busy_share", COL_SHARE, ROLE_DETAIL, 0, "of busy"},
 	{"idle", COL_BOOL, ROLE_DETAIL},
+	TASK_ID_COLUMN,
 };
 const struct table_spec profile_table = {"profile",
 					 "Profile",
@@ -66,7 +67,7 @@ static void add_row(struct table *table, const struct sample_row *row, struct bu
 {
 	static const struct binary no_binary;
 	static const struct place no_place = {&no_binary};
-	static const struct group no_group = {.tid = UNKNOWN};
+	static const struct group no_group = {.tid = UNKNOWN, .task_id = UNKNOWN};
 	const struct sampled_event *event = row->event;
 	const struct place *place = row->place ? row->place : &no_place;
 	const struct group *group = row->group ? row->group : &no_group;
@@ -87,7 +88,7 @@ static void add_row(struct table *table, const struct sample_row *row, struct bu
 		  CELL_INT(row->is_inlined),
 		  row->place ? share_cell(event, row->self, event->chosen) : CELL_REAL(NAN),
 		  row->place ? share_cell(event, row->busy_self, event->busy) : CELL_REAL(NAN),
-		  CELL_INT(known_if(row->place != NULL, is_idle(row))));
+		  CELL_INT(known_if(row->place != NULL, is_idle(row))), CELL_INT(group->task_id));
 }
 
 static void remove_unchosen(struct table *table, const struct choices *choices)
@@ -100,6 +101,7 @@ static void remove_unchosen(struct table *table, const struct choices *choices)
 		{"cpu", by->cpu},
 		{"tid", by->task},
 		{"task", by->task},
+		{"task_id", by->task},
 		{"binary", by->binary},
 		{"module", by->module},
 		{"symbol", by->symbol},

@@ -44,7 +44,7 @@ static struct error *summary_create(struct context *context, void **self)
 	struct summary *summary = *self = NEW(struct summary);
 
 	summary->context = context;
-	task_collector_init(&summary->tasks, context);
+	summary->tasks = task_totals_of(context->facts);
 	stall_finder_init(&summary->stalls, context);
 	summary->contention = contention_create(context->model, context->filter, NULL);
 	return watch_samples(summary);
@@ -54,7 +54,6 @@ static void summary_destroy(void *self)
 {
 	struct summary *summary = self;
 
-	task_collector_deinit(&summary->tasks);
 	stall_finder_deinit(&summary->stalls);
 	contention_destroy(summary->contention);
 	buffer_deinit(&summary->text);

@@ -1,11 +1,11 @@
 // Findings, and the rules that raise them. docs/commands/summary.md has every threshold.
 #pragma once
 
-#include "analyses/tasks/stats.h"
 #include "analyses/why/contention.h"
 #include "analyses/why/stalls.h"
 #include "analyses/why/words.h"
 #include "base/buffer.h"
+#include "facts/task_totals.h"
 
 struct finding {
 	const char *kind;
@@ -23,7 +23,7 @@ struct finding {
 
 struct summary {
 	struct context *context;
-	struct task_collector tasks;
+	struct task_totals *tasks;
 	struct stall_finder stalls;
 	struct contention *contention;
 	struct samples *samples;
@@ -79,7 +79,7 @@ static inline int64_t part_of_window(const struct summary *summary, int64_t part
 
 static inline struct task_stats *stats_of(struct summary *summary, const struct task *task)
 {
-	return &ARRAY_AT(summary->tasks.by_task, task->index);
+	return &ARRAY_AT(summary->tasks->by_task, task->index);
 }
 
 static inline const struct task *task_at(const struct summary *summary, uint32_t index)

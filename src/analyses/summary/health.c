@@ -9,7 +9,7 @@ void find_lost_events(struct summary *summary)
 
 	if (!trace_has_losses(trace))
 		return;
-	ARRAY_EACH(stats, summary->tasks.by_task)
+	ARRAY_EACH(stats, summary->tasks->by_task)
 		uncertain += stats->uncertain_waits;
 	// The more that is missing, the less any other finding can be trusted.
 	finding.rank = 20 * share * (double)MAX(summary->window_ns, 1);

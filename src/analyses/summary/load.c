@@ -35,7 +35,7 @@ static const struct task *busiest_on(const struct summary *summary, int32_t cpu,
 	uint64_t busiest = 0;
 
 	*run_ns = 0;
-	MAP_EACH(entry, &summary->tasks.placements) {
+	MAP_EACH(entry, &summary->tasks->placements) {
 		const struct placement *placement = entry->value;
 
 		if (placement->cpu == cpu &&

@@ -1,8 +1,10 @@
 #include <inttypes.h>
 
-#include "analyses/tasks/stats.h"
+#include "analyses/analysis.h"
 #include "base/units.h"
+#include "facts/task_totals.h"
 #include "model/groups.h"
+#include "model/subject.h"
 
 static const struct column task_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},
@@ -30,6 +32,11 @@ static const struct column task_columns[] = {
 	{"blocked_ns", COL_DURATION, ROLE_COST, 5, "blocked", ENDS_AT_WAKE, .activity = "blocked"},
 	{"unknown_ns", COL_DURATION, ROLE_TOTAL, .meaning = MEANS_UNKNOWN_TIME},
 	{"run_share", COL_SHARE, ROLE_DETAIL, 3, "of one CPU", .bar = true},
+	TASK_ID_COLUMN,
+	{"cgroup", COL_TEXT},
+	{"ppid", COL_ID},
+	{"subject", COL_BOOL},
+	{"recorder", COL_BOOL},
 };
 static const struct table_spec tasks_table = {
 	"tasks",
@@ -48,6 +55,7 @@ static const struct column placement_columns[] = {
 	{"run_ns", COL_DURATION, ROLE_TOTAL, 1, "run"},
 	{"switch_ins", COL_COUNT, ROLE_TOTAL, 1, "switches"},
 	{"run_share", COL_SHARE, ROLE_DETAIL, 2, "of the CPU"},
+	TASK_ID_COLUMN,
 };
 static const struct table_spec placements_table = {
 	"task_cpus",
@@ -65,6 +73,7 @@ static const struct column successor_columns[] = {
 	{"next_name", COL_TEXT, ROLE_KEY, 1, "followed by"},
 	{"count", COL_COUNT, ROLE_TOTAL, 1},
 	{"share", COL_SHARE, ROLE_DETAIL, 2, .bar = true},
+	TASK_ID_COLUMN,
 };
 static const struct table_spec successors_table = {
 	"successors",
@@ -80,6 +89,7 @@ static const struct column wait_columns[] = {
 	{"low_ns", COL_DURATION, ROLE_KEY, 1, "from"},
 	{"high_ns", COL_DURATION, ROLE_DETAIL, 1, "to"},
 	{"count", COL_COUNT, ROLE_TOTAL, 1, STARTS_AT_WAKE},
+	TASK_ID_COLUMN,
 };
 static const struct table_spec waits_table = {"wait_histogram", "Waits for a CPU",
 					      TABLE_COLUMNS(wait_columns), .needs = "--histogram",
@@ -94,10 +104,19 @@ struct knowledge {
 struct task_row {
 	const struct group *group;
 	struct task_stats stats;
+	bool is_subject; // one of its tasks is
+	bool has_others; // than the recorder's
+};
+
+struct tasks {
+	struct context *context;
+	struct task_totals *totals;
+	enum grouping by;
 };
 
 struct report {
-	struct task_collector *collector;
+	struct context *context;
+	struct task_totals *collector;
 	struct groups groups;
 	struct task_row *rows; // in the order of the table
 	size_t *row_of_group;
@@ -107,20 +126,17 @@ struct report {
 
 static struct error *tasks_create(struct context *context, void **self)
 {
-	task_collector_init(*self = NEW(struct task_collector), context);
-	task_collector_add_runtime(*self);
+	struct tasks *tasks = *self = NEW(struct tasks);
+
+	*tasks = (struct tasks){context, task_totals_of(context->facts),
+				grouping_named(options_text(context->options, "by"))};
+	task_totals_add_runtime(tasks->totals);
 	return NULL;
 }
 
-static void tasks_destroy(void *self)
+static struct knowledge knowledge_of(const struct task_totals *collector)
 {
-	task_collector_deinit(self);
-	free(self);
-}
-
-static struct knowledge knowledge_of(const struct task_collector *collector)
-{
-	const struct trace *trace = collector->context->model->trace;
+	const struct trace *trace = collector->model->trace;
 	bool leaves =
 		!trace_has(trace, KIND(EV_SLICE)) && collector->leave_states != 1U << LEAVE_UNKNOWN;
 
@@ -137,7 +153,7 @@ static struct knowledge knowledge_of(const struct task_collector *collector)
 
 static bool is_present(void *self, const struct task *task)
 {
-	return ARRAY_AT(((struct task_collector *)self)->by_task, task->index).present;
+	return ARRAY_AT(((struct task_totals *)self)->by_task, task->index).present;
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -150,15 +166,17 @@ static int compare_rows(const void *left, const void *right)
 	return order ? order : COMPARE(a->group, b->group);
 }
 
-static void report_init(struct report *report, struct task_collector *collector)
+static void report_init(struct report *report, const struct tasks *tasks)
 {
-	const struct context *context = collector->context;
+	struct context *context = report->context = tasks->context;
+	struct task_totals *collector = tasks->totals;
 	struct groups *groups = &report->groups;
 
 	report->collector = collector;
 	report->knows = knowledge_of(collector);
 	report->window_ns = context_window_ns(context);
-	groups_init(groups, &context->model->tasks, context->filter, is_present, collector);
+	groups_init_by(groups, tasks->by, &context->model->tasks, context->filter, is_present,
+		       collector);
 	report->rows = xcalloc(groups->rows.count, sizeof(*report->rows));
 	report->row_of_group = xcalloc(groups->rows.count, sizeof(*report->row_of_group));
 	for (size_t i = 0; i < groups->of_task.count; i++) {
@@ -170,6 +188,10 @@ static void report_init(struct report *report, struct task_collector *collector)
 		struct task_row *row = &report->rows[group_index(groups, group)];
 
 		row->group = group;
+		row->is_subject |=
+			task_is_subject(context->model, context->model->tasks.all.items[i]);
+		row->has_others |=
+			!task_is_recorder(context->model, context->model->tasks.all.items[i]);
 		task_stats_merge(&row->stats, &collector->by_task.items[i]);
 	}
 	sort_items(report->rows, groups->rows.count, sizeof(*report->rows), compare_rows);
@@ -194,6 +216,7 @@ static void add_task_row(const struct report *report, struct table *table,
 	bool waits = knows->waits && knows->arrivals, waited = waits && stats->waits.count;
 	int64_t run_ns = known_if(knows->arrivals, stats->state_ns[TASK_RUNNING]);
 	int64_t wait_ns = stats->state_ns[TASK_WAITING];
+	const struct model *model = report->context->model;
 
 	TABLE_ADD(
 		table, CELL_INT(row->group->tid), CELL_INT(row->group->pid),
@@ -217,7 +240,9 @@ static void add_task_row(const struct report *report, struct table *table,
 		CELL_INT(known_if(knows->blocking && knows->arrivals,
 				  stats->state_ns[TASK_BLOCKED])),
 		CELL_INT(known_if(knows->waits, stats->state_ns[TASK_UNKNOWN])),
-		cell_share(run_ns, report->window_ns));
+		cell_share(run_ns, report->window_ns), CELL_INT(row->group->task_id),
+		CELL_TEXT(row->group->cgroup), CELL_INT(row->group->ppid),
+		CELL_INT(known_if(model->subject, row->is_subject)), CELL_INT(!row->has_others));
 }
 
 // An entry of one of the collector's maps, ready to be sorted and added up.
@@ -296,14 +321,14 @@ static void add_placements(const struct report *report, struct result *result)
 		TABLE_ADD(table, CELL_INT(group->tid), CELL_TEXT(group->name),
 			  CELL_INT(id_or_unknown(detail->cpu)), CELL_INT(run_ns),
 			  CELL_INT(known_if(report->knows.arrivals, detail->switch_ins)),
-			  cell_share(run_ns, report->window_ns));
+			  cell_share(run_ns, report->window_ns), CELL_INT(group->task_id));
 	}
 	free(details.items);
 }
 
 static void add_successors(const struct report *report, struct result *result)
 {
-	const struct context *context = report->collector->context;
+	const struct context *context = report->context;
 	struct table *table = result_add_table(result, &successors_table);
 	SCOPED_FREE int64_t *totals = xcalloc(report->groups.rows.count, sizeof(*totals));
 	detail_list details = {0};
@@ -324,7 +349,8 @@ static void add_successors(const struct report *report, struct result *result)
 
 		TABLE_ADD(table, CELL_INT(group->tid), CELL_TEXT(group->name),
 			  CELL_TEXT(detail->next_name), CELL_INT(detail->amount),
-			  cell_share(detail->amount, totals[detail->row]));
+			  cell_share(detail->amount, totals[detail->row]),
+			  CELL_INT(group->task_id));
 	}
 	free(details.items);
 }
@@ -339,7 +365,8 @@ static void add_bucket(void *self, const struct histogram_bucket *bucket)
 	const struct bucket_writer *writer = self;
 
 	TABLE_ADD(writer->table, CELL_INT(writer->group->tid), CELL_TEXT(writer->group->name),
-		  CELL_INT(bucket->low), CELL_INT(bucket->high), CELL_INT(bucket->count));
+		  CELL_INT(bucket->low), CELL_INT(bucket->high), CELL_INT(bucket->count),
+		  CELL_INT(writer->group->task_id));
 }
 
 static void add_wait_histograms(const struct report *report, struct result *result)
@@ -382,25 +409,28 @@ static void add_remarks(const struct report *report, struct result *result)
 	if (longest && longest->group->tid != UNKNOWN) {
 		SCOPED_FREE char *task = xformat("--task %" PRId64, longest->group->tid);
 
-		context_suggest(report->collector->context, result, "why", task,
-				"What kept it waiting");
+		context_suggest(report->context, result, "why", task, "What kept it waiting");
 	}
 }
 
 static struct error *tasks_finish(void *self, struct result *result)
 {
 	CLEANUP(report_deinit) struct report report = {0};
-	struct task_collector *collector = self;
+	struct tasks *tasks = self;
 	struct table *table = result_add_table(result, &tasks_table);
-	struct coverage coverage = scheduler_coverage(collector->context->model->trace);
+	struct coverage coverage = scheduler_coverage(tasks->context->model->trace);
 
-	report_init(&report, collector);
+	report_init(&report, tasks);
+	if (tasks->by == BY_PROCESS)
+		table_show_column(table, "pid", "tid");
+	else if (tasks->by == BY_CGROUP)
+		table_show_column(table, NULL, "tid");
 	for (size_t i = 0; i < report.groups.rows.count; i++)
 		add_task_row(&report, table, &report.rows[i]);
 	add_placements(&report, result);
-	if (collector->follows_successors)
+	if (tasks->totals->follows_successors)
 		add_successors(&report, result);
-	if (options_has(collector->context->options, "histogram"))
+	if (options_has(tasks->context->options, "histogram"))
 		add_wait_histograms(&report, result);
 	if (report.knows.arrivals)
 		add_remarks(&report, result);
@@ -409,11 +439,13 @@ static struct error *tasks_finish(void *self, struct result *result)
 			    report.knows.waits ? "waits are those after a preemption only"
 					       : "waits are unknown",
 			    coverage.remedy);
-	context_warn_of_scope(collector->context, result);
+	context_warn_of_scope(tasks->context, result);
 	return NULL;
 }
 
 static const struct option_spec options[] = {
+	{"by", "WHAT", "Add up the threads of each process, or the tasks of each cgroup.",
+	 GROUPING_CHOICES},
 	{"histogram", NULL, "Draw the distribution of each task's waits."},
 	{0},
 };
@@ -453,5 +485,5 @@ const struct analysis tasks_analysis = {
 	.coverage = scheduler_coverage,
 	.create = tasks_create,
 	.finish = tasks_finish,
-	.destroy = tasks_destroy,
+	.destroy = free,
 };

@@ -10,9 +10,10 @@
 enum { PAIR_KINDS = LATENCY_PAIR_KINDS | PAIR_KIND(PAIR_GUEST) };
 
 // The events that no track or slice stands for, and that are shown as they are.
-static const kind_set instant_kinds = KIND(EV_OTHER) | KIND(EV_FORK) | KIND(EV_EXIT) |
-				      KIND(EV_EXEC) | KVM_ACCESS_KINDS | KIND(EV_BLOCK_REQUEUE) |
-				      KIND(EV_SUSPEND) | KIND(EV_POLL) | KIND(EV_SAMPLE);
+static const kind_set instant_kinds = KIND(EV_OTHER) | KIND(EV_CGROUP) | KIND(EV_FORK) |
+				      KIND(EV_EXIT) | KIND(EV_EXEC) | KVM_ACCESS_KINDS |
+				      KIND(EV_BLOCK_REQUEUE) | KIND(EV_SUSPEND) | KIND(EV_POLL) |
+				      KIND(EV_SAMPLE);
 
 // A CPU's frequency or idle state from before the window, which still holds when it opens.
 struct carried {

@@ -28,7 +28,9 @@ static spellings exit_args = {TID("tid|pid"), NAME("comm")};
 static spellings exec_args = {TID("tid|pid"), [EXEC_PATH] = {"filename", ARG_IS_TEXT},
 			      [EXEC_OLD_TID] = {"old_tid|old_pid", 0}};
 static spellings rename_args = {[TASK_TID] = {"tid|pid|common_pid", 0}, NAME("newcomm")};
-static spellings dump_args = {TID("tid"), NAME("name"), [TASK_PID] = {"pid", 0}};
+static spellings dump_args = {
+	TID("tid"), NAME("name"), [TASK_PID] = {"pid", 0}, [NAME_PARENT_PID] = {"ppid", 0}};
+static spellings cgroup_args = {TID("pid"), [CGROUP_PATH] = {"dst_path", ARG_IS_TEXT}};
 static spellings raw_syscall_args = {
 	[SYSCALL_NUMBER] = {"id", ARG_IS_REQUIRED}, [SYSCALL_RESULT] = {"ret", 0}};
 static spellings syscall_args = {
@@ -91,6 +93,7 @@ static const struct {
 	{"sched_process_fork", EV_FORK, fork_args},
 	{"sched_process_exit", EV_EXIT, exit_args},
 	{"sched_process_exec", EV_EXEC, exec_args},
+	{"cgroup_attach_task", EV_CGROUP, cgroup_args},
 	{"task_rename", EV_NAME, rename_args},
 	{"lttng_statedump_process_state", EV_NAME, dump_args},
 	{"sys_enter|syscall_entry_unknown", EV_SYSCALL_ENTER, raw_syscall_args},

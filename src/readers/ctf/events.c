@@ -200,10 +200,12 @@ static struct error *lay_out(struct ctf_event *event, const struct ctf_event_cla
 	event->pattern.source = &event->bare_record;
 	event->bare_record.event = event;
 	event->pattern.flags = framing->is_timed ? 0 : EVENT_UNTIMED;
-	event->is_plain = ctf_plan_is_plain(&event->plan) && !event->lacks_args;
+	event->keeps_record = request->fields || str_is_among(identity->name, request->fields_of);
+	event->is_plain =
+		ctf_plan_is_plain(&event->plan) && !event->lacks_args && !event->keeps_record;
 	for (size_t scope = 0; scope < CTF_SCOPE_COUNT; scope++)
 		event->scopes[scope] = layout.scopes[scope];
-	if (request->fields)
+	if (event->keeps_record)
 		name_fields(event, layout.schema);
 	return NULL;
 }

@@ -36,6 +36,7 @@ struct ctf_event {
 	uint32_t slot_count; // the first are the arguments
 
 	bool has_extras, lacks_args;
+	bool keeps_record; // its fields will be asked for
 	bool is_plain; // its plan is, and nothing is wrong with it
 	uint16_t extras[CTF_EXTRA_COUNT]; // slots, or CTF_NO_SLOT
 	struct ctf_repairs repairs;

@@ -180,7 +180,6 @@ static struct error *add_event(struct ctf_stream *stream, const struct ctf_event
 
 static struct error *fill(struct ctf_stream *stream, struct ctf_types *types, struct room *out)
 {
-	bool keeps_records = stream->trace->request.fields;
 	struct room room = *out;
 
 	// A window that is left behind lives as long as this block, so one is enough.
@@ -192,6 +191,7 @@ static struct error *fill(struct ctf_stream *stream, struct ctf_types *types, st
 			TRY(ctf_event_compile(stream->event_class, stream->framing, types,
 					      stream->trace, &stream->event));
 
+		bool keeps_records = is_event && stream->event->keeps_record;
 		size_t needed = (is_event ? stream->event->slot_count : EVENT_MAX_ARGS) +
 				(keeps_records ? slots_for_record(stream) : 0);
 
@@ -201,7 +201,7 @@ static struct error *fill(struct ctf_stream *stream, struct ctf_types *types, st
 			add_gap(stream, types, &room);
 		else if (UNLIKELY(stream->event->failure))
 			ctf_stream_abandon_packet(stream, stream->event->failure);
-		else if (!keeps_records && can_sprint(stream))
+		else if (can_sprint(stream))
 			sprint(stream, &room);
 		else
 			TRY(add_event(stream, stream->event, keeps_records, &room));
@@ -231,7 +231,9 @@ struct error *ctf_queue_refill(struct ctf_queue *queue, struct ctf_types *types)
 	if (stream->next == CTF_NEXT_EVENT)
 		slots += stream->event->slot_count;
 	if (stream->trace->request.fields)
-		slots = 4 * slots + slots_for_record(stream);
+		slots *= 4;
+	if (stream->next == CTF_NEXT_EVENT && stream->event->keeps_record)
+		slots += slots_for_record(stream);
 	queue->block_bytes = events * sizeof(struct event) + slots * sizeof(union arg_value);
 	queue->next = queue->end = queue->block = xrealloc(NULL, queue->block_bytes, 1);
 

@@ -105,8 +105,15 @@ void header_note_exec(struct header *header)
 
 static void scope_from_command_line(struct header *header, struct cursor *cur)
 {
+	struct str word = STR_UNKNOWN;
+
 	for (uint32_t count = cursor_u32(cur); count && !cursor_overran(cur); count--) {
-		struct str word = cursor_perf_string(cur);
+		bool is_pid = str_is(word, "-p") || str_is(word, "--pid");
+		uint64_t pid;
+
+		word = cursor_perf_string(cur);
+		if (is_pid && str_to_uint(word, &pid) && pid <= INT32_MAX)
+			header->trace->subject_pid = (int32_t)pid;
 
 		if (str_is(word, "--"))
 			break;

@@ -18,6 +18,7 @@ enum record_type {
 	RECORD_SWITCH = 14,
 	RECORD_SWITCH_CPU_WIDE = 15,
 	RECORD_KSYMBOL = 17,
+	RECORD_CGROUP = 19,
 	RECORD_LAST_OF_KERNEL = 21,
 
 	// From here on, records are written by the recorder, and have no sample id at their end.
@@ -68,6 +69,10 @@ enum {
 	SAMPLE_REGS_USER = 1 << 12,
 	SAMPLE_STACK_USER = 1 << 13,
 	SAMPLE_IDENTIFIER = 1 << 16,
+	SAMPLE_AUX = 1 << 20,
+	SAMPLE_CGROUP = 1 << 21,
+	SAMPLE_DATA_PAGE_SIZE = 1 << 22,
+	SAMPLE_CODE_PAGE_SIZE = 1 << 23,
 };
 
 enum { RECORD_HEADER_BYTES = 8, LARGEST_RECORD_BYTES = UINT16_MAX };

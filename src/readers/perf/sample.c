@@ -147,4 +147,30 @@ static struct str find_label(const struct event *ev, unsigned arg)
 	return attr->tracepoint ? tracepoint_label(attr->tracepoint, ev, arg) : STR_UNKNOWN;
 }
 
-const struct event_ops sample_ops = {list_fields, describe_sample, find_label};
+// Only the sizes of pages, and data of no fixed size, can follow it in a sample.
+static uint64_t find_cgroup(const struct event *ev)
+{
+	const struct attr *attr = ev->type->reader_data;
+	size_t size = record_header_at(ev->source, attr->swap).size;
+	size_t back =
+		8 + 8 * (size_t)__builtin_popcountll(attr->sample_type & (SAMPLE_DATA_PAGE_SIZE |
+									  SAMPLE_CODE_PAGE_SIZE));
+
+	if ((attr->sample_type & (SAMPLE_CGROUP | SAMPLE_AUX)) != SAMPLE_CGROUP ||
+	    size < attr->sample.size + back)
+		return 0;
+	return load_u64((const uint8_t *)ev->source + size - back, attr->swap);
+}
+
+static struct arg locate_field(const struct event_type *type, struct str name, size_t item)
+{
+	const struct attr *attr = type->reader_data;
+
+	return attr->tracepoint ? tracepoint_locate(attr->tracepoint, name, item) : (struct arg){0};
+}
+
+const struct event_ops sample_ops = {.fields = list_fields,
+				     .sample = describe_sample,
+				     .label = find_label,
+				     .cgroup = find_cgroup,
+				     .locate = locate_field};

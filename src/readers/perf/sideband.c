@@ -183,6 +183,22 @@ static void on_kernel_symbol(struct sideband *band)
 	args[MAPPING_IS_CODE].number = args[MAPPING_IS_FUNCTION].number = 1;
 }
 
+static void on_cgroup(struct sideband *band)
+{
+	struct trace *trace = band->trace;
+	uint64_t id = cursor_u64(&band->body);
+	struct str path = cursor_padded_text(&band->body, cursor_left(&band->body));
+
+	if (!is_whole(band) || map_get(&trace->cgroup_paths, id) ||
+	    trace->cgroup_paths.count >= LIMIT_CGROUPS)
+		return;
+
+	struct str *kept = ARENA_NEW(&trace->arena, struct str);
+
+	*kept = arena_copy(&trace->arena, str_head(path, LIMIT_CGROUP_PATH_BYTES));
+	map_put(&trace->cgroup_paths, id, kept);
+}
+
 // Both kinds of record can report the same events, so the larger total counts.
 static void on_lost(struct sideband *band)
 {
@@ -278,6 +294,9 @@ static void decode_kernel_record(struct sideband *band)
 		break;
 	case RECORD_KSYMBOL:
 		on_kernel_symbol(band);
+		break;
+	case RECORD_CGROUP:
+		on_cgroup(band);
 		break;
 	case RECORD_LOST:
 	case RECORD_LOST_SAMPLES:

@@ -97,6 +97,12 @@ static struct str find_label(const struct event *ev, unsigned arg)
 				arg);
 }
 
+static struct arg locate_field(const struct event_type *type, struct str name, size_t item)
+{
+	return tracepoint_locate(((const struct dat_type *)type->reader_data)->tracepoint, name,
+				 item);
+}
+
 static void study_fields(struct dat_type *type, struct tracepoint *tp)
 {
 	type->names_code = str_is(tp->type->system, "ftrace");
@@ -136,7 +142,8 @@ static struct error *load_addresses(struct dat_types *types, const struct dat_ty
 
 struct error *dat_types_add(struct dat_types *types, uint16_t id)
 {
-	static const struct event_ops ops = {.fields = put_fields, .label = find_label};
+	static const struct event_ops ops = {
+		.fields = put_fields, .label = find_label, .locate = locate_field};
 	struct dat_file *file = types->file;
 	struct trace *trace = file->trace;
 	const struct format_text *format = format_set_find(&file->formats, id);

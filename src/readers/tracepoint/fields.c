@@ -81,3 +81,27 @@ struct str tracepoint_label(const struct tracepoint *tp, const struct event *ev,
 			return label_table_find(table, (uint64_t)event_int(ev, arg));
 	return STR_UNKNOWN;
 }
+
+struct arg tracepoint_locate(const struct tracepoint *tp, struct str name, size_t item)
+{
+	const struct tracepoint_field *field = tracepoint_find_field(tp, name);
+
+	if (!field)
+		return (struct arg){.layout = ARG_ABSENT};
+
+	struct arg arg = {.offset = (uint16_t)field->offset,
+			  .size = (uint16_t)field->size,
+			  .layout = field->layout,
+			  .is_signed = field->is_signed,
+			  .swap = tp->swap};
+
+	if (field->is_text)
+		return arg;
+	if ((field->layout != ARG_INTEGER && field->layout != ARG_CHARS) ||
+	    (item + 1) * field->item_size > field->size)
+		return (struct arg){.layout = ARG_ABSENT};
+	arg.offset += (uint16_t)(item * field->item_size);
+	arg.size = field->item_size;
+	arg.layout = ARG_INTEGER;
+	return arg_in_place(arg);
+}

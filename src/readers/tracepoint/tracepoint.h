@@ -68,3 +68,4 @@ static inline void tracepoint_fill(struct trace *trace, const struct tracepoint 
 void tracepoint_fields(const struct tracepoint *tp, const struct event *ev,
 		       struct field_sink *sink);
 struct str tracepoint_label(const struct tracepoint *tp, const struct event *ev, unsigned arg);
+struct arg tracepoint_locate(const struct tracepoint *tp, struct str name, size_t item);

@@ -1,38 +1,37 @@
-#include "analyses/tasks/stats.h"
+#include "facts/task_totals.h"
 
-static inline struct placement *placement_of(struct task_collector *collector,
-					     struct task_stats *stats, const struct interval *run)
+static inline struct placement *placement_of(struct task_totals *totals, struct task_stats *stats,
+					     const struct interval *run)
 {
 	if (LIKELY(stats->last_placement && stats->last_placement->cpu == run->cpu))
 		return stats->last_placement;
 
 	uint64_t key = map_key_pair(run->task->index, (uint32_t)run->cpu);
-	struct placement *placement = map_get(&collector->placements, key);
+	struct placement *placement = map_get(&totals->placements, key);
 
 	if (!placement) {
-		placement = ARENA_NEW(&collector->arena, struct placement);
+		placement = ARENA_NEW(&totals->arena, struct placement);
 		placement->cpu = run->cpu;
-		map_put(&collector->placements, key, placement);
+		map_put(&totals->placements, key, placement);
 	}
 	return stats->last_placement = placement;
 }
 
-static void count_succession(struct task_collector *collector, const struct interval *run)
+static void count_succession(struct task_totals *totals, const struct interval *run)
 {
 	uint64_t key = map_key_pair(run->task->index, run->next->index);
-	int64_t *count = map_get(&collector->successions, key);
+	int64_t *count = map_get(&totals->successions, key);
 
 	if (!count)
-		map_put(&collector->successions, key,
-			count = ARENA_NEW(&collector->arena, int64_t));
+		map_put(&totals->successions, key, count = ARENA_NEW(&totals->arena, int64_t));
 	++*count;
 }
 
-static ALWAYS_INLINE void add_run(struct task_collector *collector, const struct filter *filter,
+static ALWAYS_INLINE void add_run(struct task_totals *totals, const struct filter *filter,
 				  struct task_stats *stats, const struct interval *run,
 				  int64_t clipped_ns)
 {
-	struct placement *placement = placement_of(collector, stats, run);
+	struct placement *placement = placement_of(totals, stats, run);
 	bool arrives = run->switched_in && filter_has_time(filter, run->start_ns);
 
 	accumulate(&placement->run_ns, clipped_ns);
@@ -45,8 +44,8 @@ static ALWAYS_INLINE void add_run(struct task_collector *collector, const struct
 		return;
 	stats->preempted += run->leave == LEAVE_PREEMPTED;
 	stats->voluntary += run->leave != LEAVE_PREEMPTED;
-	if (collector->follows_successors && run->next)
-		count_succession(collector, run);
+	if (totals->follows_successors && run->next)
+		count_succession(totals, run);
 }
 
 static ALWAYS_INLINE void add_wait(const struct filter *filter, struct task_stats *stats,
@@ -62,16 +61,16 @@ static ALWAYS_INLINE void add_wait(const struct filter *filter, struct task_stat
 	histogram_add(&stats->waits, duration_ns);
 }
 
-static ALWAYS_INLINE void add_interval(struct task_collector *collector,
-				       const struct filter *filter, const struct interval *interval)
+static ALWAYS_INLINE void add_interval(struct task_totals *totals, const struct filter *filter,
+				       const struct interval *interval)
 {
 	// What a trace can tell does not depend on the filters.
-	collector->leave_states |= (unsigned)interval->switched_out << interval->leave;
+	totals->leave_states |= (unsigned)interval->switched_out << interval->leave;
 	if (interval->end_ns < filter->from_ns || interval->start_ns > filter->to_ns ||
-	    !filter_has_cpu(filter, interval->cpu))
+	    !filter_has_cpu(filter, interval->cpu) || !filter_has_cgroup(filter, interval->cgroup))
 		return;
 
-	struct task_stats *stats = &ARRAY_AT(collector->by_task, interval->task->index);
+	struct task_stats *stats = &ARRAY_AT(totals->by_task, interval->task->index);
 	int64_t clipped_ns = filter_clip(filter, interval->start_ns, interval->end_ns);
 
 	stats->present = true;
@@ -81,7 +80,7 @@ static ALWAYS_INLINE void add_interval(struct task_collector *collector,
 	}
 	accumulate(&stats->state_ns[interval->state], clipped_ns);
 	if (interval->state == TASK_RUNNING)
-		add_run(collector, filter, stats, interval, clipped_ns);
+		add_run(totals, filter, stats, interval, clipped_ns);
 	else if (interval->state == TASK_WAITING)
 		add_wait(filter, stats, interval, clipped_ns);
 	else
@@ -89,10 +88,10 @@ static ALWAYS_INLINE void add_interval(struct task_collector *collector,
 }
 
 // The kernel reports the time that a task has run since it last did so.
-static ALWAYS_INLINE void add_runtime(struct task_collector *collector, const struct filter *filter,
+static ALWAYS_INLINE void add_runtime(struct task_totals *totals, const struct filter *filter,
 				      const struct event *ev)
 {
-	struct model *model = collector->context->model;
+	struct model *model = totals->model;
 	int32_t tid = event_id(ev, TASK_TID);
 	int64_t runtime_ns = event_int(ev, STAT_NS);
 
@@ -102,14 +101,15 @@ static ALWAYS_INLINE void add_runtime(struct task_collector *collector, const st
 	struct task *task = model_task(model, tid);
 
 	// It may be reported from another CPU than the task's.
-	if (filter_has_cpu(filter, task->state == TASK_RUNNING ? task->cpu : ev->cpu))
-		accumulate(&ARRAY_AT(collector->by_task, task->index).accounted_ns,
+	if (filter_has_cpu(filter, task->state == TASK_RUNNING ? task->cpu : ev->cpu) &&
+	    filter_has_cgroup(filter, task->cgroup))
+		accumulate(&ARRAY_AT(totals->by_task, task->index).accounted_ns,
 			   filter_clip(filter, model->now_ns - runtime_ns, model->now_ns));
 }
 
 static void on_interval(void *self, const struct interval *interval)
 {
-	add_interval(self, ((struct task_collector *)self)->context->filter, interval);
+	add_interval(self, ((struct task_totals *)self)->filter, interval);
 }
 
 static void on_any_interval(void *self, const struct interval *interval)
@@ -119,7 +119,7 @@ static void on_any_interval(void *self, const struct interval *interval)
 
 static void on_runtime(void *self, const struct event *ev)
 {
-	add_runtime(self, ((struct task_collector *)self)->context->filter, ev);
+	add_runtime(self, ((struct task_totals *)self)->filter, ev);
 }
 
 static void on_any_runtime(void *self, const struct event *ev)
@@ -127,45 +127,54 @@ static void on_any_runtime(void *self, const struct event *ev)
 	add_runtime(self, &no_filter, ev);
 }
 
-void task_collector_init(struct task_collector *collector, struct context *context)
+static void init(void *self, struct facts *facts)
 {
-	*collector = (struct task_collector){
-		.context = context,
-		.follows_successors = filter_chooses_tasks(context->filter),
-	};
-	model_observe(context->model,
-		      &(struct observer){collector,
-					 .interval = filter_has_all_times_and_cpus(context->filter)
-							     ? on_any_interval
-							     : on_interval});
+	struct task_totals *totals = self;
+
+	totals->model = facts->model;
+	totals->filter = facts->filter;
+	totals->follows_successors = filter_chooses_tasks(facts->filter);
+	model_observe(
+		facts->model,
+		&(struct observer){totals, .interval = filter_has_all_times_and_cpus(facts->filter)
+							       ? on_any_interval
+							       : on_interval});
 }
 
-void task_collector_add_runtime(struct task_collector *collector)
+void task_totals_add_runtime(struct task_totals *totals)
 {
-	model_observe(collector->context->model,
-		      &(struct observer){collector, KIND(EV_RUNTIME),
-					 filter_has_all_times_and_cpus(collector->context->filter)
+	if (totals->has_runtime)
+		return;
+	totals->has_runtime = true;
+	model_observe(totals->model,
+		      &(struct observer){totals, KIND(EV_RUNTIME),
+					 filter_has_all_times_and_cpus(totals->filter)
 						 ? on_any_runtime
 						 : on_runtime});
 }
 
-void task_collector_deinit(struct task_collector *collector)
+static void deinit(void *self)
 {
-	ARRAY_EACH(stats, collector->by_task)
+	struct task_totals *totals = self;
+
+	ARRAY_EACH(stats, totals->by_task)
 		histogram_deinit(&stats->waits);
-	free(collector->by_task.items);
-	map_deinit(&collector->placements);
-	map_deinit(&collector->successions);
-	arena_deinit(&collector->arena);
+	free(totals->by_task.items);
+	map_deinit(&totals->placements);
+	map_deinit(&totals->successions);
+	arena_deinit(&totals->arena);
 }
 
-void task_stats_merge(struct task_stats *into, struct task_stats *from)
+struct task_totals *task_totals_of(struct facts *facts)
 {
-	if (!into->present) {
-		*into = *from;
-		from->waits = (struct histogram){0};
-		return;
-	}
+	static const struct fact fact = {sizeof(struct task_totals), init, .deinit = deinit};
+
+	return facts_get(facts, &fact);
+}
+
+void task_stats_merge(struct task_stats *into, const struct task_stats *from)
+{
+	into->present |= from->present;
 	for (size_t state = 0; state < TASK_STATE_COUNT; state++)
 		accumulate(&into->state_ns[state], from->state_ns[state]);
 	accumulate(&into->run_edge_ns, from->run_edge_ns);
@@ -180,5 +189,4 @@ void task_stats_merge(struct task_stats *into, struct task_stats *from)
 	if (from->waits.count && (!into->waits.count || from->waits.max > into->waits.max))
 		into->wait_max_at_ns = from->wait_max_at_ns;
 	histogram_merge(&into->waits, &from->waits);
-	histogram_deinit(&from->waits);
 }

@@ -1,8 +1,8 @@
 // Adds up each task's intervals, within the filter's window and CPUs.
 #pragma once
 
-#include "analyses/analysis.h"
 #include "base/histogram.h"
+#include "facts/facts.h"
 
 // One task on one CPU.
 struct placement {
@@ -20,22 +20,26 @@ struct task_stats {
 	bool present; // something of it lies in the window
 };
 
-struct task_collector {
-	struct context *context;
+struct task_totals {
+	struct model *model;
+	const struct filter *filter;
 	ARRAY(struct task_stats) by_task;
 	struct map placements; // by task index and CPU
 	struct map successions; // counts, by the indexes of a task and the next; only with --task
-	bool follows_successors;
+	bool follows_successors, has_runtime;
 	unsigned leave_states; // a bit for each that was seen
 	struct arena arena;
 };
 
-// Starts observing the context's model.
-void task_collector_init(struct task_collector *collector, struct context *context);
-void task_collector_deinit(struct task_collector *collector);
+struct task_totals *task_totals_of(struct facts *facts);
 
 // Fills `accounted_ns` too, which takes a look at a third of a typical trace's events.
-void task_collector_add_runtime(struct task_collector *collector);
+void task_totals_add_runtime(struct task_totals *totals);
 
-// `into` starts zeroed. It takes over the histogram of `from`, which must be present.
-void task_stats_merge(struct task_stats *into, struct task_stats *from);
+static inline struct task_stats *task_totals_at(struct task_totals *totals, const struct task *task)
+{
+	return &ARRAY_AT(totals->by_task, task->index);
+}
+
+// `into` starts zeroed. The caller releases its histogram.
+void task_stats_merge(struct task_stats *into, const struct task_stats *from);

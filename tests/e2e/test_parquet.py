@@ -98,7 +98,7 @@ def test_many_rows_make_several_row_groups_with_statistics(tmp_path):
     name = footer[4][0][1][3][3]
     assert len(footer[4]) == 2 and RLE_DICTIONARY in name[2] and {5, 6} <= set(name[12])
     assert [pick(column, 1, 3) for column in footer[2][1:]] == (
-        [(INT64, 1)] * 3 + [(BYTE_ARRAY, 1)] * 3)
+        [(INT64, 1)] * 3 + [(BYTE_ARRAY, 1)] * 3 + [(INT64, 1)])
     assert footer[5] == [{1: b"coresift.schema_version", 2: b"1"}]
 
 

@@ -2,7 +2,7 @@
 
 #include <endian.h>
 
-#include "export/varint.h"
+#include "base/varint.h"
 
 enum { MINIBLOCK = 32, MINIBLOCKS = 4, BLOCK = MINIBLOCK * MINIBLOCKS };
 

@@ -1,7 +1,7 @@
 // Thrift's compact protocol, in which Parquet describes its pages and files.
 #pragma once
 
-#include "export/varint.h"
+#include "base/varint.h"
 
 enum thrift_type {
 	THRIFT_I32 = 5,

@@ -1,7 +1,7 @@
 // Writes protobuf messages into a buffer in memory.
 #pragma once
 
-#include "export/varint.h"
+#include "base/varint.h"
 
 enum wire_type { WIRE_VARINT = 0, WIRE_BYTES = 2 };
 

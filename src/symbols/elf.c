@@ -1,10 +1,12 @@
 #include "symbols/elf.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "base/cursor.h"
+#include "base/fatal.h"
 #include "base/input.h"
 #include "base/limits.h"
 
@@ -198,6 +200,19 @@ static enum symbol_binding binding_of(const GElf_Sym *entry)
 				     : BINDING_LOCAL;
 }
 
+// With its names. libelf fails alike for a damaged table and for one that there is no memory for.
+static Elf_Data *read_symbol_table(const struct elf_file *file, Elf_Scn *section,
+				   const GElf_Shdr *header)
+{
+	errno = 0;
+
+	Elf_Data *data = elf_getdata(section, NULL);
+
+	if (!data || !elf_strptr(file->elf, header->sh_link, 0))
+		fatal_if_exhausted(errno);
+	return data;
+}
+
 void elf_file_each_symbol(const struct elf_file *file,
 			  void (*visit)(void *context, const struct elf_symbol *symbol),
 			  void *context)
@@ -206,7 +221,7 @@ void elf_file_each_symbol(const struct elf_file *file,
 	GElf_Sym entry;
 	Elf_Scn *section =
 		elf_file_section(file, elf_file_has_symtab(file) ? ".symtab" : ".dynsym", &header);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	Elf_Data *data = section ? read_symbol_table(file, section, &header) : NULL;
 
 	for (int i = 0; data && i < LIMIT_SYMBOLS && gelf_getsym(data, i, &entry); i++) {
 		if (entry.st_shndx == SHN_UNDEF || entry.st_shndx >= SHN_LORESERVE ||

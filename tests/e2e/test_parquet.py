@@ -210,3 +210,12 @@ def test_no_table_is_missing_while_a_partition_is_replaced(tree):
         # Each name is padded to 32 bytes, and follows a header with the kind of change.
         found = re.findall(rb"(?s)....(.)\0{3}.... \0{3}coresift\.parquet\0", changes.read())
     assert found == [bytes([moved_to])] * len(folders)
+
+
+def test_intervals_tell_apart_the_tasks_of_one_tid(tmp_path):
+    export(SMALL, tmp_path)
+    tasks, ran = rows(tmp_path, "tasks"), Counter()
+    assert len({task["tid"] for task in tasks}) < len(tasks)
+    for row in rows(tmp_path, "intervals"):
+        ran[row["task_id"]] += row["duration_ns"] * (row["state"] == "running")
+    assert +ran == +Counter({task["task_id"]: task["run_ns"] for task in tasks})

@@ -6,7 +6,7 @@
 static const struct column columns[] = {
 	{"tid", COL_ID},    {"name", COL_TEXT},     {"state", COL_TEXT},
 	{"cpu", COL_ID},    {"start_ns", COL_TIME}, {"duration_ns", COL_DURATION},
-	{"open", COL_BOOL},
+	{"open", COL_BOOL}, {"task_id", COL_ID},
 };
 
 const struct table_spec intervals_table = {"intervals", TABLE_COLUMNS(columns)};
@@ -69,13 +69,14 @@ static void add_rows(const struct capture *self, const struct groups *groups, st
 		memcpy(&record, records.data, sizeof(record));
 
 		const struct group *group = groups->of_task.items[record.task];
+		const struct task *task = self->context->model->tasks.all.items[record.task];
 
 		if (group)
-			TABLE_ADD(table,
-				  CELL_INT(self->context->model->tasks.all.items[record.task]->tid),
-				  CELL_TEXT(group->name), CELL_CSTR(task_state_name(record.state)),
+			TABLE_ADD(table, CELL_INT(task->tid), CELL_TEXT(group->name),
+				  CELL_CSTR(task_state_name(record.state)),
 				  CELL_INT(id_or_unknown(record.cpu)), CELL_INT(record.start_ns),
-				  CELL_INT(record.duration_ns), CELL_INT(record.open));
+				  CELL_INT(record.duration_ns), CELL_INT(record.open),
+				  CELL_INT(task->id));
 	}
 }
 

@@ -52,6 +52,7 @@ static char **words_of(int argc, char **argv)
 // A mapped file that shrinks cannot be read any further.
 static void on_bus_error(int number UNUSED)
 {
+	// NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it only writes and exits
 	fatal("a file shrank, or its disk failed, while it was read",
 	      "Wait until the recording has finished, or work on a copy.");
 }

@@ -1,8 +1,18 @@
 #include "cli/overwrite.h"
 
 #include <elf.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "readers/readers.h"
+
+static bool is_unreadable_file(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISREG(status.st_mode) && status.st_size &&
+	       access(path, R_OK);
+}
 
 // What must not be lost, in words; or NULL.
 static const char *what_is_at_stake(const char *path, const char *format)
@@ -11,8 +21,12 @@ static const char *what_is_at_stake(const char *path, const char *format)
 	SCOPED(error) struct error *err = input_open_to_replace(path, &input);
 	struct str head;
 
-	if (err || (err = input_head(input, &head)))
-		return NULL;
+	if (!err)
+		err = input_head(input, &head);
+	// A recording made with sudo cannot be read, but can be replaced.
+	if (err)
+		return is_unreadable_file(path) ? "file that cannot be read, and may be a recording"
+						: NULL;
 	if (str_starts(head, ELFMAG))
 		return "binary";
 

@@ -93,6 +93,17 @@ def test_a_recording_is_never_replaced_by_something_else(command, tmp_path):
         assert (tmp_path / "a.data").read_bytes() == content
 
 
+def test_a_file_that_cannot_be_read_may_be_a_recording(tmp_path):
+    shutil.copy(BEFORE, tmp_path / "a.data")
+    (tmp_path / "a.data").chmod(0)
+    # Root reads any file, unless it gives up that right.
+    plain_user = "" if os.geteuid() else f"{tool('setpriv')} --bounding-set=-all "
+    done = shell(tmp_path, f'{plain_user}"$0" report -o a.data - <"{LATE_AUDIO}"')
+    if done.stderr.startswith("setpriv"):
+        pytest.skip("root cannot give up its rights here")
+    assert done.returncode == 2 and "may be a recording" in done.stderr
+
+
 @pytest.mark.parametrize("command", [
     ["report"], ["export", "--as", "cdict"], ["export", "--as", "perfetto"],
     *([name, "--format", format] for name in ("events", "summary", "info")

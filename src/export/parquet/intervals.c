@@ -6,7 +6,7 @@
 static const struct column columns[] = {
 	{"tid", COL_ID},    {"name", COL_TEXT},     {"state", COL_TEXT},
 	{"cpu", COL_ID},    {"start_ns", COL_TIME}, {"duration_ns", COL_DURATION},
-	{"open", COL_BOOL}, {"task_id", COL_ID},
+	{"open", COL_BOOL}, TASK_ID_COLUMN,
 };
 
 const struct table_spec intervals_table = {"intervals", TABLE_COLUMNS(columns)};

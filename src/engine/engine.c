@@ -77,6 +77,8 @@ static struct error *read_pass(struct engine *engine, struct model *model)
 	request.kinds |= model_wanted_kinds(model);
 	TRY(trace_open(engine->input, &request, &trace));
 	ARRAY_PUSH(engine->traces, trace);
+	if (!engine->naming.map_path)
+		name_map_add_stored(&engine->naming.map, trace->machine);
 	model_start(model, trace);
 	for (size_t round = 1; !result_is_satisfied(engine->context.result) && !model->stop;
 	     round++) {

@@ -5,6 +5,7 @@
 #include "base/csv.h"
 #include "base/limits.h"
 #include "base/units.h"
+#include "trace/machine.h"
 
 // perfwhiz's columns. Those between are the libvirt id, the uuid and the chain's type.
 enum { WHIZ_THREAD = 2, WHIZ_CHAIN = 5, WHIZ_VM = 6, WHIZ_COLUMNS };
@@ -263,4 +264,20 @@ struct error *name_map_read(struct name_map *map, struct input *input)
 		error_in_file(read_rows(map, input), input_name(input)),
 		"A map is CSV with rows of TID,NAME, or with perfwhiz's seven columns: tid, "
 		"libvirt id, thread type, uuid, chain type, chain id, VM type.");
+}
+
+void name_map_add_stored(struct name_map *map, const struct machine *machine)
+{
+	if (!machine)
+		return;
+	ARRAY_EACH(thread, machine->vm_threads) {
+		if (!thread->name.length || name_map_find(map, thread->tid))
+			continue;
+
+		struct mapped_name *mapped = ARENA_NEW(&map->arena, struct mapped_name);
+
+		*mapped = (struct mapped_name){arena_copy(&map->arena, thread->name),
+					       arena_copy(&map->arena, thread->vm)};
+		map_put(&map->by_tid, (uint64_t)thread->tid, mapped);
+	}
 }

@@ -26,6 +26,10 @@ void name_map_deinit(struct name_map *map);
 // Adds the rows of a file; the last for a tid wins. Errors name the file and the line.
 struct error *name_map_read(struct name_map *map, struct input *input) MUST_USE;
 
+// Adds the names of VM threads that `record` stored in a trace. `machine` may be NULL.
+struct machine;
+void name_map_add_stored(struct name_map *map, const struct machine *machine);
+
 // NULL if the map does not name this tid.
 static inline const struct mapped_name *name_map_find(const struct name_map *map, int64_t tid)
 {

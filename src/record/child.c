@@ -115,12 +115,3 @@ bool child_await(struct child *child, int64_t patience_ns)
 		usleep(5000);
 	return child->ended;
 }
-
-void child_stop(struct child *child, int signal)
-{
-	if (!child->pid || child_reap(child))
-		return;
-	if (signal)
-		kill(child->pid, signal);
-	child_await(child, 3 * NS_PER_S);
-}

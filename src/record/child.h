@@ -33,7 +33,3 @@ struct error *child_start_command_with(struct child *child, const struct child_s
 
 // Whether it has ended, after waiting for that for up to `patience_ns`.
 bool child_await(struct child *child, int64_t patience_ns);
-
-// Ends a command that has outlasted the recording: sends it `signal`, unless that is 0, and gives
-// it a few seconds. One that takes longer is left running.
-void child_stop(struct child *child, int signal);

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/input.h"
@@ -133,6 +134,15 @@ static int64_t lockable_bytes_per_cpu(const char *root, int64_t cpus)
 
 	// The limit is halved, for perf has a small second buffer of its own.
 	return MIN(MAX(allowed_kb, 0), INT32_MAX) * 1024 + (int64_t)limit.rlim_cur / cpus / 2;
+}
+
+int64_t machine_free_bytes(int fd)
+{
+	struct statvfs disk;
+
+	if (fstatvfs(fd, &disk) || !disk.f_blocks)
+		return INT64_MAX;
+	return (int64_t)((geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize);
 }
 
 int64_t machine_buffer_pages(const char *root)

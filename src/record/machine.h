@@ -17,5 +17,8 @@ char *machine_privilege_remedy(const char *root);
 // Whether KVM has a guest, whatever program runs it. It cannot be told if KVM is built in.
 bool machine_runs_vms(const char *root);
 
+// The room that we have on the disk of an open file; INT64_MAX if it does not say.
+int64_t machine_free_bytes(int fd);
+
 // The pages for each CPU's buffer: as many as the memory, and our right to lock it, allow.
 int64_t machine_buffer_pages(const char *root);

@@ -1,7 +1,7 @@
-// perf's own workload is `cat`, between two pipes of ours. perf starts it once the events are on,
-// so its echo says "now", and closing its input ends the recording, even if we are killed. That
-// works with every version of perf, and leaves the user's command to us: its exit status cannot be
-// confused with perf's, nor its output with perf's messages.
+// perf's own workload is `cat`, reading a pipe of ours. perf starts it once the events are on, so
+// its echo says "now", and closing its input ends the recording, even if we are killed. That works
+// with every version of perf, and leaves the user's command to us: its exit status cannot be
+// confused with perf's, nor its output with perf's messages, and perf's failure cannot reach it.
 #include "record/perf.h"
 
 #include <errno.h>
@@ -12,36 +12,50 @@
 #include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/input.h"
+#include "base/units.h"
 #include "record/machine.h"
+#include "record/perf_file.h"
+#include "record/perf_messages.h"
+#include "record/process_tree.h"
 #include "record/recording.h"
 
-enum { MESSAGE_BYTES = 4096, MESSAGE_LINES = 4, LARGEST_BUFFER_MB = 1024 };
+enum { MESSAGE_BYTES = 64 << 10, STREAM_PIPE_BYTES = 1 << 20 };
 
 // What `cat` echoes. A script that wraps perf may print things too, but not this.
 #define CALL "\x06"
+
+// By itself perf empties a buffer only when that is half full, which may take hours. A command on
+// its control pipe wakes it.
+#define FLUSH_PERIOD_NS (200 * NS_PER_MS)
 
 // Options that an older perf or kernel refuses, and the words by which perf then says so.
 static const struct {
 	const char *option, *complaint;
 } dispensable[] = {
-	{"--no-bpf-event", "no-bpf-event"},   {"--all-cgroups", "all-cgroups"},
-	{"--all-cgroups", "cgroup tracking"}, {"--all-cgroups", "cgroup sampling"},
-	{"--clockid=monotonic", "clockid"},
+	{"--no-bpf-event", "no-bpf-event"},           {"--all-cgroups", "all-cgroups"},
+	{"--all-cgroups", "cgroup sampling"},         {"--clockid", "clockid"},
+	{"--buildid-mmap", "buildid-mmap"},           {"--buildid-mmap", "build id in mmap"},
+	{"--compression-level", "compression-level"}, {"--control", "`control"},
 };
 
 struct session {
 	const struct perf_job *job;
 	struct perf_outcome *outcome;
-	struct child perf;
 	unsigned refused; // a bit for each of `dispensable`
-	char *partial; // the file that perf writes, until it has its real name
-	int to_cat[2], from_cat[2], messages, signals;
+	int to_cat[2], control[2], stream[2], messages, signals, watched;
 	sigset_t old_mask;
 	bool signal_reached_command; // it came from the terminal, which tells the whole group
+	bool watched_has_ended;
+	int64_t end_ns;
+
+	char *partial; // the file that perf writes, until it has its real name
+	int file;
+	int64_t page_count, file_bytes, largest_growth, spared_bytes;
+	bool disk_is_full;
 };
 
 static void close_fd(int *fd)
@@ -53,43 +67,65 @@ static void close_fd(int *fd)
 
 static void take_signals(struct session *self)
 {
+	const struct perf_stream *stream = self->job->stream;
+
 	for (struct signalfd_siginfo info; read(self->signals, &info, sizeof(info)) > 0;) {
-		if (info.ssi_signo == SIGCHLD || self->outcome->signal)
-			continue;
-		self->outcome->signal = (int)info.ssi_signo;
-		self->signal_reached_command = info.ssi_code == SI_KERNEL;
+		if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2) {
+			stream->on_request(stream->context);
+		} else if (info.ssi_signo != SIGCHLD && !self->outcome->signal) {
+			self->outcome->signal = (int)info.ssi_signo;
+			self->signal_reached_command = info.ssi_code == SI_KERNEL;
+		}
 	}
+}
+
+static void block_signals(struct session *self)
+{
+	static const int always[] = {SIGCHLD, SIGINT, SIGTERM};
+	struct sigaction hangup;
+	sigset_t mask;
+
+	sigemptyset(&mask);
+	for (size_t i = 0; i < COUNT_OF(always); i++)
+		sigaddset(&mask, always[i]);
+	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN) // as under nohup
+		sigaddset(&mask, SIGHUP);
+	if (self->job->stream) {
+		sigaddset(&mask, SIGUSR1);
+		sigaddset(&mask, SIGUSR2);
+	}
+	pthread_sigmask(SIG_BLOCK, &mask, &self->old_mask);
+	self->signals = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 static struct error *session_init(struct session *self, const struct perf_job *job,
 				  struct perf_outcome *outcome)
 {
-	static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
-	SCOPED_FREE char *partial = xformat("%s.part-XXXXXX", job->path);
-	struct sigaction hangup;
-	sigset_t mask;
+	enum { MOST_SPARED_BYTES = 64 << 20 };
 
-	*self = (struct session){job, outcome, .to_cat = {-1, -1}, .from_cat = {-1, -1}};
-	sigemptyset(&mask);
-	sigaddset(&mask, SIGCHLD);
-	for (size_t i = 0; i < COUNT_OF(endings); i++)
-		sigaddset(&mask, endings[i]);
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler == SIG_IGN)
-		sigdelset(&mask, SIGHUP); // under nohup
-	pthread_sigmask(SIG_BLOCK, &mask, &self->old_mask);
-	self->signals = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
+	*self = (struct session){job,
+				 outcome,
+				 .to_cat = {-1, -1},
+				 .control = {-1, -1},
+				 .stream = {-1, -1},
+				 .watched = -1,
+				 .file = -1};
+	block_signals(self);
 	self->messages = memfd_create("perf", MFD_CLOEXEC);
 	if (self->signals < 0 || self->messages < 0 || pipe2(self->to_cat, O_CLOEXEC) ||
-	    pipe2(self->from_cat, O_CLOEXEC) || write(self->to_cat[1], CALL "\n", 2) != 2)
+	    pipe2(self->control, O_CLOEXEC) || fcntl(self->messages, F_SETFL, O_APPEND) ||
+	    fcntl(self->control[1], F_SETFL, O_NONBLOCK) ||
+	    (job->stream && pipe2(self->stream, O_CLOEXEC)) ||
+	    write(self->to_cat[1], CALL "\n", 2) != 2)
 		return error_system(errno, NULL, "prepare to run perf");
-	TRY(recording_check_path(job->path));
-
-	int fd = mkostemp(partial, O_CLOEXEC);
-
-	if (fd < 0)
-		return error_system(errno, job->path, "create");
-	close(fd);
-	self->partial = TAKE(partial);
+	if (job->watched)
+		self->watched = (int)syscall(SYS_pidfd_open, job->watched, 0);
+	if (job->stream) {
+		fcntl(self->stream[0], F_SETPIPE_SZ, STREAM_PIPE_BYTES);
+		return NULL;
+	}
+	TRY(recording_begin(job->path, &self->partial, &self->file));
+	self->spared_bytes = MIN(machine_free_bytes(self->file) / 4, MOST_SPARED_BYTES);
 	return NULL;
 }
 
@@ -100,19 +136,17 @@ static void session_deinit(struct session *self)
 	pthread_sigmask(SIG_SETMASK, &self->old_mask, NULL);
 	for (int end = 0; end < 2; end++) {
 		close_fd(&self->to_cat[end]);
-		close_fd(&self->from_cat[end]);
+		close_fd(&self->control[end]);
+		close_fd(&self->stream[end]);
 	}
 	close_fd(&self->messages);
 	close_fd(&self->signals);
+	close_fd(&self->watched);
+	close_fd(&self->file);
 	if (self->partial)
 		unlink(self->partial);
 	free(self->partial);
 }
-
-static const char install_remedy[] =
-	"Install it (Debian: sudo apt install linux-perf; Ubuntu: sudo apt install "
-	"linux-tools-$(uname -r); Fedora: sudo dnf install perf), or give its path. "
-	"`record --with load` needs no perf.";
 
 static bool is_refused(const struct session *self, const char *word)
 {
@@ -122,215 +156,296 @@ static bool is_refused(const struct session *self, const char *word)
 	return false;
 }
 
-static struct error *start_perf(struct session *self)
+static int spawn_perf(struct session *self, const char *perf)
 {
 	const struct perf_job *job = self->job;
-	const char *perf = job->perf ? job->perf : "perf";
-	int64_t page_bytes = sysconf(_SC_PAGESIZE);
-	int64_t page_count = job->buffer_mb
-				     ? (MIN(job->buffer_mb, LARGEST_BUFFER_MB) << 20) / page_bytes
-				     : machine_buffer_pages(job->root);
-	SCOPED_FREE char *pages = xformat("%lld", (long long)page_count);
-	const char *const head[] = {perf, "record", "-a", "-m", pages, "-o", self->partial};
+	SCOPED_FREE char *pages = xformat("%lld", (long long)self->page_count);
+	SCOPED_FREE char *control = xformat("--control=fd:%d", self->control[0]);
+	const char *const head[] = {perf,
+				    "record",
+				    "-a",
+				    "-m",
+				    pages,
+				    "-o",
+				    job->stream ? "-" : self->partial,
+				    control,
+				    "--no-buildid-cache",
+				    job->compresses ? "--compression-level=1" : NULL,
+				    NULL};
 	const char *const tail[] = {"--", "cat", NULL};
-	const int streams[] = {self->to_cat[0], self->from_cat[1], self->messages};
+	const char *const *const parts[] = {head, job->words, tail};
+	// With its records on stdout, perf gives its workload its stderr.
+	const int streams[] = {self->to_cat[0], job->stream ? self->stream[1] : self->messages,
+			       self->messages};
 	ARRAY(const char *) argv = {0};
 
-	for (size_t i = 0; i < COUNT_OF(head); i++)
-		ARRAY_PUSH(argv, head[i]);
-	for (const char *const *word = job->words; *word; word++)
-		if (!is_refused(self, *word))
-			ARRAY_PUSH(argv, *word);
-	// Build ids cost a second pass over the file, and the thread that watches for BPF programs
-	// takes a second to stop.
-	ARRAY_PUSH(argv, job->without_symbols ? "--no-buildid" : "--no-buildid-cache");
-	if (!is_refused(self, "--no-bpf-event"))
-		ARRAY_PUSH(argv, "--no-bpf-event");
-	for (size_t i = 0; i < COUNT_OF(tail); i++)
-		ARRAY_PUSH(argv, tail[i]);
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		for (const char *const *word = parts[i]; *word; word++)
+			if (!is_refused(self, *word))
+				ARRAY_PUSH(argv, *word);
+	ARRAY_PUSH(argv, NULL);
+	fcntl(self->control[0], F_SETFD, 0);
 
-	int failure = child_start(&self->perf,
+	int failure = child_start(&self->outcome->perf,
 				  &(struct child_setup){argv.items, streams, .own_group = true,
 							.hides_secrets = true});
 
 	free(argv.items);
+	return failure;
+}
+
+static struct error *start_perf(struct session *self)
+{
+	const struct perf_job *job = self->job;
+	const char *perf = job->perf ? job->perf : "perf";
+
+	self->page_count = job->buffer_mb ? (job->buffer_mb << 20) / sysconf(_SC_PAGESIZE)
+					  : machine_buffer_pages(job->root);
+
+	int failure = spawn_perf(self, perf);
+
 	close_fd(&self->to_cat[0]);
-	close_fd(&self->from_cat[1]);
+	close_fd(&self->control[0]);
+	close_fd(&self->stream[1]);
 	if (!failure)
 		return NULL;
 	return error_remedy(job->perf || failure != ENOENT
 				    ? error_create(ERR_SYSTEM, "cannot run '%s' as perf: %s", perf,
 						   strerror(failure))
 				    : error_create(ERR_SYSTEM, "perf is not installed"),
-			    "%s", install_remedy);
+			    INSTALL_PERF_REMEDY);
 }
 
-// Sleeps until a signal comes, `cat` speaks or `timeout_ns` has passed. True if `cat` spoke.
-static bool await_news(struct session *self, int64_t timeout_ns)
+// Sleeps until something happens or the monotonic clock reaches `until_ns`.
+static void await_news(struct session *self, int64_t until_ns)
 {
-	struct pollfd watched[] = {{self->signals, POLLIN}, {self->from_cat[0], POLLIN}};
-	struct timespec timeout = {timeout_ns / NS_PER_S, timeout_ns % NS_PER_S};
-	char echo[256];
+	const struct perf_stream *stream = self->job->stream;
+	struct pollfd watched[] = {
+		{self->signals, POLLIN}, {self->stream[0], POLLIN}, {self->watched, POLLIN}};
+	int64_t left_ns = until_ns - clock_ns(CLOCK_MONOTONIC);
 
-	ppoll(watched, COUNT_OF(watched), &timeout, NULL);
-	take_signals(self);
-	if (!watched[1].revents)
-		return false;
-
-	ssize_t got = read(self->from_cat[0], echo, sizeof(echo));
-
-	if (got <= 0)
-		close_fd(&self->from_cat[0]);
-	return got > 0 && str_contains((struct str){echo, (size_t)got}, CALL);
+	left_ns = MAX(left_ns, 0);
+	ppoll(watched, COUNT_OF(watched),
+	      &(struct timespec){left_ns / NS_PER_S, left_ns % NS_PER_S}, NULL);
+	if (watched[0].revents) {
+		take_signals(self);
+		child_await(&self->outcome->perf, 0);
+		child_await(&self->outcome->command, 0);
+		process_tree_reap_orphans(
+			(const struct child *[]){&self->outcome->perf, &self->outcome->command,
+						 stream ? stream->helper : NULL, NULL});
+	}
+	if (watched[1].revents && !stream->read(stream->context, self->stream[0]))
+		close_fd(&self->stream[0]);
+	if (watched[2].revents) {
+		self->watched_has_ended = true;
+		close_fd(&self->watched);
+	}
 }
 
-static bool goes_on(struct session *self)
+static struct str read_messages(const struct session *self, struct buffer *into)
 {
-	return !self->outcome->signal && !child_await(&self->perf, 0) &&
-	       !child_await(&self->outcome->command, 0);
+	into->length = 0;
+	read_all_at(self->messages, 0, buffer_reserve(into, MESSAGE_BYTES), MESSAGE_BYTES,
+		    &into->length);
+	return buffer_view(into);
+}
+
+static struct error *await_beginning(struct session *self)
+{
+	SCOPED_BUFFER struct buffer said = {0};
+	struct perf_outcome *outcome = self->outcome;
+
+	while (!outcome->signal && !outcome->perf.ended && !self->outcome->has_begun) {
+		await_news(self, clock_ns(CLOCK_MONOTONIC) + 5 * NS_PER_MS);
+		self->outcome->has_begun = !outcome->perf.ended && !outcome->signal &&
+					   str_contains(read_messages(self, &said), CALL);
+	}
+	if (!outcome->signal || outcome->perf.ended)
+		return NULL;
+	kill(-outcome->perf.pid, SIGINT);
+	return error_create(ERR_SYSTEM, "interrupted before the recording began");
+}
+
+// The recording stops while there is room to finish it, and for others to go on writing.
+static void watch_size(struct session *self)
+{
+	enum { FEATURE_BYTES = 128 << 10 };
+	struct stat file;
+
+	if (self->file < 0 || fstat(self->file, &file))
+		return;
+	self->largest_growth = MAX(self->largest_growth, file.st_size - self->file_bytes);
+	self->file_bytes = file.st_size;
+
+	int64_t to_come = 2 * self->largest_growth + FEATURE_BYTES;
+
+	self->disk_is_full = machine_free_bytes(self->file) < self->spared_bytes + to_come;
+	self->outcome->reached_max_bytes =
+		self->job->max_bytes && file.st_size + to_come > self->job->max_bytes;
+}
+
+// Whether the command has had its time, or is over.
+static bool is_over(const struct session *self)
+{
+	return self->outcome->signal || self->outcome->command.ended ||
+	       clock_ns(CLOCK_MONOTONIC) >= self->end_ns;
+}
+
+static bool goes_on(const struct session *self)
+{
+	const struct perf_stream *stream = self->job->stream;
+
+	return !is_over(self) && !self->outcome->perf.ended && !self->watched_has_ended &&
+	       !self->disk_is_full && !self->outcome->reached_max_bytes &&
+	       (!stream || stream->wants_more(stream->context));
 }
 
 static struct error *record_until_the_end(struct session *self)
 {
 	const struct perf_job *job = self->job;
+	int64_t tick_ns = 0, flush_ns = 0;
 
-	while (goes_on(self) && !await_news(self, NS_PER_S))
-		continue;
-	if (self->outcome->signal && !child_await(&self->perf, 0)) {
-		kill(-self->perf.pid, SIGINT);
-		return error_create(ERR_SYSTEM, "interrupted before the recording began");
-	}
-	if (!goes_on(self))
-		return NULL;
-
-	int64_t start_ns = clock_ns(CLOCK_MONOTONIC), tick_ns = 0;
-	int64_t end_ns = job->duration_ns ? job->duration_ns : INT64_MAX;
-
-	if (job->command)
+	self->end_ns = job->duration_ns
+			       ? add_saturating(clock_ns(CLOCK_MONOTONIC), job->duration_ns)
+			       : INT64_MAX;
+	if (job->command) {
+		process_tree_adopt_orphans();
 		TRY(child_start_command_with(
 			&self->outcome->command,
 			&(struct child_setup){job->command, job->streams,
 					      .hides_secrets = job->hides_secrets}));
-	for (int64_t now_ns = 0; now_ns < end_ns && goes_on(self);
-	     now_ns = clock_ns(CLOCK_MONOTONIC) - start_ns) {
-		if (now_ns < tick_ns) {
-			await_news(self, MIN(tick_ns, end_ns) - now_ns);
-			continue;
-		}
-		if (job->tick)
-			job->tick(job->context);
-		tick_ns = clock_ns(CLOCK_MONOTONIC) - start_ns + NS_PER_S;
 	}
+	do {
+		int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+		if (now_ns >= flush_ns) {
+			watch_size(self);
+			// A perf without the pipe, or that is stuck, just does not hear it.
+			write_all(self->control[1], "ping\n", strlen("ping\n"));
+			flush_ns = now_ns + FLUSH_PERIOD_NS;
+		}
+		if (now_ns >= tick_ns) {
+			if (job->tick)
+				job->tick(job->context);
+			tick_ns = now_ns + (job->tick_ns ? job->tick_ns : NS_PER_S);
+		}
+		await_news(self, MIN(MIN(tick_ns, flush_ns), self->end_ns));
+	} while (goes_on(self));
 	return NULL;
+}
+
+// The kernel then takes a twentieth of a second to release each tracepoint, which holds up nothing.
+static bool has_written_all(const struct session *self)
+{
+	SCOPED_BUFFER struct buffer said = {0};
+
+	return self->outcome->perf.ended ||
+	       str_contains(read_messages(self, &said), "[ perf record: Captured and wrote");
 }
 
 // perf may need a while to write its last buffers and the formats, without which the events cannot
 // be read. So a second Ctrl-C does not stop it; for a perf that hangs, the tenth does.
 static void finish_perf(struct session *self)
 {
-	int signal = self->outcome->signal, presses = 0;
+	struct perf_outcome *outcome = self->outcome;
+	int signal = outcome->signal, presses = 0;
 
 	close_fd(&self->to_cat[1]);
-	while (!child_await(&self->perf, 0)) {
-		self->outcome->signal = 0;
-		await_news(self, NS_PER_S);
-		if (self->outcome->signal && ++presses == 10)
-			kill(-self->perf.pid, SIGKILL);
+	while (!has_written_all(self) || self->stream[0] >= 0) {
+		outcome->signal = 0;
+		await_news(self, clock_ns(CLOCK_MONOTONIC) + 10 * NS_PER_MS);
+		if (outcome->signal && ++presses == 10) {
+			kill(-outcome->perf.pid, SIGKILL);
+			close_fd(&self->stream[0]);
+		}
+		signal = signal ? signal : outcome->signal;
 	}
-	self->outcome->signal = signal;
+	outcome->signal = signal;
 }
 
-// The start of what perf said, on one line, without its progress reports and its usage.
-static void summarise_messages(struct str said, struct buffer *out)
+// Whether the file holds anything that can be read, if need be after our help.
+static bool salvage(struct session *self)
 {
-	int shown = 0;
+	CLEANUP(perf_file_deinit) struct perf_file file = {self->file};
 
-	for (struct str line; shown < MESSAGE_LINES && str_split(&said, '\n', &line);) {
-		line = str_trim(line);
-		if (str_starts(line, "Usage:") || str_starts(line, "Consider adjusting"))
-			break;
-		if (!line.length || str_starts(line, "[ perf record:") || str_is(line, "Error:"))
-			continue;
-		buffer_text(out, shown++ ? " " : ": ");
-		buffer_str(out, line);
-	}
+	if (!self->outcome->has_begun || !perf_file_load(&file))
+		return false;
+	if (file.is_finished)
+		return true;
+	self->outcome->was_cut_short = true;
+	perf_file_supply_features(&file, self->job->words, self->job->root);
+	if (self->job->compresses && !is_refused(self, "--compression-level"))
+		perf_file_mark_compressed(
+			&file, (uint32_t)((self->page_count + 1) * sysconf(_SC_PAGESIZE)));
+
+	// Even without the features, `--formats` can read it.
+	UNUSED int failure = perf_file_save(&file);
+
+	return true;
 }
 
-static char *remedy_for(const struct session *self, struct str said)
+static struct error *judge(const struct session *self, bool has_events)
 {
-	if (str_contains(said, "not found for kernel")) // Ubuntu's wrapper
-		return xstrdup(install_remedy);
-	if (str_contains(said, "No space left") || self->perf.signal == SIGXFSZ)
-		return xstrdup("Record to a disk with more room, for less time, or fewer events.");
-	if (str_contains(said, "error mapping pages"))
-		return xstrdup("Run it with sudo, or allow more locked memory: "
-			       "sudo sysctl kernel.perf_event_mlock_kb=32772");
-	if (str_contains(said, "Too many"))
-		return xstrdup("Allow more open files: ulimit -n 65536");
-	if (str_contains(said, "paranoid") || str_contains(said, "ermission") ||
-	    str_contains(said, "not permitted"))
-		return machine_privilege_remedy(self->job->root);
-	return xstrdup("See whether perf works by itself: perf record -a -- sleep 1");
-}
+	const struct child *perf = &self->outcome->perf;
+	SCOPED_BUFFER struct buffer said = {0};
 
-static struct error *perf_failure(const struct session *self)
-{
-	char bytes[MESSAGE_BYTES];
-	struct str said = {bytes, 0};
-	SCOPED_BUFFER struct buffer cause = {0};
-	SCOPED_FREE char *events = NULL;
-
-	read_all_at(self->messages, 0, bytes, sizeof(bytes), &said.length);
-	// Its advice on perf_event_paranoid speaks of tracepoints whatever was asked for.
-	if (!str_contains(said, "paranoid") &&
-	    (str_contains(said, "tracepoint") || str_contains(said, "tracefs") ||
-	     str_contains(said, "trace events")))
-		TRY(machine_find_events(self->job->root, &events));
-	if (self->perf.signal)
-		buffer_format(&cause, "perf was ended by signal %d (%s)", self->perf.signal,
-			      strsignal(self->perf.signal));
-	else if (self->perf.exit_status)
-		buffer_format(&cause, "perf failed with status %d", self->perf.exit_status);
-	else
-		buffer_text(&cause, "perf wrote no recording");
-	summarise_messages(said, &cause);
-
-	SCOPED_FREE char *remedy = remedy_for(self, said);
-
-	return error_remedy(error_create(ERR_SYSTEM, "%s", buffer_view(&cause).data), "%s", remedy);
+	// After SIGINT or SIGTERM of its own, perf finishes the file and then raises the signal.
+	if (!has_events || self->outcome->was_cut_short ||
+	    (perf->exit_status && perf->signal != SIGINT && perf->signal != SIGTERM))
+		return perf_failure(perf, read_messages(self, &said), self->job->root);
+	if (!self->disk_is_full)
+		return NULL;
+	return error_remedy(error_create(ERR_SYSTEM,
+					 "no space left: the recording was stopped with %s free on "
+					 "its disk",
+					 format_bytes(machine_free_bytes(self->file)).text),
+			    MORE_ROOM_REMEDY);
 }
 
 // From here on the file is worth keeping, whatever else goes wrong.
-static struct error *mention_partial(struct session *self, struct error *err)
+static void mention_partial(struct session *self, struct error *err)
 {
 	char *cause = xformat("%s; what was recorded is in %s", err->cause, self->partial);
 
 	free(err->cause);
 	err->cause = cause;
+	recording_give_to_sudoer(self->partial);
 	free(TAKE(self->partial));
-	return err;
 }
 
 static struct error *deliver(struct session *self)
 {
-	enum { HEADER_ONLY_BYTES = 64 << 10 };
-	struct stat file;
-	off_t size = stat(self->partial, &file) ? 0 : file.st_size;
+	const struct perf_job *job = self->job;
 
-	// After SIGINT or SIGTERM of its own, perf finishes the file and then raises the signal.
-	if (!size ||
-	    (self->perf.exit_status && self->perf.signal != SIGINT && self->perf.signal != SIGTERM))
-		return size > HEADER_ONLY_BYTES ? mention_partial(self, perf_failure(self))
-						: perf_failure(self);
+	bool has_events = job->stream ? self->outcome->has_begun : salvage(self);
+	struct error *err = judge(self, has_events);
 
-	struct error *err = recording_make_way(self->job->path, &self->outcome->kept_as);
-
-	if (!err && rename(self->partial, self->job->path))
-		err = error_system(errno, self->job->path, "create");
+	if (job->finish && self->outcome->has_begun)
+		job->finish(job->context, has_events ? self->partial : NULL, err);
+	if (job->stream || !has_events)
+		return err;
+	if (!err)
+		err = recording_commit(self->partial, job->path, &self->outcome->kept_as);
 	if (err)
-		return mention_partial(self, err);
+		mention_partial(self, err);
 	free(TAKE(self->partial));
-	return NULL;
+	return err;
+}
+
+// Whatever has become of the recording, the command has all the time that it was given.
+static void finish_command(struct session *self)
+{
+	struct perf_outcome *outcome = self->outcome;
+
+	if (!outcome->command.pid)
+		return;
+	while (!child_await(&outcome->command, 0) && !is_over(self))
+		await_news(self, self->end_ns);
+	outcome->stopped_command = !outcome->command.ended;
+	process_tree_stop(&outcome->command, self->signal_reached_command ? 0
+					     : outcome->signal            ? outcome->signal
+									  : SIGTERM);
 }
 
 static struct error *attempt(const struct perf_job *job, struct perf_outcome *outcome,
@@ -342,15 +457,14 @@ static struct error *attempt(const struct perf_job *job, struct perf_outcome *ou
 	self.refused = refused;
 	TRY(start_perf(&self));
 
-	struct error *err = record_until_the_end(&self);
-	int ending = outcome->signal ? outcome->signal : SIGTERM;
-	bool command_knows = self.signal_reached_command;
+	struct error *err = await_beginning(&self);
 
-	outcome->stopped_command = outcome->command.pid && !child_await(&outcome->command, 0);
+	if (outcome->has_begun)
+		err = record_until_the_end(&self);
 	finish_perf(&self);
 	if (!err)
 		err = deliver(&self);
-	child_stop(&outcome->command, command_knows ? 0 : ending);
+	finish_command(&self);
 	return err;
 }
 
@@ -360,7 +474,7 @@ struct error *perf_record(const struct perf_job *job, struct perf_outcome *outco
 		SCOPED(error) struct error *err = attempt(job, outcome, refused);
 		unsigned before = refused;
 
-		for (size_t i = 0; err && !outcome->command.pid && i < COUNT_OF(dispensable); i++)
+		for (size_t i = 0; err && !outcome->has_begun && i < COUNT_OF(dispensable); i++)
 			if (strcasestr(err->cause, dispensable[i].complaint))
 				refused |= 1U << i;
 		if (refused == before)
@@ -370,5 +484,6 @@ struct error *perf_record(const struct perf_job *job, struct perf_outcome *outco
 
 void perf_outcome_deinit(struct perf_outcome *outcome)
 {
+	child_await(&outcome->perf, 60 * NS_PER_S);
 	free(outcome->kept_as);
 }

@@ -135,6 +135,7 @@ static void filter_syscalls(struct plan *plan, unsigned subjects)
 {
 	struct str filter = subjects & WITH_SYSCALLS ? STR_UNKNOWN : syscall_filter(&plan->arena);
 
+	plan->filters_syscalls = filter.length > 0;
 	if (filter.length) {
 		ARRAY_PUSH(plan->words, "--filter");
 		ARRAY_PUSH(plan->words, filter.data);
@@ -223,9 +224,18 @@ struct error *plan_init(struct plan *plan, unsigned subjects, const char *root)
 	ARRAY_PUSH(plan->words, "--clockid=monotonic");
 	if (subjects & WITH_CAUSES)
 		ARRAY_PUSH(plan->words, "--all-cgroups");
+	// Build ids otherwise cost a second pass over the file, which perf skips if it is
+	// compressed.
+	ARRAY_PUSH(plan->words, "--no-buildid");
+	if (plan->has_stacks || plan->has_samples)
+		ARRAY_PUSH(plan->words, "--buildid-mmap");
+	// The thread that watches for BPF programs takes a second to stop.
+	if (!plan->has_samples)
+		ARRAY_PUSH(plan->words, "--no-bpf-event");
 	describe(plan, asked, (found | KINDS_OF_STACK) & asked);
 	if (!found)
 		return error_remedy(error_create(ERR_NO_ANSWER, "%s", plan->gaps.items[0].data),
 				    "Choose something else with --with.");
+	ARRAY_PUSH(plan->words, NULL);
 	return NULL;
 }

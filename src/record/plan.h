@@ -26,8 +26,8 @@ struct error *subjects_parse(const char *list, unsigned *subjects) MUST_USE;
 
 // It starts zeroed.
 struct plan {
-	ARRAY(const char *) words; // for `perf_job`, without the last NULL
-	bool has_stacks, has_samples;
+	ARRAY(const char *) words; // for `perf_job`
+	bool has_stacks, has_samples, filters_syscalls;
 	struct str what; // "sched, irq": the subjects that it records
 	ARRAY(struct str) gaps; // a sentence for each subject that this kernel lacks
 	struct arena arena;

@@ -13,17 +13,12 @@
 #include "base/number.h"
 #include "base/units.h"
 #include "readers/ferret/samples.h"
+#include "record/procfs.h"
 
 #define PERIOD_FOR_ALL_NS (50 * NS_PER_MS)
 #define SEARCH_PERIOD_NS (10 * NS_PER_MS)
 
-// Fields of /proc/PID/stat, numbered as in proc(5).
-enum { STAT_STATE = 3, STAT_THREADS = 20, STAT_PROCESSOR = 39, STAT_FIELDS };
 static const uint8_t recorded_fields[] = {4, 14, 15, 16, 17, STAT_THREADS, 22, STAT_PROCESSOR};
-
-struct stat_line {
-	struct str tid, name, fields[STAT_FIELDS];
-};
 
 struct poller {
 	const struct poller_options *options;
@@ -81,20 +76,7 @@ static pid_t next_id(DIR *folder)
 // False for a task that has gone.
 static bool read_stat(struct poller *poller, int folder, pid_t id, struct stat_line *line)
 {
-	struct str text = read_numbered(poller, folder, "", id, "/stat");
-
-	if (!str_cut(text, " (", &line->tid, &text))
-		return false;
-
-	const char *close = memrchr(text.data, ')', text.length);
-
-	if (!close)
-		return false;
-	line->name = str_head(text, (size_t)(close - text.data));
-	text = str_skip(text, line->name.length + 1);
-	for (size_t field = STAT_STATE; field < STAT_FIELDS; field++)
-		line->fields[field] = str_next_word(&text);
-	return line->fields[STAT_PROCESSOR].length > 0;
+	return stat_line_parse(read_numbered(poller, folder, "", id, "/stat"), line);
 }
 
 // A leader that has exited is a zombie while the other threads go on.

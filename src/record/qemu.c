@@ -18,7 +18,8 @@ static bool is_number(struct str text)
 }
 
 // `-name web,process=x` or `-name guest=web,debug-threads=on`. Two commas stand for one.
-static struct str guest_in(struct str value, struct arena *arena)
+// Repeated options are merged, and the last guest counts.
+static void take_guest(struct str value, struct arena *arena, struct str *guest)
 {
 	SCOPED_BUFFER struct buffer item = {0};
 
@@ -34,9 +35,8 @@ static struct str guest_in(struct str value, struct arena *arena)
 		struct str text = buffer_view(&item);
 
 		if (str_eat(&text, "guest=") || (first && !str_contains(text, "=")))
-			return keep(arena, text);
+			*guest = keep(arena, text);
 	}
-	return STR_UNKNOWN;
 }
 
 bool qemu_read_command(struct str cmdline, struct arena *arena, struct qemu_command *out)
@@ -54,14 +54,15 @@ bool qemu_read_command(struct str cmdline, struct arena *arena, struct qemu_comm
 	if (!is_certain && !str_starts(program, "qemu-"))
 		return false;
 	for (struct str word; str_split(&cmdline, '\0', &word);) {
-		if (str_is(word, "-name") || str_is(word, "--name"))
-			str_split(&cmdline, '\0', &name);
+		if ((str_is(word, "-name") || str_is(word, "--name")) &&
+		    str_split(&cmdline, '\0', &word))
+			take_guest(word, arena, &name);
 		else if (str_is(word, "-uuid") || str_is(word, "--uuid"))
 			str_split(&cmdline, '\0', &uuid);
 	}
 	if (!is_certain && !uuid.length)
 		return false;
-	*out = (struct qemu_command){guest_in(name, arena), keep(arena, uuid)};
+	*out = (struct qemu_command){name, keep(arena, uuid)};
 	return true;
 }
 

@@ -1,11 +1,13 @@
 #include "record/recording.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/str.h"
+#include "record/machine.h"
 
 struct error *recording_check_path(const char *path)
 {
@@ -47,6 +49,24 @@ struct error *recording_make_way(const char *path, char **kept_as)
 		break;
 	}
 	return NULL;
+}
+
+struct error *recording_begin(const char *path, char **partial, int *fd)
+{
+	enum { LEAST_ROOM = 512 << 10 };
+	SCOPED_FREE char *name = xformat("%s.part-XXXXXX", path);
+
+	TRY(recording_check_path(path));
+	if ((*fd = mkostemp(name, O_CLOEXEC)) < 0)
+		return error_system(errno, path, "create");
+	*partial = TAKE(name);
+	return machine_free_bytes(*fd) < LEAST_ROOM ? error_system(ENOSPC, path, "record") : NULL;
+}
+
+struct error *recording_commit(const char *partial, const char *path, char **kept_as)
+{
+	TRY(recording_make_way(path, kept_as));
+	return rename(partial, path) ? error_system(errno, path, "create") : NULL;
 }
 
 void recording_give_to_sudoer(const char *path)

@@ -11,6 +11,13 @@ struct error *recording_check_path(const char *path) MUST_USE;
 // names along with it. `*kept_as` is that name, which the caller frees; NULL if nothing was there.
 struct error *recording_make_way(const char *path, char **kept_as) MUST_USE;
 
+// Creates the file that becomes `path` once it is whole, for its owner alone. A nearly full disk is
+// an error. Whatever is set, even then, the caller must release.
+struct error *recording_begin(const char *path, char **partial, int *fd) MUST_USE;
+
+// Gives it its name, after `recording_make_way`.
+struct error *recording_commit(const char *partial, const char *path, char **kept_as) MUST_USE;
+
 // perf's files are for their owner alone. Under sudo, this makes that the user who asked, so that
 // the commands that follow need no sudo.
 void recording_give_to_sudoer(const char *path);

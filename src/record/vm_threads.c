@@ -1,10 +1,9 @@
 #include "record/vm_threads.h"
 
-#include <dirent.h>
-
 #include "base/escape.h"
 #include "base/output.h"
 #include "record/machine.h"
+#include "record/procfs.h"
 #include "record/qemu.h"
 
 struct scan {
@@ -19,17 +18,6 @@ void vm_threads_deinit(struct vm_threads *threads)
 	free(threads->all.items);
 	map_deinit(&threads->by_tid);
 	arena_deinit(&threads->arena);
-}
-
-// The next entry that is a number, or 0 at the end.
-static int32_t next_id(DIR *folder)
-{
-	uint64_t id;
-
-	for (struct dirent *entry; folder && (entry = readdir(folder));)
-		if (str_to_uint(str_from(entry->d_name), &id) && id && id <= INT32_MAX)
-			return (int32_t)id;
-	return 0;
 }
 
 // Copies only what is news, so that memory does not grow with the number of scans.
@@ -90,26 +78,46 @@ static void scan_process(struct scan *scan, int32_t pid)
 	if (!qemu_read_command(cmdline, &scan->scratch, &vm))
 		return;
 
-	SCOPED_FREE char *path = xformat("%s/proc/%d/task", scan->root, pid);
-	DIR *folder = opendir(path);
+	id_list tids = {0};
 
-	for (int32_t tid; (tid = next_id(folder));)
-		scan_thread(scan, thread_of(scan->threads, pid, tid), &vm);
-	if (folder)
-		closedir(folder);
+	procfs_threads(scan->root, pid, &tids);
+	ARRAY_EACH(tid, tids)
+		scan_thread(scan, thread_of(scan->threads, pid, *tid), &vm);
+	free(tids.items);
 	arena_reset(&scan->scratch);
+}
+
+// Before Linux 6.4, "vhost-PID" is a kernel thread, and not one of QEMU's own.
+static void scan_vhost(struct scan *scan, int32_t pid)
+{
+	if (!scan->threads->all.count)
+		return;
+
+	struct str comm = read_of_thread(scan, &(struct vm_thread){pid, pid}, "comm"), id = comm;
+	const struct vm_thread *owner =
+		str_eat(&id, "vhost-") ? vm_threads_find(scan->threads, procfs_int(id)) : NULL;
+
+	if (!owner || owner->pid == pid)
+		return;
+
+	struct vm_thread *thread = thread_of(scan->threads, owner->pid, pid);
+
+	update(scan, &thread->comm, comm);
+	thread->uuid = owner->uuid;
+	thread->libvirt_name = owner->libvirt_name;
 }
 
 void vm_threads_scan(struct vm_threads *threads, const char *root)
 {
 	struct scan scan = {threads, root ? root : ""};
-	SCOPED_FREE char *path = xformat("%s/proc", scan.root);
-	DIR *folder = opendir(path);
+	id_list pids = {0};
 
-	for (int32_t pid; (pid = next_id(folder));)
-		scan_process(&scan, pid);
-	if (folder)
-		closedir(folder);
+	procfs_processes(root, &pids);
+	ARRAY_EACH(pid, pids)
+		scan_process(&scan, *pid);
+	ARRAY_EACH(pid, pids)
+		scan_vhost(&scan, *pid);
+	free(pids.items);
 	buffer_deinit(&scan.text);
 	arena_deinit(&scan.scratch);
 }
@@ -145,49 +153,61 @@ static void write_cell(struct buffer *out, struct str text)
 	escape_csv(out, buffer_view(&line));
 }
 
-static void write_row(struct buffer *out, const struct vm_thread *thread, bool is_ambiguous)
+static struct machine_vm_thread name_thread(const struct vm_thread *thread, bool is_ambiguous,
+					    struct arena *arena)
 {
-	SCOPED_BUFFER struct buffer name = {0};
 	// vhost moves a VM's packets inside the kernel, and is no part of the emulator.
 	struct str role = str_starts(thread->comm, "vhost-") ? STR("vhost")
 			  : thread->type.data                ? thread->type
 			  : thread->comm.data                ? thread->comm
 							     : STR("thread");
+	struct str vm = vm_name(thread).data ? arena_copy(arena, vm_name(thread)) : STR("qemu");
 
-	buffer_str(&name, vm_name(thread).data ? vm_name(thread) : STR("qemu"));
 	if (is_ambiguous || !vm_name(thread).data)
-		buffer_format(&name, "-%d", thread->pid);
-	buffer_char(&name, '.');
-	buffer_str(&name, role);
-
-	const struct str cells[] = {buffer_view(&name), thread->comm, thread->uuid,
-				    thread->libvirt_name};
-
-	buffer_int(out, thread->tid);
-	for (size_t i = 0; i < COUNT_OF(cells); i++)
-		write_cell(out, cells[i]);
-	buffer_char(out, '\n');
+		vm = arena_format(arena, "%s-%d", vm.data, thread->pid);
+	return (struct machine_vm_thread){thread->tid,
+					  arena_format(arena, "%s.%s", vm.data, role.data), vm};
 }
 
-struct error *vm_threads_save(const struct vm_threads *threads, const char *trace_path)
+void vm_threads_describe(const struct vm_threads *threads, struct machine *machine,
+			 struct arena *arena)
 {
 	size_t count = threads->all.count;
 	SCOPED_FREE struct vm_thread *sorted = xcalloc(count + 1, sizeof(*sorted));
-	SCOPED_FREE char *path = xformat("%s.map.csv", trace_path);
-	SCOPED(output) struct output *output = NULL;
 
 	for (size_t i = 0; i < count; i++)
 		sorted[i] = *threads->all.items[i];
 	sort_items(sorted, count, sizeof(*sorted), by_name_and_tid);
-	TRY(output_create(path, &output));
-	buffer_text(&output->buffer, "tid,name,comm,uuid,libvirt_name\n");
 	// A cloud lets many servers have one name. Their pids then tell them apart.
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && str_equal(vm_name(&sorted[end]), vm_name(&sorted[first])))
 			end++;
 		for (size_t i = first; i < end; i++)
-			write_row(&output->buffer, &sorted[i],
-				  sorted[first].pid != sorted[end - 1].pid);
+			ARRAY_PUSH(machine->vm_threads,
+				   name_thread(&sorted[i], sorted[first].pid != sorted[end - 1].pid,
+					       arena));
+	}
+}
+
+struct error *vm_threads_save(const struct vm_threads *threads, const char *trace_path)
+{
+	SCOPED_FREE char *path = xformat("%s.map.csv", trace_path);
+	SCOPED(output) struct output *output = NULL;
+	CLEANUP(machine_deinit) struct machine named = {0};
+	CLEANUP(arena_deinit) struct arena arena = {0};
+
+	TRY(output_create(path, &output));
+	vm_threads_describe(threads, &named, &arena);
+	buffer_text(&output->buffer, "tid,name,comm,uuid,libvirt_name\n");
+	ARRAY_EACH(row, named.vm_threads) {
+		const struct vm_thread *thread = vm_threads_find(threads, row->tid);
+		const struct str cells[] = {row->name, thread->comm, thread->uuid,
+					    thread->libvirt_name};
+
+		buffer_int(&output->buffer, thread->tid);
+		for (size_t i = 0; i < COUNT_OF(cells); i++)
+			write_cell(&output->buffer, cells[i]);
+		buffer_char(&output->buffer, '\n');
 	}
 	return output_commit(output);
 }

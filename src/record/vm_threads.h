@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/map.h"
+#include "trace/machine.h"
 
 // Its text is unknown where nothing tells it, and otherwise ends in a NUL.
 struct vm_thread {
@@ -37,6 +38,10 @@ static inline const struct vm_thread *vm_threads_find(const struct vm_threads *t
 {
 	return map_get(&threads->by_tid, (uint64_t)tid);
 }
+
+// Adds each thread's name to the machine's, with the text in the arena.
+void vm_threads_describe(const struct vm_threads *threads, struct machine *machine,
+			 struct arena *arena);
 
 // Writes TRACE.map.csv, in which `CPU 0/KVM` is `web.vcpu0`; see docs/naming.md.
 struct error *vm_threads_save(const struct vm_threads *threads, const char *trace_path) MUST_USE;

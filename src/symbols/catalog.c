@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "symbols/demangle.h"
+#include "symbols/stored.h"
 
 // "/lib/modules/.../kvm-amd.ko.xz" is the module "kvm_amd"; anything else gives unknown.
 static struct str module_in_path(struct arena *arena, struct str path)
@@ -233,6 +234,18 @@ static struct str kernel_build_id(struct catalog *catalog)
 	return id;
 }
 
+// The stored symbols are certain, but only a file has the code, for unwinding.
+static bool prefers_stored(const struct finder *finder, const struct binary *binary)
+{
+	return binary->kind == BINARY_JIT || (binary->kind != BINARY_FILE && !finder->given.path);
+}
+
+static bool falls_back_on_stored(const struct finder *finder, const struct binary *binary)
+{
+	return binary->kind == BINARY_FILE && (binary->status != SYMBOLS_FOUND ||
+					       (!binary->build_id.length && !finder->symfs.count));
+}
+
 void catalog_load(struct catalog *catalog, struct binary *binary)
 {
 	struct finder *finder = &catalog->finder;
@@ -247,6 +260,12 @@ void catalog_load(struct catalog *catalog, struct binary *binary)
 					   : recorded_build_id(catalog, binary->path);
 	if (catalog->loaded_symbols > LIMIT_LOADED_SYMBOLS) {
 		binary->status = SYMBOLS_OVER_LIMIT;
+		return;
+	}
+	if (prefers_stored(finder, binary) &&
+	    stored_symbols_load(catalog->trace->machine, binary)) {
+		if (binary->kind == BINARY_MODULE)
+			binary->name = STR(KERNEL_NAME);
 	} else if (binary->kind == BINARY_KERNEL) {
 		finder_load_kernel(finder, binary);
 	} else if (binary->kind == BINARY_MODULE) {
@@ -257,6 +276,8 @@ void catalog_load(struct catalog *catalog, struct binary *binary)
 	} else {
 		finder_load_file(finder, binary);
 	}
+	if (falls_back_on_stored(finder, binary))
+		stored_symbols_load(catalog->trace->machine, binary);
 	catalog->loaded_symbols += binary->own_symbols.symbols.count;
 	// A module's DWARF would need relocating.
 	if (finder->wants_dwarf && binary->dwarf_path && binary->kind != BINARY_MODULE)

@@ -45,6 +45,7 @@ struct trace {
 	struct str host, kernel, arch; // as uname spells them
 	int64_t wall_offset_ns; // added to a time, gives the time since 1970; 0 if it is not told
 	int64_t machine_cpus;
+	const struct machine *machine; // what `record` stored, or NULL; see trace/machine.h
 	ARRAY(bool) recorded_cpus; // by number, if some were left out; otherwise empty
 	ARRAY(struct build_id) build_ids;
 	struct map cgroup_paths; // a `struct str` for each id

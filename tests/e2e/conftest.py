@@ -1,6 +1,7 @@
 """What all the tests share: signals that arrive, and headless browsers."""
 
 import signal
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -13,6 +14,14 @@ def pytest_configure():
     for number in signal.SIGINT, signal.SIGHUP:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+@pytest.fixture(scope="session")
+def real_perf(tmp_path_factory):
+    trial = [tool("perf"), "record", "-a", "-B", "-e", "sched:sched_switch", "-o",
+             tmp_path_factory.mktemp("trial") / "perf.data", "--", "true"]
+    if subprocess.run(trial, capture_output=True).returncode:
+        pytest.skip("needs the right to record tracepoints, and a mounted tracefs")
 
 
 def start_browser(name, driver):

@@ -10,7 +10,8 @@ import time
 import pytest
 
 from fake_host import Machine
-from support import BINARY, ENVIRONMENT, MS, anomalies, read_csv, run, tables, tool
+from live import is_alive
+from support import BINARY, ENVIRONMENT, MS, anomalies, read_csv, run, tables
 
 SPIN = "i=0; while [ $i -lt 60000 ]; do i=$((i+1)); done"
 
@@ -116,6 +117,8 @@ def test_buffers_follow_the_memory_and_the_right_to_lock_it(machine):
     machine.put("proc/meminfo", f"MemAvailable: {os.cpu_count() * 16 * 1024} kB\n")
     assert buffer_bytes() == 1 << 20
     assert buffer_bytes("--buffer", "64") == 64 << 20
+    assert buffer_bytes("--buffer", "33") == 32 << 20
+    assert "each CPU gets 32 MB" in machine.record("--buffer", "33").err
 
 
 @pytest.mark.parametrize("words, hint", [
@@ -124,6 +127,11 @@ def test_buffers_follow_the_memory_and_the_right_to_lock_it(machine):
     (["--with", "load,sched"], "goes with nothing else"),
     (["--duration", "0"], "more than 0"),
     (["--duration", "5"], "--duration"),
+    (["--max-size", "5"], "such as 500MB"),
+    (["--max-size", "5kB"], "at least 1MB"),
+    (["--exit-status"], "needs a command"),
+    (["--pid", "1", "--cgroup", "/"], "either"),
+    (["--pid", "1", "--with", "load"], "does not go with"),
     (["make"], "Put a command after --"),
     (["-o", "-"], "regular file"),
     (["-o", "."], "regular file")])
@@ -252,6 +260,55 @@ def test_under_sudo_the_recording_belongs_to_the_user(machine):
     assert (file.st_uid, file.st_gid) == (1234, 56)
 
 
+def test_exit_status_passes_the_commands_on_and_quiet_leaves_its_output_alone(machine):
+    for script, status in ("exit 7", 7), ("kill -9 $$", 137), ("exit 0", 0):
+        done = machine.record("--exit-status", "-q", "--", "sh", "-c", f"echo mine; {script}",
+                              status=status)
+        assert done.out == "mine\n"
+
+
+def test_the_duration_ends_the_whole_tree_and_no_other_child(machine):
+    script = ("sleep 100 & echo $! > pids; (setsid sleep 100 & echo $! >> pids); "
+              "sh -c 'echo $$ >> pids; exec sleep 100' | cat")
+    done = subprocess.run(
+        ["sh", "-c", 'sleep 100 >&- 2>&- & echo $! > bystander; sleep 0.05; exec "$@"', "sh",
+         BINARY, *map(str, machine.words("--duration", "500ms", "--", "sh", "-c", script))],
+        cwd=machine.work, env=ENVIRONMENT, capture_output=True, timeout=60)
+    bystander = int((machine.work / "bystander").read_text())
+    assert done.returncode == 0 and is_alive(bystander)
+    os.kill(bystander, signal.SIGTERM)
+    assert list(map(is_alive, (machine.work / "pids").read_text().split())) == [False] * 3
+
+
+@pytest.mark.parametrize("script, status", [("", 1), ("exit 5", 5)])
+def test_a_perf_that_dies_never_harms_the_command(machine, script, status):
+    machine.set_perf(before="open('perf.pid', 'w').write(str(os.getpid()))")
+    done = machine.record("--exit-status", "--", "sh", "-c",
+                          f"kill -9 $(cat perf.pid); sleep 0.3; touch whole; {script}",
+                          status=status)
+    assert "sh runs on" in done.err and "perf was ended by signal 9" in done.err
+    assert machine.files() == ["perf.pid", "whole"]
+
+
+def test_a_perf_that_ends_well_without_beginning_replaces_nothing(machine):
+    (machine.work / "perf.data").write_text("earlier")
+    machine.set_perf(before="shutil.copyfile(folder + '/recording', output); sys.exit()")
+    assert "perf wrote no recording" in machine.record("--", "touch", "ran", status=1).err
+    assert machine.files() == ["perf.data"]
+    assert (machine.work / "perf.data").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("option, said", [
+    ("--all-cgroups", "Kernel has no cgroup sampling support, bailing out"),
+    ("--buildid-mmap", "Failed: no support to record build id in mmap events"),
+    ("--compression-level=1", "Error: unknown option `compression-level=1'")])
+def test_what_an_old_kernel_or_a_plain_perf_refuses_is_left_out(machine, option, said):
+    machine.record()
+    assert option in machine.perf_call()["words"]
+    machine.set_perf(before=f"if {option!r} in words: sys.exit({said!r})")
+    machine.record()
+
+
 # Names.
 
 def names(machine):
@@ -288,6 +345,21 @@ def test_without_libvirt_the_command_line_and_the_comms_give_the_names(machine):
                               13: "a,b.worker", 14: "a,b.vhost", 21: "qemu-20.vcpu0"}
 
 
+def test_repeated_name_options_are_merged_and_old_vhost_threads_join_their_vm(machine):
+    machine.add_process(10, ["kvm", "-name", "old", "-name", "web", "-name", "debug-threads=on"],
+                        {10: ("kvm", "0::/")})
+    machine.add_process(5, [], {5: ("vhost-10", "0::/")})
+    machine.add_process(6, [], {6: ("vhost-99", "0::/")})
+    assert names(machine) == {10: "web.emulator", 5: "web.vhost"}
+
+
+def test_the_names_of_vm_threads_are_in_the_recording_too(machine):
+    machine.add_vm(249, "web", "u")
+    machine.record()
+    (machine.work / "perf.data.map.csv").unlink()
+    assert tables("tasks", "--task", "web.vcpu0", cwd=machine.work)["tasks"][0]["tid"] == 250
+
+
 def test_vms_of_one_name_are_told_apart(machine):
     machine.add_vm(10, "web", "u")
     machine.add_vm(20, "web", "v")
@@ -311,23 +383,23 @@ def test_vms_that_start_or_stop_during_the_recording_are_named(machine):
 
 # This machine.
 
-@pytest.fixture(scope="module")
-def real_perf(tmp_path_factory):
-    trial = [tool("perf"), "record", "-a", "-B", "-e", "sched:sched_switch", "-o",
-             tmp_path_factory.mktemp("trial") / "perf.data", "--", "true"]
-    if subprocess.run(trial, capture_output=True).returncode:
-        pytest.skip("needs the right to record tracepoints, and a mounted tracefs")
-
-
 @pytest.fixture
 def workload(tmp_path):
     (tmp_path / "spinner").symlink_to(shutil.which("sh"))
     return [tmp_path / "spinner", "-c", SPIN]
 
 
+def assert_is_whole(summary, folder):
+    """Some virtual machines' kernels leave out switches, whoever records."""
+    damage = set(anomalies(cwd=folder))
+    assert "The trace is whole" in summary or damage and damage <= {
+        "missing_switch", "missing_wakeup", "silent_cpu"}
+
+
 def test_a_real_recording_holds_the_whole_life_of_its_workload(real_perf, workload, tmp_path):
     done = run("record", "--", *workload, cwd=tmp_path)
-    assert "spinner exited with status 0" in done.err and "The trace is whole" in done.out
+    assert "spinner exited with status 0" in done.err
+    assert_is_whole(done.out, tmp_path)
     found = tables("tasks", "--task", "^spinner$", cwd=tmp_path)["tasks"]
     assert any(task["run_ns"] > 10 * MS and not task["run_edge_ns"] for task in found)
 
@@ -354,7 +426,7 @@ def test_events_that_a_stalled_perf_loses_are_told_with_a_remedy(real_perf, tmp_
 
 def test_ctrl_c_leaves_a_whole_real_recording(real_perf, tmp_path):
     out, _ = interrupt(["record"], tmp_path, signal.SIGINT)
-    assert "The trace is whole" in out
+    assert_is_whole(out, tmp_path)
     assert not {"truncated", "missing_format"} & set(anomalies(cwd=tmp_path))
 
 

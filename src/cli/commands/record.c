@@ -3,81 +3,43 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/units.h"
 #include "cli/console.h"
+#include "cli/record_request.h"
 #include "cli/tables.h"
+#include "record/description.h"
 #include "record/machine.h"
-#include "record/openstack.h"
-#include "record/perf.h"
 #include "record/plan.h"
 #include "record/poller.h"
+#include "record/process_tree.h"
 #include "record/recording.h"
 
 struct recorder {
-	const struct options *options;
-	unsigned subjects; // none for the default
-	struct perf_job job; // the poller follows it too
+	struct record_request asked;
 	struct perf_outcome outcome;
 	struct plan plan;
-	bool has_begun;
-
-	struct vm_threads threads;
-	int64_t next_scan_ns;
-	bool asks_cloud;
-	struct openstack_access cloud;
+	bool has_announced;
+	struct inventory inventory;
+	struct description description;
 };
 
 static void recorder_deinit(struct recorder *self)
 {
+	record_request_deinit(&self->asked);
 	perf_outcome_deinit(&self->outcome);
 	plan_deinit(&self->plan);
-	vm_threads_deinit(&self->threads);
+	inventory_deinit(&self->inventory);
+	description_deinit(&self->description);
 }
 
-static struct error *positive_duration(const struct options *options, const char *name,
-				       int64_t *out_ns)
+static void warn_of(const char *loss, struct error *owned)
 {
-	TRY(options_duration(options, name, out_ns));
-	if (options_has(options, name) && *out_ns <= 0)
-		return error_create(ERR_USAGE, "--%s must be more than 0", name);
-	return NULL;
-}
+	SCOPED(error) struct error *err = owned;
+	SCOPED_FREE char *cause = err ? error_describe(err) : NULL;
 
-static struct error *read_command_line(struct recorder *self, struct invocation *call)
-{
-	const struct options *options = self->options = &call->options;
-	const char *path = options_text(options, "output"), *list;
-
-	if (call->operands_before_dashes)
-		return error_remedy(error_create(ERR_USAGE,
-						 "`record` does not know what '%s' is for",
-						 call->operands.items[0]),
-				    "Put a command after --, and a file's name after -o.");
-	for (size_t i = 0; (list = options_nth(options, "with", i)); i++)
-		TRY(subjects_parse(list, &self->subjects));
-	if (self->subjects & WITH_LOAD && self->subjects != WITH_LOAD)
-		return error_remedy(
-			error_create(ERR_USAGE, "--with load goes with nothing else"),
-			"It polls, and does not run perf. For the same tables from perf, "
-			"use --with freq.");
-	if (!path)
-		path = self->subjects == WITH_LOAD ? "ferret.data" : DEFAULT_TRACE;
-	self->cloud.rc_path = options_text(options, "openrc");
-	self->asks_cloud = self->cloud.rc_path || options_has(options, "openstack");
-	self->job = (struct perf_job){.perf = options_text(options, "perf"),
-				      .path = path,
-				      .hides_secrets = self->asks_cloud,
-				      .root = options_text(options, "sysroot")};
-	if (call->operands.count) {
-		ARRAY_PUSH(call->operands, NULL);
-		call->operands.count--;
-		self->job.command = call->operands.items;
-	}
-	TRY(positive_duration(options, "duration", &self->job.duration_ns));
-	TRY(positive_duration(options, "openstack-timeout", &self->cloud.timeout_ns));
-	TRY(output_spare_input(path, self->cloud.rc_path));
-	return recording_check_path(path);
+	if (err)
+		console_warn("%s: %s%s%s", loss, cause, err->remedy ? ". " : "",
+			     err->remedy ? err->remedy : "");
 }
 
 static void announce(const struct perf_job *job, const char *what)
@@ -90,50 +52,93 @@ static void announce(const struct perf_job *job, const char *what)
 		console_note("recording %s until Ctrl-C", what);
 }
 
-// Looking again finds VMs that come and go. It is kept to a hundredth of the time, so that it
-// hardly shows in the recording.
-static void scan_for_vms(struct recorder *self)
-{
-	int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-
-	vm_threads_scan(&self->threads, self->job.root);
-	self->next_scan_ns =
-		clock_ns(CLOCK_MONOTONIC) + 100 * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
-}
-
 static void on_tick(void *context)
 {
 	struct recorder *self = context;
 
-	if (!self->has_begun)
-		announce(&self->job, self->plan.what.data);
-	else if (clock_ns(CLOCK_MONOTONIC) >= self->next_scan_ns)
-		scan_for_vms(self);
-	self->has_begun = true;
+	if (!self->has_announced)
+		announce(&self->asked.job, self->plan.what.data);
+	self->has_announced = true;
+	inventory_poll(&self->inventory);
+}
+
+static void store_description(struct recorder *self, const char *path)
+{
+	warn_of("the recording lacks its description of the machine",
+		description_store(&self->description, &self->inventory.vm_threads, path));
+}
+
+static void describe(struct recorder *self, const char *path)
+{
+	const struct record_request *asked = &self->asked;
+	struct description *description = &self->description;
+	struct machine *machine = &description->machine;
+	pid_t subject = asked->job.watched ? asked->job.watched
+			: asked->cgroup    ? 0
+					   : self->outcome.command.pid;
+
+	description->max_bytes = asked->job.max_bytes;
+	machine->subject_pid = known_if(subject, subject);
+	machine->subject_cgroup = str_from(asked->cgroup);
+	machine->perf_pid = self->outcome.perf.pid;
+	machine->has_only_blocking_syscalls = self->plan.filters_syscalls;
+	inventory_scan(&self->inventory);
+	warn_of("the recording lacks its symbols",
+		description_gather(description, &self->inventory, path,
+				   self->plan.has_stacks || self->plan.has_samples));
+	store_description(self, path);
+	if (description->without_frame_pointers.data)
+		console_warn(
+			"%s has no frame pointers, so its stacks have no callers. Build it with "
+			"-fno-omit-frame-pointer, or record --with +samples,dwarf.",
+			description->without_frame_pointers.data);
+}
+
+static void on_finish(void *context, const char *path, const struct error *failure)
+{
+	struct recorder *self = context;
+	const struct perf_job *job = &self->asked.job;
+
+	if (self->outcome.reached_max_bytes)
+		console_warn("the recording has ended, to stay within %s",
+			     format_bytes(job->max_bytes).text);
+	// The error itself comes when the command has ended, which may be much later.
+	if (failure && job->command && !self->outcome.command.ended)
+		console_warn("the recording has failed, and %s runs on", job->command[0]);
+	if (self->outcome.was_cut_short)
+		self->description.machine.cut_short_by = STR("perf record did not finish");
+	if (path)
+		describe(self, path);
 }
 
 static struct error *record_with_perf(struct recorder *self)
 {
-	bool has_vms = self->threads.all.count || machine_runs_vms(self->job.root);
-	unsigned subjects = self->subjects & ~(unsigned)WITH_DEFAULT;
+	struct perf_job *job = &self->asked.job;
+	unsigned subjects = self->asked.subjects & ~(unsigned)WITH_DEFAULT;
+	bool has_vms = self->inventory.vm_threads.all.count || machine_runs_vms(job->root);
 
-	if (!subjects || self->subjects & WITH_DEFAULT)
+	if (!subjects || self->asked.subjects & WITH_DEFAULT)
 		subjects |= WITH_CAUSES | (has_vms ? WITH_KVM : 0);
-	TRY(options_int(self->options, "buffer", 1, &self->job.buffer_mb));
-	TRY(plan_init(&self->plan, subjects, self->job.root));
+	TRY(plan_init(&self->plan, subjects, job->root));
 	ARRAY_EACH(gap, self->plan.gaps)
 		console_warn("%s", gap->data);
-	ARRAY_PUSH(self->plan.words, NULL);
-	self->job.words = self->plan.words.items;
-	self->job.without_symbols = !self->plan.has_samples && !self->plan.has_stacks;
-	self->job.tick = on_tick;
-	self->job.context = self;
-	return perf_record(&self->job, &self->outcome);
+	if (procfs_in_pid_namespace())
+		console_warn(
+			"this is a PID namespace: the kernel's events have other ids than ps shows "
+			"here, so the recording will have no subject, command lines or settings "
+			"of tasks, and no samples or stacks can be told apart outside it. Record "
+			"on the host, or start the container with --pid=host.");
+	job->words = self->plan.words.items;
+	job->tick = on_tick;
+	job->tick_ns = INVENTORY_POLL_NS;
+	job->finish = on_finish;
+	job->context = self;
+	return perf_record(job, &self->outcome);
 }
 
 static struct error *record_by_polling(struct recorder *self)
 {
-	const struct perf_job *job = &self->job;
+	const struct perf_job *job = &self->asked.job;
 	struct perf_outcome *outcome = &self->outcome;
 	SCOPED_FREE char *proc = xformat("%s/proc", job->root ? job->root : "");
 	SCOPED_FREE char *sys = xformat("%s/sys", job->root ? job->root : "");
@@ -161,7 +166,7 @@ static struct error *record_by_polling(struct recorder *self)
 	// Ctrl-C has reached the command too, so it gets a moment to act on that.
 	if (totals.signal == SIGINT)
 		child_await(&outcome->command, NS_PER_S / 2);
-	child_stop(&outcome->command, totals.signal ? totals.signal : SIGTERM);
+	process_tree_stop(&outcome->command, totals.signal ? totals.signal : SIGTERM);
 	return err;
 }
 
@@ -172,7 +177,7 @@ static void report_command(const struct recorder *self)
 	if (!command->pid)
 		return;
 
-	const char *name = self->job.command[0];
+	const char *name = self->asked.job.command[0];
 	const char *when = self->outcome.stopped_command ? " outlasted the recording, and" : "";
 
 	if (!command->ended)
@@ -186,22 +191,12 @@ static void report_command(const struct recorder *self)
 		console_note("%s%s exited with status 0", name, when);
 }
 
-static void warn_of(const char *loss, struct error *owned)
-{
-	SCOPED(error) struct error *err = owned;
-	SCOPED_FREE char *cause = err ? error_describe(err) : NULL;
-
-	if (err)
-		console_warn("%s: %s%s%s", loss, cause, err->remedy ? ". " : "",
-			     err->remedy ? err->remedy : "");
-}
-
 static void ask_cloud(struct recorder *self)
 {
-	struct error *err = openstack_name_threads(&self->cloud, &self->threads);
+	struct error *err = openstack_name_threads(&self->asked.cloud, &self->inventory.vm_threads);
 	int64_t unnamed = 0;
 
-	ARRAY_EACH(thread, self->threads.all)
+	ARRAY_EACH(thread, self->inventory.vm_threads.all)
 		unnamed += (*thread)->tid == (*thread)->pid && !(*thread)->server_name.data;
 	if (!err && unnamed)
 		console_warn("OpenStack has no name for %s VM%s; those of other projects need an "
@@ -213,17 +208,19 @@ static void ask_cloud(struct recorder *self)
 // The names are saved before the cloud is asked as well, in case the user will not wait for it.
 static void save_names(struct recorder *self)
 {
-	if (!self->threads.all.count) {
-		if (self->asks_cloud)
+	if (!self->inventory.vm_threads.all.count) {
+		if (self->asked.asks_cloud)
 			console_note("no VM runs here, so OpenStack was not asked");
 		return;
 	}
 
-	struct error *err = vm_threads_save(&self->threads, self->job.path);
+	struct error *err = vm_threads_save(&self->inventory.vm_threads, self->asked.job.path);
 
-	if (!err && self->asks_cloud) {
+	if (!err && self->asked.asks_cloud) {
 		ask_cloud(self);
-		err = vm_threads_save(&self->threads, self->job.path);
+		if (self->asked.subjects != WITH_LOAD)
+			store_description(self, self->asked.job.path);
+		err = vm_threads_save(&self->inventory.vm_threads, self->asked.job.path);
 	}
 	warn_of("the names of the VMs were not saved", err);
 }
@@ -232,17 +229,17 @@ static void report_file(const struct recorder *self)
 {
 	struct stat file = {0};
 
-	stat(self->job.path, &file);
-	console_note("wrote %s (%s)%s%s", self->job.path, format_bytes(file.st_size).text,
+	stat(self->asked.job.path, &file);
+	console_note("wrote %s (%s)%s%s", self->asked.job.path, format_bytes(file.st_size).text,
 		     self->outcome.kept_as ? "; the earlier one is now " : "",
 		     self->outcome.kept_as ? self->outcome.kept_as : "");
 }
 
 static struct error *print_answer(const struct recorder *self)
 {
-	const char *path = self->job.path;
+	const char *path = self->asked.job.path;
 	const struct analysis *analysis =
-		analysis_find(self->subjects == WITH_LOAD ? "load" : "summary");
+		analysis_find(self->asked.subjects == WITH_LOAD ? "load" : "summary");
 	struct invocation call = {
 		.command = {&analysis->manual, .tables = analysis->tables, .analysis = analysis},
 		.operands = {&path, 1, 1}};
@@ -250,45 +247,44 @@ static struct error *print_answer(const struct recorder *self)
 	return run_analysis(&call);
 }
 
+static struct error *record(struct recorder *self)
+{
+	const struct record_request *asked = &self->asked;
+
+	machine_init(&self->description.machine);
+	self->description.machine.recorder_pid = getpid();
+	self->inventory.root = asked->job.root;
+	self->inventory.omits_commands = asked->omits_commands;
+	inventory_scan(&self->inventory);
+
+	struct error *err =
+		asked->subjects == WITH_LOAD ? record_by_polling(self) : record_with_perf(self);
+
+	report_command(self);
+	TRY(err);
+	recording_give_to_sudoer(asked->job.path);
+	report_file(self);
+	if (asked->subjects == WITH_LOAD)
+		vm_threads_scan(&self->inventory.vm_threads, asked->job.root);
+	save_names(self);
+	return asked->is_quiet ? NULL : print_answer(self);
+}
+
 static struct error *run(struct invocation *call)
 {
 	CLEANUP(recorder_deinit) struct recorder self = {0};
 
-	TRY(read_command_line(&self, call));
-	scan_for_vms(&self);
+	TRY(record_request_init(&self.asked, call));
 
-	struct error *err =
-		self.subjects == WITH_LOAD ? record_by_polling(&self) : record_with_perf(&self);
+	SCOPED(error) struct error *err = record(&self);
 
-	report_command(&self);
-	TRY(err);
-	if (self.job.command && !self.outcome.command.pid)
-		console_warn("perf ended at once, so %s was not run", self.job.command[0]);
-	recording_give_to_sudoer(self.job.path);
-	report_file(&self);
-	scan_for_vms(&self);
-	save_names(&self);
-	return print_answer(&self);
+	if (!self.asked.passes_exit_status || !self.outcome.command.exit_status)
+		return TAKE(err);
+	if (err && err->code != ERR_CLOSED_PIPE)
+		console_error(err);
+	call->status = self.outcome.command.exit_status;
+	return NULL;
 }
-
-static const struct option_spec options[] = {
-	{"duration", "T", "Stop after this long, such as 10s."},
-	{"with", "LIST",
-	 "What to record, separated by commas: causes, sched, kvm, syscalls, irq, block, locks, "
-	 "faults, freq, stacks, dwarf, samples; or load alone. The default is causes, with kvm "
-	 "where "
-	 "VMs run; +samples adds to it."},
-	{"output", "FILE",
-	 "Where to write: perf.data, or ferret.data for load. An earlier one is kept as FILE.old.",
-	 .letter = 'o'},
-	{"buffer", "MB", "Each CPU's buffer. The default is 32, or what memory allows."},
-	{"perf", "PATH", "The perf to run."},
-	{"openstack", NULL, "Ask OpenStack for the names of the VMs, as the OS_* variables say."},
-	{"openrc", "FILE", "The same, with the settings in this file.", .is_input = true},
-	{"openstack-timeout", "T", "How long OpenStack may take in all. The default is 30s."},
-	{"sysroot", "DIR", "Where /proc and /sys are, such as the host's in a container."},
-	{0},
-};
 
 static const struct example examples[] = {
 	{"record --duration 10s", "What delays the tasks of this machine. Needs root."},
@@ -304,8 +300,10 @@ static const struct manual manual = {
 	.description =
 		"Records every CPU with perf until the command ends, the duration is over or "
 		"Ctrl-C is pressed. It asks only for events that this kernel has.\n"
-		"The threads of VMs are named in FILE.map.csv, where every command finds them.",
-	.options = options,
+		"The file also holds the tasks' settings and command lines, the cgroups' limits, "
+		"the names of VM threads and the symbols of its stacks, so it can be read on any "
+		"machine. Only its owner may read it.",
+	.options = record_options,
 	.examples = examples,
 	.order = 92,
 };

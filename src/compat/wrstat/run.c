@@ -125,13 +125,11 @@ static struct error *run_command(const char *folder, const char *const *command,
 
 	if (recording) {
 		// Without events, perf counts cycles, and falls back to a timer in a VM.
-		TRY(perf_record(
-			&(struct perf_job){.words = (const char *[]){"--sample-cpu",
-								     "--no-buildid-cache", NULL},
-					   .path = recording,
-					   .command = command,
-					   .streams = streams},
-			outcome));
+		TRY(perf_record(&(struct perf_job){.words = (const char *[]){"--sample-cpu", NULL},
+						   .path = recording,
+						   .command = command,
+						   .streams = streams},
+				outcome));
 	} else {
 		TRY(child_start_command_with(&outcome->command,
 					     &(struct child_setup){command, streams}));

@@ -2,23 +2,12 @@
 #include "readers/perf/header.h"
 
 #include "base/limits.h"
-
-enum {
-	FEATURE_TRACING_DATA = 1,
-	FEATURE_BUILD_ID = 2,
-	FEATURE_HOSTNAME = 3,
-	FEATURE_OSRELEASE = 4,
-	FEATURE_ARCH = 6,
-	FEATURE_NRCPUS = 7,
-	FEATURE_CMDLINE = 11,
-	FEATURE_EVENT_DESC = 12,
-	FEATURE_DIR_FORMAT = 24,
-	FEATURE_CLOCK_DATA = 29,
-};
+#include "trace/machine.h"
 
 bool feature_is_used(unsigned feature)
 {
-	return feature <= FEATURE_EVENT_DESC || feature == FEATURE_DIR_FORMAT;
+	return feature <= FEATURE_EVENT_DESC || feature == FEATURE_DIR_FORMAT ||
+	       feature == FEATURE_CLOCK_DATA || feature == FEATURE_MACHINE;
 }
 
 static struct str cursor_perf_string(struct cursor *cur)
@@ -180,6 +169,16 @@ static void note_wall_clock(struct trace *trace, struct cursor *cur)
 		trace->wall_offset_ns = (int64_t)(wall_ns - own_ns);
 }
 
+static void add_machine(struct trace *trace, struct str bytes)
+{
+	trace->machine = machine_decode(bytes, &trace->arena);
+	if (!trace->machine)
+		trace_note(trace, ANOMALY_BAD_METADATA, 1, "the description of the machine");
+	else if (trace->machine->cut_short_by.data)
+		trace_note(trace, ANOMALY_TRUNCATED, 1, "its last moment is missing: %.200s",
+			   trace->machine->cut_short_by.data);
+}
+
 void feature_apply(struct header *header, unsigned feature, struct cursor section)
 {
 	struct trace *trace = header->trace;
@@ -213,6 +212,9 @@ void feature_apply(struct header *header, unsigned feature, struct cursor sectio
 		break;
 	case FEATURE_CLOCK_DATA:
 		note_wall_clock(trace, &section);
+		break;
+	case FEATURE_MACHINE:
+		add_machine(trace, cursor_str(&section, cursor_left(&section)));
 		break;
 	case FEATURE_DIR_FORMAT:
 		header->is_in_folder = true;

@@ -75,6 +75,22 @@ enum {
 	SAMPLE_CODE_PAGE_SIZE = 1 << 23,
 };
 
+// The features of a file, by their bits.
+enum {
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_OSRELEASE = 4,
+	FEATURE_ARCH = 6,
+	FEATURE_NRCPUS = 7,
+	FEATURE_CMDLINE = 11,
+	FEATURE_EVENT_DESC = 12,
+	FEATURE_DIR_FORMAT = 24,
+	FEATURE_COMPRESSED = 27,
+	FEATURE_CLOCK_DATA = 29,
+	FEATURE_MACHINE = 250, // ours, and far from perf's and simpleperf's; see trace/machine.h
+};
+
 enum { RECORD_HEADER_BYTES = 8, LARGEST_RECORD_BYTES = UINT16_MAX };
 
 struct record_header {

@@ -1,0 +1,88 @@
+"""For tests that record this machine, and for looking inside what `record` writes."""
+
+import struct
+import subprocess
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+from support import tool
+
+MACHINE_FEATURE = 250
+UNLIMITED = 2**63 - 1
+COUNTERS = ("at_ns periods throttled_periods throttled_ns memory_max_hits memory_high_hits "
+            "oom_kills cpu_pressure_ns memory_pressure_ns io_pressure_ns")
+TABLES = {
+    "machine": "subject_pid subject_cgroup recorder_pid perf_pid rt_runtime_ns rt_period_ns "
+               "isolated_cpus has_only_blocking_syscalls in_pid_namespace cut_short_by",
+    "tasks": "tid pid parent_pid seen_ns name command cgroup memory_cgroup affinity "
+             "affinity_since_ns policy rt_priority nice",
+    "cgroups": "path cpu_quota_ns cpu_period_ns memory_max_bytes memory_high_bytes "
+               + " ".join(f"{name}_before {name}_after" for name in COUNTERS.split()),
+    "cpus": "cpu package core node capacity",
+    "vm_threads": "tid name vm",
+    "binaries": "path build_id is_stripped symbol_count",
+    "symbols": "start size name",
+}
+
+
+def stored_section(content):
+    """The offset and the size of the description of the machine, which is the last feature."""
+    data_offset, data_size = struct.unpack_from("=QQ", content, 40)
+    bits = int.from_bytes(content[72:104], "little")
+    assert bits >> MACHINE_FEATURE == 1
+    return struct.unpack_from("=QQ", content,
+                              data_offset + data_size + 16 * (bin(bits).count("1") - 1))
+
+
+def stored(path):
+    """What `record` has stored, read as docs/formats/perf-data.md describes it."""
+    content = Path(path).read_bytes()
+    at = stored_section(content)[0]
+
+    def take(form):
+        nonlocal at
+        at += struct.calcsize(form)
+        return struct.unpack_from(form, content, at - struct.calcsize(form))[0]
+
+    def value():
+        form = take("B")
+        if form == 2:
+            return take(f"{take('<I')}s").decode(errors="replace")
+        return take("<q") if form else None
+
+    assert take("8s") == b"coresift"
+    found = {}
+    for table, fields in TABLES.items():
+        rows, count = take("<I"), take("<I")
+        found[table] = [dict(zip(fields.split(), [value() for _ in range(count)]))
+                        for _ in range(rows)]
+    return SimpleNamespace(**found.pop("machine")[0], **found)
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def compile_c(source, path, *flags):
+    subprocess.run([tool("cc"), "-xc", "-", "-o", path, "-pthread", *flags], input=source.encode(),
+                   check=True)
+    return path
+
+
+def perf_script(path, *options):
+    """The lines of a file's events, by a perf that finds no fault with it."""
+    done = subprocess.run([tool("perf"), "script", "-i", path, "-G", *options],
+                          capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()

@@ -35,14 +35,14 @@ write_control() {
 		Maintainer: $(maintainer)
 		Installed-Size: $(du -sk --apparent-size "$root/usr" | cut -f1)
 		Depends: ${libraries#shlibs:Depends=}
-		Recommends: linux-perf | linux-tools-generic
+		Recommends: linux-perf | linux-tools-generic, libarchive13
 		Suggests: libcurl4, python3
 		Built-Using: $(dpkg-query -W -f '${source:Package} (= ${source:Version})' libiberty-dev)
 		Section: devel
 		Priority: optional
 		Description: trace analyser that tells what the CPUs did and why a task was late
-		 coresift reads perf, ftrace, LTTng, OProfile, ferret and cdict traces, and
-		 answers in the terminal or in one offline page.
+		 coresift reads perf, ftrace, Perfetto, LTTng, OProfile, ferret and cdict
+		 traces, and answers in the terminal or in one offline page.
 		 .
 		 Recording needs perf. Naming virtual machines from OpenStack needs libcurl,
 		 and the Spark job needs Python.

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/fatal.h"
+#include "base/mount.h"
 
 static int compare_entries(const void *a, const void *b)
 {
@@ -26,27 +27,43 @@ static bool is_real_folder(const char *path)
 	return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-struct error *folder_list(const char *path, struct folder *out)
+void folder_add(struct folder *folder, const char *path, const char *name, bool is_folder)
+{
+	const char *slash = str_ends(str_from(path), "/") ? "" : "/";
+
+	if (name[0] == '.')
+		return;
+
+	char *whole = xformat("%s%s%s", path, slash, name);
+
+	ARRAY_PUSH(folder->entries,
+		   (struct folder_entry){whole, whole + strlen(path) + strlen(slash), is_folder});
+}
+
+static struct error *list_real(const char *path, struct folder *folder)
 {
 	DIR *dir = opendir(path);
-	const char *slash = str_ends(str_from(path), "/") ? "" : "/";
-	struct folder folder = {0};
 
 	if (!dir) {
 		fatal_if_exhausted(errno);
 		return error_system(errno, path, "list");
 	}
 	for (const struct dirent *found; (found = readdir(dir));) {
-		struct folder_entry entry = {.path = xformat("%s%s%s", path, slash, found->d_name)};
+		SCOPED_FREE char *whole = xformat("%s/%s", path, found->d_name);
+		bool is_folder = is_real_folder(whole);
 
-		entry.name = entry.path + strlen(path) + strlen(slash);
-		entry.is_folder = is_real_folder(entry.path);
-		if (entry.name[0] != '.' && (entry.is_folder || is_regular(entry.path)))
-			ARRAY_PUSH(folder.entries, entry);
-		else
-			free(entry.path);
+		if (is_folder || is_regular(whole))
+			folder_add(folder, path, found->d_name, is_folder);
 	}
 	closedir(dir);
+	return NULL;
+}
+
+struct error *folder_list(const char *path, struct folder *out)
+{
+	struct folder folder = {0};
+
+	TRY(mounted_list(path, &folder) ? NULL : list_real(path, &folder));
 	sort_items(folder.entries.items, folder.entries.count, sizeof(struct folder_entry),
 		   compare_entries);
 	*out = folder;
@@ -65,7 +82,7 @@ bool folder_has_file(const char *folder, const char *name)
 {
 	SCOPED_FREE char *path = xformat("%s/%s", folder, name);
 
-	return is_regular(path);
+	return mounted_open(path, NULL) || is_regular(path);
 }
 
 struct error *folder_create(const char *path)

@@ -19,6 +19,9 @@ struct folder {
 struct error *folder_list(const char *path, struct folder *out) MUST_USE;
 void folder_deinit(struct folder *folder);
 
+// For listings that are made elsewhere: adds `name`, which is in the folder `path`.
+void folder_add(struct folder *folder, const char *path, const char *name, bool is_folder);
+
 // Whether `folder`/`name` is a regular file.
 bool folder_has_file(const char *folder, const char *name);
 

@@ -26,6 +26,23 @@ enum compression compression_detect(struct str head)
 	return COMPRESSION_NONE;
 }
 
+static bool is_too_large(uint64_t packed_bytes, uint64_t unpacked_bytes)
+{
+	return unpacked_bytes > LIMIT_COMPRESSION_ALLOWANCE &&
+	       unpacked_bytes / LIMIT_COMPRESSION_RATIO > packed_bytes;
+}
+
+struct error *expansion_check(uint64_t packed_bytes, uint64_t unpacked_bytes)
+{
+	if (!is_too_large(packed_bytes, unpacked_bytes))
+		return NULL;
+	return error_remedy(
+		error_create(ERR_BAD_DATA,
+			     "it unpacks to over %d times its size, which no real trace does",
+			     LIMIT_COMPRESSION_RATIO),
+		"If you trust it, unpack it first.");
+}
+
 struct inflater *inflater_create(enum compression kind)
 {
 	enum { ZLIB_OR_GZIP = 32 + MAX_WBITS };
@@ -44,6 +61,15 @@ void inflater_destroy(struct inflater *inflater)
 	else if (inflater)
 		inflateEnd(&inflater->zlib);
 	free(inflater);
+}
+
+void inflater_restart(struct inflater *inflater)
+{
+	if (inflater->zstd)
+		ZSTD_DCtx_reset(inflater->zstd, ZSTD_reset_session_only);
+	else
+		inflateReset(&inflater->zlib);
+	inflater->complete = false;
 }
 
 // Each of these returns the library's complaint, or NULL.
@@ -108,12 +134,7 @@ struct error *inflater_run(struct inflater *inflater, struct str *packed, void *
 			error_create(ERR_BAD_DATA,
 				     "it needs a zstd window of over 128 MB, which is the limit"),
 			"If you trust it, unpack it first: zstd -d --long=31");
-	if (inflater_hit_limit(inflater))
-		return error_remedy(error_create(ERR_BAD_DATA,
-						 "it unpacks to over %d times its size, which no "
-						 "real trace does",
-						 LIMIT_COMPRESSION_RATIO),
-				    "If you trust it, unpack it first.");
+	TRY(expansion_check(inflater->taken, inflater->produced));
 	if (complaint)
 		return error_create(ERR_BAD_DATA, "the compressed data is damaged (%s)", complaint);
 	return NULL;
@@ -126,7 +147,5 @@ bool inflater_is_complete(const struct inflater *inflater)
 
 bool inflater_hit_limit(const struct inflater *inflater)
 {
-	return inflater->wants_huge_window ||
-	       (inflater->produced > LIMIT_COMPRESSION_ALLOWANCE &&
-		inflater->produced / LIMIT_COMPRESSION_RATIO > inflater->taken);
+	return inflater->wants_huge_window || is_too_large(inflater->taken, inflater->produced);
 }

@@ -13,11 +13,17 @@ enum compression {
 // gzip or zstd, by the first bytes of a file. A bare zlib stream has no magic to speak of.
 enum compression compression_detect(struct str head);
 
+// An error if so much output of so little input is past the limit.
+struct error *expansion_check(uint64_t packed_bytes, uint64_t unpacked_bytes) MUST_USE;
+
 struct inflater;
 
 struct inflater *inflater_create(enum compression kind);
 void inflater_destroy(struct inflater *inflater);
 DEFINE_SCOPED(inflater)
+
+// Gives up the present stream, after damage. What counts towards the limit stays.
+void inflater_restart(struct inflater *inflater);
 
 // Takes bytes off `*packed`, and writes up to `room` bytes. `*wrote` is set on failure too. Output
 // can remain when the input is used up, so call until a call neither takes nor writes anything.

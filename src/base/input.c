@@ -8,6 +8,7 @@
 
 #include "base/fatal.h"
 #include "base/inflate.h"
+#include "base/mount.h"
 #include "base/output.h"
 
 enum { PACKED_BYTES = 128 << 10, COPY_BYTES = 1 << 20 };
@@ -17,7 +18,10 @@ struct input {
 	int fd;
 	bool is_folder;
 	bool is_file; // `fd` is a regular file, whose content is `size` bytes from `base`
+	bool is_mounted; // and other files follow it there
 	uint64_t base, size;
+	uint64_t piped_bytes; // before they were copied to a file
+	struct mount *mount; // that it keeps alive, or NULL
 	_Atomic uint64_t position; // in `fd`, from `base`; progress is asked from another thread
 
 	enum compression compression;
@@ -57,7 +61,7 @@ uint64_t input_size(const struct input *input)
 
 const char *input_damage(const struct input *input)
 {
-	return input->damage;
+	return input->damage || !input->mount ? input->damage : mount_damage(input->mount);
 }
 
 double input_progress(const struct input *input)
@@ -90,6 +94,9 @@ static bool has_shrunk(const struct input *input)
 struct error *input_read_at(const struct input *input, uint64_t offset, void *into, size_t count,
 			    size_t *got)
 {
+	if (input->is_mounted)
+		count = (size_t)MIN(count, input->size - MIN(offset, input->size));
+
 	int failure =
 		read_all_at(input->fd, MIN(offset, INT64_MAX) + input->base, into, count, got);
 
@@ -250,12 +257,20 @@ struct error *input_make_seekable(struct input *input)
 	close(err ? fd : input->fd);
 	if (err)
 		return err;
+	input->piped_bytes = input->position;
 	input->fd = fd;
 	input->is_file = true;
 	input->base = 0;
 	input->size = size;
 	input->compression = COMPRESSION_NONE;
 	restart(input);
+	return NULL;
+}
+
+struct error *input_measure(struct input *input, uint64_t *bytes)
+{
+	TRY(input_allow_rewind(input));
+	*bytes = input->piped_bytes ? input->piped_bytes : input->size;
 	return NULL;
 }
 
@@ -280,10 +295,56 @@ struct error *input_rewind(struct input *input)
 	return NULL;
 }
 
+static struct error *detect_compression(struct input *input)
+{
+	enum { MAGIC_BYTES = 4 };
+
+	TRY(refill_raw(input, MAGIC_BYTES));
+	input->compression = compression_detect(input->raw_left);
+	input->inflater = input->compression ? inflater_create(input->compression) : NULL;
+	return NULL;
+}
+
+// `file` is NULL for a folder.
+static struct error *create_mounted(const char *path, const struct mounted_file *file, bool unwrap,
+				    struct input **out)
+{
+	if (file && file->fd < 0) {
+		fatal_if_exhausted(errno);
+		return error_system(errno, path, "open");
+	}
+
+	SCOPED(input) struct input *input = NEW(struct input);
+
+	input->path = xstrdup(path);
+	input->fd = file ? file->fd : -1;
+	input->is_folder = !file;
+	if (file) {
+		input->is_file = input->is_mounted = true;
+		input->base = file->offset;
+		input->size = file->size;
+		TRY(unwrap ? detect_compression(input) : NULL);
+	}
+	*out = TAKE(input);
+	return NULL;
+}
+
+struct error *input_open_mounted(struct mount *mount, const char *path, struct input **out)
+{
+	struct mounted_file file;
+	struct error *err = mount_open_whole(mount, &file) ? create_mounted(path, &file, true, out)
+							   : input_open(path, out);
+
+	if (err)
+		mount_destroy(mount);
+	else
+		(*out)->mount = mount;
+	return err;
+}
+
 // Takes over `fd`, which is negative if opening failed.
 static struct error *input_create(const char *path, int fd, bool unwrap, struct input **out)
 {
-	enum { MAGIC_BYTES = 4 };
 	struct stat status;
 
 	if (fd < 0)
@@ -304,17 +365,21 @@ static struct error *input_create(const char *path, int fd, bool unwrap, struct 
 		input->base = (uint64_t)MIN(MAX(start, 0), status.st_size);
 		input->size = (uint64_t)status.st_size - input->base;
 	}
-	if (unwrap && !input->is_folder) {
-		TRY(refill_raw(input, MAGIC_BYTES));
-		input->compression = compression_detect(input->raw_left);
-		input->inflater = input->compression ? inflater_create(input->compression) : NULL;
-	}
+	if (unwrap && !input->is_folder)
+		TRY(detect_compression(input));
 	*out = TAKE(input);
 	return NULL;
 }
 
 struct error *input_open(const char *path, struct input **out)
 {
+	struct mounted_file file;
+
+	if (mounted_open(path, &file))
+		return create_mounted(path, &file, true, out);
+	if (mounted_list(path, NULL))
+		return create_mounted(path, NULL, false, out);
+
 	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
 				   : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
 
@@ -340,6 +405,11 @@ int open_regular_file(const char *path)
 
 struct error *input_open_regular(const char *path, bool unwrap, struct input **out)
 {
+	struct mounted_file file;
+
+	if (mounted_open(path, &file))
+		return create_mounted(path, &file, unwrap, out);
+
 	int fd = open_regular_file(path);
 
 	if (fd < 0 && errno == EINVAL)
@@ -357,7 +427,9 @@ void input_destroy(struct input *input)
 {
 	if (!input)
 		return;
-	close(input->fd);
+	if (input->fd >= 0)
+		close(input->fd);
+	mount_destroy(input->mount);
 	inflater_destroy(input->inflater);
 	buffer_deinit(&input->raw);
 	buffer_deinit(&input->head);

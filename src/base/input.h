@@ -7,6 +7,7 @@
 #include "base/mapping.h"
 
 struct input;
+struct mount;
 
 // A path that the user gave: "-" is stdin, and a pipe is welcome.
 struct error *input_open(const char *path, struct input **out) MUST_USE;
@@ -18,6 +19,10 @@ struct error *input_open_regular(const char *path, bool unwrap, struct input **o
 // A regular file that is looked at before an output takes its place. Any other input is protected
 // from that: see `output_protect`.
 struct error *input_open_to_replace(const char *path, struct input **out) MUST_USE;
+
+// A file or a folder of a mount (base/mount.h), which the input takes over, even on failure.
+struct error *input_open_mounted(struct mount *mount, const char *path, struct input **out)
+	MUST_USE;
 
 void input_destroy(struct input *input);
 DEFINE_SCOPED(input)
@@ -53,6 +58,9 @@ void input_map(const struct input *input, struct file_mapping *mapping);
 // `input_allow_rewind`, before the first read, copies a pipe to a temporary file.
 struct error *input_allow_rewind(struct input *input) MUST_USE;
 struct error *input_rewind(struct input *input) MUST_USE;
+
+// The size as it came, before any unwrapping. To learn that, a pipe is copied to a temporary file.
+struct error *input_measure(struct input *input, uint64_t *bytes) MUST_USE;
 
 // Why a compressed input ended early, or NULL. The bytes before the damage are delivered as usual.
 const char *input_damage(const struct input *input);

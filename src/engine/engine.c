@@ -194,7 +194,7 @@ static struct error *prepare(struct engine *engine, struct result *result)
 	}
 	TRY(naming_init(&engine->naming, job->options, job->path));
 	tell_of_map(&engine->naming, result);
-	TRY(engine->input ? NULL : input_open(job->path, &engine->input));
+	TRY(engine->input ? NULL : trace_input_open(job->path, &engine->input));
 	return context->rereads || engine->facts.rereads ? input_allow_rewind(engine->input) : NULL;
 }
 
@@ -322,7 +322,7 @@ struct error *engine_run(const struct job *job, struct result *result)
 	CLEANUP(engine_deinit) struct engine engine = {.job = &resolved};
 
 	if (times_need_trace(job->options)) {
-		TRY(input_open(job->path, &engine.input));
+		TRY(trace_input_open(job->path, &engine.input));
 		TRY(times_resolve(job->options, engine.input, result, &options));
 		resolved.options = &options;
 	}

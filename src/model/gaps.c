@@ -193,8 +193,9 @@ static struct task *proven_writer(struct model *model, const struct cpu *cpu,
 				  const struct event *ev)
 {
 	// sched_switch is written a moment before the switch, and its task can still write these.
-	const kind_set late_kinds =
-		KIND(EV_OTHER) | KIND(EV_SAMPLE) | KIND(EV_LOCK_BEGIN) | KIND(EV_LOCK_END);
+	const kind_set late_kinds = KIND(EV_OTHER) | KIND(EV_SAMPLE) | KIND(EV_LOCK_BEGIN) |
+				    KIND(EV_LOCK_END) | KIND(EV_FUNCTION_ENTRY) |
+				    KIND(EV_FUNCTION_EXIT) | KIND(EV_MARKER);
 	const int64_t switching_ns = 2 * NS_PER_MS;
 	struct task *task = task_set_find(&model->tasks, ev->tid);
 	enum event_kind kind = ev->type->kind; // the same, whatever the reader was asked to decode

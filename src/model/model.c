@@ -88,7 +88,7 @@ static void on_name(void *self, const struct event *ev)
 	if (!task)
 		return;
 	learn_pid(task, ev);
-	if (!(ev->flags & EVENT_SIDEBAND) && event_id(ev, NAME_PARENT_PID) > 0)
+	if (event_id(ev, NAME_PARENT_PID) > 0)
 		task_set_parent(task, model_task(model, event_id(ev, NAME_PARENT_PID)));
 	if (ev->kind == EV_NAME && ev->flags & EVENT_SIDEBAND)
 		subject_see_rename(model, task, event_text(ev, TASK_NAME));

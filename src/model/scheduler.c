@@ -155,11 +155,17 @@ void scheduler_switch(void *self, const struct event *ev)
 	if (UNLIKELY(!prev || prev->tid != prev_tid) && prev_tid != NO_ID)
 		prev = living_task(model, prev_tid);
 	if (UNLIKELY(!prev || next_tid == NO_ID)) {
-		// Only a switch record of an exiting thread leaves a tid out.
-		if (prev)
+		// A tid is left out by a switch record of an exiting thread, and by a CPU's first
+		// switch in Perfetto's compact form.
+		if (prev) {
 			leave_alone(model, cpu, prev, event_leave_state(ev), NULL, false);
-		else if (next_tid != NO_ID)
-			arrive_alone(model, cpu, living_task(model, next_tid));
+		} else if (next_tid != NO_ID) {
+			struct task *next = living_task(model, next_tid);
+
+			task_learn_name(&model->tasks, next, ev, SWITCH_NEXT_NAME);
+			learn_prio(next, ev, SWITCH_NEXT_PRIO);
+			arrive_alone(model, cpu, next);
+		}
 		return;
 	}
 

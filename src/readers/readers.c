@@ -11,19 +11,6 @@ const struct reader *const readers[] = {
 	NULL,
 };
 
-// Wrappings that people send traces in, and that we do not open.
-static const char *foreign_wrapping(struct str head)
-{
-	if (str_starts(head, "PK\3\4"))
-		return "a zip archive";
-	if (str_starts(head, "\xfd"
-			     "7zXZ"))
-		return "compressed with xz";
-	if (str_starts(head, "BZh"))
-		return "compressed with bzip2";
-	return str_starts(str_skip(head, 257), "ustar") ? "a tar archive" : NULL;
-}
-
 static struct error *unknown_format(const struct input *input, struct str head)
 {
 	SCOPED_BUFFER struct buffer known = {0};
@@ -34,9 +21,6 @@ static struct error *unknown_format(const struct input *input, struct str head)
 	if (!head.length && !input_is_folder(input))
 		return error_remedy(error_create(ERR_BAD_DATA, "it is empty"),
 				    "Check that the recording finished, and was copied whole.");
-	if (foreign_wrapping(head))
-		return error_remedy(error_create(ERR_BAD_DATA, "it is %s", foreign_wrapping(head)),
-				    "Unpack it first; only gzip and zstd are read as they are.");
 	for (const struct reader *const *reader = readers; *reader; reader++)
 		buffer_format(&known, "\n  %s", (*reader)->description);
 	return error_remedy(
@@ -62,6 +46,22 @@ const struct reader *reader_detect(const struct input *input, struct str head)
 	return chosen;
 }
 
+const struct reader *reader_choose(const struct input *input, struct str head, int least_score)
+{
+	const struct reader *chosen = NULL;
+	int best = least_score - 1;
+
+	for (const struct reader *const *reader = readers; *reader && best < 100; reader++) {
+		int score = (*reader)->probe(input, head);
+
+		if (score > best) {
+			best = score;
+			chosen = *reader;
+		}
+	}
+	return chosen;
+}
+
 struct error *trace_open(struct input *input, const struct trace_request *request,
 			 struct trace **out)
 {
@@ -69,7 +69,7 @@ struct error *trace_open(struct input *input, const struct trace_request *reques
 
 	TRY(input_head(input, &head));
 
-	const struct reader *chosen = reader_detect(input, head);
+	const struct reader *chosen = reader_choose(input, head, 1);
 
 	if (!chosen)
 		return error_in_file(unknown_format(input, head), input_name(input));

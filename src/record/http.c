@@ -2,9 +2,9 @@
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
-#include <dlfcn.h>
 
 #include "base/clock.h"
+#include "base/library.h"
 #include "base/units.h"
 
 enum { LARGEST_ANSWER = 16 << 20 }; // a page of a thousand servers has about 3 MB
@@ -22,9 +22,7 @@ enum { LARGEST_ANSWER = 16 << 20 }; // a page of a thousand servers has about 3 
 	X(curl_slist_free_all)
 
 struct http {
-#define X(name) __typeof__(name) *(name);
-	CURL_FUNCTIONS(X)
-#undef X
+	CURL_FUNCTIONS(LIBRARY_POINTER) // first, for `library_load`
 	CURL *handle;
 	int64_t start_ns, timeout_ns;
 	struct buffer body, subject_token;
@@ -77,32 +75,15 @@ static size_t take_header(const char *bytes, size_t size UNUSED, size_t count, v
 	return count;
 }
 
-// The library stays loaded: TLS libraries leave handlers behind that run at exit.
-static bool load_library(struct http *http)
-{
-	void *library = dlopen("libcurl.so.4", RTLD_NOW);
-
-	if (!library)
-		library = dlopen("libcurl-gnutls.so.4", RTLD_NOW);
-	if (!library)
-		return false;
-#define X(name)                                                                                    \
-	http->name = dlsym(library, #name);                                                        \
-	if (!http->name)                                                                           \
-		return false;
-	CURL_FUNCTIONS(X)
-#undef X
-	return !http->curl_global_init(CURL_GLOBAL_DEFAULT);
-}
-
 struct error *http_create(const struct http_settings *settings, struct http **out)
 {
+	static const struct library library = {"libcurl.so.4 libcurl-gnutls.so.4", "libcurl4",
+					       "libcurl"};
 	SCOPED(http) struct http *http = NEW(struct http);
 
-	if (!load_library(http))
-		return error_remedy(error_create(ERR_SYSTEM, "cannot load libcurl.so.4"),
-				    "Install it: sudo apt install libcurl4, or sudo dnf install "
-				    "libcurl");
+	TRY(library_load(&library, CURL_FUNCTIONS(LIBRARY_NAME), http));
+	if (http->curl_global_init(CURL_GLOBAL_DEFAULT))
+		return error_create(ERR_SYSTEM, "libcurl cannot start");
 	http->handle = http->curl_easy_init();
 	if (!http->handle)
 		out_of_memory();

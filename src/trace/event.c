@@ -46,8 +46,11 @@ struct str event_text(const struct event *ev, unsigned index)
 
 	if (arg->layout == ARG_DECODED)
 		return ((const union arg_value *)ev->args)[index].text;
+	// An array without a size, such as a marker's text, takes the rest of the payload.
 	if (arg->layout == ARG_CHARS)
-		return str_in_field(payload + arg->offset, arg->size);
+		return str_in_field(payload + arg->offset,
+				    arg->size ? arg->size
+					      : (size_t)MAX(ev->args_size - arg->offset, 0));
 	if (arg->layout != ARG_DATA_LOC && arg->layout != ARG_REL_LOC)
 		return STR_UNKNOWN;
 

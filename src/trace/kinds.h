@@ -59,6 +59,10 @@ enum event_kind {
 	EV_SUSPEND, // a step of suspend or resume begins or ends: SUSPEND_*
 	EV_POLL, // polled CPU time of the event's own task: POLL_*
 
+	EV_MARKER, // what a program or a driver wrote into the trace: MARKER_*
+	EV_FUNCTION_ENTRY, // of the function_graph tracer: FUNCTION_*
+	EV_FUNCTION_EXIT,
+
 	EV_SAMPLE, // of a counter or a timer; see `event_sample`
 	EV_MAPPING, // MAPPING_*; the event's pid is the process, or unknown for the kernel
 
@@ -94,7 +98,7 @@ enum { WAKE_PRIO = 2, WAKE_CPU };
 enum { STAT_NS = 2 };
 enum { FORK_PARENT_TID = 3, FORK_PARENT_PID }; // the pid only if its mappings are inherited
 enum { NAME_IS_EXEC = 3 }; // 1 if the name is that of a new program
-enum { NAME_PARENT_PID = 4 }; // never in sideband
+enum { NAME_PARENT_PID = 4 }; // absent from a sideband type, unless its reader declares it
 enum { CGROUP_PATH = 1 };
 enum { EXEC_PATH = 1, EXEC_OLD_TID = 3 };
 enum { LOST_COUNT };
@@ -127,6 +131,14 @@ enum { SUSPEND_STEP, SUSPEND_STEP_ADDRESS, SUSPEND_BEGINS };
 // The CPU time that the task has gained since its previous poll, and when that was, if there was
 // one. The event's CPU is where the task last ran, and the frequency is that CPU's.
 enum { POLL_ACTIVE_NS, POLL_SINCE_NS, POLL_KHZ };
+
+// Either the text, which may be atrace's "B|pid|name", or that taken apart. The phase is atrace's
+// letter, or 1 to begin and 2 to end. Slices nest on their track, or else on their thread.
+enum { MARKER_TEXT, MARKER_PHASE, MARKER_NAME, MARKER_TRACK };
+
+// A binary payload has only the address, for which `event_label` may give the name. Text has an
+// exit alone for a function that called no other, and tells by how long it took.
+enum { FUNCTION_NAME, FUNCTION_ADDRESS, FUNCTION_DEPTH, FUNCTION_LEAF_NS };
 
 enum {
 	MAPPING_START,

@@ -80,6 +80,8 @@ const struct event_type *trace_sideband_type(struct trace *trace, enum event_kin
 	struct event_type *type = append_type(trace, STR(""), kind);
 
 	event_type_use_decoded(type);
+	if (kind == EV_NAME || kind == EV_NAME_HINT)
+		type->args[NAME_PARENT_PID] = (struct arg){.layout = ARG_ABSENT};
 	return type;
 }
 

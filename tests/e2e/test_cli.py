@@ -61,7 +61,7 @@ def test_wrong_usage_exits_2_with_a_hint(words, hint):
 @pytest.mark.parametrize("content, cause", [
     (b"", "it is empty"),
     (b"\x89PNG\r\n\x1a\n" + bytes(100), "The known formats are"),
-    (b"PK\3\4" + bytes(100), "zip archive"),
+    (b"PK\3\4" + bytes(100), "cannot be unpacked"),
     (b"\x1f\x8b\x08\0\0", "cut short"),
     (b"PERFILE2\x68" + bytes(20), "ends inside its header"),
     (None, "No such file"),

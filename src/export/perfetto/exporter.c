@@ -13,7 +13,7 @@ enum { PAIR_KINDS = LATENCY_PAIR_KINDS | PAIR_KIND(PAIR_GUEST) };
 static const kind_set instant_kinds = KIND(EV_OTHER) | KIND(EV_CGROUP) | KIND(EV_FORK) |
 				      KIND(EV_EXIT) | KIND(EV_EXEC) | KVM_ACCESS_KINDS |
 				      KIND(EV_BLOCK_REQUEUE) | KIND(EV_SUSPEND) | KIND(EV_POLL) |
-				      KIND(EV_SAMPLE);
+				      KIND(EV_SAMPLE) | KIND(EV_MARKER);
 
 // A CPU's frequency or idle state from before the window, which still holds when it opens.
 struct carried {

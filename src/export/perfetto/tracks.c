@@ -30,7 +30,7 @@ void tracks_deinit(struct tracks *tracks)
 
 static int64_t describe_track(struct tracks *tracks, const struct slice *slice)
 {
-	enum { UUID = 1, NAME = 2, PARENT_UUID = 5 };
+	enum { UUID = 1, NAME = 2, PARENT_UUID = 5, DESCRIPTION = 14 };
 	const char *topic = topic_names[slice->topic];
 	SCOPED_FREE char *name = slice->task || slice->cpu == NO_ID
 					 ? xstrdup(topic)
@@ -40,6 +40,10 @@ static int64_t describe_track(struct tracks *tracks, const struct slice *slice)
 
 	proto_int(out, UUID, tracks->last_uuid += 2);
 	proto_text(out, NAME, str_from(name));
+	// Our reader knows such a track by the first word.
+	if (slice->topic == TOPIC_STATE)
+		proto_text(out, DESCRIPTION,
+			   STR("coresift: what the scheduler's events cannot show"));
 	if (slice->task)
 		proto_int(out, PARENT_UUID, thread_track(slice->task));
 	timeline_end_packet(tracks->timeline);

@@ -69,6 +69,23 @@ static spellings suspend_args = {
 	[SUSPEND_STEP_ADDRESS] = {"action", 0},
 	[SUSPEND_BEGINS] = {"start", 0},
 };
+static spellings marker_args = {
+	[MARKER_TEXT] = {"buf", ARG_IS_TEXT},
+	[MARKER_PHASE] = {"type|trace_type|flag", 0},
+	[MARKER_NAME] = {"name|trace_name|func_name", ARG_IS_TEXT},
+};
+static spellings function_args = {
+	[FUNCTION_NAME] = {"func", ARG_IS_TEXT},
+	[FUNCTION_ADDRESS] = {"func", 0},
+	[FUNCTION_DEPTH] = {"depth", 0},
+	[FUNCTION_LEAF_NS] = {"leaf_ns", 0},
+};
+
+// Old Android kernels print a marker under the name "0". Drivers have markers of their own.
+#define MARKERS                                                                                    \
+	"print|tracing_mark_write|0|dpu_tracing_mark_write|g2d_tracing_mark_write"                 \
+	"|lwis_tracing_mark_write|mali_tracing_mark_write|samsung_tracing_mark_write"              \
+	"|sde_tracing_mark_write"
 
 #define VECTORS(suffix)                                                                            \
 	"local_timer" suffix "|reschedule" suffix "|call_function" suffix                          \
@@ -124,6 +141,9 @@ static const struct {
 	{"cpu_frequency|power_cpu_frequency", EV_CPU_FREQUENCY, power_args},
 	{"cpu_idle|power_cpu_idle", EV_CPU_IDLE, power_args},
 	{"suspend_resume", EV_SUSPEND, suspend_args},
+	{MARKERS, EV_MARKER, marker_args},
+	{"funcgraph_entry", EV_FUNCTION_ENTRY, function_args},
+	{"funcgraph_exit", EV_FUNCTION_EXIT, function_args},
 };
 
 static bool matches(struct str word, struct str name, struct str *subject)

@@ -17,7 +17,7 @@
 #define PIO "pio_{rw:=read|write} at {port:x} size {size:u} count {count:u}"
 #define MSR "msr_{write:=read|write} {ecx:x} = {data:x}"
 
-#define MESSAGES "tracing_mark_write|print|bprint|bputs"
+#define MESSAGES "tracing_mark_write|0|print|bprint|bputs"
 #define WAKES (KIND(EV_WAKING) | KIND(EV_WAKEUP) | KIND(EV_WAKEUP_NEW))
 #define DELAYS (KIND(EV_STAT_SLEEP) | KIND(EV_STAT_IOWAIT))
 #define SOFTIRQS (KIND(EV_SOFTIRQ_ENTRY) | KIND(EV_SOFTIRQ_EXIT))

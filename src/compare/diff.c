@@ -45,7 +45,9 @@ const struct table_spec *const diff_tables[] = {&changes_table, &antagonists_tab
 						&runs_table, NULL};
 
 struct diff {
-	struct comparison comparison;
+	struct comparison comparison; // of the subject, where every run has one
+	struct comparison machine;
+	struct compared_run *subject_runs; // or NULL
 	struct result *result;
 	ARRAY(struct series) series; // of the tables that every run has, in the order of their use
 	struct changes changes;
@@ -58,6 +60,8 @@ static void diff_deinit(struct diff *diff)
 	free(diff->series.items);
 	free(diff->changes.all.items);
 	comparison_deinit(&diff->comparison);
+	comparison_deinit(&diff->machine);
+	free(diff->subject_runs);
 }
 
 static const struct series *find_series(const struct diff *diff, enum table_comparison use)
@@ -186,7 +190,8 @@ static void add_antagonists(const struct diff *diff)
 	ARRAY_EACH(row, series->rows.all) {
 		struct estimate held = series_estimate(series, row, (size_t)measure);
 
-		if (held.mean[NEW] >= MAX(10 * held.mean[BASE], diff->comparison.window_ns / 100) &&
+		if (!row->word.is_deliberate &&
+		    held.mean[NEW] >= MAX(10 * held.mean[BASE], diff->comparison.window_ns / 100) &&
 		    !(held.mean[NEW] - held.mean[BASE] <= held.noise))
 			TABLE_ADD(table, CELL_TEXT(row->name),
 				  cell_value(COL_DURATION, held.mean[BASE]),
@@ -220,6 +225,31 @@ static void add_runs(const struct diff *diff)
 	result->heading = arena_format(&result->arena, "From %s to %s", names[BASE], names[NEW]);
 }
 
+// The command may be only the client of what got worse, so the worst of the other tasks is named.
+static void tell_of_the_rest(const struct diff *diff)
+{
+	const struct series *own = diff->changes.tasks;
+	CLEANUP(series_deinit) struct series tasks = {0};
+	struct changes changes = {&diff->machine, &tasks};
+	SCOPED_BUFFER struct buffer text = {0};
+
+	buffer_text(&text, "The rest of the machine is left out; --all compares it.");
+	if (own) {
+		series_init(&tasks, &diff->machine, own->spec->name);
+		changes_add_series(&changes, &tasks);
+		changes_rank(&changes);
+	}
+	ARRAY_EACH(change, changes.all) {
+		if (change->verdict != REGRESSION || series_find_task(own, change->row->name))
+			continue;
+		buffer_text(&text, " There, ");
+		opening_say_change(change, &text);
+		break;
+	}
+	free(changes.all.items);
+	result_remark(diff->result, "%.*s", STR_ARGS(buffer_view(&text)));
+}
+
 static void add_sentences(const struct diff *diff, const struct change *wall)
 {
 	struct result *result = diff->result;
@@ -229,6 +259,8 @@ static void add_sentences(const struct diff *diff, const struct change *wall)
 	buffer_format(&text, " %s",
 		      comparison_describe_scale(&diff->comparison, &result->arena).data);
 	result->opening = arena_copy(&result->arena, buffer_view(&text));
+	if (diff->subject_runs)
+		tell_of_the_rest(diff);
 	result_remark(
 		result,
 		diff->comparison.count > 2
@@ -237,13 +269,32 @@ static void add_sentences(const struct diff *diff, const struct change *wall)
 			  "--new.");
 }
 
+static void choose_runs(struct diff *diff, const struct compared_run *runs, size_t count,
+			enum scaling scaling)
+{
+	size_t subjects = 0;
+
+	for (size_t i = 0; i < count; i++)
+		subjects += runs[i].result->of_subject != NULL;
+	if (subjects == count) {
+		diff->subject_runs = xcalloc(count, sizeof(*runs));
+		for (size_t i = 0; i < count; i++) {
+			diff->subject_runs[i] = runs[i];
+			diff->subject_runs[i].result = runs[i].result->of_subject;
+		}
+		comparison_init(&diff->machine, runs, count, scaling);
+		runs = diff->subject_runs;
+	}
+	comparison_init(&diff->comparison, runs, count, scaling);
+}
+
 struct error *diff_compare(const struct compared_run *runs, size_t count, enum scaling scaling,
 			   struct result *result)
 {
 	CLEANUP(diff_deinit) struct diff diff = {.result = result};
 	bool in_common = false;
 
-	comparison_init(&diff.comparison, runs, count, scaling);
+	choose_runs(&diff, runs, count, scaling);
 	for (size_t i = 0; i < count; i++)
 		warn_of_unshared_tables(&diff, &runs[i]);
 	make_series(&diff);
@@ -264,7 +315,7 @@ struct error *diff_compare(const struct compared_run *runs, size_t count, enum s
 	changes_rank(&diff.changes);
 	add_changes(&diff);
 	add_antagonists(&diff);
-	turnover_add(&diff.comparison, result);
+	turnover_add(diff.subject_runs ? &diff.machine : &diff.comparison, result);
 	add_runs(&diff);
 	add_sentences(&diff, &wall);
 	return NULL;

@@ -174,6 +174,20 @@ static void match_renamed_threads(struct names *names, const struct compared_run
 	free(strays.items);
 }
 
+// A job may be built under another name for each version.
+static void match_subjects(struct names *names, struct str base, struct str new)
+{
+	const struct stray strays[] = {{.name = base, .side = BASE}, {.name = new, .side = NEW}};
+
+	for (size_t i = 0; i < COUNT_OF(strays); i++) {
+		const struct known_name *known = find_name(names, strays[i].name);
+
+		if (!known || !is_one_sided(&names->pools.items[known->pool].seen))
+			return;
+	}
+	match_strays(names, strays, COUNT_OF(strays));
+}
+
 void names_init(struct names *names, const struct compared_run *runs, size_t count)
 {
 	*names = (struct names){0};
@@ -186,6 +200,7 @@ void names_init(struct names *names, const struct compared_run *runs, size_t cou
 		pool->varies |= known->seen.runs < pool->seen.runs;
 		pool->has_only[known->seen.on_side[NEW]] |= is_one_sided(&known->seen);
 	}
+	match_subjects(names, runs[0].result->subject.name, runs[count - 1].result->subject.name);
 	match_renamed_threads(names, runs, count);
 }
 

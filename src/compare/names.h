@@ -3,7 +3,7 @@
 // Names that differ only in their digits are a pool. If each run that has the pool has the same
 // members, they keep their names. Otherwise the digits are pids or the pool changed its size, and
 // all go by the pool's name. Threads that only one side has are matched with those that only the
-// other has in the same process.
+// other has in the same process, and one side's subject with the other's.
 //
 //	base                 new                    goes by
 //	hog-0, hog-1         hog-0, hog-1           hog-0, hog-1
@@ -21,10 +21,6 @@ struct compared_run {
 	const char *trace;
 	const struct result *result;
 	enum side side;
-
-	// For `diff`, where `result` is of the subject only: the tasks of the whole machine, or
-	// NULL.
-	const struct result *machine;
 };
 
 struct names {

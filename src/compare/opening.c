@@ -42,7 +42,7 @@ static const struct change *find_explanation(const struct changes *changes,
 	return best;
 }
 
-static void say_explanation(const struct change *change, struct buffer *text)
+void opening_say_change(const struct change *change, struct buffer *text)
 {
 	const struct series_row *row = change->row;
 	const char *activity = row->word.activity ? row->word.activity : change->measure->activity;
@@ -111,13 +111,13 @@ void opening_write(const struct changes *changes, const struct change *wall, str
 
 		buffer_text(text, reason ? ": " : ".");
 		if (reason)
-			say_explanation(reason, text);
+			opening_say_change(reason, text);
 		if (worst && wall->verdict == IMPROVEMENT) {
 			buffer_text(text, " But ");
-			say_explanation(worst, text);
+			opening_say_change(worst, text);
 		}
 	} else if (worst) {
-		say_explanation(worst, text);
+		opening_say_change(worst, text);
 	} else if (!counted) {
 		buffer_text(text, "No regression stands out from the noise.");
 	}

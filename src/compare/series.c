@@ -131,6 +131,19 @@ static struct series_row *row_for(struct series *series, const struct table *tab
 	return row;
 }
 
+static bool is_recorders_row(const struct result *result, const struct table *table, size_t row)
+{
+	int column = table_find_meaning(table, MEANS_TASK);
+
+	if (column < 0)
+		column = table_find_meaning(table, MEANS_BINARY);
+	ARRAY_EACH(name, result->recorders)
+		if (column >= 0 && name->length &&
+		    str_equal(*name, table_row(table, row)[column].text))
+			return true;
+	return false;
+}
+
 // `columns` has the index in `table` of each measure.
 static void add_row(const struct series *series, size_t run, const struct table *table,
 		    size_t index, const size_t *columns, struct series_row *row)
@@ -142,7 +155,8 @@ static void add_row(const struct series *series, size_t run, const struct table 
 
 	row->last_run = run + 1;
 	row->is_on_side[comparison->runs[run].side] = true;
-	row->word.is_deliberate |= deliberate >= 0 && cells[deliberate].number == 1;
+	row->word.is_deliberate |= (deliberate >= 0 && cells[deliberate].number == 1) ||
+				   is_recorders_row(comparison->runs[run].result, table, index);
 	for (size_t i = 0; i < series->measures.count; i++) {
 		const struct column *measure = &series->measures.items[i];
 		double amount = cell_to_real(measure, cells[columns[i]]);

@@ -30,15 +30,13 @@ struct one_sided {
 	double total;
 };
 
-static void add_rows(const struct comparison *comparison, const struct compared_run *runs,
-		     struct table *table)
+static void add_rows(const struct comparison *comparison, struct table *table)
 {
-	CLEANUP(names_deinit) struct names names;
+	const struct compared_run *runs = comparison->runs;
 	CLEANUP(intern_deinit) struct intern listed = {0};
 	ARRAY(struct one_sided) tasks = {0};
 	double runs_on_side[2] = {0};
 
-	names_init(&names, runs, comparison->count);
 	for (size_t run = 0; run < comparison->count; run++) {
 		const struct table *source = find_tasks(runs[run].result);
 		size_t cost = first_cost(source);
@@ -48,7 +46,7 @@ static void add_rows(const struct comparison *comparison, const struct compared_
 		for (size_t row = 0; row < source->row_count; row++) {
 			const union cell *cells = table_row(source, row);
 
-			if (!names_came_or_went(&names, cells[name].text))
+			if (!names_came_or_went(&comparison->names, cells[name].text))
 				continue;
 
 			struct one_sided *task =
@@ -69,18 +67,10 @@ static void add_rows(const struct comparison *comparison, const struct compared_
 void turnover_add(const struct comparison *comparison, struct result *result)
 {
 	struct table *table = result_add_table(result, &turnover_table);
-	SCOPED_FREE struct compared_run *runs = xcalloc(comparison->count, sizeof(*runs));
-	bool has_machines = true;
 
 	for (size_t run = 0; run < comparison->count; run++)
-		has_machines &= comparison->runs[run].machine != NULL;
-	for (size_t run = 0; run < comparison->count; run++) {
-		runs[run] = comparison->runs[run];
-		if (has_machines)
-			runs[run].result = runs[run].machine;
-		if (!find_tasks(runs[run].result))
+		if (!find_tasks(comparison->runs[run].result))
 			return;
-	}
-	add_rows(comparison, runs, table);
+	add_rows(comparison, table);
 	table_sort(table, "run_ns", FALLING);
 }

@@ -5,5 +5,4 @@
 
 extern const struct table_spec turnover_table;
 
-// Of the whole machine, where every run has that.
 void turnover_add(const struct comparison *comparison, struct result *result);

@@ -1,6 +1,7 @@
 #include "engine/engine.h"
 
 #include "base/units.h"
+#include "engine/compared.h"
 #include "engine/evidence.h"
 #include "engine/health.h"
 #include "engine/task_hints.h"
@@ -296,6 +297,7 @@ static struct error *conclude(struct engine *engine, struct result *result)
 	result->heading = describe_trace(engine, trace);
 	result->window_ns = context_window_ns(&engine->context);
 	result->lacks = evidence_lacking(trace);
+	compared_describe_subject(&engine->context, result);
 	ARRAY_EACH(running, engine->running) {
 		struct coverage coverage = analysis_coverage(running->analysis, trace);
 
@@ -315,7 +317,7 @@ static struct error *conclude(struct engine *engine, struct result *result)
 	return NULL;
 }
 
-struct error *engine_run(const struct job *job, struct result *result)
+static struct error *run_once(const struct job *job, struct result *result)
 {
 	CLEANUP(options_deinit) struct options options = {0};
 	struct job resolved = *job;
@@ -333,4 +335,10 @@ struct error *engine_run(const struct job *job, struct result *result)
 	struct error *err = conclude(&engine, result);
 
 	return err && err->code != ERR_USAGE ? error_in_file(err, input_name(engine.input)) : err;
+}
+
+struct error *engine_run(const struct job *job, struct result *result)
+{
+	TRY(run_once(job, result));
+	return job->narrows_to_subject ? compared_read_subject(job, result) : NULL;
 }

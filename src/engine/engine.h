@@ -12,6 +12,7 @@ struct job {
 	const struct analysis *const *analyses; // ending in NULL; they share one pass
 	bool lenient; // leave out an analysis that the trace cannot answer, and do not fail
 	bool withholds_warnings; // of the analyses, for a caller that may not use their tables
+	bool narrows_to_subject; // also fill `result->of_subject`; see engine/compared.h
 	bool for_people;
 
 	// For a caller whose analyses need more than options: they find it in `context->argument`.

@@ -31,13 +31,18 @@ static bool only_runs_placeholders(const struct model *model, const struct task 
 	return true;
 }
 
+bool task_only_waits(const struct model *model, const struct task *task)
+{
+	return is_placeholder(task) || only_runs_placeholders(model, task);
+}
+
 void subject_settle(struct model *model)
 {
 	const struct task *command = model->command;
 
 	if (model->trace->subject_pid > 0)
 		model->subject = model_task(model, model->trace->subject_pid);
-	else if (command && !is_placeholder(command) && !only_runs_placeholders(model, command))
+	else if (command && !task_only_waits(model, command))
 		model->subject = command;
 }
 

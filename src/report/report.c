@@ -110,7 +110,8 @@ static struct error *read_by_name(const struct report_request *request, size_t i
 	CLEANUP(options_deinit) struct options options = options_of(request);
 
 	set_flag(&options, naming_options, "by-name");
-	return engine_run(&(struct job){request->paths[index], &options, compared, .lenient = true},
+	return engine_run(&(struct job){request->paths[index], &options, compared, .lenient = true,
+					.narrows_to_subject = true},
 			  result);
 }
 

@@ -14,6 +14,10 @@ void result_deinit(struct result *result)
 	ARRAY_EACH(table, result->tables)
 		table_destroy(*table);
 	free(result->tables.items);
+	if (result->of_subject)
+		result_deinit(result->of_subject);
+	free(result->of_subject);
+	free(result->recorders.items);
 	free(result->remarks.items);
 	free(result->warnings.items);
 	free(result->notes.items);

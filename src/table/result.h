@@ -20,6 +20,7 @@ bool caveat_concerns(const struct caveat *caveat, const char *table);
 // The command or process that a trace was recorded for.
 struct result_subject {
 	struct str name; // unknown if the trace does not tell of one
+	int32_t pid; // or 0, where only its length marks a task as the job
 	bool is_whole_job; // the recording ended because the work did, and not after a fixed time
 	int64_t wall_ns; // of a whole job
 };
@@ -31,6 +32,8 @@ struct result {
 	unsigned lacks; // of `enum evidence`
 	struct health health; // in the job's own result, and before any analysis finishes
 	struct result_subject subject;
+	struct result *of_subject; // the same tables for only its tasks, if the job asked; or NULL
+	sentence_list recorders; // the names of the tasks that only made the recording
 
 	// All of these may hold text from the trace, unescaped.
 	struct str heading; // text output starts with it

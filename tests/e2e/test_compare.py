@@ -7,6 +7,7 @@ import pytest
 
 from perfdata import PerfData
 from support import BEFORE, EXAMPLES, FIXTURES, LATE_AUDIO, MS, S, US, by, pick, run, tables
+from workloads import said
 
 SAMPLES = FIXTURES / "reported" / "attr-larger.data"
 
@@ -38,7 +39,8 @@ def test_the_wait_of_audio_is_the_worst_regression():
         "tasks", "audio", "wait_ns", None)
     antagonists = by("name", result["new_antagonists"])
     assert "audio behind hog-0" in antagonists and "audio behind hog-1" in antagonists
-    assert "scaled to the base's duration of 2.04 s" in run("diff", BEFORE, LATE_AUDIO).out
+    assert "scaled to the base's duration of 2.04 s" in said(
+        "diff", BEFORE, LATE_AUDIO, "--scale", "always")
 
 
 def test_a_trace_does_not_differ_from_itself():

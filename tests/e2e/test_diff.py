@@ -2,8 +2,8 @@
 
 import pytest
 
-from support import MS, pick, run, tables
-from workloads import turns
+from support import BEFORE, LATE_AUDIO, MS, pick, run, tables
+from workloads import Script, said, turns
 
 
 def compare(tmp_path, base, new, *words, **options):
@@ -101,3 +101,62 @@ def test_a_few_samples_are_no_regression_and_jitted_code_is_matched(tmp_path):
     worse = profile(tmp_path / "c", {place(18400): 55, ("f", "/bin/a"): 45})
     assert judged(("diff", base, same)) == []
     assert judged(("diff", base, worse)) == [("a f", "time_ns")]
+
+
+def job(path, ms, name="job", starter="perf", other=10, sleep=0, recorder=1):
+    """`starter` runs a job, while a daemon runs for `other` ms and the recorder for its share."""
+    script, parent, task = Script(), (starter, 50), (name, 100 + ms)
+    script.run(0, recorder, 1, parent)
+    script.spawn(0, 1, parent, task)
+    script.run(0, 1, 0, task)
+    script.execute(0.5, 0, task)
+    script.run(1 + sleep, ms + sleep, 0, task, "X")
+    script.run(0, other, 2, ("daemon", 7))
+    return script.write(path)
+
+
+@pytest.mark.parametrize("starter", ["perf", "coresift", "trace-cmd", "bash"])
+def test_a_whole_job_is_never_scaled(tmp_path, starter):
+    paths = job(tmp_path / "a", 941, starter=starter), job(tmp_path / "b", 1940, starter=starter)
+    result = tables("diff", *paths)
+    assert [pick(row, "table", "name", "metric", "base", "new") for row in result["changes"]
+            if row["verdict"] == "regression"] == [
+        ("tasks", "job", "run_ns", 941 * MS, 1940 * MS),
+        ("subject", "job", "wall_ns", 941 * MS, 1940 * MS)]
+    assert [pick(row, "subject", "scale") for row in result["runs"]] == [("job", 1)] * 2
+    assert ("job is 999 ms slower, from 941 ms to 1.94 s: job spent 999 ms more running. Totals "
+            "are not scaled, because each trace records a whole job.") in said("diff", *paths)
+    assert "job is 999 ms faster" in said("diff", *reversed(paths))
+    run("check", paths[1], "--base", paths[0], "tasks[name==job].run < +10%", status=3)
+
+
+def test_sleep_is_no_job(tmp_path):
+    paths = job(tmp_path / "a", 500, "sleep"), job(tmp_path / "b", 1000, "sleep")
+    assert [row["scale"] for row in tables("diff", *paths)["runs"]] == [1, 0.5]
+
+
+def test_the_rest_of_the_machine_is_left_out_but_for_one_line(tmp_path):
+    words = "diff", job(tmp_path / "a", 500), job(tmp_path / "b", 505, other=400)
+    assert judged(words) == []
+    assert "job took about as long as before: 505 ms, against 500 ms. No regression" in said(*words)
+    assert "There, daemon spent 390 ms more running." in said(*words)
+    assert judged((*words, "--all")) == judged((*words, "--task", "daemon")) == [
+        ("daemon", "run_ns")]
+
+
+def test_the_recorder_is_no_regression(tmp_path):
+    words = "diff", job(tmp_path / "a", 500), job(tmp_path / "b", 500, recorder=200), "--all"
+    assert judged(words) == [] and ("perf", "run_ns") in judged(words, "context")
+
+
+def test_subjects_of_different_names_are_matched(tmp_path):
+    assert judged(("diff", job(tmp_path / "a", 500, "old"), job(tmp_path / "b", 501, "new"))) == []
+
+
+def test_a_job_that_only_sleeps_longer_is_slower(tmp_path):
+    assert judged(("diff", job(tmp_path / "a", 100), job(tmp_path / "b", 100, sleep=300))) == [
+        ("job", "wall_ns")]
+
+
+def test_a_pipe_is_compared_whole_and_says_so():
+    assert "cannot be read twice" in run("diff", "-", LATE_AUDIO, input=BEFORE.read_bytes()).err

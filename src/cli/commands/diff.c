@@ -47,6 +47,7 @@ static struct error *run_diff(struct invocation *call)
 	TRY(run_each((struct job){.options = &call->options,
 				  .analyses = compared,
 				  .lenient = true,
+				  .narrows_to_subject = !options_has(&call->options, "all"),
 				  .withholds_warnings = true},
 		     &runs, NULL));
 
@@ -72,18 +73,17 @@ const struct command diff_command = {
 			.operands = "BASE NEW",
 			.summary = "What got worse between two traces",
 			.description = "Compares two traces, even of different formats, over every "
-				       "analysis that both "
-				       "can answer. Tasks are matched by name, and totals are "
-				       "scaled to the base's "
-				       "duration. A regression is a rise in a cost: a task's run, "
-				       "wait or blocked time, "
-				       "the time of a syscall, an interrupt or a KVM exit, or a "
-				       "symbol's sampled time. "
-				       "Regressions are ranked by the time that they cost; other "
-				       "changes are context.\n"
-				       "With several runs on a side, the means are compared, and a "
-				       "change that the "
-				       "spread between runs explains is marked as noise.",
+				       "analysis that both can answer. Where they record a "
+				       "command, it compares that command and its wall time. "
+				       "Recordings of a fixed time are scaled to the base's "
+				       "duration. Tasks are matched by name.\n"
+				       "A regression is a rise in a cost that stands out from the "
+				       "noise: a task's run, wait or blocked time, a cause of "
+				       "delay, the time of a syscall, an interrupt or a KVM exit, "
+				       "or a symbol's sampled time. Regressions are ranked by the "
+				       "time that they cost; other changes are context.\n"
+				       "With several runs on a side, the means are compared, and "
+				       "their spread measures the noise.",
 			.options =
 				(const struct option_spec[]){
 					{"base", "FILE", "A base run. May be repeated.",
@@ -91,6 +91,9 @@ const struct command diff_command = {
 					{"new", "FILE", "A new run. May be repeated.",
 					 .is_input = true},
 					SCALE_OPTION,
+					{"all", NULL,
+					 "Compare the whole machine, and not only the command that "
+					 "was recorded."},
 					{0},
 				},
 			.examples =

@@ -292,6 +292,7 @@ static struct error *conclude(struct engine *engine, struct result *result)
 	if (result->health.verdict == HEALTH_DAMAGED && options_has(engine->job->options, "strict"))
 		return error_remedy(error_create(ERR_BAD_DATA, "the trace is damaged"),
 				    "Leave out --strict to use what could be read.");
+	tell_of_suspends(engine->context.model, result);
 	TRY(check_window(&engine->filter, trace, result));
 	TRY(check_cpus(&engine->filter, engine->context.model, result));
 	result->heading = describe_trace(engine, trace);

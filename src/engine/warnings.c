@@ -18,6 +18,22 @@ void tell_of_map(const struct naming *naming, struct result *result)
 			    format_count((int64_t)map->first_skipped_line).text);
 }
 
+void tell_of_suspends(const struct model *model, struct result *result)
+{
+	const struct anomaly *suspends = &model->trace->anomalies[ANOMALY_SUSPENDED];
+
+	if (suspends->count == 1)
+		result_note(result, "the machine was suspended %.*s, which is no task's time",
+			    STR_ARGS(suspends->first));
+	else if (suspends->count)
+		result_note(result,
+			    "the machine was suspended %s times, for %s in all, which is no task's "
+			    "time (first: %.*s)",
+			    format_count(suspends->count).text,
+			    format_duration(model->suspend.total_ns).text,
+			    STR_ARGS(suspends->first));
+}
+
 struct error *check_window(const struct filter *filter, const struct trace *trace,
 			   struct result *result)
 {

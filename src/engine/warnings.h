@@ -7,6 +7,7 @@
 #include "table/result.h"
 
 void tell_of_map(const struct naming *naming, struct result *result);
+void tell_of_suspends(const struct model *model, struct result *result);
 
 // A filter that leaves nothing gets a warning, and one that the trace cannot obey an error.
 struct error *check_window(const struct filter *filter, const struct trace *trace,

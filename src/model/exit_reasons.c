@@ -158,13 +158,24 @@ int64_t exit_reason_code(struct str name)
 		name.length -= strlen(EXIT_FAILED_ENTRY_SUFFIX);
 		flags = EXIT_FAILED_ENTRY;
 	}
-	for (size_t isa = EXIT_ISA_INTEL; isa <= EXIT_ISA_AMD; isa++)
+	for (size_t isa = EXIT_ISA_INTEL; isa < EXIT_ISA_COUNT; isa++)
 		for (const struct reason *reason = reasons[isa]; reason->name; reason++)
 			if (str_is(name, reason->name))
 				return reason->code | flags;
 	// Kernels before 5.6 called it so.
 	return str_is(name, "PENDING_INTERRUPT") ? exit_reason_code(STR("INTERRUPT_WINDOW"))
 						 : UNKNOWN;
+}
+
+int64_t exit_reason_x86_code(struct str word)
+{
+	struct str name = exit_reason_respell(word);
+	int64_t code = exit_reason_code(name);
+
+	for (size_t isa = EXIT_ISA_AMD + 1; isa < EXIT_ISA_COUNT; isa++)
+		if (str_equal(name, exit_reason_name(isa, code)))
+			return UNKNOWN;
+	return code;
 }
 
 struct str exit_reason_respell(struct str word)

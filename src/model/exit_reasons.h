@@ -29,9 +29,12 @@ enum { RISCV_VIRTUAL_INSTRUCTION = 22, RISCV_EXIT_WFI = 0x10500073 };
 // Unknown if the code has no name.
 struct str exit_reason_name(enum exit_isa isa, int64_t code);
 
-// The x86 code of a name as the kernel or libtraceevent spells it, or UNKNOWN. Intel and AMD spell
-// no name alike.
+// The code of a name as the kernel or libtraceevent spells it, or UNKNOWN. No two vendors spell a
+// name alike.
 int64_t exit_reason_code(struct str name);
+
+// The same for a word of a text trace, but UNKNOWN unless it is Intel's or AMD's.
+int64_t exit_reason_x86_code(struct str word);
 
 // The kernel's name for a reason that a text trace prints as `word`. It may borrow from that.
 struct str exit_reason_respell(struct str word);

@@ -214,10 +214,10 @@ static struct task *proven_writer(struct model *model, const struct cpu *cpu,
 
 void scheduler_meet_stranger(struct model *model, struct cpu *cpu, const struct event *ev)
 {
-	if (ev->kind == EV_SWITCH && !task_is_idle(cpu->running))
-		model->tids_differ |= event_id(ev, SWITCH_PREV_TID) == cpu->running->tid;
-	if (ev->type->kind == EV_SWITCH || model->tids_differ ||
-	    model->trace->scope == SCOPE_TASKS || model->trace->has_half_switches)
+	if (ev->type->kind == EV_SYSCALL_EXIT && scheduler_follow_exec(model, cpu, ev->tid))
+		return;
+	if (ev->type->kind == EV_SWITCH || model->trace->scope == SCOPE_TASKS ||
+	    model->trace->has_half_switches)
 		return;
 
 	struct task *task = proven_writer(model, cpu, ev);

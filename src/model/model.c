@@ -8,7 +8,8 @@
 
 static const kind_set own_kinds = SWITCH_KINDS | WAKE_KINDS | KIND(EV_MIGRATE) | KIND(EV_FORK) |
 				  KIND(EV_EXIT) | KIND(EV_EXEC) | KIND(EV_NAME) |
-				  KIND(EV_NAME_HINT) | KIND(EV_LOST) | KIND(EV_CGROUP);
+				  KIND(EV_NAME_HINT) | KIND(EV_LOST) | KIND(EV_CGROUP) |
+				  KIND(EV_SUSPEND);
 
 struct model *model_create(void)
 {
@@ -29,6 +30,7 @@ void model_destroy(struct model *model)
 	free(model->of_spans.items);
 	free(model->of_queues.items);
 	free(model->of_gaps.items);
+	free(model->of_suspends.items);
 	free(model->cpus.items);
 	holes_destroy(model->holes);
 	task_set_deinit(&model->tasks);
@@ -48,6 +50,8 @@ void model_observe(struct model *model, const struct observer *observer)
 		ARRAY_PUSH(model->of_queues, *observer);
 	if (observer->gap)
 		ARRAY_PUSH(model->of_gaps, *observer);
+	if (observer->suspended)
+		ARRAY_PUSH(model->of_suspends, *observer);
 	model->decoded_kinds |= observer->ignores_args ? 0 : observer->kinds;
 }
 
@@ -83,6 +87,11 @@ static void learn_pid(struct task *task, const struct event *ev)
 static void on_name(void *self, const struct event *ev)
 {
 	struct model *model = self;
+	const struct cpu *cpu = model_cpu(model, ev->cpu);
+
+	if (ev->kind == EV_NAME && cpu && cpu->running && cpu->running->tid != ev->tid)
+		scheduler_follow_exec(model, cpu, ev->tid);
+
 	struct task *task = task_in_args(model, ev);
 
 	if (!task)
@@ -139,6 +148,9 @@ static void on_exit_event(void *self, const struct event *ev)
 static void on_exec(void *self, const struct event *ev)
 {
 	struct model *model = self;
+
+	scheduler_exec(model, ev);
+
 	struct task *task = task_in_args(model, ev);
 
 	if (!task)
@@ -148,7 +160,7 @@ static void on_exec(void *self, const struct event *ev)
 		task->program = intern_copy(&model->tasks.names, event_text(ev, EXEC_PATH));
 	task_rename(&model->tasks, task,
 		    str_head(str_basename(event_text(ev, EXEC_PATH)), COMM_BYTES - 1));
-	// A thread that calls exec takes over the tid of its process's leader, which has exited.
+	// Without `old_pid`, the thread is taken for the exited leader whose tid it has.
 	task->exited = false;
 }
 
@@ -175,8 +187,21 @@ static void on_interrupt(void *self, const struct event *ev)
 	cpu->irqs = irqs;
 }
 
+static void choose_handlers(struct model *model);
+
+static void on_suspend(void *self, const struct event *ev)
+{
+	struct model *model = self;
+
+	if (suspend_see_step(model, ev) == model->suspend.is_possible)
+		return;
+	model->suspend.is_possible = !model->suspend.is_possible;
+	choose_handlers(model);
+}
+
 static void on_lost(void *self, const struct event *ev)
 {
+	on_suspend(self, ev);
 	scheduler_lose(self, ev->cpu);
 }
 
@@ -190,6 +215,7 @@ static void (*const rules[EVENT_KIND_COUNT])(void *self, const struct event *ev)
 	[EV_WAKEUP_NEW] = scheduler_wake,
 	[EV_MIGRATE] = scheduler_migrate,
 	[EV_LOST] = on_lost,
+	[EV_SUSPEND] = on_suspend,
 	[EV_FORK] = on_fork,
 	[EV_EXIT] = on_exit_event,
 	[EV_EXEC] = on_exec,
@@ -237,14 +263,31 @@ static struct handler handler_for(struct model *model, size_t kind)
 	return (struct handler){observers->count ? notify : NULL, model};
 }
 
+static void handle_in_suspend(void *self, const struct event *ev)
+{
+	struct handler handler = handler_for(self, ev->kind);
+
+	suspend_see_event(self);
+	if (handler.run)
+		handler.run(handler.self, ev);
+}
+
+// A suspend has handlers of its own, so that no other event pays for the test.
+static void choose_handlers(struct model *model)
+{
+	for (size_t kind = 0; kind < EVENT_KIND_COUNT; kind++)
+		model->handlers[kind] = model->suspend.is_possible
+						? (struct handler){handle_in_suspend, model}
+						: handler_for(model, kind);
+}
+
 void model_start(struct model *model, struct trace *trace)
 {
 	model->trace = trace;
 	model->intervals = model->of_intervals.count == 1
 				   ? model->of_intervals.items[0]
 				   : (struct observer){model, .interval = notify_of_interval};
-	for (size_t kind = 0; kind < EVENT_KIND_COUNT; kind++)
-		model->handlers[kind] = handler_for(model, kind);
+	choose_handlers(model);
 }
 
 // A call that the compiler cannot join with its twins.
@@ -354,10 +397,26 @@ NEVER_INLINE void model_feed(struct model *model, const struct batch *batch)
 	}
 }
 
+// Gives each task the numbers by which it is shown.
+static void settle_ids(struct model *model)
+{
+	const struct pid_namespace *ns = &model->trace->pid_namespace;
+
+	ARRAY_EACH(each, model->tasks.all) {
+		struct task *task = *each;
+
+		if (task->ceded_tid)
+			task->tid = task->ceded_tid;
+		if (ns->verdict == NAMESPACE_NESTED && task->pid > 0)
+			task->pid = pid_namespace_host_id(ns, task->pid);
+	}
+}
+
 void model_finish(struct model *model)
 {
 	if (model->start_ns == UNKNOWN)
 		return;
 	scheduler_finish(model);
+	settle_ids(model);
 	subject_settle(model);
 }

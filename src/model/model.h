@@ -7,7 +7,7 @@
 #include "trace/trace.h"
 
 // A stretch of one task's life in one state, reported when it ends. A task's intervals leave no
-// holes. Only counted clock skew makes two overlap, or come out of order.
+// holes but for a suspend. Only counted clock skew makes two overlap, or come out of order.
 struct interval {
 	const struct task *task;
 	enum task_state state;
@@ -68,6 +68,9 @@ struct observer {
 
 	// Events of this CPU are missing since its last one. NO_ID means of every CPU.
 	void (*gap)(void *self, int32_t cpu);
+
+	// The machine was suspended. No task has an interval for that time, and no span a task.
+	void (*suspended)(void *self, int64_t from_ns, int64_t to_ns);
 };
 
 struct cpu {
@@ -97,6 +100,12 @@ struct handler {
 	void *self;
 };
 
+struct suspend {
+	int64_t total_ns;
+	int64_t last_ns; // of the latest event while the machine may be suspended
+	bool is_possible, in_machine_suspend;
+};
+
 struct model {
 	struct trace *trace; // borrowed; NULL before `model_start`
 	int64_t start_ns; // of the first event, or UNKNOWN before it
@@ -115,11 +124,12 @@ struct model {
 	int64_t gap_end_ns; // the latest on any CPU
 	size_t open_gaps;
 	struct holes *holes; // see model/holes.h; NULL before the first
-	bool tids_differ; // switches number tasks otherwise than the events' headers do
+	struct suspend suspend;
 	kind_set decoded_kinds;
 	struct cpu *cpu; // of the present event, or NULL
 	struct handler handlers[EVENT_KIND_COUNT];
-	observer_list by_kind[EVENT_KIND_COUNT], of_intervals, of_spans, of_queues, of_gaps;
+	observer_list by_kind[EVENT_KIND_COUNT], of_intervals, of_spans, of_queues, of_gaps,
+		of_suspends;
 	struct observer intervals; // the only one of `of_intervals`, or one that calls them all
 	struct task_set tasks;
 };

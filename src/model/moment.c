@@ -19,10 +19,19 @@ static void on_loss(void *self, const struct event *ev)
 	*is_open = true;
 }
 
+// No pair is measured across a suspend, whose time is nobody's.
+static void on_suspend(void *self, int64_t from_ns UNUSED, int64_t to_ns UNUSED)
+{
+	struct losses *losses = self;
+
+	losses->everywhere = ++losses->count;
+}
+
 void losses_init(struct losses *losses, struct model *model)
 {
 	*losses = (struct losses){.model = model, .end_ns = UNKNOWN};
-	model_observe(model, &(struct observer){losses, .kinds = KIND(EV_LOST), .event = on_loss});
+	model_observe(model, &(struct observer){losses, .kinds = KIND(EV_LOST), .event = on_loss,
+						.suspended = on_suspend});
 }
 
 void losses_deinit(struct losses *losses)

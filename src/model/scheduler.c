@@ -1,15 +1,27 @@
-// Switches and wakes: the rules for a trace that is whole. gaps.c has those for one that is not.
+// The scheduler's state machine: switches and wakes become each task's intervals and each CPU's
+// spans. docs/definitions.md has the rules as a table.
+//
+// It assumes events in time order, and a trace that is whole. Whatever contradicts the present
+// state goes to gaps.c, which makes the time in doubt unknown. exec.c and suspend.c have the two
+// cases in which a whole trace seems to contradict itself.
+//
+// A task keeps only its state and when that began, and a CPU only who runs and since when. An event
+// that changes one reports the stretch that ends, so nothing is stored for each event:
+//
+//	ms	event			reported
+//	0	switch idle -> A
+//	2	switch A (S) -> B	A ran from 0 to 2
+//	5	B wakes A		A slept from 2 to 5, and its waker is B
+//	6	switch B (R) -> A	B ran from 2 to 6, and now waits; A waited from 5 to 6
+//
+// The kernel writes sched_waking before it knows whether the task has left its CPU. So the wake of
+// a running task is pending: a sched_wakeup while it still runs shows that it never left, and one
+// after its switch-out shows that it has waited since then, and never slept.
 #include "model/scheduler.h"
 
 #include "base/limits.h"
 #include "model/lineage.h"
 #include "model/states.h"
-
-static inline void report_queue(struct model *model, const struct task *task, enum queue_step step)
-{
-	ARRAY_EACH(observer, model->of_queues)
-		observer->queued(observer->self, task, step);
-}
 
 static void start_wait(struct model *model, struct task *task, int64_t at_ns, int32_t cpu,
 		       bool after_preemption)
@@ -36,6 +48,17 @@ static void confirm_pending_wake(struct model *model, struct task *task)
 	start_wait(model, task, task->since_ns, task->last_cpu, false);
 }
 
+// On PREEMPT_RT a softirq can be preempted, or block on a lock, and goes on when its task does.
+// Otherwise the exit of the interrupt is missing.
+static RARE void leave_in_interrupt(struct model *model, struct cpu *cpu, struct task *task,
+				    enum leave_state leave)
+{
+	task->in_softirq = cpu->interrupt & EVENT_SOFTIRQ && !task_is_idle(task) &&
+			   (leave == LEAVE_PREEMPTED || leave == LEAVE_BLOCKED) &&
+			   trace_has(model->trace, KIND(EV_SOFTIRQ_EXIT));
+	cpu->interrupt = 0;
+}
+
 static ALWAYS_INLINE void switch_out(struct model *model, struct cpu *cpu, struct task *task,
 				     enum leave_state leave, const struct task *next)
 {
@@ -43,7 +66,8 @@ static ALWAYS_INLINE void switch_out(struct model *model, struct cpu *cpu, struc
 		cpu_adopt(model, cpu, task);
 	end_slice(model, cpu, model->now_ns,
 		  (struct slice_end){.switched_out = true, .leave = leave, .next = next});
-	cpu->interrupt = 0;
+	if (UNLIKELY(cpu->interrupt))
+		leave_in_interrupt(model, cpu, task, leave);
 	if (task_is_idle(task))
 		return;
 	if (UNLIKELY(!runs_on(task, cpu))) {
@@ -81,6 +105,12 @@ static ALWAYS_INLINE void switch_in(struct model *model, struct cpu *cpu, struct
 	} else if (task->state < TASK_STATE_COUNT) {
 		trace_count(model->trace, ANOMALY_MISSING_WAKEUP, is_resting(task));
 		end_rest(model, task, task->state, model->now_ns, false);
+	}
+	if (UNLIKELY(task->in_softirq)) {
+		task->in_softirq = false;
+		// It cannot migrate, and a gap may hide its exit.
+		if (task->last_cpu == cpu->number && cpu->gap_end_ns < task->queued_ns)
+			cpu->interrupt = EVENT_SOFTIRQ;
 	}
 	cpu->migrated = task->last_cpu != NO_ID && task->last_cpu != cpu->number;
 	enter_state(task, TASK_RUNNING, model->now_ns);
@@ -152,7 +182,8 @@ void scheduler_switch(void *self, const struct event *ev)
 	int32_t prev_tid = event_id(ev, SWITCH_PREV_TID), next_tid = event_id(ev, SWITCH_NEXT_TID);
 	struct task *prev = cpu ? cpu->running : NULL;
 
-	if (UNLIKELY(!prev || prev->tid != prev_tid) && prev_tid != NO_ID)
+	if (UNLIKELY(!prev || prev->tid != prev_tid) && prev_tid != NO_ID &&
+	    !scheduler_follow_exec(model, cpu, prev_tid))
 		prev = living_task(model, prev_tid);
 	if (UNLIKELY(!prev || next_tid == NO_ID)) {
 		// A tid is left out by a switch record of an exiting thread, and by a CPU's first

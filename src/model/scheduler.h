@@ -11,6 +11,18 @@ void scheduler_slice(void *self, const struct event *ev);
 void scheduler_wake(void *self, const struct event *ev);
 void scheduler_migrate(void *self, const struct event *ev);
 
+// Before an EV_EXEC applies: gives a thread that called exec its leader's tid.
+void scheduler_exec(struct model *model, const struct event *ev);
+
+// The same, earlier, for an event that says that the CPU runs `tid`. False if that is no exited
+// leader of the task that runs there.
+bool scheduler_follow_exec(struct model *model, const struct cpu *cpu, int32_t tid) RARE;
+
+// Applies an EV_SUSPEND or an EV_LOST, and returns whether the machine may be suspended after it.
+// While it may, every event is first shown to `suspend_see_event`.
+bool suspend_see_step(struct model *model, const struct event *ev);
+void suspend_see_event(struct model *model);
+
 // Opens a gap on one CPU, or on all for NO_ID.
 void scheduler_lose(struct model *model, int32_t number);
 

@@ -1,5 +1,5 @@
 // The steps that the scheduler's rules are made of: ending an interval, a span or a wait, and
-// reporting it. For scheduler.c and gaps.c alone.
+// reporting it. For scheduler.c, gaps.c and suspend.c alone.
 #pragma once
 
 #include "model/holes.h"
@@ -13,6 +13,12 @@ static inline void report_interval(struct model *model, struct task *task,
 	if (UNLIKELY(interval->state == TASK_UNKNOWN))
 		holes_add_to_task(model, interval);
 	model->intervals.interval(model->intervals.self, interval);
+}
+
+static inline void report_queue(struct model *model, const struct task *task, enum queue_step step)
+{
+	ARRAY_EACH(observer, model->of_queues)
+		observer->queued(observer->self, task, step);
 }
 
 // Ends the CPU's present span, which belongs to `task`.

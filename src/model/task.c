@@ -57,7 +57,8 @@ void task_set_expect(struct task_set *set, const struct task_set *first)
 	set->all.items[0]->original = first->all.items[0];
 	for (size_t i = 1; i < first->all.count; i++) {
 		const struct task *original = first->all.items[i];
-		struct task *task = task_create(set, (int32_t)original->id, original->life);
+		struct task *task =
+			task_create(set, task_first_tid(original), (uint32_t)(original->id >> 32));
 
 		task->original = original;
 		map_put(&set->expected, (uint64_t)task->id, task);
@@ -74,6 +75,23 @@ struct task *task_set_add(struct task_set *set, int32_t tid)
 		task = task_create(set, tid, life);
 	map_put(&set->by_tid, (uint32_t)tid, task);
 	return set->recent[(uint32_t)tid % RECENT_TASKS] = task;
+}
+
+static void take_tid(struct task_set *set, struct task *task, int32_t tid, uint32_t life)
+{
+	task->tid = tid;
+	task->life = life;
+	map_put(&set->by_tid, (uint32_t)tid, task);
+	set->recent[(uint32_t)tid % RECENT_TASKS] = task;
+}
+
+void task_set_exchange_tids(struct task_set *set, struct task *a, struct task *b)
+{
+	int32_t tid = a->tid;
+	uint32_t life = a->life;
+
+	take_tid(set, a, b->tid, b->life);
+	take_tid(set, b, tid, life);
 }
 
 struct task *task_set_look_up(struct task_set *set, int32_t tid)

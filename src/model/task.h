@@ -46,6 +46,7 @@ struct task {
 	int32_t tid, pid;
 	uint32_t index; // dense, in order of first sight; for state that an analysis keeps by task
 	uint32_t life; // how many tasks had this tid before
+	int32_t ceded_tid; // that it gave up to a thread that called exec, and ends with; or 0
 	int64_t id; // `task_id`: made of its first tid and its life, so the same in every pass
 	const struct task
 		*original; // this task in the first pass, with the name that it ended with
@@ -65,6 +66,7 @@ struct task {
 	struct waker waker;
 	struct cpu *private_cpu; // stands in where the trace names no CPU
 	uint8_t leave; // enum leave_state: how it last left a CPU, or is about to
+	bool in_softirq; // it left its CPU in one, as only PREEMPT_RT allows
 	bool wake_pending, wait_uncertain, wait_after_preemption;
 	bool wake_in_flight; // sched_waking began its wait, and no sched_wakeup has followed
 	bool woken_twice; // as in `struct interval`
@@ -102,6 +104,8 @@ void task_set_expect(struct task_set *set, const struct task_set *first);
 // Starts a new task for a tid, whether or not it had one.
 struct task *task_set_add(struct task_set *set, int32_t tid) RARE;
 
+void task_set_exchange_tids(struct task_set *set, struct task *a, struct task *b);
+
 static inline struct task *task_set_find(const struct task_set *set, int32_t tid)
 {
 	return map_get(&set->by_tid, (uint32_t)tid);
@@ -121,6 +125,12 @@ static inline struct task *task_set_get(struct task_set *set, int32_t tid)
 static inline bool task_is_idle(const struct task *task)
 {
 	return task->tid == 0;
+}
+
+// Only a thread that has called exec has another now.
+static inline int32_t task_first_tid(const struct task *task)
+{
+	return (int32_t)task->id;
 }
 
 // For a table's cell. `task` may be NULL.

@@ -47,6 +47,7 @@
 	X(UNKNOWN_RECORD, "unknown_record", PARTIAL, "records of a kind that we do not know",      \
 	  "records of an unknown kind were skipped")                                               \
 	X(THROTTLED, "throttled", WHOLE, "times that the kernel paused sampling", NULL)            \
+	X(SUSPENDED, "suspended", WHOLE, "times that the machine was suspended", NULL)             \
 	X(SILENT_CPU, "silent_cpu", PARTIAL,                                                       \
 	  "CPUs whose events stop although tasks were sent there", "a CPU falls silent")           \
 	X(MISSING_SWITCH, "missing_switch", DAMAGED,                                               \

@@ -20,7 +20,7 @@ def export(tmp_path):
 
 
 def power(us, event, value, cpu=0):
-    return line(us, 0, f"power:{event}", f"state={value} cpu_id={cpu}")
+    return line(us, 0, f"power:{event}", f"state={value} cpu_id={cpu}", cpu)
 
 
 def slices(timeline, track):

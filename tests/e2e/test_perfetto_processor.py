@@ -69,3 +69,11 @@ def test_perfetto_has_the_pairs_of_the_latency_table(query):
     wanted = {(row["name"], row["count"], row["total_ns"])
               for row in tables("latency", trace)["latency"] if row["count"]}
     assert len(wanted) > 20 and wanted <= {(str(name), *rest) for name, *rest in found}
+
+
+@pytest.mark.parametrize("name, wanted", [("exec-from-thread.txt", [(720, 1.3), (721, 63.5)]),
+                                          ("suspend.txt", [(41, 2), (400, 6)])])
+def test_an_exec_and_a_suspend_leave_the_runs_whole(query, name, wanted):
+    runs, = query(KERNEL / name, "select tid, sum(dur) from sched join thread using (utid) "
+                  "where tid != 0 group by utid order by tid")
+    assert [(tid, ns / MS) for tid, ns in runs] == wanted

@@ -138,6 +138,27 @@ static void on_loss(void *self, const struct event *ev)
 	}
 }
 
+// A CPU has no frequency and no idle state during a suspend, and resumes with those that it had.
+static void on_suspend(void *self, int64_t from_ns, int64_t to_ns)
+{
+	struct power *power = self;
+
+	for (int32_t number = 0; (size_t)number < power->cpus.count; number++) {
+		struct cpu_power *cpu = find_cpu(power, number);
+
+		if (!cpu)
+			continue;
+
+		int64_t khz = cpu->frequency.value;
+
+		set_frequency(power, number, UNKNOWN, from_ns);
+		set_frequency(power, number, khz, to_ns);
+		change_setting(power, &power->idle_states, number, &cpu->idle,
+			       (struct setting){cpu->idle.value, from_ns});
+		cpu->idle.since_ns = to_ns;
+	}
+}
+
 // Forgets the stretches that no later slice can reach.
 static void on_span(void *self, const struct cpu_span *span)
 {
@@ -159,7 +180,8 @@ void power_init(struct power *power, const struct context *context)
 		      &(struct observer){power, .kinds = KIND(EV_CPU_FREQUENCY) | KIND(EV_CPU_IDLE),
 					 .event = on_change, .cpu_span = on_span});
 	model_observe(context->model,
-		      &(struct observer){power, .kinds = KIND(EV_LOST), .event = on_loss});
+		      &(struct observer){power, .kinds = KIND(EV_LOST), .event = on_loss,
+					 .suspended = on_suspend});
 }
 
 void power_deinit(struct power *power)

@@ -20,6 +20,7 @@ static struct error *why_create(struct context *context, void **self)
 	why->context = context;
 	why->state = options_text(context->options, "state");
 	context->rereads = true;
+	context->request.kinds |= INTERRUPT_KINDS; // they tell whether a task made a wake
 	TRY(time_point_parse(context->options, "at", &why->at));
 	stall_finder_init(&why->stalls, context);
 	if (why->at.given)

@@ -196,7 +196,7 @@ static int64_t exit_code(struct capture *self, const struct event *ev)
 		uint32_t id = intern_id(&self->reason_names, name);
 
 		if (id == self->reason_codes.count)
-			ARRAY_PUSH(self->reason_codes, exit_reason_code(exit_reason_respell(name)));
+			ARRAY_PUSH(self->reason_codes, exit_reason_x86_code(name));
 		code = self->reason_codes.items[id];
 	}
 	self->unknown_reasons += code == UNKNOWN;

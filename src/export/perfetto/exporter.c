@@ -150,6 +150,20 @@ static void on_span(void *state, const struct cpu_span *span)
 		tracks_add(&self->tracks, &slice);
 }
 
+static void on_suspend(void *state, int64_t from_ns, int64_t to_ns)
+{
+	struct capture *self = state;
+	struct slice slice = {.topic = TOPIC_STATE,
+			      .cpu = NO_ID,
+			      .name = STR("suspended"),
+			      .start_ns = from_ns,
+			      .end_ns = to_ns,
+			      .result = UNKNOWN};
+
+	if (timeline_clip(&self->timeline, &slice.start_ns, &slice.end_ns))
+		tracks_add(&self->tracks, &slice);
+}
+
 static void on_loss(void *state, const struct event *ev)
 {
 	struct capture *self = state;
@@ -170,7 +184,7 @@ static struct error *create(struct context *context, void **state)
 	const struct observer observers[] = {
 		{self, instant_kinds, on_instant, .interval = on_interval, .cpu_span = on_span},
 		{self, KIND(EV_CPU_FREQUENCY) | KIND(EV_CPU_IDLE), on_power},
-		{self, KIND(EV_LOST), on_loss},
+		{self, KIND(EV_LOST), on_loss, .suspended = on_suspend},
 	};
 
 	self->context = self->timeline.context = context;

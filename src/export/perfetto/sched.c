@@ -42,7 +42,7 @@ static void write_task(const struct sched *sched, struct buffer *out, unsigned f
 	const struct naming *naming = sched->tracks->timeline->context->naming;
 
 	proto_text(out, first_field, task ? naming_label(naming, task) : STR("swapper"));
-	proto_int(out, first_field + 1, task ? task->tid : 0);
+	proto_int(out, first_field + 1, task ? task_first_tid(task) : 0);
 	proto_int(out, first_field + 2, task && task->prio != UNKNOWN ? task->prio : NORMAL_PRIO);
 }
 
@@ -95,7 +95,7 @@ static void write_waking_by_interrupt(struct sched *sched, const struct waking *
 
 	proto_text(event.out, INTERN_TABLE, naming_label(context->naming, task));
 	write_packed(event.out, TIMESTAMP, header.time_ns);
-	write_packed(event.out, PID, task->tid);
+	write_packed(event.out, PID, task_first_tid(task));
 	write_packed(event.out, TARGET_CPU, MAX(waking->target_cpu, 0));
 	write_packed(event.out, PRIO, task->prio != UNKNOWN ? task->prio : NORMAL_PRIO);
 	write_packed(event.out, COMM_INDEX, 0);
@@ -129,9 +129,10 @@ static void write_switch(struct sched *sched, int32_t number, int64_t time_ns,
 {
 	struct sched_cpu *cpu = &sched->cpus.items[number];
 
-	write_switch_event(sched,
-			   (struct kernel_header){time_ns, number, cpu->task ? cpu->task->tid : 0},
-			   cpu->task, cpu->state, next);
+	write_switch_event(
+		sched,
+		(struct kernel_header){time_ns, number, cpu->task ? task_first_tid(cpu->task) : 0},
+		cpu->task, cpu->state, next);
 	if (cpu->waking.task)
 		write_waking(sched, &cpu->waking);
 	cpu->task = next;
@@ -186,7 +187,7 @@ static void add_wait(struct sched *sched, const struct interval *wait, int64_t s
 		waking.header.cpu = is_perfetto_cpu(waker->cpu) ? waker->cpu : waking.header.cpu;
 		waking.interrupt = waker->interrupt;
 		if (waker->task) {
-			waking.header.tid = waker->task->tid;
+			waking.header.tid = task_first_tid(waker->task);
 			timeline_show_task(sched->tracks->timeline, waker->task, start_ns,
 					   start_ns);
 		}

@@ -110,7 +110,7 @@ static void write_process_tree(struct timeline *timeline, const struct task *tas
 	struct buffer *out = timeline_begin_packet(timeline, PACKET_PROCESS_TREE, time_ns);
 	size_t start;
 
-	if (task->tid == task->pid) {
+	if (task_first_tid(task) == task->pid) {
 		start = proto_begin(out, PROCESSES);
 		proto_int(out, PID, task->pid);
 		proto_text(out, CMDLINE, name);
@@ -120,7 +120,7 @@ static void write_process_tree(struct timeline *timeline, const struct task *tas
 		proto_end(out, start);
 	}
 	start = proto_begin(out, THREADS);
-	proto_int(out, TID, task->tid);
+	proto_int(out, TID, task_first_tid(task));
 	proto_text(out, NAME, name);
 	proto_int(out, TGID, task->pid);
 	proto_end(out, start);
@@ -137,8 +137,8 @@ static void write_thread_track(struct timeline *timeline, const struct task *tas
 	size_t start = proto_begin(out, THREAD);
 
 	// The pid is required, so a thread of an unknown process stands alone.
-	proto_int(out, PID, task->pid > 0 ? task->pid : task->tid);
-	proto_int(out, TID, task->tid);
+	proto_int(out, PID, task->pid > 0 ? task->pid : task_first_tid(task));
+	proto_int(out, TID, task_first_tid(task));
 	proto_text(out, THREAD_NAME, naming_label(timeline->context->naming, task));
 	proto_end(out, start);
 	timeline_end_packet(timeline);
@@ -151,7 +151,7 @@ static void write_thread_end(struct timeline *timeline, const struct task *task,
 	struct open_event event = timeline_begin_event(timeline, KERNEL_SCHED_PROCESS_FREE,
 						       (struct kernel_header){last_ns + 1});
 
-	proto_int(event.out, PID, task->tid);
+	proto_int(event.out, PID, task_first_tid(task));
 	timeline_end_event(timeline, event);
 }
 
@@ -169,7 +169,8 @@ void timeline_finish(struct timeline *timeline)
 			write_process_tree(timeline, task, seen->first_ns);
 		if (seen->has_tracks)
 			write_thread_track(timeline, task, seen->first_ns);
-		if (task_set_find(tasks, task->tid) != task)
+		// Perfetto ends a process with its leader, but that of an exec lives on.
+		if (task_set_find(tasks, task_first_tid(task)) != task && !task->ceded_tid)
 			write_thread_end(timeline, task, seen->last_ns);
 	}
 	for (size_t cpu = 0; cpu < timeline->bundles.count; cpu++)

@@ -12,6 +12,7 @@ struct error *sampling_create(struct context *context, struct samples_request re
 	request.symbols.symfs = folders.items;
 	request.symbols.symfs_count = folders.count;
 	request.symbols.kallsyms = options_text(context->options, "kallsyms");
+	request.symbols.debuginfod = options_has(context->options, "debuginfod");
 	context->request.samples = true;
 
 	struct error *err = samples_create(context->model, context->filter, &request, out);
@@ -42,30 +43,34 @@ static void warn_of_periods(const struct sampled_event *event, struct result *re
 			    format_count(event->largest_impossible).text);
 }
 
+// A few stacks end early in any recording, as in hand-written assembly, which needs no warning.
+static void tell_of_cuts(const struct sample_gaps *gaps, int64_t count, const char *where,
+			 const char *remedy, struct result *result)
+{
+	if (count > gaps->stacks / 100)
+		result_warn(result,
+			    "%s of %s stacks were cut %s, so the totals of their outer callers are "
+			    "too low; %s",
+			    format_count(count).text, format_count(gaps->stacks).text, where,
+			    remedy);
+	else if (count)
+		result_remark(result, "Stacks that were cut %s: %s of %s.", where,
+			      format_count(count).text, format_count(gaps->stacks).text);
+}
+
 void sampling_warn_of_gaps(const struct sample_facts *facts, struct result *result)
 {
 	const struct sample_gaps *gaps = &facts->gaps;
-	struct short_text stacks = format_count(gaps->stacks);
-	// A few stacks end early in any recording: in the loader, or in hand-written assembly.
-	bool often_stopped = gaps->half_unwound > gaps->stacks / 100;
+	SCOPED_FREE char *at_limit = xformat("at %s frames", format_count(gaps->cut_depth).text);
 
 	ARRAY_EACH(event, facts->events)
 		warn_of_periods(*event, result);
-	if (gaps->cut_stacks)
-		result_warn(result,
-			    "%s of %s stacks were cut at %s frames, so the totals of their outer "
-			    "callers are too low; raise the sysctl kernel.perf_event_max_stack",
-			    format_count(gaps->cut_stacks).text, stacks.text,
-			    format_count(gaps->cut_depth).text);
-	if (often_stopped)
-		result_warn(result,
-			    "%s of %s stacks were cut where unwinding stopped early, so the totals "
-			    "of their outer callers are too low; supply every binary, or copy more "
-			    "of each stack with --call-graph dwarf,65528",
-			    format_count(gaps->half_unwound).text, stacks.text);
-	else if (gaps->half_unwound)
-		result_remark(result, "Unwinding stopped early in %s of %s stacks.",
-			      format_count(gaps->half_unwound).text, stacks.text);
+	tell_of_cuts(gaps, gaps->cut_stacks, at_limit,
+		     "raise the sysctl kernel.perf_event_max_stack", result);
+	tell_of_cuts(
+		gaps, gaps->half_unwound, "where unwinding stopped early",
+		"supply every binary, or copy more of each stack with --call-graph dwarf,65528",
+		result);
 	if (gaps->not_unwound)
 		result_warn(result,
 			    "stacks that cannot be unwound on their architecture: %s; record "
@@ -128,7 +133,12 @@ void sampling_warn_of_symbols(const struct sample_facts *facts,
 		{1 << BINARY_JIT,
 		 "have the runtime write its perf map, and give the map's folder with --symfs"},
 	};
+	int failure = debuginfod_failure(facts->catalog->finder.debuginfod);
 
+	if (failure)
+		result_warn(result,
+			    "a debuginfod server could not be asked: %s; check $DEBUGINFOD_URLS",
+			    strerror(failure));
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		SCOPED_BUFFER struct buffer text = {0};
 		size_t count = 0;

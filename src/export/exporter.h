@@ -14,6 +14,10 @@ struct exporter {
 	struct error *(*run)(struct job job, const char *path, struct result *result);
 };
 
+// The `run` of an exporter whose one analysis writes one file. Its argument is that file's buffer.
+struct error *exporter_write_file(const struct analysis *capture, struct job job, const char *path,
+				  struct result *result) MUST_USE;
+
 // Every exporter, ending in NULL.
 extern const struct exporter *const exporters[];
 

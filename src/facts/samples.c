@@ -18,6 +18,7 @@ struct samples {
 	const struct filter *filter;
 	struct samples_request request;
 	struct sample_facts facts;
+	bool limit_was_raised; // on the frames of a stack, so none that has reached it was cut
 	bool is_finished;
 
 	struct symbolizer *symbolizer;
@@ -88,6 +89,7 @@ static struct place_list resolve(struct samples *self, const struct event *ev,
 	    !filter_has_time(self->filter, ev->time_ns) || !filter_has_cpu(self->filter, ev->cpu))
 		return stack;
 	gaps->stacks++;
+	self->limit_was_raised |= sample->is_past_limit;
 	if (UNLIKELY(sample->cut_depth)) {
 		gaps->cut_stacks++;
 		gaps->cut_depth = sample->cut_depth;
@@ -214,11 +216,14 @@ static void on_switch(struct samples *self, const struct event *ev)
 static void on_sideband(struct samples *self, const struct event *ev)
 {
 	struct sample sample;
+	struct place_list stack = {0};
 
-	if (ev->kind == EV_OTHER && ev->tid > 0 && event_sample(ev, &sample) && sample.cookie)
-		deferred_stacks_complete(
-			&self->deferred, model_task(self->model, ev->tid), sample.cookie,
-			symbolizer_resolve(self->symbolizer, self->model->trace, ev, &sample));
+	if (ev->kind != EV_OTHER || ev->tid <= 0 || !event_sample(ev, &sample) || !sample.cookie)
+		return;
+	if (sample.chain.size)
+		stack = symbolizer_resolve(self->symbolizer, self->model->trace, ev, &sample);
+	deferred_stacks_complete(&self->deferred, model_task(self->model, ev->tid), sample.cookie,
+				 stack);
 }
 
 static void on_event(void *context, const struct event *ev)
@@ -343,6 +348,8 @@ const struct sample_facts *samples_finish(struct samples *self, struct filter *f
 	stack_tree_shrink(&self->sums.stacks);
 	ARRAY_EACH(event, self->facts.events)
 		sampled_event_finish(*event, parallelism(self->model));
+	if (self->limit_was_raised)
+		self->facts.gaps.cut_stacks = 0;
 	self->facts.gaps.not_unwound = symbolizer_not_unwound(self->symbolizer);
 	return &self->facts;
 }

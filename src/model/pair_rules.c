@@ -396,6 +396,26 @@ static void on_other(void *matcher, const struct event *ev)
 		report_threadless(self, plan->name, &now, plan->side == SIDE_START);
 }
 
+// One event tells both ends: the timer was due so long before it.
+static void on_timer_latency(void *matcher, const struct event *ev)
+{
+	static const char *const names[] = {"timerlat irq", "timerlat thread", "timerlat user-ret"};
+	struct pair_matcher *self = matcher;
+	int64_t context = event_int(ev, TIMERLAT_CONTEXT), late_ns = event_int(ev, TIMERLAT_NS);
+	struct moment now;
+
+	if ((uint64_t)context >= COUNT_OF(names) || late_ns < 0 || !take_moment(self, ev, &now))
+		return;
+
+	struct pair pair =
+		pair_alone(pair_name_get(&self->names, PAIR_OTHER, str_from(names[context])), &now,
+			   PAIR_COMPLETE);
+
+	pair.end_ns = now.time_ns;
+	pair.start_ns = now.time_ns - late_ns;
+	report(self, &pair);
+}
+
 static const struct {
 	unsigned pairs;
 	kind_set events;
@@ -410,6 +430,7 @@ static const struct {
 	{PAIR_KIND(PAIR_KVM) | PAIR_KIND(PAIR_GUEST), KIND(EV_KVM_ENTRY) | KIND(EV_KVM_EXIT),
 	 on_kvm},
 	{PAIR_KIND(PAIR_OTHER), KIND(EV_OTHER), on_other},
+	{PAIR_KIND(PAIR_OTHER), KIND(EV_TIMER_LATENCY), on_timer_latency},
 };
 
 kind_set pair_event_kinds(unsigned kinds)

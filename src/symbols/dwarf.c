@@ -4,8 +4,11 @@
 #include <elfutils/libdw.h>
 #include <unistd.h>
 
+#include "base/arena.h"
+#include "base/buffer.h"
 #include "base/input.h"
 #include "base/limits.h"
+#include "base/map.h"
 
 // Templates nest far deeper than anything else that we read.
 enum { DEEPEST_SCOPE = 1024 };
@@ -31,6 +34,8 @@ struct debug_info {
 	int fd;
 	range_list units;
 	ARRAY(struct scope) scopes;
+	struct map qualified_names; // by the address of a declaration
+	struct arena arena;
 };
 
 static int compare_ranges(const void *left, const void *right)
@@ -129,6 +134,8 @@ void debug_info_destroy(struct debug_info *self)
 		free(scope->inner.items);
 	free(self->scopes.items);
 	free(self->units.items);
+	map_deinit(&self->qualified_names);
+	arena_deinit(&self->arena);
 	dwarf_end(self->dwarf);
 	close(self->fd);
 	free(self);
@@ -181,15 +188,84 @@ static const struct range *find_within(struct debug_info *self, uint32_t id, boo
 	return ranges_find(&self->scopes.items[id].inner, address);
 }
 
-static const char *name_of(Dwarf_Die *die)
+static const char *text_of(Dwarf_Die *die, unsigned name)
 {
-	static const unsigned attributes[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name,
-					      DW_AT_name};
-	const char *name = NULL;
 	Dwarf_Attribute attribute;
 
-	for (size_t i = 0; !name && i < COUNT_OF(attributes); i++)
-		name = dwarf_formstring(dwarf_attr_integrate(die, attributes[i], &attribute));
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+// The entry that stands where the source declares a function.
+static Dwarf_Die declaration_of(Dwarf_Die die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Die next;
+
+	for (int i = 0; i < LIMIT_NESTING; i++, die = next)
+		if (!dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute),
+				       &next) &&
+		    !dwarf_formref_die(dwarf_attr(&die, DW_AT_specification, &attribute), &next))
+			break;
+	return die;
+}
+
+// Entries have no link to their parent. They lie in depth-first order, so the way down to one leads
+// through the last child that is not past it.
+static bool step_towards(Dwarf_Die *at, const Dwarf_Die *target)
+{
+	Dwarf_Die next;
+
+	if (dwarf_child(at, at))
+		return false;
+	while (!dwarf_siblingof(at, &next) && (char *)next.addr <= (char *)target->addr)
+		*at = next;
+	return at->addr != target->addr;
+}
+
+// Appends "outer::inner::" for the scopes around a declaration.
+static void write_scopes(struct buffer *out, Dwarf_Die declaration, unsigned depth)
+{
+	size_t start = out->length;
+	Dwarf_Die at;
+
+	if (depth > 1 || !dwarf_diecu(&declaration, &at, NULL, NULL))
+		return;
+	for (int i = 0; i < LIMIT_NESTING && step_towards(&at, &declaration); i++) {
+		const char *name = text_of(&at, DW_AT_name);
+		int tag = dwarf_tag(&at);
+
+		if (tag == DW_TAG_lexical_block)
+			continue;
+		// A function's body may lie outside the scopes that declare it.
+		if (tag == DW_TAG_subprogram && out->length == start)
+			write_scopes(out, declaration_of(at), depth + 1);
+		if (!name)
+			name = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed}";
+		buffer_str(out, str_in_field(name, LIMIT_SYMBOL_BYTES));
+		buffer_text(out, "::");
+	}
+}
+
+// A function that is local to its unit has no mangled name, and its plain one may be as little as
+// "operator()".
+static const char *name_of(struct debug_info *self, Dwarf_Die *call)
+{
+	const char *name = text_of(call, DW_AT_linkage_name);
+
+	if (name || (name = text_of(call, DW_AT_MIPS_linkage_name)) ||
+	    !(name = text_of(call, DW_AT_name)))
+		return name;
+
+	Dwarf_Die declaration = declaration_of(*call);
+	const char *known = map_get(&self->qualified_names, (uintptr_t)declaration.addr);
+	SCOPED_BUFFER struct buffer text = {0};
+
+	if (known)
+		return known;
+	write_scopes(&text, declaration, 0);
+	buffer_str(&text, str_in_field(name, LIMIT_SYMBOL_BYTES));
+	name = arena_copy(&self->arena, buffer_view(&text)).data;
+	map_put(&self->qualified_names, (uintptr_t)declaration.addr, (void *)name);
 	return name;
 }
 
@@ -237,7 +313,7 @@ void debug_info_frames(struct debug_info *self, uint64_t address, bool with_line
 
 		if (with_lines)
 			locate_call(&unit, call, &frames->items[frames->count - 1]);
-		ARRAY_PUSH(*frames, (struct source_frame){name_of(call)});
+		ARRAY_PUSH(*frames, (struct source_frame){name_of(self, call)});
 	}
 	if (with_lines)
 		locate_address(&unit, address, &frames->items[frames->count - 1]);

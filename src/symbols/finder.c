@@ -32,6 +32,8 @@ struct error *finder_init(struct finder *finder, const struct symbol_request *re
 		TRY(check_folder(request->symfs[i]));
 		ARRAY_PUSH(finder->symfs, request->symfs[i]);
 	}
+	if (request->debuginfod)
+		TRY(debuginfod_create(&finder->debuginfod));
 	if (!kallsyms)
 		return NULL;
 	TRY(input_open(kallsyms, &input));
@@ -55,6 +57,7 @@ void finder_deinit(struct finder *finder)
 	}
 	free(finder->flat_paths.items);
 	free(finder->symfs.items);
+	debuginfod_destroy(finder->debuginfod);
 	intern_deinit(&finder->flat_ids);
 }
 
@@ -291,6 +294,14 @@ static void try_symfs(struct search *search, const char *symfs, const char *path
 	try_cache(search, entry);
 }
 
+static void try_server(struct search *search, enum debuginfod_file file)
+{
+	SCOPED_FREE char *path = debuginfod_fetch(search->finder->debuginfod, search->id, file);
+
+	if (path)
+		try_path(search, "%s", path);
+}
+
 struct elf_pair finder_search(struct finder *finder, struct binary *binary, const char *path)
 {
 	struct search search = {finder, .id = binary->build_id, .failure = SYMBOLS_MISSING};
@@ -309,6 +320,11 @@ struct elf_pair finder_search(struct finder *finder, struct binary *binary, cons
 	ARRAY_EACH(symfs, finder->symfs)
 		try_debug_files(&search, *symfs, path);
 	try_debug_files(&search, "", path);
+	if (finder->debuginfod && !search.found.code && binary->kind == BINARY_FILE)
+		try_server(&search, DEBUGINFOD_EXECUTABLE);
+	if (finder->debuginfod && !tells_enough(&search, search.found.code) &&
+	    !tells_enough(&search, search.found.debug))
+		try_server(&search, DEBUGINFOD_DEBUG_FILE);
 	if (tells_enough(&search, search.found.code) && !tells_enough(&search, search.found.debug))
 		elf_file_destroy(TAKE(search.found.debug));
 	binary->status = search.failure;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "symbols/binary.h"
+#include "symbols/debuginfod.h"
 #include "symbols/lists.h"
 
 #define VDSO_NAME "[vdso]"
@@ -19,6 +20,7 @@ struct symbol_request {
 	const char *const *symfs; // folders, in the order to try them
 	size_t symfs_count;
 	const char *kallsyms;
+	bool debuginfod; // ask the servers for what is not on this machine
 	bool inlines; // inlined functions are frames of their own
 	bool lines; // places are source lines
 	bool parameters; // names have their parameter lists, which tells overloads apart
@@ -27,6 +29,7 @@ struct symbol_request {
 // Starts zeroed.
 struct finder {
 	ARRAY(const char *) symfs; // the strings are borrowed
+	struct debuginfod *debuginfod; // NULL unless it was requested
 	bool wants_dwarf; // a symbol table alone does not end the search for a debug file
 	bool is_local; // the recording comes from this machine and its running kernel release
 

@@ -232,9 +232,6 @@ static const struct space *space_of(const struct symbolizer *self, enum code_spa
 				     : &self->nowhere;
 }
 
-// The call chain's markers are small negative numbers.
-enum { CONTEXT_KERNEL = -128, CONTEXT_USER = -512, CONTEXT_DEFERRED = -640, CONTEXT_LAST = -4095 };
-
 // A large cache does not fit the processor's. Kernel addresses are nearly always the negative ones.
 static void prefetch_chain(const struct symbolizer *self, const struct cursor *chain)
 {

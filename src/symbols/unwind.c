@@ -229,7 +229,9 @@ enum unwinding unwinder_run(struct unwinder *unwinder, struct str arch, const st
 		uint64_t stack_pointer = state.registers[machine->stack_pointer];
 
 		// The ABIs mark the outermost frame by an undefined return address, or by a zero.
-		if (rule->is_outermost)
+		if (rule->is_outermost ||
+		    (!rule->is_known && !state.registers[machine->frame_pointer] &&
+		     mapping->binary->code_path))
 			return UNWOUND_ALL;
 		if (rule->is_known ? !step_by_rule(machine, rule, &state, &pc)
 				   : !step_by_frame_pointer(machine, &state, &pc))

@@ -46,6 +46,7 @@ enum event_kind {
 	EV_BIO_COMPLETE,
 	EV_LOCK_BEGIN, // LOCK_*
 	EV_LOCK_END,
+	EV_TIMER_LATENCY, // how late the timerlat tracer's timer was served: TIMERLAT_*
 
 	EV_KVM_ENTRY, // KVM_VCPU, KVM_ELAPSED_NS
 	EV_KVM_EXIT, // KVM_*
@@ -107,6 +108,7 @@ enum { IRQ_NUMBER, IRQ_NAME };
 
 // The device is the kernel's dev_t, major << 20 | minor. The operation is text such as "WS".
 enum { BLOCK_DEVICE, BLOCK_SECTOR, BLOCK_SECTORS, BLOCK_OPERATION, BLOCK_ERROR };
+enum { TIMERLAT_CONTEXT, TIMERLAT_NS }; // 0 is the interrupt, 1 the thread, 2 back in the kernel
 enum { LOCK_ADDRESS, LOCK_FLAGS, LOCK_RESULT };
 
 enum {

@@ -3,6 +3,12 @@
 
 #include "trace/event.h"
 
+// The most frames that perf records and prints, unless it is told otherwise.
+enum { PERF_MAX_STACK = 127 };
+
+// The markers in a call chain are small negative numbers.
+enum { CONTEXT_KERNEL = -128, CONTEXT_USER = -512, CONTEXT_DEFERRED = -640, CONTEXT_LAST = -4095 };
+
 enum code_space { SPACE_UNKNOWN, SPACE_KERNEL, SPACE_USER, SPACE_HYPERVISOR, SPACE_GUEST };
 
 // A frame that the trace has already named. Either name may be unknown.
@@ -35,6 +41,7 @@ struct sample {
 	size_t frame_count;
 	bool has_stack;
 	bool is_half_unwound; // the trace says that unwinding stopped before the root
+	bool is_past_limit; // which shows that the limit below was raised
 	uint16_t cut_depth; // the recorder's limit on frames, if this stack has reached it; or 0
 
 	// Otherwise the address, and perf's call chain: 64-bit words, leaf first, with its markers

@@ -208,7 +208,11 @@ def test_public_recordings_lose_no_sample(path, events):
         return
     found = tables("profile", path)
     assert sum(row["samples"] for row in found["profile"]) == \
-        sum(row["samples"] for row in found["totals"]) <= events
+        sum(row["samples"] for row in found["totals"])
+    # The other counters of a group have no records of their own.
+    recorded = {row["event"] for row in tables("info", path)["event_types"] if row["count"]}
+    assert sum(row["samples"] for row in found["totals"] if row["event"] in recorded) <= events
+    assert all(row["samples"] <= events for row in found["totals"])
 
 
 def test_a_recording_and_its_text_give_the_same_kernel_stacks():

@@ -29,6 +29,8 @@ const struct option_spec profile_options[] = {
 	{"symfs", "DIR",
 	 "Look for binaries under this root, and among the files in it by their build ids. May be "
 	 "repeated."},
+	{"debuginfod", NULL,
+	 "Fetch missing binaries and debug files from the servers in $DEBUGINFOD_URLS."},
 	{0},
 };
 

@@ -59,6 +59,7 @@ static const struct example examples[] = {
 	{"export perf.data --as parquet -o fleet --label host=web1",
 	 "Every table, in a tree that many hosts share."},
 	{"export perf.data --as cdict -o run.cdict", "A file for perfwhiz's perfmap."},
+	{"export perf.data --as pprof -o run.pb.gz", "A profile for pprof."},
 	{0},
 };
 
@@ -72,7 +73,8 @@ static const struct manual manual = {
 		"perfetto is a timeline for Perfetto's UI. parquet is a folder of tables for "
 		"DuckDB, "
 		"Spark and the like: the events, each task's intervals, and the result of every "
-		"analysis. cdict is perfwhiz's file of context switches, sleeps and KVM exits.",
+		"analysis. cdict is perfwhiz's file of context switches, sleeps and KVM exits. "
+		"pprof is the samples and their stacks, for pprof and what reads its files.",
 	.options = options,
 	.examples = examples,
 	.order = 140,
@@ -81,6 +83,6 @@ static const struct manual manual = {
 const struct command export_command = {
 	.manual = &manual,
 	.groups = TRACE_OPTIONS,
-	.borrows = "arch kallsyms symfs",
+	.borrows = "arch kallsyms symfs debuginfod",
 	.run = run,
 };

@@ -70,5 +70,6 @@ static const struct manual manual = {
 
 const struct command report_command = {.manual = &manual,
 				       .groups = TRACE_OPTIONS,
-				       .borrows = "pair sequence key arch kallsyms symfs",
+				       .borrows =
+					       "pair sequence key arch kallsyms symfs debuginfod",
 				       .run = run};

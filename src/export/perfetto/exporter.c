@@ -1,7 +1,6 @@
 // Observes the model, and passes what it sees to Perfetto's tracks.
 #include "export/exporter.h"
 
-#include "base/output.h"
 #include "base/units.h"
 #include "export/perfetto/sched.h"
 #include "model/pairs.h"
@@ -251,13 +250,7 @@ static const struct analysis capture = {
 
 static struct error *run(struct job job, const char *path, struct result *result)
 {
-	SCOPED(output) struct output *output = NULL;
-
-	TRY(output_create(path, &output));
-	job.analyses = (const struct analysis *const[]){&capture, NULL};
-	job.argument = &output->buffer;
-	TRY(engine_run(&job, result));
-	return output_commit(output);
+	return exporter_write_file(&capture, job, path, result);
 }
 
 const struct exporter perfetto_exporter = {.name = "perfetto", .run = run};

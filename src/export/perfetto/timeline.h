@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analyses/analysis.h"
-#include "export/perfetto/proto.h"
+#include "export/proto.h"
 
 // Perfetto refuses a whole file that has a kernel event on a CPU past these.
 enum { PERFETTO_CPUS = 1024 };

@@ -29,14 +29,18 @@ enum event_unit event_unit_of(struct str name)
 }
 
 // Only cycles tick all the time that a CPU runs, so only their rate tells time. The kernel starts
-// with tiny periods to find the one that gives that rate, so a short run has too many samples.
+// with tiny periods to find the one that gives that rate, so a short run has too many samples:
+// more than its CPUs had time for, or than its cycles can fill.
 static int64_t time_by_rate(const struct sampled_event *event, size_t parallel)
 {
-	const double tolerance = 1.25;
+	const double tolerance = 1.25, slowest_ghz = 0.1;
 	double interval_ns = NS_PER_S / (double)event->rate_hz;
 	double time_ns = (double)event->all.samples * interval_ns;
 	double span_ns = (double)(event->last_ns - event->first_ns) + interval_ns;
 
+	if (event->periods_vary && !event->lacks_periods &&
+	    (double)event->all.period < slowest_ghz * time_ns)
+		return UNKNOWN;
 	return time_ns <= tolerance * span_ns * (double)MAX(parallel, 1) && time_ns < 0x1p62
 		       ? llround(time_ns)
 		       : UNKNOWN;

@@ -47,6 +47,8 @@ static spellings block_args = {
 };
 static spellings lock_args = {
 	[LOCK_ADDRESS] = {"lock_addr", 0}, [LOCK_FLAGS] = {"flags", 0}, [LOCK_RESULT] = {"ret", 0}};
+static spellings timerlat_args = {[TIMERLAT_CONTEXT] = {"context", ARG_IS_REQUIRED},
+				  [TIMERLAT_NS] = {"timer_latency", ARG_IS_REQUIRED}};
 static spellings kvm_entry_args = {[KVM_VCPU] = {"vcpu_id", 0}};
 static spellings kvm_exit_args = {
 	[KVM_VCPU] = {"vcpu_id", 0},
@@ -132,6 +134,7 @@ static const struct {
 	{"block_bio_complete", EV_BIO_COMPLETE, block_args},
 	{"contention_begin|lock_contention_begin", EV_LOCK_BEGIN, lock_args},
 	{"contention_end|lock_contention_end", EV_LOCK_END, lock_args},
+	{"timerlat", EV_TIMER_LATENCY, timerlat_args},
 	{"kvm_entry|kvm_x86_entry", EV_KVM_ENTRY, kvm_entry_args},
 	{"kvm_exit|kvm_x86_exit", EV_KVM_EXIT, kvm_exit_args},
 	{"kvm_pio|kvm_x86_pio", EV_KVM_PIO, pio_args},

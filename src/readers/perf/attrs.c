@@ -4,11 +4,12 @@
 
 #include "base/limits.h"
 
-enum { FIRST_ATTR_BYTES = 64 };
+enum { FIRST_ATTR_BYTES = 64, ATTR_SOFTWARE = 1, BPF_OUTPUT = 10 };
 
 void attr_set_deinit(struct attr_set *set)
 {
 	free(set->all.items);
+	free(set->readings.items);
 	map_deinit(&set->by_id);
 	arena_deinit(&set->arena);
 }
@@ -68,7 +69,13 @@ static bool flag_is_set(const uint8_t *flags, unsigned bit, bool swap)
 // An older perf's attribute just ends sooner, and a newer one's later.
 static void parse_attr(struct cursor *cur, struct attr *attr)
 {
-	enum { FREQ = 10, ENABLE_ON_EXEC = 12, SAMPLE_ID_ALL = 18, CONTEXT_SWITCH = 26 };
+	enum {
+		INHERIT = 1,
+		FREQ = 10,
+		ENABLE_ON_EXEC = 12,
+		SAMPLE_ID_ALL = 18,
+		CONTEXT_SWITCH = 26
+	};
 
 	attr->swap = cur->swap;
 	attr->type = cursor_u32(cur);
@@ -83,6 +90,13 @@ static void parse_attr(struct cursor *cur, struct attr *attr)
 	cursor_skip(cur, 24); // wakeup, breakpoint, config1 and config2
 	attr->branch_sample_type = cursor_u64(cur);
 	attr->user_register_mask = cursor_u64(cur);
+	cursor_skip(cur, 20); // the size of a stack's copy, a clock, registers and a watermark
+
+	uint16_t max_stack = cursor_u16(cur);
+
+	attr->max_stack = max_stack ? max_stack : PERF_MAX_STACK;
+	attr->inherits = flag_is_set(flags, INHERIT, cur->swap);
+	attr->is_bpf_output = attr->type == ATTR_SOFTWARE && attr->config == BPF_OUTPUT;
 	attr->by_frequency = flag_is_set(flags, FREQ, cur->swap);
 	attr->enable_on_exec = flag_is_set(flags, ENABLE_ON_EXEC, cur->swap);
 	attr->has_switch_records = flag_is_set(flags, CONTEXT_SWITCH, cur->swap);
@@ -91,6 +105,25 @@ static void parse_attr(struct cursor *cur, struct attr *attr)
 		(attr->sample_type & (SAMPLE_READ | SAMPLE_CALLCHAIN | SAMPLE_RAW)) == SAMPLE_RAW;
 	if (flag_is_set(flags, SAMPLE_ID_ALL, cur->swap))
 		attr->trailer = trailer_layout(attr);
+}
+
+static char *default_name(const struct attr *attr)
+{
+	static const char *const names[][12] = {
+		{"cycles", "instructions", "cache-references", "cache-misses", "branches",
+		 "branch-misses", "bus-cycles", "stalled-cycles-frontend", "stalled-cycles-backend",
+		 "ref-cycles"},
+		{"cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations",
+		 "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy",
+		 "bpf-output", "cgroup-switches"},
+	};
+
+	if (attr->type < COUNT_OF(names) && attr->config < COUNT_OF(names[0]) &&
+	    names[attr->type][attr->config])
+		return xstrdup(names[attr->type][attr->config]);
+	if (attr->type == ATTR_TRACEPOINT)
+		return xformat("tracepoint-%" PRIu64, attr->config);
+	return xformat("type-%" PRIu32 "/config=0x%" PRIx64 "/", attr->type, attr->config);
 }
 
 struct error *attr_set_add(struct attr_set *set, struct str bytes, struct str ids)
@@ -107,6 +140,12 @@ struct error *attr_set_add(struct attr_set *set, struct str bytes, struct str id
 	struct attr *attr = ARENA_NEW(&set->arena, struct attr);
 
 	parse_attr(&cur, attr);
+
+	SCOPED_FREE char *name = default_name(attr);
+
+	attr->default_name = arena_copy(&set->arena, str_from(name));
+	attr->index = (uint32_t)set->all.count;
+	attr->set = set;
 	ARRAY_PUSH(set->all, attr);
 	set->first = set->all.items[0];
 	set->sample_id_at = set->all.count > 1 ? set->first->sample.id : 0;
@@ -124,23 +163,4 @@ const struct attr *attr_of_record(const struct attr_set *set, const uint8_t *rec
 	if (back && back + RECORD_HEADER_BYTES <= header.size)
 		attr = map_get(&set->by_id, load_u64(record + header.size - back, swap));
 	return attr ? attr : set->first;
-}
-
-char *attr_default_name(const struct attr *attr)
-{
-	static const char *const names[][12] = {
-		{"cycles", "instructions", "cache-references", "cache-misses", "branches",
-		 "branch-misses", "bus-cycles", "stalled-cycles-frontend", "stalled-cycles-backend",
-		 "ref-cycles"},
-		{"cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations",
-		 "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy",
-		 "bpf-output", "cgroup-switches"},
-	};
-
-	if (attr->type < COUNT_OF(names) && attr->config < COUNT_OF(names[0]) &&
-	    names[attr->type][attr->config])
-		return xstrdup(names[attr->type][attr->config]);
-	if (attr->type == ATTR_TRACEPOINT)
-		return xformat("tracepoint-%" PRIu64, attr->config);
-	return xformat("type-%" PRIu32 "/config=0x%" PRIx64 "/", attr->type, attr->config);
 }

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "readers/perf/format.h"
 #include "readers/tracepoint/tracepoint.h"
+#include "trace/sample.h"
 
 enum { ATTR_TRACEPOINT = 2 };
 
@@ -20,7 +21,11 @@ struct attr {
 	uint64_t config, period;
 	uint64_t sample_type, read_format, branch_sample_type, user_register_mask;
 	bool by_frequency, enable_on_exec, has_switch_records;
-	bool swap;
+	bool inherits, swap;
+	bool is_bpf_output; // which is how `perf record --off-cpu` writes its samples
+	uint16_t max_stack; // the most frames in a call chain
+	uint32_t index;
+	struct attr_set *set;
 
 	struct record_layout sample; // offsets from the record's start
 	struct record_layout trailer; // of the kernel's other records: offsets back from the end
@@ -31,6 +36,7 @@ struct attr {
 	// the rest to the scanner. That reads copies, since the type's own cache line is always
 	// being written.
 	struct str name; // as the recorder gave it, or unknown
+	struct str default_name;
 	const struct tracepoint *tracepoint;
 	uint32_t needed_size;
 	uint8_t kind;
@@ -44,6 +50,7 @@ struct attr_set {
 	const struct attr *first;
 	size_t sample_id_at; // 0 if there is no id, or no need of it
 	struct map by_id;
+	ARRAY(struct counter_reading) readings; // of the last sample, on the trace's thread
 	struct arena arena;
 };
 
@@ -70,5 +77,8 @@ static inline const struct attr *attr_of_sample(const struct attr_set *set, cons
 const struct attr *attr_of_record(const struct attr_set *set, const uint8_t *record,
 				  struct record_header header, bool swap);
 
-// The name that perf would give an event whose own was not recorded. The caller frees it.
-char *attr_default_name(const struct attr *attr);
+// Its own, or else the one that perf would give it.
+static inline struct str attr_name(const struct attr *attr)
+{
+	return attr->name.data ? attr->name : attr->default_name;
+}

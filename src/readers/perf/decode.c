@@ -22,8 +22,7 @@ static unsigned long_size_of(const struct trace *trace)
 static struct error *create_plain_type(struct trace *trace, const struct attr *attr,
 				       struct event_type **out)
 {
-	SCOPED_FREE char *fallback = attr_default_name(attr);
-	struct str name = attr->name.data ? attr->name : str_from(fallback), system = STR_UNKNOWN;
+	struct str name = attr_name(attr), system = STR_UNKNOWN;
 	bool is_tracepoint = attr->type == ATTR_TRACEPOINT;
 
 	if (is_tracepoint) {
@@ -53,7 +52,8 @@ static struct error *create_type(struct header *header, struct attr *attr)
 	} else {
 		TRY(create_plain_type(trace, attr, &type));
 	}
-	trace->has_stacks |= (attr->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER)) != 0;
+	trace->has_stacks |= (attr->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER)) ||
+			     attr_embeds_sample(attr);
 	type->ops = &sample_ops;
 	type->reader_data = attr;
 	attr->kind = (uint8_t)type->kind;
@@ -73,6 +73,8 @@ static struct error *decode_sample(struct header *header, struct event *ev)
 		TRY(create_type(header, attr));
 	ev->type = attr->event_type;
 	ev->kind = (uint8_t)ev->type->kind;
+	if (attr_embeds_sample(attr))
+		sample_read_embedded_task(attr, ev);
 	if (attr->tracepoint) {
 		struct str payload = sample_payload(attr, ev->source);
 

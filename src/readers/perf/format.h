@@ -19,7 +19,8 @@ enum record_type {
 	RECORD_SWITCH_CPU_WIDE = 15,
 	RECORD_KSYMBOL = 17,
 	RECORD_CGROUP = 19,
-	RECORD_LAST_OF_KERNEL = 21,
+	RECORD_CALLCHAIN_DEFERRED = 22,
+	RECORD_LAST_OF_KERNEL = 22,
 
 	// From here on, records are written by the recorder, and have no sample id at their end.
 	RECORD_ATTR = 64,

@@ -7,6 +7,18 @@
 // attr.
 extern const struct event_ops sample_ops;
 
+// For the type of deferred call chains, whose events have the attr as their `args`.
+extern const struct event_ops deferred_chain_ops;
+
+// Since Linux 6.16, `perf record --off-cpu` puts the task, period and stack in the raw data.
+static inline bool attr_embeds_sample(const struct attr *attr)
+{
+	return attr->is_bpf_output && attr->sample_type & SAMPLE_RAW &&
+	       str_starts(attr->name, "offcpu-time");
+}
+
+void sample_read_embedded_task(const struct attr *attr, struct event *ev);
+
 // A tracepoint's payload, which is empty if the sample lacks it. PAYLOAD_SLACK bytes follow it.
 struct str sample_payload(const struct attr *attr, const uint8_t *record);
 
@@ -35,6 +47,14 @@ static ALWAYS_INLINE void sample_to_event(const struct attr *attr, const uint8_t
 	sample_read_fixed(attr, record, last_ns, ev, swap);
 	if (UNLIKELY(!attr->sample.time))
 		type = NULL;
+	if (UNLIKELY(attr->is_bpf_output)) {
+		// perf appends its totals of time off the CPU, stamped in the clock's last seconds.
+		if (ev->time_ns == LATEST_TIME_NS) {
+			ev->time_ns = last_ns;
+			ev->flags = EVENT_UNTIMED;
+		}
+		type = NULL;
+	}
 	if (LIKELY(type && attr->tracepoint)) {
 		// The size is within the slack even if the record ends before it.
 		struct str payload = {(const char *)record + attr->sample.size + 4,

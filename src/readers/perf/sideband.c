@@ -2,6 +2,7 @@
 #include "base/limits.h"
 #include "base/units.h"
 #include "readers/perf/decode.h"
+#include "readers/perf/sample.h"
 
 // One record from the kernel, taken apart.
 struct sideband {
@@ -277,6 +278,18 @@ static void on_cpu_switch(struct sideband *band)
 	args[SWITCH_PREV_PRIO].number = args[SWITCH_NEXT_PRIO].number = UNKNOWN;
 }
 
+// See `cookie` in trace/sample.h.
+static void on_deferred_chain(struct sideband *band, const struct event *record)
+{
+	emit(band, EV_OTHER);
+
+	struct event *ev = &band->batch->events[band->batch->count - 1];
+
+	((struct event_type *)ev->type)->ops = &deferred_chain_ops;
+	ev->source = record->source;
+	ev->args = record->args;
+}
+
 static void decode_kernel_record(struct sideband *band)
 {
 	switch (band->header.type) {
@@ -351,6 +364,9 @@ struct error *decode_sideband(struct decoder *decoder, const struct event *defer
 
 	struct sideband band = take_apart(decoder, deferred, batch);
 
-	decode_kernel_record(&band);
+	if (type == RECORD_CALLCHAIN_DEFERRED)
+		on_deferred_chain(&band, deferred);
+	else
+		decode_kernel_record(&band);
 	return NULL;
 }

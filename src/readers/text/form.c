@@ -39,7 +39,7 @@ struct form *form_compile(struct arena *arena, const char *pattern)
 		struct form_value *value = &form->values[form->count++];
 
 		str_cut(inside, ":", &value->field, &inside);
-		if (!value->field.length)
+		if (!value->field.length && inside.data[0] != '_')
 			value->field = key_ending(*literal);
 		value->conversion = inside.data[0];
 		value->words = str_skip(inside, 1);
@@ -118,6 +118,8 @@ static inline const char *scan_value(const struct form_value *value, const char 
 		at = scan_device(at, end, &bits);
 	} else if (value->conversion == '=') {
 		at = scan_choice(at, end, value->words, &bits);
+	} else if (value->conversion == '_') {
+		at = scan_skip_blanks(at, end);
 	} else {
 		at = scan_flags(at, end, value->words, &bits);
 	}

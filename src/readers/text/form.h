@@ -4,6 +4,7 @@
 //	d  a signed integer	u  an unsigned one	x  a hexadecimal one
 //	v  a device, "8,16"	l  a list of hexadecimal integers, "1, 7f"
 //	=a|b  one of these words, as its position	&a|b  any of them joined by '|', as bits
+//	_  the blanks that pad a column, which are no field
 #pragma once
 
 #include "base/arena.h"

@@ -84,6 +84,26 @@ bool frame_parse_perf(struct str line, struct named_frame *out)
 	return true;
 }
 
+void frame_parse_source(struct str line, struct named_frame *frame)
+{
+	struct str text = str_trim(line);
+	uint64_t number;
+
+	if (!str_starts(line, "  "))
+		return;
+	frame->is_inlined |= str_cut(text, " (inlined)", &text, NULL);
+	str_cut(text, " (discriminator ", &text, NULL);
+
+	const char *colon = memrchr(text.data, ':', text.length);
+
+	if (!colon || str_starts(text, "??") ||
+	    !str_to_uint(scan_span(colon + 1, text.data + text.length), &number) ||
+	    number > UINT32_MAX)
+		return;
+	frame->file = scan_span(text.data, colon);
+	frame->line = (uint32_t)number;
+}
+
 bool frame_parse_ftrace(struct str line, struct named_frame *out)
 {
 	struct str rest = str_trim(line);

@@ -13,5 +13,8 @@ struct str location_find(struct str text);
 // "address symbol+0x1c (binary)", where the last two are optional. Names borrow from the line.
 bool frame_parse_perf(struct str line, struct named_frame *out);
 
+// Adds to a frame what the line after it says under `-F +srcline`: "  vec.h:12 (inlined)".
+void frame_parse_source(struct str line, struct named_frame *frame);
+
 // " => symbol+0x1c/0x40 [module]", "=> symbol (address)" or " => <address>".
 bool frame_parse_ftrace(struct str line, struct named_frame *out);

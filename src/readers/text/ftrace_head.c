@@ -138,6 +138,8 @@ static bool parse_unnamed(struct str text, struct head *head)
 		head->shape = SHAPE_CALL;
 		head->name = name;
 		head->payload = str_head(rest, rest.length - 1);
+	} else if (str_starts(text, "#") && str_contains(text, " timer_latency ")) {
+		head->name = STR("timerlat");
 	} else if (str_contains(text, " <-")) {
 		head->name = STR("function");
 	}

@@ -173,14 +173,12 @@ struct error *parser_add_event(struct parser *parser, const struct head *head)
 	return NULL;
 }
 
-void parser_add_frame(struct parser *parser, struct str line)
+void parser_extend_stack(struct parser *parser, struct str line)
 {
 	struct str *stack = &parser->open->stack;
 	struct buffer *spill = &parser->open_block->spill;
 
-	parser->trace->has_stacks = true;
-	if (UNLIKELY(++parser->open_frames > LIMIT_STACK_DEPTH ||
-		     stack->length > MOST_STACK_BYTES)) {
+	if (UNLIKELY(parser->open_frames > LIMIT_STACK_DEPTH || stack->length > MOST_STACK_BYTES)) {
 		note_line(parser, ANOMALY_BAD_LINE, line);
 	} else if (LIKELY(parser->open_block == window_block(&parser->window))) {
 		*stack = scan_span(stack->data ? stack->data : line.data, line.data + line.length);
@@ -193,4 +191,11 @@ void parser_add_frame(struct parser *parser, struct str line)
 		memset(buffer_reserve(spill, LINE_SLACK), 0, LINE_SLACK);
 		*stack = (struct str){spill->data, spill->length};
 	}
+}
+
+void parser_add_frame(struct parser *parser, struct str line)
+{
+	parser->trace->has_stacks = true;
+	parser->open_frames++;
+	parser_extend_stack(parser, line);
 }

@@ -80,5 +80,8 @@ void parser_name_task(struct parser *parser, const struct head *head);
 // Adds a line to the open event's stack.
 void parser_add_frame(struct parser *parser, struct str line);
 
+// The same for a line that only says more of the last frame, or of the sample's own address.
+void parser_extend_stack(struct parser *parser, struct str line);
+
 // Counts the line as unreadable. The frames that follow it belong to no event.
 void parser_skip_line(struct parser *parser, struct str line);

@@ -260,7 +260,8 @@ void payload_put_fields(const struct payload_plan *plan, struct str text, struct
 	if (!form && !str_contains(text, "="))
 		form = forms_match(plan->forms, text, ENDING_LOOSE, values);
 	for (size_t i = 0; form && i < form->count; i++)
-		put_value(sink, &form->values[i], values[i]);
+		if (form->values[i].field.length)
+			put_value(sink, &form->values[i], values[i]);
 	if (!form &&
 	    !(plan->meaning.kind == EV_SYSCALL_ENTER && pairs_put_syscall_fields(text, sink)))
 		pairs_put_fields(text, sink);

@@ -210,7 +210,11 @@ struct error *parser_read_perf_line(struct parser *parser, struct str line)
 		return read_event(parser, &head);
 	if (is_frame || may_be_frame(line))
 		return read_frame(parser, line);
-	if (!(parser->open && is_annotation(line)) && !str_starts(line, "PERF_RECORD_"))
+	if (parser->open && is_annotation(line)) {
+		if (line.data[0] == ' ')
+			parser_extend_stack(parser, line);
+	} else if (!str_starts(line, "PERF_RECORD_")) {
 		parser_skip_line(parser, line);
+	}
 	return NULL;
 }

@@ -91,6 +91,11 @@ static const struct {
 	{KIND(EV_LOCK_BEGIN), "{lock_addr:x} (flags={:&SPIN|READ|WRITE|RT|PERCPU|MUTEX})"},
 	{KIND(EV_LOCK_END), "{lock_addr:x} (ret={:d})"},
 
+	{KIND(EV_TIMER_LATENCY), "#{seqnum:u}{:_}context{:_}{context:=irq|thread|user-ret} "
+				 "timer_latency{:_}{timer_latency:u} ns"},
+	{KIND(EV_TIMER_LATENCY),
+	 "seq:{seqnum:u}{:_}context:{context:u}{:_}timer_latency:{timer_latency:u}"},
+
 	{KIND(EV_KVM_ENTRY), "vcpu {vcpu_id:u}, rip {rip:x}"},
 	{KIND(EV_KVM_ENTRY),
 	 "vcpu {vcpu_id:u}, rip {rip:x} intr_info {intr_info:x} error_code {error_code:x}"},

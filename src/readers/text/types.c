@@ -23,16 +23,21 @@ static struct str location_of(const struct event *ev)
 {
 	const struct text_type *self = ev->type->reader_data;
 	const struct record *record = ev->source;
-	struct str location = location_find(record->payload);
+	struct str payload = record->payload;
 
 	if (self->owner->dialect != DIALECT_PERF)
 		return STR_UNKNOWN;
 	if (ev->type->kind != EV_SAMPLE)
-		return location;
+		return location_find(payload);
+	// A branch is sampled at its source, and its target follows.
+	str_cut(payload, " => ", &payload, NULL);
+
+	struct str location = location_find(payload);
+
 	// With `-F +addr` a data address comes first, and the code's is the last.
 	for (struct str next = location; next.length; next = location_find(str_skip(next, 17)))
 		location = next;
-	return location.length ? location : record->payload;
+	return location.length ? location : payload;
 }
 
 static void put_sample_fields(const struct event *ev, struct field_sink *sink)
@@ -44,7 +49,8 @@ static void put_sample_fields(const struct event *ev, struct field_sink *sink)
 	if (record->period != UNKNOWN)
 		field_put_int(sink, STR("period"), record->period);
 	str_cut(first_line, "\n", &first_line, NULL);
-	if (frame_parse_perf(first_line.length ? first_line : location_of(ev), &frame)) {
+	if ((first_line.length && frame_parse_perf(first_line, &frame)) ||
+	    frame_parse_perf(location_of(ev), &frame)) {
 		field_put_bits(sink, STR("ip"), FIELD_HEX, frame.address);
 		if (frame.symbol.data)
 			field_put_text(sink, STR("symbol"), frame.symbol);
@@ -70,23 +76,33 @@ static void add_frames(struct text_types *types, struct str lines)
 {
 	struct named_frame frame;
 
-	for (struct str line; str_split(&lines, '\n', &line);)
-		if (types->frames.count < LIMIT_STACK_DEPTH &&
-		    (types->dialect == DIALECT_PERF ? frame_parse_perf(line, &frame)
-						    : frame_parse_ftrace(line, &frame)))
+	for (struct str line;
+	     types->frames.count < LIMIT_STACK_DEPTH && str_split(&lines, '\n', &line);) {
+		if (types->dialect == DIALECT_PERF ? frame_parse_perf(line, &frame)
+						   : frame_parse_ftrace(line, &frame))
 			ARRAY_PUSH(types->frames, frame);
+		else if (types->dialect == DIALECT_PERF && types->frames.count)
+			frame_parse_source(line, &types->frames.items[types->frames.count - 1]);
+	}
 }
 
-// perf prints "(inlined)" in place of a binary, which is then the caller's.
-static void place_inlined(struct named_frame *frames, size_t count)
+// perf prints "(inlined)" in place of a binary, which is then the caller's. Returns how many frames
+// are not inlined.
+static size_t place_inlined(struct named_frame *frames, size_t count)
 {
 	struct str binary = STR_UNKNOWN;
+	size_t real = 0;
 
 	for (size_t i = count; i--;) {
-		if (str_is(frames[i].binary, "inlined"))
+		bool lacks_binary = str_is(frames[i].binary, "inlined");
+
+		frames[i].is_inlined |= lacks_binary;
+		if (lacks_binary || (frames[i].is_inlined && !frames[i].binary.data))
 			frames[i].binary = binary;
 		binary = frames[i].binary;
+		real += !frames[i].is_inlined;
 	}
+	return real;
 }
 
 static bool get_sample(const struct event *ev, struct sample *out)
@@ -101,12 +117,22 @@ static bool get_sample(const struct event *ev, struct sample *out)
 	for (; record; record = record->next_stack)
 		add_frames(types, record->stack);
 	out->has_stack = types->frames.count > 0;
-	if (!out->has_stack)
+	if (!out->has_stack) {
 		add_frames(types, location_of(ev));
+		add_frames(types, ((const struct record *)ev->source)->stack); // its source line
+	}
 	// A sample counts even if `-F` has left out where it was taken.
 	if (!types->frames.count && ev->type->kind == EV_SAMPLE)
 		ARRAY_PUSH(types->frames, (struct named_frame){0});
-	place_inlined(types->frames.items, types->frames.count);
+
+	size_t depth = place_inlined(types->frames.items, types->frames.count);
+
+	if (types->dialect == DIALECT_PERF && depth == PERF_MAX_STACK)
+		out->cut_depth = PERF_MAX_STACK;
+	out->is_past_limit = depth > PERF_MAX_STACK;
+	// perf's unwinder ends in this address where it loses its way.
+	out->is_half_unwound = out->has_stack && types->dialect == DIALECT_PERF &&
+			       types->frames.items[types->frames.count - 1].address == UINT64_MAX;
 	out->frames = types->frames.items;
 	out->frame_count = types->frames.count;
 	return out->frame_count > 0;

@@ -1,4 +1,4 @@
-#include "export/perfetto/proto.h"
+#include "export/proto.h"
 
 #include "base/ascii.h"
 #include "base/escape.h"

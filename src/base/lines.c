@@ -135,6 +135,10 @@ struct error *lines_next_chunk(struct lines *lines, struct buffer *into)
 	while (!last_end && !lines->at_end) {
 		TRY(refill(lines));
 		last_end = memrchr(lines->text.data, '\n', lines->text.length);
+		// A zeroed part of a file may be longer than any line.
+		while (!last_end && lines->text.length > LIMIT_LINE_BYTES / 2 &&
+		       !memcmp(lines->text.data + lines->text.length - 4, "\0\0\0", 4))
+			lines->text.length -= 2;
 	}
 
 	// The caller gets our buffer and we get theirs, so only the unfinished line is copied.

@@ -212,7 +212,7 @@ static struct task *proven_writer(struct model *model, const struct cpu *cpu,
 	return task;
 }
 
-void scheduler_meet_stranger(struct model *model, struct cpu *cpu, const struct event *ev)
+static void follow_stranger(struct model *model, struct cpu *cpu, const struct event *ev)
 {
 	if (ev->type->kind == EV_SYSCALL_EXIT && scheduler_follow_exec(model, cpu, ev->tid))
 		return;
@@ -229,6 +229,17 @@ void scheduler_meet_stranger(struct model *model, struct cpu *cpu, const struct 
 	if (cpu->doubted_to_ns != cpu->last_ns || cpu->doubted_from_ns < cpu->since_ns)
 		cpu->doubted_from_ns = cpu->last_ns;
 	cpu->doubted_to_ns = model->now_ns;
+}
+
+bool scheduler_meet_stranger(struct model *model, struct cpu *cpu, const struct event *ev)
+{
+	if (ev->kind == EV_SWITCH && cpu->switched_in && cpu->since_ns == ev->time_ns &&
+	    event_id(ev, SWITCH_NEXT_TID) == cpu->running->tid) {
+		trace_count(model->trace, ANOMALY_DUPLICATE, 1);
+		return false;
+	}
+	follow_stranger(model, cpu, ev);
+	return true;
 }
 
 // Ends whatever a task was thought to be doing when it turns out to have been running since

@@ -369,9 +369,11 @@ static ALWAYS_INLINE void feed_one(struct model *model, const struct event *ev, 
 		return;
 	}
 	model->now_ns = is_regular ? ev->time_ns : MAX(model->now_ns, ev->time_ns);
-	if (UNLIKELY(cpu->running && (ev->tid != cpu->running->tid) & (ev->tid >= 0)))
-		scheduler_meet_stranger(model, cpu, ev);
-	handle(model, cpu, ev);
+	if (UNLIKELY(cpu->running && (ev->tid != cpu->running->tid) & (ev->tid >= 0)) &&
+	    !scheduler_meet_stranger(model, cpu, ev))
+		notify(model, ev);
+	else
+		handle(model, cpu, ev);
 	cpu->last_ns = model->now_ns;
 }
 

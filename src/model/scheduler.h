@@ -27,7 +27,8 @@ void suspend_see_event(struct model *model);
 void scheduler_lose(struct model *model, int32_t number);
 
 // For an event that names another task than the one that its CPU is thought to run.
-void scheduler_meet_stranger(struct model *model, struct cpu *cpu, const struct event *ev) RARE;
+// False if the event is to take no effect.
+bool scheduler_meet_stranger(struct model *model, struct cpu *cpu, const struct event *ev) RARE;
 
 // Ends the life of a task whose tid is taken by a new one.
 void scheduler_retire(struct model *model, struct task *task);

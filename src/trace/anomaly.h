@@ -32,7 +32,10 @@
 	X(WILD_TIME, "wild_time", DAMAGED,                                                         \
 	  "events far in time from their neighbours, which were skipped", "a time is corrupt")     \
 	X(REPEATED, "repeated", DAMAGED,                                                           \
-	  "events or pages that come a second time, and were skipped", "a stretch is repeated")    \
+	  "events or pages that come a second time, and take effect once",                         \
+	  "a stretch is repeated")                                                                 \
+	X(DUPLICATE, "duplicate", DAMAGED,                                                         \
+	  "records that were written twice, and take effect once", "records are doubled")          \
 	X(JOINED, "joined", DAMAGED, "further recordings joined to the first",                     \
 	  "it is several recordings")                                                              \
 	X(OVERWRITTEN, "overwritten", PARTIAL, "older events that the ring buffer wrote over",     \

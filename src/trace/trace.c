@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/units.h"
+#include "trace/wild.h"
 
 const struct anomaly_spec anomaly_specs[ANOMALY_KIND_COUNT] = {
 #define X(constant, kind, verdict, meaning, reason) {kind, HEALTH_##verdict, meaning, reason},
@@ -105,6 +106,10 @@ enum health_verdict trace_verdict_of(const struct trace *trace, enum anomaly_kin
 	bool is_expected = kind == ANOMALY_MISSING_SWITCH && trace->scope == SCOPE_TASKS &&
 			   !trace->has_half_switches;
 
+	// perf now and then copies the end of a buffer twice.
+	is_expected |=
+		kind == ANOMALY_DUPLICATE && trace->anomalies[kind].count < trace->events / 200;
+
 	return trace->anomalies[kind].count && !is_expected ? anomaly_specs[kind].verdict
 							    : HEALTH_WHOLE;
 }
@@ -190,6 +195,7 @@ struct error *trace_next(struct trace *trace, struct batch *batch)
 	batch->upcoming = NULL;
 	batch->is_regular = batch->is_last = false;
 	TRY(error_in_file(trace->reader->next(trace, batch), input_name(trace->input)));
+	drop_wild_times(trace, batch);
 	tally(trace, batch);
 	if (trace->pid_namespace.verdict != NAMESPACE_HOST && trace_has(trace, KIND(EV_SWITCH)))
 		pid_namespace_translate(&trace->pid_namespace, batch, trace->scope != SCOPE_TASKS);

@@ -70,6 +70,7 @@ struct reader {
 	const char *name; // as `info` reports it
 	const char *description; // for the list of known formats
 	bool omits_losses; // the format has no way to say that events were lost
+	bool keeps_file_order; // it neither sorts nor merges, so leaves wild times to `trace_next`
 
 	// How sure it is of this input, from 0 (not mine) to 100 (a magic number). `head` is the
 	// start of a file, and empty for a folder.

@@ -393,7 +393,7 @@ def assert_is_whole(summary, folder):
     """Some virtual machines' kernels leave out switches, whoever records."""
     damage = set(anomalies(cwd=folder))
     assert "The trace is whole" in summary or damage and damage <= {
-        "missing_switch", "missing_wakeup", "silent_cpu"}
+        "missing_switch", "missing_wakeup", "silent_cpu", "duplicate"}
 
 
 def test_a_real_recording_holds_the_whole_life_of_its_workload(real_perf, workload, tmp_path):

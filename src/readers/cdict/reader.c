@@ -204,7 +204,7 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 		struct cdict_row *row;
 
 		TRY(cdict_rows_next(self->rows, &row));
-		if (!row)
+		if ((batch->is_last = !row))
 			break;
 		self->row_number++;
 		TRY(add_row(trace, batch, row));
@@ -217,6 +217,7 @@ const struct reader cdict_reader = {
 	.name = "cdict",
 	.description = "cdict of perfwhiz, new or old",
 	.omits_losses = true,
+	.keeps_file_order = true,
 	.probe = probe,
 	.open = open_trace,
 	.next = next_batch,

@@ -187,7 +187,7 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 		struct csv_row row;
 
 		TRY(csv_next(&self->csv, &row));
-		if (!row.count)
+		if ((batch->is_last = !row.count))
 			break;
 		TRY(add_row(trace, &row, batch));
 	}
@@ -201,6 +201,7 @@ const struct reader csv_reader = {
 	.name = "csv",
 	.description = "CSV with the columns tstamp and entry",
 	.omits_losses = true,
+	.keeps_file_order = true,
 	.probe = probe,
 	.open = open_trace,
 	.next = next_batch,

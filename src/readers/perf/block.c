@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "readers/perf/sample.h"
+#include "trace/wild.h"
 
 struct pages *pages_create(size_t size)
 {
@@ -25,6 +26,7 @@ void block_destroy(struct block *block)
 		return;
 	pages_destroy(block->pages);
 	free(block->loss_times.items);
+	free(block->gaps.items);
 	free(block->damage);
 	free(block);
 }
@@ -46,7 +48,7 @@ static void end_run(struct indexer *indexer, int64_t last_ns)
 
 	clock->last_ns = last_ns;
 	clock->latest_ns = MAX(clock->latest_ns, last_ns);
-	if (indexer->cpu != NO_ID)
+	if (indexer->cpu != NO_ID && last_ns)
 		ARRAY_AT(clock->last_on_cpu, indexer->cpu) = last_ns;
 }
 
@@ -72,8 +74,10 @@ static bool index_other(struct indexer *indexer, const uint8_t *record, struct r
 
 	indexer->cpu = NO_ID;
 	if (header.type == RECORD_FINISHED_ROUND) {
-		clock->settled_ns = clock->latest_at_round_ns;
+		// Taking the earlier of two rounds keeps one wild time from settling everything.
+		clock->settled_ns = MIN(clock->latest_at_round_ns, clock->latest_ns);
 		clock->latest_at_round_ns = clock->latest_ns;
+		clock->latest_ns = 0;
 		return false;
 	}
 	*ev = (struct event){.time_ns = clock->last_ns, .source = record, .flags = EVENT_SIDEBAND};
@@ -204,49 +208,54 @@ static enum block_end index_records(struct block *block, size_t available,
 	}
 }
 
-// One CPU's samples never step back by much, so one that is far off both its neighbours is corrupt.
-// Believing it would stretch the trace, and with that every share.
-static bool is_outlier(const struct event *before, const struct event *ev,
-		       const struct event *after)
+static const struct event *next_sample(const struct event *ev, const struct event *end)
 {
-	const int64_t far_ns = 10 * NS_PER_S;
-
-	return !((before->flags | ev->flags | after->flags) & EVENT_SIDEBAND) && ev->cpu != NO_ID &&
-	       before->cpu == ev->cpu && after->cpu == ev->cpu &&
-	       before->time_ns <= after->time_ns &&
-	       (ev->time_ns - after->time_ns > far_ns || before->time_ns - ev->time_ns > far_ns);
+	while (++ev < end)
+		if (!(ev->flags & EVENT_SIDEBAND))
+			return ev;
+	return NULL;
 }
 
-static void drop_outliers(struct block *block, struct clock *clock, int64_t latest_before_ns)
+// One CPU's samples never step back by much, so one that is far off both its neighbours is corrupt.
+// Neighbours that are far apart themselves may be of different threads' buffers, and prove less.
+static bool is_wild(const struct event *before, const struct event *ev, const struct event *after)
+{
+	if (!ev->time_ns && before->time_ns > WILD_EDGE_NS) // zeros begin within the record
+		return true;
+	return after && ev->cpu != NO_ID && before->cpu == ev->cpu && after->cpu == ev->cpu &&
+	       time_is_wild(before->time_ns, ev->time_ns, after->time_ns) &&
+	       (after->time_ns - before->time_ns < WILD_NS ||
+		MAX(ev->time_ns - after->time_ns, before->time_ns - ev->time_ns) > WILD_EDGE_NS);
+}
+
+static void drop_wild(struct block *block)
 {
 	event_list *events = &block->pages->events;
 	struct event *kept = events->items, *end = events->items + events->count;
-	int64_t latest_ns = latest_before_ns;
+	const struct event *before = NULL;
 
-	for (struct event *ev = events->items; ev < end; ev++) {
-		if (kept > events->items && ev + 1 < end && is_outlier(kept - 1, ev, ev + 1))
-			continue;
-		latest_ns = MAX(latest_ns, ev->time_ns);
-		*kept++ = *ev;
+	for (const struct event *ev = events->items; ev < end; ev++) {
+		if (!(ev->flags & EVENT_SIDEBAND)) {
+			if (before && is_wild(before, ev, next_sample(ev, end)))
+				continue;
+			before = kept;
+		}
+		if (kept != ev)
+			*kept = *ev;
+		kept++;
 	}
 	block->bad_records += end - kept;
 	events->count = (size_t)(kept - events->items);
-	if (kept == end)
-		return;
-	clock->latest_ns = latest_ns;
-	clock->latest_at_round_ns = MIN(clock->latest_at_round_ns, latest_ns);
-	clock->settled_ns = MIN(clock->settled_ns, latest_ns);
 }
 
 enum block_end block_index(struct block *block, size_t available, struct index_scratch *scratch,
 			   struct clock *clock)
 {
-	int64_t latest_before_ns = clock->latest_ns;
 	enum block_end end = index_records(block, available, scratch, clock);
 
 	clock->in_long_run = !block->steps_back && block->size > BLOCK_BYTES / 2;
 	if (block->steps_back)
-		drop_outliers(block, clock, latest_before_ns);
+		drop_wild(block);
 	return end;
 }
 
@@ -294,16 +303,56 @@ static void sort_events(event_list *events, event_list *spare)
 	}
 }
 
-void block_sort(struct block *block, int64_t last_ns, struct index_scratch *scratch)
+// In events that have been sorted. Neighbours in the file may be alike by a coarse clock.
+static void mark_duplicates(struct block *block, bool swap)
 {
 	event_list *events = &block->pages->events;
 
-	if (block->damage && !block->is_last)
-		ARRAY_PUSH(*events, (struct event){.time_ns = last_ns, .flags = EVENT_SIDEBAND});
+	block->duplicates = 0;
+	for (struct event *ev = events->items + 1; ev < events->items + events->count; ev++) {
+		if (LIKELY(ev->time_ns != ev[-1].time_ns) ||
+		    (ev->flags | ev[-1].flags) & (EVENT_SIDEBAND | EVENT_UNTIMED))
+			continue;
+
+		const uint8_t *first = ev[-1].source, *second = ev->source;
+		size_t size = record_header_at(first, swap).size;
+
+		if (second <= first + size || size != record_header_at(second, swap).size ||
+		    memcmp(first, second, size) != 0)
+			continue;
+		ev->kind = EV_OTHER;
+		ev->flags |= ev->type ? 0 : DEFERRED_DUPLICATE;
+		block->duplicates++;
+	}
+}
+
+void block_add_gaps(struct block *block, struct clock *clock)
+{
+	struct event gap = {.time_ns = clock->last_ns, .cpu = NO_ID, .flags = EVENT_SIDEBAND};
+
+	if (!clock->last_on_cpu.count)
+		ARRAY_PUSH(block->gaps, gap);
+	for (gap.cpu = 0; (size_t)gap.cpu < clock->last_on_cpu.count; gap.cpu++) {
+		gap.time_ns = clock->last_on_cpu.items[gap.cpu];
+		clock->last_on_cpu.items[gap.cpu] = 0;
+		if (gap.time_ns)
+			ARRAY_PUSH(block->gaps, gap);
+	}
+	block->steps_back = true;
+}
+
+void block_sort(struct block *block, struct index_scratch *scratch)
+{
+	event_list *events = &block->pages->events;
+
+	ARRAY_EACH(gap, block->gaps)
+		ARRAY_PUSH(*events, *gap);
 	if (!events->count)
 		return;
-	if (block->steps_back)
+	if (block->steps_back) {
 		sort_events(events, &scratch->spare);
+		mark_duplicates(block, scratch->attrs->swap);
+	}
 	block->first_ns = events->items[0].time_ns;
 }
 
@@ -312,6 +361,6 @@ void block_index_again(struct block *block, struct index_scratch *scratch)
 	struct clock clock = {.last_ns = block->time_before_ns};
 
 	block_index(block, block->size, scratch, &clock);
-	block_sort(block, clock.last_ns, scratch);
+	block_sort(block, scratch);
 	free(clock.last_on_cpu.items);
 }

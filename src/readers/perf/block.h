@@ -3,13 +3,18 @@
 //
 // Blocks may be made on a second thread, which must leave the trace alone. So a record that needs
 // the trace is deferred: its event has no `type`, its `source` is the record, and its `args` the
-// record's attr, if it has one. An event without a source stands for damage that was skipped.
+// record's attr, if it has one. An event without a source starts a gap on its CPU, where damage was
+// skipped.
 #pragma once
 
 #include "readers/perf/fast_path.h"
+#include "trace/anomaly.h"
 
 // The largest record fits.
 enum { BLOCK_BYTES = 64 << 10 };
+
+// A flag of a deferred sample: it is counted, but takes no effect.
+enum { DEFERRED_DUPLICATE = 128 };
 
 typedef ARRAY(struct event) event_list;
 
@@ -34,7 +39,7 @@ struct index_scratch {
 // What indexing carries from one block to the next.
 struct clock {
 	int64_t last_ns; // of the previous record; a record without a time keeps its place by it
-	int64_t latest_ns, latest_at_round_ns;
+	int64_t latest_ns, latest_at_round_ns; // in this round, and in the one before
 	int64_t settled_ns; // perf's rounds promise that nothing earlier is still to come
 	ARRAY(int64_t) last_on_cpu;
 	bool in_long_run; // the previous block was large, and in order
@@ -56,9 +61,10 @@ struct block {
 	uint64_t spooled_at;
 
 	bool is_description; // one record that must be applied before any later block is indexed
-	int64_t bad_records;
+	int64_t bad_records, duplicates;
+	event_list gaps; // one for each CPU that may have had records in the damage
 	char *damage; // what was wrong with the bytes that follow it, or NULL
-	bool is_last; // of a file that ends early
+	enum anomaly_kind damage_kind;
 
 	// To index it again with the same result.
 	int64_t time_before_ns;
@@ -74,8 +80,11 @@ enum block_end { END_OF_BYTES, END_AT_DAMAGE, END_AT_SPECIAL_RECORD };
 enum block_end block_index(struct block *block, size_t available, struct index_scratch *scratch,
 			   struct clock *clock);
 
-// Puts the events in order, once the block's damage is known.
-void block_sort(struct block *block, int64_t last_ns, struct index_scratch *scratch);
+// For a block after which records are missing. They may be of any CPU, from its last record on.
+void block_add_gaps(struct block *block, struct clock *clock);
+
+// Puts the events in order, once the block's gaps are known.
+void block_sort(struct block *block, struct index_scratch *scratch);
 
 // Both steps again, for a block whose pages were given up and have been filled anew.
 void block_index_again(struct block *block, struct index_scratch *scratch);

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "readers/perf/block.h"
 #include "readers/perf/sample.h"
 
 void decoder_deinit(struct decoder *decoder)
@@ -81,6 +82,9 @@ static struct error *decode_sample(struct header *header, struct event *ev)
 		tracepoint_fill(header->trace, attr->tracepoint, (const uint8_t *)payload.data,
 				payload.length, ev);
 	}
+	if (ev->flags & DEFERRED_DUPLICATE)
+		ev->kind = EV_OTHER;
+	ev->flags &= (uint8_t)~DEFERRED_DUPLICATE;
 	return NULL;
 }
 

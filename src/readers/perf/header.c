@@ -94,12 +94,24 @@ static bool has_feature(const uint8_t *bitmap, unsigned feature, bool swap)
 	return bitmap[byte] >> feature % 8 & 1;
 }
 
+static struct error *check_for_more(const struct header *header, uint64_t end)
+{
+	char magic[8];
+	size_t got;
+
+	TRY(input_read_at(header->data.input, end, magic, sizeof(magic), &got));
+	if (header_has_magic((struct str){magic, got}))
+		trace_note(header->trace, ANOMALY_JOINED, 1, "byte %" PRIu64 ": " JOINED_RECORDING,
+			   end);
+	return NULL;
+}
+
 // A file that is cut among its features keeps those before the cut.
 static struct error *read_features(struct header *header, const uint8_t *bitmap)
 {
 	SCOPED_BUFFER struct buffer bytes = {0};
 	struct section entry = {header->data.offset + header->data.size, SECTION_BYTES};
-	uint64_t budget = LIMIT_METADATA_BYTES;
+	uint64_t budget = LIMIT_METADATA_BYTES, end = entry.offset;
 	bool is_cut = false;
 	struct cursor cur = cursor_over(NULL, 0, false);
 
@@ -118,6 +130,7 @@ static struct error *read_features(struct header *header, const uint8_t *bitmap)
 			section.offset = MIN(section.offset, input_size(header->data.input));
 			section.size = input_size(header->data.input) - section.offset;
 		}
+		end = MAX(end, section.offset + section.size);
 		if (feature_is_used(feature) && section.size) {
 			TRY(read_section(header, section, "a feature", &budget, &bytes, &cur));
 			feature_apply(header, feature, cur);
@@ -126,7 +139,7 @@ static struct error *read_features(struct header *header, const uint8_t *bitmap)
 	trace_note(header->trace, ANOMALY_TRUNCATED, is_cut,
 		   "byte %" PRIu64 ": after the last event, inside the recording's description",
 		   input_size(header->data.input));
-	return NULL;
+	return check_for_more(header, end);
 }
 
 static struct error *read_file_header(struct header *header, struct str head, uint64_t size)
@@ -150,6 +163,7 @@ static struct error *read_file_header(struct header *header, struct str head, ui
 	header->data.is_sized = data.size && lies_within(input, data);
 	if (header->data.is_sized)
 		return read_features(header, bytes + OLD_HEADER_BYTES);
+	header->data.is_cut = header->trace->may_start_late = true;
 	// perf fills in the size, and appends the features, only when it finishes.
 	trace_note(header->trace, ANOMALY_TRUNCATED, 1, "byte %" PRIu64 ": %s", input_size(input),
 		   data.size ? "the rest of its events is missing" : "perf record did not finish");

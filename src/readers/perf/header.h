@@ -9,6 +9,7 @@ struct data_section {
 	struct input *input;
 	uint64_t offset, size;
 	bool is_sized;
+	bool is_cut; // the header shows that it ends early
 };
 
 struct header {
@@ -20,6 +21,8 @@ struct header {
 	bool scope_is_certain;
 	uint32_t online_cpus;
 };
+
+#define JOINED_RECORDING "a second header; what follows it is left out"
 
 bool header_has_magic(struct str head);
 

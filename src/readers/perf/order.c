@@ -189,11 +189,14 @@ static void note_damage(const struct block *block, struct merged_batch *merged)
 				   xformat("from byte %" PRIu64
 					   ": a record has an impossible size, CPU or time",
 					   block->offset)});
+	if (block->duplicates)
+		ARRAY_PUSH(merged->notes,
+			   (struct damage_note){ANOMALY_DUPLICATE, block->duplicates, block->input,
+						xformat("from byte %" PRIu64, block->offset)});
 	if (block->damage)
 		ARRAY_PUSH(merged->notes,
 			   (struct damage_note){
-				   block->is_last ? ANOMALY_TRUNCATED : ANOMALY_BAD_RECORD, 1,
-				   block->input,
+				   block->damage_kind, 1, block->input,
 				   xformat("byte %" PRIu64 ": %s", block->offset, block->damage)});
 }
 

@@ -130,6 +130,8 @@ static void note_damage(struct trace *trace, const struct damage_note *note)
 {
 	bool own_file = note->input != trace->input;
 
+	trace->may_start_late |=
+		note->kind == ANOMALY_TRUNCATED || note->kind == ANOMALY_BAD_RECORD;
 	// The header has already told of a file that it knows to be cut.
 	if (note->kind != ANOMALY_TRUNCATED || !trace->anomalies[ANOMALY_TRUNCATED].count)
 		trace_note(trace, note->kind, note->count, "%s%s%s",
@@ -158,7 +160,7 @@ static struct error *perf_next(struct trace *trace, struct batch *batch)
 		if (upcoming)
 			batch->upcoming = upcoming->events;
 		trace->progress = merged->progress;
-		perf->at_end = merged->is_last;
+		perf->at_end = batch->is_last = merged->is_last;
 	}
 	return NULL;
 }

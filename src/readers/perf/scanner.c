@@ -24,6 +24,7 @@ static void open_next_section(struct scanner *scanner)
 	scanner->ahead.length = 0;
 	scanner->ahead_offset = section.offset;
 	scanner->clock.last_ns = 0;
+	scanner->clock.last_on_cpu.count = 0;
 	// A small file is copied sooner than it is mapped.
 	if (scanner->sections.count == 1 && input_size(section.input) > 2 * MAPPING_CHUNK_BYTES)
 		input_map(section.input, &scanner->mapping);
@@ -74,8 +75,10 @@ static void end_section(struct scanner *scanner, struct block *block, const char
 	scanner->stream_is_open = false;
 	if (scanner->stream.damage)
 		damage = scanner->stream.damage;
-	block->is_last = true;
+	block->damage_kind = ANOMALY_TRUNCATED;
 	block->damage = damage ? xstrdup(damage) : NULL;
+	if (damage || scanner->stream.section.is_cut)
+		block_add_gaps(block, &scanner->clock);
 }
 
 // A sample of a known event, of a size that is a multiple of 8, with another record behind it.
@@ -111,10 +114,20 @@ static size_t find_next_sample(const struct scanner *scanner, const uint8_t *byt
 static void skip_damage(struct scanner *scanner, struct block *block, size_t available)
 {
 	const uint8_t *bytes = block->pages->bytes;
+
+	if (header_has_magic((struct str){(const char *)bytes, available})) {
+		scanner->stream_is_open = false;
+		block->damage_kind = ANOMALY_JOINED;
+		block->damage = xstrdup(JOINED_RECORDING);
+		return;
+	}
+
 	size_t skipped = find_next_sample(scanner, bytes, available);
 
 	put_back(scanner, bytes + skipped, available - skipped);
 	block->damage = xformat("%zu bytes are no record", skipped);
+	block->damage_kind = ANOMALY_BAD_RECORD;
+	block_add_gaps(block, &scanner->clock);
 }
 
 static struct error *skip_bytes(struct scanner *scanner, struct block *block, uint64_t count)
@@ -231,7 +244,7 @@ struct error *scanner_next(struct scanner *scanner, struct pages *pages, struct 
 	block->offset = scanner->stream.inflater ? scanner->stream.position : scanner->ahead_offset;
 	if (!map_block(scanner, block))
 		TRY(read_block(scanner, block));
-	block_sort(block, scanner->clock.last_ns, &scanner->scratch);
+	block_sort(block, &scanner->scratch);
 	// The files of a folder cover the same time, so rounds in one promise nothing.
 	block->settled_ns = scanner->sections.count == 1 ? scanner->clock.settled_ns : 0;
 	*out = TAKE(block);

@@ -346,7 +346,7 @@ struct error *decode_sideband(struct decoder *decoder, const struct event *defer
 					.ev = {.time_ns = deferred->time_ns,
 					       .tid = NO_ID,
 					       .pid = NO_ID,
-					       .cpu = NO_ID}};
+					       .cpu = deferred->cpu}};
 
 		emit(&band, EV_LOST)[LOST_COUNT].number = UNKNOWN;
 		return NULL;

@@ -145,6 +145,7 @@ int layout_detect(struct str head, struct layout *out)
 		return 0;
 	lines_normalize_head(head, &text);
 	memset(buffer_reserve(&text, LINE_SLACK), 0, LINE_SLACK);
+	damage_strip_colours(&text);
 
 	struct str rest = {text.data, text.length};
 

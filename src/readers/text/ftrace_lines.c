@@ -23,13 +23,17 @@ static struct error *read_comment(struct parser *parser, struct str line)
 			error_at_line(parser->line_number,
 				      "the function_graph tracer's text names no tasks"),
 			"Record with the nop or function tracer, or with trace-cmd.");
+	if (str_starts(line, "# tracer: "))
+		damage_meet_header(parser);
 	if (!str_cut(line, "entries-written:", NULL, &rest))
 		return NULL;
 	if (str_cut(str_next_word(&rest), "/", &kept_text, &written_text) &&
-	    str_to_int(kept_text, &kept) && str_to_int(written_text, &written) && kept >= 0 &&
-	    written > kept)
-		trace_note(parser->trace, ANOMALY_OVERWRITTEN, written - kept, "line %" PRIu64,
-			   parser->line_number);
+	    str_to_int(kept_text, &kept) && str_to_int(written_text, &written) && kept >= 0) {
+		damage_expect_events(parser, kept);
+		trace_note(parser->trace, ANOMALY_OVERWRITTEN, MAX(written, kept) - kept,
+			   "line %" PRIu64, parser->line_number);
+		parser->trace->may_start_late |= written > kept;
+	}
 	if (str_cut(rest, "#P:", NULL, &rest))
 		set_machine_cpus(parser->trace, rest);
 	return NULL;
@@ -73,6 +77,7 @@ static bool read_remark(struct parser *parser, struct str line)
 	// A report of several files starts each line with a file's name.
 	str_cut(line, ": ", NULL, &unprefixed);
 	if (str_eat(&unprefixed, "cpus=")) {
+		damage_meet_header(parser);
 		set_machine_cpus(parser->trace, unprefixed);
 		return true;
 	}
@@ -121,8 +126,11 @@ static void lend_stack(struct parser *parser)
 	}
 }
 
-static struct error *read_event(struct parser *parser, const struct head *head)
+static struct error *read_event(struct parser *parser, struct head *head)
 {
+	// systrace makes this line up, where the kernel wrote none.
+	if (UNLIKELY(!head->time_ns) && str_contains(head->payload, "trace_event_clock_sync"))
+		head->time_ns = UNKNOWN;
 	if (UNLIKELY(head->is_raw_clock) && !parser->trace->anomalies[ANOMALY_UNKNOWN_CLOCK].count)
 		trace_note(parser->trace, ANOMALY_UNKNOWN_CLOCK, 1,
 			   "line %" PRIu64 ": the time is a bare count", parser->line_number);

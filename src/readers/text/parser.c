@@ -46,6 +46,7 @@ static void note_line(struct parser *parser, enum anomaly_kind kind, struct str 
 void parser_skip_line(struct parser *parser, struct str line)
 {
 	note_line(parser, ANOMALY_BAD_LINE, line);
+	parser->damage.skipped_line = parser->line_number;
 	parser->open = NULL;
 }
 
@@ -130,6 +131,8 @@ static void decode(struct parser *parser, struct text_type *type, struct record 
 		ev->kind = EV_OTHER;
 		return;
 	}
+	if (ev->kind == EV_SWITCH)
+		damage_check_switch(parser, ev, record->args, text);
 	if (ev->kind == EV_NAME && record->args[TASK_TID].number == UNKNOWN)
 		record->args[TASK_TID].number = ev->tid;
 	if (parser->layout.dialect == DIALECT_FTRACE)
@@ -146,6 +149,11 @@ struct error *parser_add_event(struct parser *parser, const struct head *head)
 		parser_skip_line(parser, head->name);
 		return NULL;
 	}
+	if (head->time_ns != UNKNOWN && !damage_check_time(parser, head)) {
+		parser->open = NULL;
+		return NULL;
+	}
+	parser->damage.promised--;
 	TRY(text_types_find(&parser->types, head, &type));
 	parser_name_task(parser, head);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "readers/text/damage.h"
 #include "readers/text/types.h"
 #include "readers/text/window.h"
 
@@ -18,6 +19,7 @@ struct layout {
 
 struct text_cpu {
 	int64_t time_ns; // of its last event
+	int64_t switched_ns, running; // its last switch, or 0; and the tid that got the CPU
 	bool went_idle; // its last switch was to the idle task
 	bool is_switching; // its last switch record was the first of a pair
 };
@@ -27,6 +29,7 @@ struct parser {
 	struct layout layout;
 	struct text_types types;
 	struct window window;
+	struct text_damage damage;
 
 	uint64_t line_number;
 	bool may_be_cut; // the line is the last, and has no end

@@ -147,6 +147,9 @@ static enum leave_state decode_state(const union arg_value *args)
 	// now parks a CPU's own threads, such as "migration/3".
 	if (str_is(state, "x") && str_contains(args[SWITCH_PREV_NAME].text, "/"))
 		return LEAVE_ASLEEP;
+	for (size_t i = 0; i < state.length && !is_digit(state.data[0]); i++)
+		if (!is_letter(state.data[i]) && state.data[i] != '+' && state.data[i] != '|')
+			return LEAVE_UNKNOWN;
 	return leave_from_text(state);
 }
 

@@ -58,6 +58,8 @@ static void read_comment(struct parser *parser, struct str line)
 	int64_t cpus;
 
 	note_reference_time(trace, line);
+	if (str_starts(line, "# captured on"))
+		damage_meet_header(parser);
 	if (!str_cut(str_skip(line, 1), " : ", &key, &value))
 		return;
 	key = str_trim(key);

@@ -2,6 +2,7 @@
 // Android's systrace. docs/formats/text.md lists the layouts.
 #include "base/lines.h"
 #include "readers/text/context.h"
+#include "base/units.h"
 #include "readers/text/detect.h"
 
 struct text_state {
@@ -42,11 +43,14 @@ static void close_text(struct trace *trace)
 	free(self);
 }
 
-static struct error *parse_chunk(struct parser *parser, const struct buffer *chunk)
+static struct error *parse_chunk(struct parser *parser, struct buffer *chunk)
 {
-	const char *at = chunk->data, *end = at + chunk->length;
+	damage_strip_colours(chunk);
 
-	while (at < end) {
+	const char *at = chunk->data, *end = at + chunk->length;
+	bool has_zeros = memchr(at, 0, chunk->length);
+
+	while (at < end && !parser->damage.leaves_rest_out) {
 		const char *line_end = memchr(at, '\n', (size_t)(end - at));
 		struct str line = scan_span(at, line_end ? line_end : end);
 
@@ -58,7 +62,9 @@ static struct error *parse_chunk(struct parser *parser, const struct buffer *chu
 		// The last line may well be whole, unless the compression around it was cut.
 		if (UNLIKELY(!line_end) && input_damage(parser->trace->input))
 			break;
-		if (parser->layout.dialect == DIALECT_PERF)
+		if (UNLIKELY(has_zeros) && memmem(line.data, line.length, "\0\0", 2))
+			damage_skip_zeros(parser, line);
+		else if (parser->layout.dialect == DIALECT_PERF)
 			TRY(parser_read_perf_line(parser, line));
 		else
 			TRY(parser_read_ftrace_line(parser, line));
@@ -77,14 +83,14 @@ static struct error *fill_window(struct text_state *self)
 		self->lines.number = parser->line_number;
 		TRY(lines_next_chunk(&self->lines, &window_block(window)->text));
 		TRY(parse_chunk(parser, &window_block(window)->text));
-		self->is_done = self->lines.at_end;
-	} while (window->events.count == window->older && !self->is_done);
+		self->is_done = self->lines.at_end || parser->damage.leaves_rest_out;
+	} while (window->events.count <= window->older && !self->is_done);
 
+	damage_check_states(parser);
 	if (!self->is_done) {
 		window_release(window, parser->open != NULL);
 		return NULL;
 	}
-	window_release_all(window);
 	if (parser->layout.page != PAGE_NONE && !parser->saw_trace)
 		return error_remedy(
 			error_create(ERR_BAD_DATA, "this page holds no kernel trace"),
@@ -92,6 +98,8 @@ static struct error *fill_window(struct text_state *self)
 	if (parser->layout.page == PAGE_IN_TRACE &&
 	    !parser->trace->anomalies[ANOMALY_TRUNCATED].count)
 		trace_note(parser->trace, ANOMALY_TRUNCATED, 1, "the page ends inside its trace");
+	damage_finish(parser);
+	window_release_all(window);
 	return NULL;
 }
 
@@ -105,6 +113,11 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 	window_take(window, batch);
 	if (trace->has_stacks)
 		mark_wakes_by_interrupts(batch);
+	batch->is_last = self->is_done && window->taken == window->ready;
+	if (window->repeats)
+		trace_note(trace, ANOMALY_REPEATED, window->repeats, "at %s s",
+			   format_time(window->repeat_ns).text);
+	window->repeats = 0;
 	return NULL;
 }
 

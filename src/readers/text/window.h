@@ -22,6 +22,7 @@ struct window {
 	int64_t latest_ns; // of all events
 	int64_t released_ns; // of the last event that became ready
 	bool is_shuffled;
+	int64_t repeats, repeat_ns; // events that sorting found twice, and made EV_OTHER; the time of one
 };
 
 void window_deinit(struct window *window);
@@ -51,6 +52,9 @@ static inline const struct event *window_last(const struct window *window)
 {
 	return &window->events.items[window->events.count - 1];
 }
+
+// Removes a recent event by its time, and gives the sideband that came with it another.
+void window_take_back(struct window *window, int64_t time_ns, int64_t other_ns);
 
 // Forgets the delivered events, which must be all that were ready, and empties a block to fill.
 void window_advance(struct window *window);

@@ -23,7 +23,7 @@ enum { LABEL_KEY = 1, LABEL_STR, LABEL_NUM };
 enum { MAPPING_ID = 1, MAPPING_FILENAME = 5, MAPPING_BUILD, MAPPING_HAS_FUNCTIONS };
 enum { LOCATION_ID = 1, LOCATION_MAPPING_ID, LOCATION_LINE = 4 };
 enum { LINE_FUNCTION_ID = 1, LINE_LINE };
-enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILENAME = 4 };
+enum { FUNCTION_ID = 1, FUNCTION_SYMBOL, FUNCTION_FILENAME = 4 };
 
 enum { CHUNK_BYTES = 64 << 10 };
 
@@ -233,7 +233,7 @@ static void put_names(struct pprof *self)
 		size_t start = proto_begin(out, PROFILE_FUNCTION);
 
 		proto_int(out, FUNCTION_ID, id + INT64_C(1));
-		proto_int(out, FUNCTION_NAME, load_u32(key, false));
+		proto_int(out, FUNCTION_SYMBOL, load_u32(key, false));
 		proto_int(out, FUNCTION_FILENAME, load_u32(key + sizeof(uint32_t), false));
 		proto_end(out, start);
 	}

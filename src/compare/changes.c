@@ -6,16 +6,20 @@
 //  - more than repeats explain, where there are any, and
 //  - not just work that moved between the members of a pool.
 //
-// So a job that runs for 1 s is no worse for waiting 30 ms instead of 5. A task that runs for 20 ms
-// is.
+// So a job that runs for 2 s is no worse for waiting 150 ms instead of 5. A task that runs for 20
+// ms is.
 #include "compare/changes.h"
 
-// Repeats measure the noise, so with them less must be assumed.
-static const double LEAST_OF_COST = 0.1, LEAST_OF_COST_WITH_REPEATS = 0.02;
-static const double LEAST_OF_WINDOW = 0.02, LEAST_OF_WINDOW_WITH_REPEATS = 0.01;
+struct thresholds {
+	double of_cost, of_window;
+	double floor_ns; // in all but the shortest traces
+};
 
-// One time slice more or less, in all but the shortest traces.
-static const double LEAST_NS = 5 * NS_PER_MS, LEAST_NS_IS_AT_MOST_OF_WINDOW = 0.05;
+// One run can be a few time slices luckier than another. Repeats measure that, and less is assumed.
+static const struct thresholds one_run = {
+	.of_cost = 0.1, .of_window = 0.05, .floor_ns = 50 * NS_PER_MS};
+static const struct thresholds repeats = {
+	.of_cost = 0.02, .of_window = 0.01, .floor_ns = 5 * NS_PER_MS};
 
 // A cost that triples by this much counts however long the trace is.
 static const double ENOUGH_IF_TRIPLED_NS = 50 * NS_PER_MS;
@@ -24,8 +28,11 @@ static const double SAMPLE_DEVIATIONS = 3, COUNT_DEVIATIONS = 2;
 
 static const struct column wall_column = {"wall_ns", COL_DURATION, ROLE_COST};
 
-static bool is_cost(const struct series *series, const struct column *measure)
+static bool is_cost(const struct changes *changes, const struct series *series,
+		    const struct column *measure)
 {
+	if (measure->meaning == MEANS_RUN_TIME_AGAIN && changes->tasks)
+		return false;
 	return (measure->role == ROLE_COST && !column_is_real(measure)) ||
 	       (series->lost_a_cost && measure->meaning == MEANS_FALLBACK_COST);
 }
@@ -47,17 +54,15 @@ static bool is_beyond_chance(struct estimate count, double deviations)
 	       deviations * sqrt(count.mean[NEW] + count.mean[BASE]);
 }
 
-static double least_duration(const struct comparison *comparison, const struct estimate *estimate)
+static double least_duration(const struct thresholds *least, double window_ns,
+			     const struct estimate *estimate)
 {
-	double window_ns = fmax(comparison->window_ns, 0);
-	double least_ns = window_ns *
-			  (comparison->count > 2 ? LEAST_OF_WINDOW_WITH_REPEATS : LEAST_OF_WINDOW);
+	double part_ns = fmax(window_ns, 0) * least->of_window;
 
 	if (fmax(estimate->mean[BASE], estimate->mean[NEW]) >=
 	    3 * fmin(estimate->mean[BASE], estimate->mean[NEW]))
-		least_ns = fmin(least_ns, ENOUGH_IF_TRIPLED_NS);
-	return fmax(least_ns,
-		    fmin(LEAST_NS, comparison->window_ns * LEAST_NS_IS_AT_MOST_OF_WINDOW));
+		part_ns = fmin(part_ns, ENOUGH_IF_TRIPLED_NS);
+	return fmax(part_ns, fmin(least->floor_ns, 2 * window_ns * least->of_window));
 }
 
 static bool is_significant(const struct changes *changes, const struct change *change)
@@ -65,13 +70,13 @@ static bool is_significant(const struct changes *changes, const struct change *c
 	const struct estimate *estimate = &change->estimate;
 	bool has_repeats = changes->comparison->count > 2,
 	     is_timed = change->measure->type == COL_DURATION;
+	const struct thresholds *least = has_repeats ? &repeats : &one_run;
 	double size = fabs(change->delta), cost = estimate->mean[BASE];
 	int samples = change->series ? series_find_meaning(change->series, MEANS_SAMPLES) : -1;
 
 	if (is_timed && change->row)
 		cost = fmax(cost, base_run_time(changes, change->row->task));
-	if (size <= estimate->noise ||
-	    size < cost * (has_repeats ? LEAST_OF_COST_WITH_REPEATS : LEAST_OF_COST))
+	if (size <= estimate->noise || size < cost * least->of_cost)
 		return false;
 	// The first missed deadline is news.
 	if (!is_timed)
@@ -81,7 +86,7 @@ static bool is_significant(const struct changes *changes, const struct change *c
 	    !is_beyond_chance(series_estimate(change->series, change->row, (size_t)samples),
 			      SAMPLE_DEVIATIONS))
 		return false;
-	return size >= least_duration(changes->comparison, estimate);
+	return size >= least_duration(least, changes->comparison->window_ns, estimate);
 }
 
 static struct change judge(const struct changes *changes, struct change change, bool counts)
@@ -108,7 +113,7 @@ static struct change change_of(const struct changes *changes, const struct serie
 				     .row = row,
 				     .measure = measure,
 				     .estimate = series_estimate(series, row, index)},
-		     is_cost(series, measure) && !row->word.is_deliberate);
+		     is_cost(changes, series, measure) && !row->word.is_deliberate);
 }
 
 static void add_change(struct changes *changes, struct change change)

@@ -80,14 +80,40 @@ static bool every_run_has(const struct comparison *comparison, const char *table
 	return true;
 }
 
-static void make_series(struct diff *diff)
+static bool some_run_has_rows(const struct comparison *comparison, const char *name)
 {
-	for (enum table_comparison use = COMPARED_AS_TASKS; use <= COMPARED_AS_ANTAGONISTS; use++)
-		ARRAY_EACH(table, diff->comparison.runs[0].result->tables)
-			if ((*table)->spec.comparison == use &&
-			    every_run_has(&diff->comparison, (*table)->spec.name))
-				series_init(&ARRAY_AT(diff->series, diff->series.count),
-					    &diff->comparison, (*table)->spec.name);
+	for (size_t run = 0; run < comparison->count; run++) {
+		const struct table *table = result_find_table(comparison->runs[run].result, name);
+
+		if (table && table->row_count)
+			return true;
+	}
+	return false;
+}
+
+// Where the subject has no part in a table, its events were recorded for the sake of other tasks:
+// KVM's, while a command drives guests that were already running.
+static const struct comparison *comparison_for(const struct diff *diff,
+					       const struct table_spec *spec)
+{
+	bool is_of_others = diff->subject_runs && spec->comparison == COMPARED &&
+			    !some_run_has_rows(&diff->comparison, spec->name);
+
+	return is_of_others ? &diff->machine : &diff->comparison;
+}
+
+static void make_series(struct diff *diff, const struct result *first)
+{
+	for (enum table_comparison use = COMPARED_AS_TASKS; use <= COMPARED_AS_ANTAGONISTS; use++) {
+		ARRAY_EACH(table, first->tables) {
+			const struct table_spec *spec = &(*table)->spec;
+			const struct comparison *comparison = comparison_for(diff, spec);
+
+			if (spec->comparison == use && every_run_has(comparison, spec->name))
+				series_init(&ARRAY_AT(diff->series, diff->series.count), comparison,
+					    spec->name);
+		}
+	}
 }
 
 static void append_names(const struct intern *names, struct buffer *text)
@@ -112,7 +138,6 @@ static void warn_of_unshared_tables(struct diff *diff, const struct compared_run
 			    run->trace, buffer_view(&text).data);
 }
 
-// What an analysis warns of matters only if its table is compared.
 static void pass_on_warnings(struct diff *diff, const char *table)
 {
 	for (size_t run = 0; run < diff->comparison.count; run++) {
@@ -135,15 +160,21 @@ static bool compare_series(struct diff *diff, const struct series *series)
 	if (unshared.length)
 		result_warn(diff->result, "left out of %s, because not every trace has them: %s",
 			    series->spec->name, buffer_view(&unshared).data);
-	if (series->lost_a_cost && diff->comparison.lacks_in_some & EVIDENCE_WAKES)
-		result_warn(diff->result, "not every trace has wake events, so sleeps and the "
+	if (series->lost_a_cost)
+		result_warn(diff->result, "not every trace has all wake events, so sleeps and the "
 					  "waits after them are not compared");
+
+	size_t first = diff->changes.all.count;
+	bool matters = series == diff->changes.tasks;
+
 	changes_add_series(&diff->changes, series);
-	if (!series->rows.all.count || (series_find_role(series, ROLE_COST) < 0 &&
-					series_find_meaning(series, MEANS_SAMPLES) < 0))
-		return false;
-	pass_on_warnings(diff, series->spec->name);
-	return true;
+	// What an analysis warns of matters only if a verdict rests on its table.
+	for (size_t i = first; i < diff->changes.all.count; i++)
+		matters |= diff->changes.all.items[i].verdict != CONTEXT;
+	if (matters)
+		pass_on_warnings(diff, series->spec->name);
+	return series->rows.all.count && (series_find_role(series, ROLE_COST) >= 0 ||
+					  series_find_meaning(series, MEANS_SAMPLES) >= 0);
 }
 
 static void add_change(const struct diff *diff, const struct change *change, struct table *table)
@@ -178,7 +209,26 @@ static void add_changes(const struct diff *diff)
 			add_change(diff, change, table);
 }
 
+// Whether a cost of a task other than its run time is a regression.
+static bool is_delayed_more(const struct diff *diff, struct str task)
+{
+	const struct series *tasks = diff->changes.tasks;
+	int run_time = tasks ? series_find_role(tasks, ROLE_COST) : -1;
+	struct str pool = names_match(&diff->comparison.names, task, BY_POOL);
+
+	ARRAY_EACH(change, diff->changes.all) {
+		if (change->verdict != REGRESSION)
+			break;
+		if (run_time >= 0 && change->series == tasks &&
+		    change->measure != &tasks->measures.items[run_time] &&
+		    (str_equal(change->row->task, task) || str_equal(change->row->task, pool)))
+			return true;
+	}
+	return false;
+}
+
 // An antagonist is new if it costs ten times what it did, and at least 1% of the trace's duration.
+// Who is ahead in a queue is often chance, so its victim must also be worse off in all.
 static void add_antagonists(const struct diff *diff)
 {
 	const struct series *series = find_series(diff, COMPARED_AS_ANTAGONISTS);
@@ -190,9 +240,9 @@ static void add_antagonists(const struct diff *diff)
 	ARRAY_EACH(row, series->rows.all) {
 		struct estimate held = series_estimate(series, row, (size_t)measure);
 
-		if (!row->word.is_deliberate &&
-		    held.mean[NEW] >= MAX(10 * held.mean[BASE], diff->comparison.window_ns / 100) &&
-		    !(held.mean[NEW] - held.mean[BASE] <= held.noise))
+		if (held.mean[NEW] >= MAX(10 * held.mean[BASE], diff->comparison.window_ns / 100) &&
+		    !(held.mean[NEW] - held.mean[BASE] <= held.noise) &&
+		    is_delayed_more(diff, row->task))
 			TABLE_ADD(table, CELL_TEXT(row->name),
 				  cell_value(COL_DURATION, held.mean[BASE]),
 				  cell_value(COL_DURATION, held.mean[NEW]));
@@ -297,7 +347,7 @@ struct error *diff_compare(const struct compared_run *runs, size_t count, enum s
 	choose_runs(&diff, runs, count, scaling);
 	for (size_t i = 0; i < count; i++)
 		warn_of_unshared_tables(&diff, &runs[i]);
-	make_series(&diff);
+	make_series(&diff, runs[0].result);
 	diff.changes = (struct changes){&diff.comparison, find_series(&diff, COMPARED_AS_TASKS)};
 	ARRAY_EACH(series, diff.series)
 		in_common |= compare_series(&diff, series);

@@ -108,8 +108,11 @@ void opening_write(const struct changes *changes, const struct change *wall, str
 		say_wall_time(changes->comparison, wall, text);
 	if (wall_moved) {
 		const struct change *reason = find_explanation(changes, wall->verdict, wall->delta);
+		bool explains = reason && fabs(reason->delta) >= fabs(wall->delta) / 4;
 
-		buffer_text(text, reason ? ": " : ".");
+		buffer_text(text, explains ? ": "
+				  : reason ? ". The largest single change is that "
+					   : ".");
 		if (reason)
 			opening_say_change(reason, text);
 		if (worst && wall->verdict == IMPROVEMENT) {

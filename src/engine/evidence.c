@@ -2,21 +2,10 @@
 
 #include "table/evidence.h"
 
-// A perf.data declares the events that were switched on, so one of them that never fired was still
-// examined. Other formats declare events that were off as well, or declare none.
-static kind_set recorded_kinds(const struct trace *trace)
-{
-	kind_set kinds = trace->kinds_seen;
-
-	if (!strcmp(trace->reader->name, "perf-data"))
-		ARRAY_EACH(type, trace->types)
-			kinds |= KIND((*type)->kind);
-	return kinds;
-}
-
 unsigned evidence_lacking(const struct trace *trace)
 {
-	kind_set recorded = recorded_kinds(trace);
+	// An event that was switched on and never came was still examined.
+	kind_set recorded = trace->kinds_seen | trace->kinds_enabled;
 	const struct {
 		enum evidence evidence;
 		bool is_there;

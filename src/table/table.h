@@ -51,6 +51,7 @@ enum column_meaning {
 	MEANS_DELIBERATE, // true where the row's time is spent on purpose
 	MEANS_UNKNOWN_TIME, // by which each of the row's other durations may be short
 	MEANS_SAMPLES, // from which the row's other amounts are estimated
+	MEANS_RUN_TIME_AGAIN, // a cost only where no table is compared as tasks
 	MEANS_FALLBACK_COST, // a part of a cost, to be ranked where that cost cannot be compared
 };
 
@@ -94,9 +95,10 @@ struct column {
 		"task_id", COL_ID                                                                  \
 	}
 
-// For durations that a wake event divides: without it, a wait is counted as sleep.
-#define STARTS_AT_WAKE .low_without = EVIDENCE_WAKES
-#define ENDS_AT_WAKE .high_without = EVIDENCE_WAKES
+// For durations that a wake event divides: without it, a wait is counted as sleep. A recording of
+// chosen tasks lacks the wakes by all others.
+#define STARTS_AT_WAKE .low_without = (EVIDENCE_WAKES | EVIDENCE_ALL_TASKS)
+#define ENDS_AT_WAKE .high_without = (EVIDENCE_WAKES | EVIDENCE_ALL_TASKS)
 
 // Which member holds depends on the column's type. Null is UNKNOWN, NaN, or unknown text.
 union cell {

@@ -52,6 +52,7 @@ struct trace {
 	int32_t subject_pid; // the process that it was recorded for, or 0
 	ARRAY(struct event_type *) types;
 	struct anomaly anomalies[ANOMALY_KIND_COUNT];
+	kind_set kinds_enabled; // switched on, even if none came; 0 if the format does not tell
 	bool has_half_switches; // EV_SWITCH_IN and _OUT tell who runs; EV_SWITCH only adds detail
 	bool may_start_late; // a CPU may have lost the events before its first
 	bool has_stacks; // some event has one; set before that event is delivered

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import BEFORE, LATE_AUDIO, MS, pick, run, tables
+from support import BEFORE, LATE_AUDIO, MS, pick, run, shared, tables
 from workloads import Script, said, turns
 
 
@@ -19,7 +19,7 @@ def judged(words, verdict="regression"):
 
 @pytest.mark.parametrize("base, new, verdict", [
     (500, 505, "noise"), (500, 540, "noise"), (500, 560, "regression"), (500, 440, "improvement"),
-    (0.2, 4, "noise"), (10, 25, "noise"), (10, 40, "regression")])
+    (0.2, 4, "noise"), (10, 50, "noise"), (10, 70, "regression")])
 def test_a_change_must_be_a_fair_part_of_the_cost_and_of_the_trace(tmp_path, base, new, verdict):
     assert judged(compare(tmp_path, {"a": base}, {"a": new}), verdict) == [("a", "run_ns")]
 
@@ -160,3 +160,20 @@ def test_a_job_that_only_sleeps_longer_is_slower(tmp_path):
 
 def test_a_pipe_is_compared_whole_and_says_so():
     assert "cannot be read twice" in run("diff", "-", LATE_AUDIO, input=BEFORE.read_bytes()).err
+
+
+def test_guests_that_the_subject_only_drives_are_compared():
+    changes = tables("diff", shared("corpus/kvm-6.12/perf.data"),
+                     shared("corpus/kvm-a/perf.data"))["changes"]
+    assert [row for row in changes if pick(row, "table", "verdict") == ("exits", "regression")]
+
+
+def test_a_task_that_moves_to_another_cpu_is_no_regression(tmp_path):
+    def trace(path, cpu):
+        script = Script()
+        script.add(0, cpu, Script.IDLE, f"power:cpu_frequency: state=1000000 cpu_id={cpu}")
+        script.run(0, 500, cpu, ("encoder", 5))
+        return script.write(path)
+
+    assert tables("load", trace(tmp_path / "a", 1))["load"]
+    assert judged(("diff", tmp_path / "a", trace(tmp_path / "b", 2))) == []

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import BEFORE, FIXTURES, LATE_AUDIO, MS, ROOT, by, pick, run, tables, unzstd
+from support import BEFORE, FIXTURES, LATE_AUDIO, MS, ROOT, by, pick, run, shared, tables, unzstd
 from workloads import said, turns
 
 SAMPLES = FIXTURES / "reported" / "attr-larger.data"
@@ -104,6 +104,11 @@ def test_what_was_examined_passes():
     run("check", BEFORE, NO_STARVED, "findings[kind=^long_wait$,name=nobody].rows == 0",
         "findings[kind!=starved,cost>1h].rows == 0")
     run("check", NO_WAKES, "sum(tasks.wait) >= 0", "sum(tasks.sleep) < 1h")
+
+
+def test_an_event_that_was_recorded_and_never_came_was_examined():
+    run("check", shared("causes/healthy-idle/perf.data.zst"), "findings[kind=slow_io].rows == 0",
+        "latency[kind=block].rows == 0")
 
 
 def test_a_cdict_cannot_show_that_nobody_starved(tmp_path):

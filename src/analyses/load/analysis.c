@@ -10,9 +10,10 @@
 static const struct column load_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},
 	{"name", COL_TEXT, ROLE_KEY, 1, .meaning = MEANS_TASK},
-	{"cpu", COL_ID, ROLE_KEY, 1, "CPU"},
+	{"cpu", COL_ID, ROLE_KEY, 1, "CPU", .meaning = MEANS_TRANSIENT},
 	{"duration_ns", COL_DURATION, ROLE_DETAIL, 5, "seen for"},
-	{"active_ns", COL_DURATION, ROLE_COST, 1, "active", .activity = "running"},
+	{"active_ns", COL_DURATION, ROLE_COST, 1, "active", .activity = "running",
+	 .meaning = MEANS_RUN_TIME_AGAIN},
 	{"mcycles", COL_REAL, ROLE_COST, 1, "megacycles"},
 	{"mhz", COL_REAL, ROLE_DETAIL, 0, "MHz"},
 	{"active_mhz", COL_REAL, ROLE_DETAIL, 2, "at MHz"},

@@ -2,6 +2,7 @@
 #include <libgen.h>
 
 #include "base/folder.h"
+#include "readers/common/vocabulary.h"
 #include "readers/perf/decode.h"
 #include "readers/perf/read_ahead.h"
 
@@ -139,6 +140,15 @@ static void note_damage(struct trace *trace, const struct damage_note *note)
 			   note->text);
 }
 
+static void note_enabled_kinds(struct trace *trace, const struct attr_set *attrs)
+{
+	struct str name;
+
+	ARRAY_EACH(attr, attrs->all)
+		if ((*attr)->type == ATTR_TRACEPOINT && str_cut((*attr)->name, ":", NULL, &name))
+			trace->kinds_enabled |= KIND(vocabulary_lookup(name).kind);
+}
+
 static struct error *perf_next(struct trace *trace, struct batch *batch)
 {
 	struct perf *perf = trace->state;
@@ -159,6 +169,8 @@ static struct error *perf_next(struct trace *trace, struct batch *batch)
 			TRY(header_apply_record(&perf->header, merged->description));
 		if (upcoming)
 			batch->upcoming = upcoming->events;
+		if (merged->is_last && !trace->anomalies[ANOMALY_MISSING_FORMAT].count)
+			note_enabled_kinds(trace, &perf->header.attrs);
 		trace->progress = merged->progress;
 		perf->at_end = batch->is_last = merged->is_last;
 	}

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/archive.h"
 #include "readers/readers.h"
 
 static bool is_unreadable_file(const char *path)
@@ -29,8 +30,10 @@ static const char *what_is_at_stake(const char *path, const char *format)
 						: NULL;
 	if (str_starts(head, ELFMAG))
 		return "binary";
+	if (archive_detect(head))
+		return "packed file, which may hold a recording";
 
-	const struct reader *reader = reader_detect(input, head);
+	const struct reader *reader = reader_choose(input, head, 1);
 
 	return reader && !str_is(str_from(format), reader->name) ? "recording" : NULL;
 }

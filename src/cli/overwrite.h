@@ -4,6 +4,6 @@
 
 #include "base/error.h"
 
-// ERR_USAGE if `path` holds a binary, or a trace in another format than `format`: the name of the
-// reader for what is about to be written there, or NULL.
+// ERR_USAGE if `path` holds a binary, an archive, or a trace in another format than `format`: the
+// name of the reader for what is about to be written there, or NULL.
 struct error *overwrite_check(const char *path, const char *format) MUST_USE;

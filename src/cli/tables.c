@@ -35,12 +35,15 @@ struct error *invocation_trace(const struct invocation *call, const char **path)
 	return NULL;
 }
 
-// Some outputs are traces themselves, and may replace their like.
-static const char *written_trace_format(const struct options *options)
+// Some outputs are traces themselves, and may replace their like. A table of stacks reads as folded
+// stacks even as text.
+static const char *written_trace_format(const struct invocation *call)
 {
-	const char *format = options_text(options, "format");
+	const char *format = options_text(&call->options, "format");
 
-	return str_is(str_from(format), folded_format.name) ? format : options_text(options, "as");
+	if (str_is(str_from(format), folded_format.name) || options_has(&call->options, "stacks"))
+		return folded_format.name;
+	return options_text(&call->options, "as");
 }
 
 struct error *invocation_spare_inputs(const struct invocation *call, const char *path)
@@ -52,7 +55,7 @@ struct error *invocation_spare_inputs(const struct invocation *call, const char 
 	ARRAY_EACH(option, call->options.given)
 		if (option->spec->is_input)
 			TRY(output_spare_input(path, option->value));
-	return overwrite_check(path, written_trace_format(&call->options));
+	return overwrite_check(path, written_trace_format(call));
 }
 
 struct error *invocation_create_output(const struct invocation *call, const char *path,

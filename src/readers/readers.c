@@ -30,22 +30,6 @@ static struct error *unknown_format(const struct input *input, struct str head)
 		"The known formats are:%s", buffer_view(&known).data);
 }
 
-const struct reader *reader_detect(const struct input *input, struct str head)
-{
-	const struct reader *chosen = NULL;
-	int best = 0;
-
-	for (const struct reader *const *reader = readers; *reader && best < 100; reader++) {
-		int score = (*reader)->probe(input, head);
-
-		if (score > best) {
-			best = score;
-			chosen = *reader;
-		}
-	}
-	return chosen;
-}
-
 const struct reader *reader_choose(const struct input *input, struct str head, int least_score)
 {
 	const struct reader *chosen = NULL;

@@ -6,9 +6,6 @@
 // Every reader, ending in NULL.
 extern const struct reader *const readers[];
 
-// The reader that is surest of an input that starts with `head`, or NULL.
-const struct reader *reader_detect(const struct input *input, struct str head);
-
 // Opens a path that the user gave as a trace. Of an archive that is the one trace in it, unless the
 // path goes on into the archive: "runs.zip/before.data".
 struct error *trace_input_open(const char *path, struct input **out) MUST_USE;

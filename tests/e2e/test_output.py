@@ -93,6 +93,13 @@ def test_a_recording_is_never_replaced_by_something_else(command, tmp_path):
         assert (tmp_path / "a.data").read_bytes() == content
 
 
+def test_an_archive_is_never_replaced(tmp_path):
+    shutil.copy(SMALL, tmp_path / "trace")
+    for format in "zip", "gztar", "xztar":
+        archive = shutil.make_archive(tmp_path / "a", format, tmp_path, "trace")
+        assert "may hold a recording" in run("report", "-o", archive, SMALL, status=2).err
+
+
 def test_a_file_that_cannot_be_read_may_be_a_recording(tmp_path):
     shutil.copy(BEFORE, tmp_path / "a.data")
     (tmp_path / "a.data").chmod(0)
@@ -108,7 +115,8 @@ def test_a_file_that_cannot_be_read_may_be_a_recording(tmp_path):
     ["report"], ["export", "--as", "cdict"], ["export", "--as", "perfetto"],
     *([name, "--format", format] for name in ("events", "summary", "info")
       for format in ("text", "json", "csv")),
-    ["tasks", "--format", "svg"], ["profile", "--format", "folded"]], ids=" ".join)
+    ["tasks", "--format", "svg"], ["profile", "--format", "folded"],
+    ["profile", "--stacks", "--table", "stacks"]], ids=" ".join)
 def test_a_command_replaces_its_own_earlier_output(command, tmp_path):
     trace = FIXTURES / "reported" / "frame-punctuation.perf.txt" if "profile" in command else SMALL
     for _ in range(2):

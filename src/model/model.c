@@ -1,6 +1,7 @@
 // The event loop: keeps the clock, tells the observers, and passes each event to its rule.
 #include "model/model.h"
 
+#include "model/frequency_markers.h"
 #include "model/holes.h"
 #include "model/lineage.h"
 #include "model/scheduler.h"
@@ -53,6 +54,11 @@ void model_observe(struct model *model, const struct observer *observer)
 	if (observer->suspended)
 		ARRAY_PUSH(model->of_suspends, *observer);
 	model->decoded_kinds |= observer->ignores_args ? 0 : observer->kinds;
+	if (observer->kinds & KIND(EV_CPU_FREQUENCY) && !(observer->kinds & KIND(EV_MARKER)) &&
+	    !model->reads_frequency_markers) {
+		model->reads_frequency_markers = true;
+		frequency_markers_observe(model);
+	}
 }
 
 kind_set model_wanted_kinds(const struct model *model)

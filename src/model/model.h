@@ -126,6 +126,7 @@ struct model {
 	struct holes *holes; // see model/holes.h; NULL before the first
 	struct suspend suspend;
 	kind_set decoded_kinds;
+	bool reads_frequency_markers;
 	struct cpu *cpu; // of the present event, or NULL
 	struct handler handlers[EVENT_KIND_COUNT];
 	observer_list by_kind[EVENT_KIND_COUNT], of_intervals, of_spans, of_queues, of_gaps,

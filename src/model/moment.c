@@ -41,8 +41,8 @@ void losses_deinit(struct losses *losses)
 	free(losses->open.items);
 }
 
-void moment_take_aside(struct moment *moment, const struct losses *losses, const struct task *task,
-		       int32_t cpu)
+void moment_take_off_cpu(struct moment *moment, const struct losses *losses,
+			 const struct task *task, int32_t cpu)
 {
 	moment_take(moment, losses, task, cpu);
 	if (!task || task->state == TASK_RUNNING)

@@ -57,8 +57,8 @@ static inline void moment_take(struct moment *moment, const struct losses *losse
 }
 
 // The same for a task that did not write the present event, and may be in any state.
-void moment_take_aside(struct moment *moment, const struct losses *losses, const struct task *task,
-		       int32_t cpu);
+void moment_take_off_cpu(struct moment *moment, const struct losses *losses,
+			 const struct task *task, int32_t cpu);
 
 // Whether both are one task's, and no switch or wake touched it between them.
 static inline bool moments_stay(const struct moment *from, const struct moment *to)

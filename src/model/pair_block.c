@@ -97,7 +97,8 @@ static bool has_lost_its_end(struct pair_matcher *self, const struct block_io *i
 	// Where requeues were not recorded, one request looks like two, of which one never ends.
 	if (io->doubted_after_ns && now->time_ns > io->doubted_after_ns)
 		return true;
-	return io->end && io->device->overtaken_ns > io->start.at.time_ns;
+	// Old kernels trace no end for a flush.
+	return io->device->overtaken_ns > io->start.at.time_ns;
 }
 
 static bool is_merged_into(const void *record, const void *extent_)
@@ -211,7 +212,7 @@ static void end_io(struct pair_matcher *self, struct pending *ios, const struct 
 
 	io->device->overtaken_ns = MAX(io->device->overtaken_ns, io->start.at.time_ns);
 	self->block.requeued -= io->is_requeued;
-	moment_take_aside(now, &self->losses, io->start.at.task, ev->cpu);
+	moment_take_off_cpu(now, &self->losses, io->start.at.task, ev->cpu);
 	complete(self, &io->start, now, io->error ? io->error : error, false);
 	io_remove(ios, extent->key, (size_t)nth);
 	for (size_t left = 0; (io = io_at(ios, extent->key, left)); left++)

@@ -41,7 +41,7 @@ static bool may_have_ended(struct pair_matcher *matcher, const struct pair_start
 
 	if (LIKELY(!matcher->losses.count))
 		return false;
-	moment_take_aside(&now, &matcher->losses, start->at.task, start->at.cpu);
+	moment_take_off_cpu(&now, &matcher->losses, start->at.task, start->at.cpu);
 	return is_broken(matcher, start, &now);
 }
 

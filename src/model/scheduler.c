@@ -37,7 +37,7 @@ static void start_wait(struct model *model, struct task *task, int64_t at_ns, in
 	report_queue(model, task, QUEUE_ENTERED);
 }
 
-static bool is_resting(const struct task *task)
+static bool is_sleeping(const struct task *task)
 {
 	return task->state == TASK_ASLEEP || task->state == TASK_BLOCKED;
 }
@@ -96,14 +96,14 @@ static ALWAYS_INLINE void switch_in(struct model *model, struct cpu *cpu, struct
 	cpu->switched_in = true;
 	if (task_is_idle(task))
 		return;
-	if (is_resting(task) && task->wake_pending)
+	if (is_sleeping(task) && task->wake_pending)
 		confirm_pending_wake(model, task);
 	if (LIKELY(task->state == TASK_WAITING)) {
 		end_wait(model, task, cpu->number, model->now_ns, false);
 	} else if (task->state == TASK_RUNNING) {
 		cpu_of_running(model, task)->overtaken_ns = model->now_ns;
 	} else if (task->state < TASK_STATE_COUNT) {
-		trace_count(model->trace, ANOMALY_MISSING_WAKEUP, is_resting(task));
+		trace_count(model->trace, ANOMALY_MISSING_WAKEUP, is_sleeping(task));
 		end_rest(model, task, task->state, model->now_ns, false);
 	}
 	if (UNLIKELY(task->in_softirq)) {
@@ -129,8 +129,8 @@ static inline struct task *living_task(struct model *model, int32_t tid)
 }
 
 // The two halves of a switch, for a trace that does not see all of a CPU's tasks.
-static void leave_alone(struct model *model, struct cpu *cpu, struct task *task,
-			enum leave_state leave, const struct task *next, bool hides_switches)
+static void switch_out_only(struct model *model, struct cpu *cpu, struct task *task,
+			    enum leave_state leave, const struct task *next, bool hides_switches)
 {
 	if (!(cpu = cpu_for_task(model, cpu, task)))
 		return;
@@ -138,7 +138,7 @@ static void leave_alone(struct model *model, struct cpu *cpu, struct task *task,
 	cpu_unwatch(model, cpu, hides_switches);
 }
 
-static void arrive_alone(struct model *model, struct cpu *cpu, struct task *task)
+static void switch_in_only(struct model *model, struct cpu *cpu, struct task *task)
 {
 	if (!(cpu = cpu_for_task(model, cpu, task)))
 		return;
@@ -161,9 +161,9 @@ static NEVER_INLINE void switch_partly_seen(struct model *model, struct cpu *cpu
 		switch_out(model, cpu, prev, leave, next);
 		switch_in(model, cpu, next);
 	} else {
-		leave_alone(model, cpu, prev, leave, next, chosen_only);
+		switch_out_only(model, cpu, prev, leave, next, chosen_only);
 		if (!cpu && (next->recorded || !chosen_only))
-			arrive_alone(model, NULL, next);
+			switch_in_only(model, NULL, next);
 	}
 }
 
@@ -189,13 +189,13 @@ void scheduler_switch(void *self, const struct event *ev)
 		// A tid is left out by a switch record of an exiting thread, and by a CPU's first
 		// switch in Perfetto's compact form.
 		if (prev) {
-			leave_alone(model, cpu, prev, event_leave_state(ev), NULL, false);
+			switch_out_only(model, cpu, prev, event_leave_state(ev), NULL, false);
 		} else if (next_tid != NO_ID) {
 			struct task *next = living_task(model, next_tid);
 
 			task_learn_name(&model->tasks, next, ev, SWITCH_NEXT_NAME);
 			learn_prio(next, ev, SWITCH_NEXT_PRIO);
-			arrive_alone(model, cpu, next);
+			switch_in_only(model, cpu, next);
 		}
 		return;
 	}
@@ -230,13 +230,13 @@ void scheduler_half_switch(void *self, const struct event *ev)
 		return;
 	if (ev->kind == EV_SWITCH_IN) {
 		task = living_task(model, task->tid);
-		arrive_alone(model, cpu, task);
+		switch_in_only(model, cpu, task);
 	} else if (task->state != TASK_GONE) {
 		bool told = task->leave != LEAVE_UNKNOWN &&
 			    (task->state == TASK_RUNNING || task->state == TASK_UNSEEN);
 
-		leave_alone(model, cpu, task, told ? task->leave : event_leave_state(ev), NULL,
-			    false);
+		switch_out_only(model, cpu, task, told ? task->leave : event_leave_state(ev), NULL,
+				false);
 	}
 	task->recorded = true;
 }
@@ -340,7 +340,7 @@ void scheduler_wake(void *self, const struct event *ev)
 	} else if (task->state == TASK_RUNNING) {
 		task->wake_pending = ev->kind == EV_WAKING;
 		task->waker = waker_of(model, cpu, ev);
-	} else if (task->wake_pending && ev->kind != EV_WAKING && is_resting(task)) {
+	} else if (task->wake_pending && ev->kind != EV_WAKING && is_sleeping(task)) {
 		confirm_pending_wake(model, task);
 		task->wake_in_flight = true;
 		complete_wake(model, task, ev);

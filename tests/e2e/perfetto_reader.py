@@ -39,6 +39,7 @@ PACKET = {
     11: ("track_event", {9: ("type", int), 11: ("track_uuid", int), 23: ("name", str),
                          4: ("debug_annotations", [ANNOTATION])}),
     60: ("track_descriptor", {1: ("uuid", int), 2: ("name", str), 5: ("parent_uuid", int),
+                              14: ("description", str),
                               4: ("thread", {1: ("pid", int), 2: ("tid", int),
                                              5: ("thread_name", str)})})}
 STATES = {0: "R", 1: "S", 2: "D", 16: "X"}

@@ -98,6 +98,12 @@ def test_a_start_without_an_end_does_not_take_that_of_a_later_request(before):
         "8:0 read": (2, 8 * US, 6 * US, 1, 0)}
 
 
+def test_flushes_whose_ends_an_old_kernel_leaves_out_do_not_pile_up():
+    trace = [issue(0, 2**64 - 1, 0, "WS"), issue(5, 8, 8), done(6, 8, 8),
+             issue(9000, 2**64 - 1, 0, "WS"), done(9002, 0, 0, "WS")]
+    assert measured(trace)["8:0 write"] == (1, 2 * US, 2 * US, 1, 0)
+
+
 def test_requests_that_are_split_and_requeued_at_random_keep_their_times():
     chance, events, total_us = random.Random(16), [], 0
     for number in range(300):

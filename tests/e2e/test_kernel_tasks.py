@@ -179,3 +179,12 @@ def test_a_binary_trace_names_its_steps_of_suspend_by_address(tmp_path):
     data.switch(954 * MS, 0, 1, "S", 0)
     (tmp_path / "perf.data").write_bytes(data.file())
     assert tasks(tmp_path / "perf.data", "run_ns") == [(1, 53 * MS)]
+
+
+def test_a_devlib_marker_sets_the_frequency():
+    text = (KERNEL / "marker-frequency.txt").read_text()
+    report = text.replace("tracing_mark_write:", "print:   0xffff00000819ff24s:")
+    only_markers = text.replace("cpu_frequency: ", "tracing_mark_write: cpu_frequency_devlib: ")
+    for trace in text, report, only_markers:
+        found = by("name", tables("load", "-", input=trace.encode())["load"])
+        assert found["bench"]["mcycles"] == 30

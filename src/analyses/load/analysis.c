@@ -96,8 +96,8 @@ static void on_interval(void *self, const struct interval *interval)
 		return;
 	life_extend(&ARRAY_AT(load->lives, interval->task->index), start_ns, end_ns);
 	if (interval->state == TASK_RUNNING && filter_has_cpu(filter, interval->cpu))
-		power_weigh(&load->power, start_ns, end_ns,
-			    usage_of(&load->usages, interval->task->index, interval->cpu));
+		power_add_cycles(&load->power, start_ns, end_ns,
+				 usage_of(&load->usages, interval->task->index, interval->cpu));
 }
 
 static void on_poll(void *self, const struct event *ev)

@@ -125,8 +125,8 @@ static void on_loss(void *self, const struct event *ev)
 {
 	struct power *power = self;
 	const struct model *model = power->context->model;
-	const struct cpu *loser = model_cpu(model, ev->cpu);
-	int64_t at_ns = loser ? MIN(loser->last_ns, model->now_ns) : model->now_ns;
+	const struct cpu *lossy_cpu = model_cpu(model, ev->cpu);
+	int64_t at_ns = lossy_cpu ? MIN(lossy_cpu->last_ns, model->now_ns) : model->now_ns;
 
 	for (int32_t number = 0; (size_t)number < power->cpus.count; number++) {
 		const struct cpu_power *cpu = find_cpu(power, number);
@@ -195,7 +195,8 @@ void power_deinit(struct power *power)
 	arena_deinit(&power->arena);
 }
 
-void power_weigh(const struct power *power, int64_t start_ns, int64_t end_ns, struct usage *usage)
+void power_add_cycles(const struct power *power, int64_t start_ns, int64_t end_ns,
+		      struct usage *usage)
 {
 	const struct cpu_power *cpu = find_cpu(power, usage->cpu);
 

@@ -44,7 +44,8 @@ void power_init(struct power *power, const struct context *context);
 void power_deinit(struct power *power);
 
 // Adds a part of the slice that is being reported to the usage of its CPU.
-void power_weigh(const struct power *power, int64_t start_ns, int64_t end_ns, struct usage *usage);
+void power_add_cycles(const struct power *power, int64_t start_ns, int64_t end_ns,
+		      struct usage *usage);
 
 // Ends what is still going on when the trace ends.
 void power_finish(struct power *power);

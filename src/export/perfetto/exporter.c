@@ -15,7 +15,7 @@ static const kind_set instant_kinds = KIND(EV_OTHER) | KIND(EV_CGROUP) | KIND(EV
 				      KIND(EV_SAMPLE) | KIND(EV_MARKER);
 
 // A CPU's frequency or idle state from before the window, which still holds when it opens.
-struct carried {
+struct initial_value {
 	uint32_t value;
 	bool known;
 };
@@ -26,7 +26,7 @@ struct capture {
 	struct tracks tracks;
 	struct sched sched;
 	struct pair_matcher *matcher;
-	struct carried frequencies[PERFETTO_CPUS], idle_states[PERFETTO_CPUS];
+	struct initial_value frequencies[PERFETTO_CPUS], idle_states[PERFETTO_CPUS];
 	bool window_is_open;
 	struct buffer fields;
 };
@@ -75,7 +75,7 @@ static void on_power(void *state, const struct event *ev)
 	open_window(self);
 	if (now_ns < filter->from_ns)
 		(is_idle ? self->idle_states : self->frequencies)[cpu] =
-			(struct carried){(uint32_t)value, true};
+			(struct initial_value){(uint32_t)value, true};
 	else if (now_ns <= filter->to_ns)
 		write_power(self, is_idle ? KERNEL_CPU_IDLE : KERNEL_CPU_FREQUENCY, cpu, now_ns,
 			    (uint32_t)value);
@@ -216,9 +216,9 @@ static struct error *finish(void *state, struct result *result)
 			    "Perfetto has no tracks for CPUs from %d up, so runs there are "
 			    "slices of their threads",
 			    PERFETTO_CPUS);
-	if (tracks->crowded_out)
+	if (tracks->dropped)
 		result_warn(result, "slices left out because too many overlap: %s",
-			    format_count(tracks->crowded_out).text);
+			    format_count(tracks->dropped).text);
 	context_warn_of_scope(self->context, result);
 	context_warn_of_threadless(self->context, result, pair_matcher_threadless(self->matcher));
 	result_remark(result, "wrote %s run%s on a CPU, %s slice%s and %s other event%s",

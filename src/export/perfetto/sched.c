@@ -23,7 +23,7 @@ struct sched_cpu {
 };
 
 // Where and when a task's latest run in the file ended.
-struct departure {
+struct last_run {
 	int64_t time_ns;
 	int32_t cpu;
 	bool known;
@@ -32,7 +32,7 @@ struct departure {
 void sched_deinit(struct sched *sched)
 {
 	free(sched->cpus.items);
-	free(sched->departures.items);
+	free(sched->last_runs.items);
 }
 
 // A task's name, tid and priority, which every event has in this order. NULL is the idle task.
@@ -164,7 +164,7 @@ static void add_run(struct sched *sched, const struct interval *run, int64_t sta
 	cpu->end_ns = end_ns;
 	cpu->state = state_after(run, end_ns < run->end_ns);
 	cpu->outlasts_trace = run->open && end_ns == run->end_ns;
-	ARRAY_AT(sched->departures, run->task->index) = (struct departure){end_ns, run->cpu, true};
+	ARRAY_AT(sched->last_runs, run->task->index) = (struct last_run){end_ns, run->cpu, true};
 	sched->runs++;
 }
 
@@ -175,7 +175,7 @@ static bool is_perfetto_cpu(int32_t cpu)
 
 static void add_wait(struct sched *sched, const struct interval *wait, int64_t start_ns)
 {
-	struct departure left = ARRAY_AT(sched->departures, wait->task->index);
+	struct last_run left = ARRAY_AT(sched->last_runs, wait->task->index);
 	bool follows_run = left.known && left.time_ns == start_ns;
 	struct waking waking = {wait->task, {start_ns}, wait->cpu};
 	const struct waker *waker = &wait->waker;
@@ -222,7 +222,7 @@ void sched_add(struct sched *sched, const struct interval *interval)
 		add_wait(sched, interval, start_ns);
 	// A sleep needs no more if the switch-out that began it is in the window.
 	else if (state == TASK_RUNNING || state == TASK_UNKNOWN || interval->start_ns < start_ns ||
-		 !ARRAY_AT(sched->departures, interval->task->index).known)
+		 !ARRAY_AT(sched->last_runs, interval->task->index).known)
 		tracks_add(sched->tracks,
 			   &(struct slice){TOPIC_STATE, interval->task, interval->cpu,
 					   str_from(task_state_name(state)), start_ns, end_ns,

@@ -9,7 +9,7 @@
 struct sched {
 	struct tracks *tracks; // for the states that no switch can tell
 	ARRAY(struct sched_cpu) cpus;
-	ARRAY(struct departure) departures; // by task index
+	ARRAY(struct last_run) last_runs; // by task index
 	int64_t runs;
 };
 

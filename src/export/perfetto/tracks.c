@@ -1,6 +1,6 @@
 #include "export/perfetto/tracks.h"
 
-// Of one family: deeper than a device's queue, and few enough to search.
+// Of one group: deeper than a device's queue, and few enough to search.
 enum { MOST_TRACKS = 1024 };
 
 enum event_type_number { SLICE_BEGIN = 1, SLICE_END = 2, INSTANT = 3 };
@@ -17,15 +17,15 @@ struct track {
 };
 
 // The tracks of one topic and owner.
-typedef ARRAY(struct track) track_family;
+typedef ARRAY(struct track) track_group;
 
 void tracks_deinit(struct tracks *tracks)
 {
-	MAP_EACH(entry, &tracks->families) {
-		free(((track_family *)entry->value)->items);
+	MAP_EACH(entry, &tracks->groups) {
+		free(((track_group *)entry->value)->items);
 		free(entry->value);
 	}
-	map_deinit(&tracks->families);
+	map_deinit(&tracks->groups);
 }
 
 static int64_t describe_track(struct tracks *tracks, const struct slice *slice)
@@ -55,17 +55,17 @@ static struct track *find_track(struct tracks *tracks, const struct slice *slice
 {
 	uint64_t key = slice->task ? map_key_pair(slice->topic, slice->task->index)
 				   : map_key_pair(slice->topic + TOPIC_COUNT, (uint32_t)slice->cpu);
-	track_family *family = map_get(&tracks->families, key);
+	track_group *group = map_get(&tracks->groups, key);
 
-	if (!family)
-		map_put(&tracks->families, key, family = NEW(track_family));
-	ARRAY_EACH(track, *family)
+	if (!group)
+		map_put(&tracks->groups, key, group = NEW(track_group));
+	ARRAY_EACH(track, *group)
 		if (track->free_ns <= slice->start_ns)
 			return track;
-	if (family->count == MOST_TRACKS)
+	if (group->count == MOST_TRACKS)
 		return NULL;
-	ARRAY_PUSH(*family, (struct track){describe_track(tracks, slice)});
-	return &family->items[family->count - 1];
+	ARRAY_PUSH(*group, (struct track){describe_track(tracks, slice)});
+	return &group->items[group->count - 1];
 }
 
 static struct buffer *begin_event(struct tracks *tracks, const struct track *track,
@@ -117,7 +117,7 @@ void tracks_add(struct tracks *tracks, const struct slice *slice)
 	bool is_instant = slice->topic == TOPIC_EVENTS;
 
 	if (!track) {
-		tracks->crowded_out++;
+		tracks->dropped++;
 		return;
 	}
 	if (slice->task)

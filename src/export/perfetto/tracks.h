@@ -25,9 +25,9 @@ struct slice {
 // It starts zeroed, but for the timeline.
 struct tracks {
 	struct timeline *timeline;
-	struct map families; // by topic and owner
+	struct map groups; // by topic and owner
 	int64_t last_uuid;
-	int64_t slices, instants, crowded_out;
+	int64_t slices, instants, dropped;
 };
 
 void tracks_deinit(struct tracks *tracks);

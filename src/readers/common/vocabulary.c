@@ -141,7 +141,7 @@ static const struct {
 	{"kvm_mmio", EV_KVM_MMIO, mmio_args},
 	{"kvm_fast_mmio|kvm_x86_fast_mmio", EV_KVM_FAST_MMIO, mmio_args},
 	{"kvm_msr|kvm_x86_msr", EV_KVM_MSR, msr_args},
-	{"cpu_frequency|power_cpu_frequency", EV_CPU_FREQUENCY, power_args},
+	{"cpu_frequency|power_cpu_frequency|cpu_frequency_devlib", EV_CPU_FREQUENCY, power_args},
 	{"cpu_idle|power_cpu_idle", EV_CPU_IDLE, power_args},
 	{"suspend_resume", EV_SUSPEND, suspend_args},
 	{MARKERS, EV_MARKER, marker_args},

@@ -125,6 +125,10 @@ void pid_namespace_translate(struct pid_namespace *ns, struct batch *batch, bool
 			translate_record(ns, ev);
 			ev->tid = pid_namespace_host_id(ns, ev->tid);
 		} else {
+			// A name for the event's own task, which the reader took from its header.
+			if (ev->kind == EV_NAME && ev->type->args[TASK_TID].layout == ARG_DECODED &&
+			    event_id(ev, TASK_TID) == ev->tid)
+				translate_record(ns, ev);
 			ev->tid = writer_of(ns, ev, running->known ? running->tid : NO_ID);
 		}
 	}

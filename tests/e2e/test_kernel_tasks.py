@@ -1,5 +1,7 @@
 """Who a task is and what state it is in, as the kernel's events tell it."""
 
+import random
+
 import ctf_writer
 import pytest
 from perfdata import PerfData
@@ -188,3 +190,51 @@ def test_a_devlib_marker_sets_the_frequency():
     for trace in text, report, only_markers:
         found = by("name", tables("load", "-", input=trace.encode())["load"])
         assert found["bench"]["mcycles"] == 30
+
+
+def test_a_rename_in_a_pid_namespace_is_not_that_of_the_hosts_task():
+    def inside(text):
+        return text.replace(" 52007/52007 ", " 7/7 ")
+
+    trace = script(switch(0, 0, "R", 7), switch(5, 7, "S", 52007).replace(" 7/7 ", " 0/0 "),
+                   inside(line(6, 52007, "task:task_rename",
+                               "oldcomm=t52007 newcomm=db oom_score_adj=0")),
+                   inside(switch(9, 52007, "S", 0)))
+    assert tasks("-", "name", input=trace) == [(7, "t7"), (52007, "t52007")]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_kernel_events_in_any_order_give_times_that_fit_the_trace(seed, tmp_path):
+    chance, lines, us = random.Random(seed), [], 0
+    pick_one = chance.choice
+    for _ in range(1500):
+        us += pick_one([0, 1, 30] * 30 + [15000])
+        tid, other, cpu = chance.randrange(5), chance.randrange(5), chance.randrange(2)
+        side, n = pick_one(["entry", "exit"]), chance.randrange(7)
+        sectors = f"{pick_one([0, 8, 16])} + {pick_one([0, 8, 16])} [0]"
+        text = pick_one([
+            *[switch(us, tid, pick_one("RSDX"), other, cpu)] * 3, waking(us, other, cpu),
+            *(line(us, tid, event, fields, cpu) for event, fields in [
+                ("sched:sched_process_exec", f"filename=/a pid={tid} old_pid={other}"),
+                ("sched:sched_process_exit", f"comm=a pid={tid} prio=120"),
+                ("sched:sched_process_fork", f"comm=a pid={tid} child_comm=a child_pid={other}"),
+                ("power:suspend_resume", f"machine_suspend[3] {pick_one(['begin', 'end'])}"),
+                (f"irq:irq_handler_{side}", f"irq={n} " + ("name=a" if side == "entry" else "")),
+                (f"irq:softirq_{side}", "vec=3 [action=NET_RX]"),
+                (f"irq_vectors:local_timer_{side}", "vector=236"),
+                ("block:block_rq_issue", f"8,0 R 512 () {sectors}"),
+                (f"block:block_rq_{pick_one(['requeue', 'complete'])}", f"8,0 R () {sectors}"),
+                (f"block:block_bio_{pick_one(['queue', 'complete'])}", f"9,0 R {sectors}")])])
+        in_namespace = seed == 3
+        lines.append(text.replace(f" {tid}/{tid} ", f" 9/{tid + 9} ") if in_namespace else text)
+    trace = tmp_path / "trace.txt"
+    trace.write_bytes(script(*lines))
+    for task in by("task_id", tables("tasks", trace)["tasks"]).values():
+        assert all(0 <= task[state] <= us * US for state in ("run_ns", "wait_ns", "sleep_ns"))
+    for cpu in tables("cpus", trace)["cpus"]:
+        assert min(pick(cpu, "busy_ns", "idle_ns", "unknown_ns")) >= 0
+    assert all(0 <= row["duration_ns"] <= us * US
+               for row in tables("latency", trace, "--each")["instances"])
+    run("why", trace, "--top", "20")
+    run("summary", trace)
+    run("export", trace, "--as", "perfetto", "-o", tmp_path / "out")

@@ -44,6 +44,13 @@ struct coverage {
 	const char *remedy; // how to record them: "perf record -a -e ..."
 };
 
+// A further run of an analysis for `report`, with one more of its options.
+struct page_variant {
+	const char *suffix; // of its tables' names
+	const char *option, *value;
+	bool has_all_tables; // and not only the first
+};
+
 struct analysis {
 	struct manual manual;
 	const struct table_spec *const *tables; // every table that it can make, ending in NULL
@@ -66,6 +73,13 @@ struct analysis {
 	struct error *(*finish)(void *self, struct result *result);
 
 	void (*destroy)(void *self);
+
+	// `report` runs every analysis that is not left out.
+	struct {
+		bool is_left_out; // it needs a question, or lists every event
+		const char *flag; // an option of its own that the page needs; may be NULL
+		const struct page_variant *variants; // ending in {0}; may be NULL
+	} page;
 };
 
 // Every analysis, ending in NULL.

@@ -1,22 +1,24 @@
 #include "report/capture.h"
 
-#include <inttypes.h>
-
-#include "report/heat.h"
-#include "report/timeline.h"
+#include "report/pictures.h"
+#include "report/stalls.h"
+#include "report/tables.h"
 
 struct capture {
-	struct census census;
-	struct cast cast;
-	stall_list stalls;
+	struct context *context;
+	struct task_totals *totals;
+	struct page_stalls stalls;
+	struct picture_scope scope;
 };
 
 static struct error *capture_create(struct context *context, void **self)
 {
 	struct capture *capture = *self = NEW(struct capture);
 
+	capture->context = context;
 	context->rereads = true;
-	census_init(&capture->census, context);
+	capture->totals = task_totals_of(context->facts);
+	page_stalls_init(&capture->stalls, context);
 	return NULL;
 }
 
@@ -24,9 +26,9 @@ static void capture_destroy(void *self)
 {
 	struct capture *capture = self;
 
-	census_deinit(&capture->census);
-	cast_deinit(&capture->cast);
-	free(capture->stalls.items);
+	page_stalls_deinit(&capture->stalls);
+	task_index_deinit(&capture->scope.index);
+	free(capture->scope.details.items);
 	free(capture);
 }
 
@@ -47,71 +49,56 @@ static void tell_names(const struct context *context, struct redactor *redactor)
 	redactor_learn(redactor, "path", str_from(context->naming->map_path));
 }
 
-static void write_stalled(const struct capture *capture, struct buffer *out)
+// A trace of samples alone is not worth a second pass.
+static bool has_pictures(const struct picture_scope *scope)
 {
-	const char *comma = "";
+	const struct trace *trace = scope->first->trace;
 
-	buffer_char(out, '[');
-	ARRAY_EACH(stall, capture->stalls) {
-		if (!stall->interval)
-			continue;
-		buffer_format(out, "%s%d", comma, cast_find(&capture->cast, stall->task));
-		comma = ",";
-	}
-	buffer_char(out, ']');
+	return trace->first_ns != UNKNOWN && scope->from_ns < scope->to_ns &&
+	       (scope->index.has_states || trace_has(trace, duration_kinds()));
 }
 
-static struct error *draw(struct capture *capture, struct buffer *out)
+static struct error *draw(struct capture *capture, struct buffer *out, struct result *result)
 {
-	struct context *context = capture->census.context;
-	const struct trace *trace = context->model->trace;
-	int64_t from_ns = MAX(trace->first_ns, context->filter->from_ns);
-	int64_t to_ns = MIN(trace->last_ns, context->filter->to_ns);
+	CLEANUP(later_pass_deinit) struct later_pass pass = {0};
+	CLEANUP(pictures_deinit) struct pictures pictures = {0};
 
-	if (trace->first_ns == UNKNOWN || from_ns >= to_ns) {
-		buffer_text(out, "null");
-		return NULL;
-	}
-
-	SCOPED(model) struct model *model = model_create();
-	SCOPED(timeline)
-	struct timeline *timeline = timeline_create(&capture->cast, &capture->census,
-						    &capture->stalls, model, from_ns, to_ns);
-	SCOPED(heat)
-	struct heat *heat = heat_create(&capture->cast, context, model, from_ns, to_ns,
-					!timeline_is_exact(&capture->census));
-
-	if (capture->cast.members.count || capture->census.intervals)
-		TRY(context->replay(context, model));
-	buffer_format(out, "{\"origin\":\"%" PRId64 "\",\"span\":%" PRId64 ",\"stalled\":", from_ns,
-		      to_ns - from_ns);
-	write_stalled(capture, out);
-	buffer_text(out, ",\"timeline\":");
-	if (capture->census.intervals && trace->names_cpus)
-		timeline_write(timeline, out);
-	else
-		buffer_text(out, "null");
-	buffer_text(out, ",\"heat\":");
-	heat_write(heat, out);
-	buffer_char(out, '}');
+	later_pass_init(&pass, capture->context->facts);
+	pictures_init(&pictures, &capture->scope, &pass.facts);
+	TRY(later_pass_run(&pass));
+	pictures_write(&pictures, out, result);
 	return NULL;
 }
 
 static struct error *capture_finish(void *self, struct result *result)
 {
 	struct capture *capture = self;
-	struct context *context = capture->census.context;
+	struct context *context = capture->context;
 	const struct capture_request *request = context->argument;
+	const struct trace *trace = context->model->trace;
+	struct picture_scope *scope = &capture->scope;
 
 	// If the page has no room for every stack, it should lose the rarest.
-	if (result_find_table(result, "stacks"))
-		table_sort(result_find_table(result, "stacks"), "samples", FALLING);
+	ARRAY_EACH(table, result->tables)
+		if (page_table_stack_column(*table) >= 0)
+			table_sort(*table, "samples", FALLING);
 	if (request->redactor)
 		tell_names(context, request->redactor);
-	cast_init(&capture->cast, &capture->census, result);
-	capture->stalls = page_stalls_choose(&capture->census, &capture->cast, result);
-	TRY(page_stalls_explain(&capture->stalls, context, result));
-	return draw(capture, request->series);
+	else
+		*request->operands = str_skip(context_command(context, result, "why", ""),
+					      strlen("coresift why "));
+	*scope = (struct picture_scope){
+		.first = context->model,
+		.filter = context->filter,
+		.from_ns = MAX(trace->first_ns, context->filter->from_ns),
+		.to_ns = MIN(trace->last_ns, context->filter->to_ns),
+	};
+	task_index_init(&scope->index, capture->totals, context->filter);
+	TRY(page_stalls_explain(&capture->stalls, scope, result));
+	if (has_pictures(scope))
+		return draw(capture, request->series, result);
+	buffer_text(request->series, "null");
+	return NULL;
 }
 
 const struct analysis capture_analysis = {

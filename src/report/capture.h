@@ -7,6 +7,7 @@
 // The job's argument.
 struct capture_request {
 	struct buffer *series; // receives a JSON object: `Series` in web/src/data/page.ts
+	struct str *operands; // receives what stands for the trace in a command line
 	struct redactor *redactor; // learns the trace's names; may be NULL
 };
 

@@ -23,13 +23,17 @@ static void write_run(struct buffer *out, const struct report_run *run)
 
 	buffer_text(out, "{\"name\":");
 	escape_json(out, run->name);
+	buffer_text(out, ",\"operands\":");
+	escape_json(out, run->operands.data ? run->operands : STR("TRACE"));
 	buffer_text(out, ",\"warnings\":");
 	write_sentences(out, &run->result.warnings);
 	buffer_text(out, ",\"tables\":");
 	page_tables_write(out, &run->result, run->is_whole ? UINT32_MAX : room);
 	buffer_text(out, ",\n\"series\":");
 	buffer_write(out, run->series.data, run->series.length);
-	buffer_text(out, ",\n\"comparison\":{\"remarks\":");
+	buffer_text(out, ",\n\"comparison\":{\"opening\":");
+	escape_json(out, run->comparison.opening);
+	buffer_text(out, ",\"remarks\":");
 	write_sentences(out, &run->comparison.warnings);
 	buffer_text(out, ",\"tables\":");
 	page_tables_write(out, &run->comparison, COMPARISON_BYTES);
@@ -115,7 +119,7 @@ void document_write(struct buffer *out, const struct report_request *request,
 
 void document_write_tables(struct buffer *out, const char *title, const struct result *result)
 {
-	struct report_run run = {str_from(title), *result, .is_whole = true};
+	struct report_run run = {.name = str_from(title), .result = *result, .is_whole = true};
 
 	buffer_text(&run.series, "null");
 	document_write(out, &(struct report_request){.title = title},

@@ -5,6 +5,7 @@
 
 struct report_run {
 	struct str name;
+	struct str operands; // what stands for it in a command line; unknown if that is secret
 	struct result result;
 	struct buffer series; // JSON; see capture.h
 	struct result comparison; // of the first run with this one

@@ -5,8 +5,8 @@
 #include "compare/diff.h"
 #include "engine/compared.h"
 #include "report/capture.h"
-#include "report/cpu_profile.h"
 #include "report/document.h"
+#include "report/variants.h"
 
 struct report {
 	const struct report_request *request;
@@ -74,28 +74,33 @@ static void set_flag(struct options *options, const struct option_spec *list, co
 	options_set(options, option_spec_find(list, str_from(name)), "");
 }
 
+// Sets the flags that they need. The caller frees the list, which ends in NULL.
+static const struct analysis **page_analyses(struct options *options)
+{
+	ARRAY(const struct analysis *) chosen = {0};
+
+	for (const struct analysis *const *analysis = analyses; *analysis; analysis++) {
+		if ((*analysis)->page.flag)
+			set_flag(options, (*analysis)->manual.options, (*analysis)->page.flag);
+		if (!(*analysis)->page.is_left_out)
+			ARRAY_PUSH(chosen, *analysis);
+	}
+	ARRAY_PUSH(chosen, &variants_analysis);
+	ARRAY_PUSH(chosen, &capture_analysis);
+	ARRAY_PUSH(chosen, NULL);
+	return chosen.items;
+}
+
 static struct error *analyse(struct report *report, size_t index)
 {
 	const struct report_request *request = report->request;
-	const struct analysis *const chosen[] = {
-		analysis_find("info"),
-		analysis_find("summary"),
-		analysis_find("cpus"),
-		analysis_find("tasks"),
-		analysis_find("latency"),
-		analysis_find("kvm"),
-		analysis_find("profile"),
-		analysis_find("load"),
-		&cpu_profile_analysis,
-		&capture_analysis,
-		NULL,
-	};
 	struct report_run *run = &ARRAY_AT(report->runs, index);
-	struct capture_request capture = {&run->series, request->redact ? &report->redactor : NULL};
+	struct capture_request capture = {.series = &run->series,
+					  .operands = &run->operands,
+					  .redactor = request->redact ? &report->redactor : NULL};
 	CLEANUP(options_deinit) struct options options = options_of(request);
+	SCOPED_FREE const struct analysis **chosen = page_analyses(&options);
 
-	set_flag(&options, analysis_find("latency")->manual.options, "histogram");
-	set_flag(&options, analysis_find("profile")->manual.options, "stacks");
 	run->name = name_of_run(request, index);
 	return request->run((struct job){request->paths[index], &options, chosen, .lenient = true,
 					 .argument = &capture},

@@ -2,110 +2,136 @@
 
 #include "analyses/why/explain.h"
 
-enum { MOST_FROM_FINDINGS = 8, MOST_FROM_TASKS = MOST_STALLS - MOST_FROM_FINDINGS };
+enum { FROM_FINDINGS = 8, FROM_OTHER_TASKS = MOST_DETAILS - FROM_FINDINGS - LONGEST_STALLS };
 
-struct candidate {
-	struct stall stall;
-	int64_t weight;
-};
-
-static struct stall stall_of(const struct interval *interval)
+void page_stalls_init(struct page_stalls *stalls, struct context *context)
 {
-	return (struct stall){interval->task, interval->start_ns,
-			      interval->end_ns - interval->start_ns, interval->cpu, interval};
+	stalls->context = context;
+	stalls->overall = longest_stalls_of(context->facts);
+	stall_finder_init(&stalls->by_task, context);
 }
 
-static int compare_candidates(const void *left, const void *right)
+void page_stalls_deinit(struct page_stalls *stalls)
 {
-	const struct candidate *a = left, *b = right;
-
-	if (a->weight != b->weight)
-		return COMPARE(b->weight, a->weight);
-	if (a->stall.start_ns != b->stall.start_ns)
-		return COMPARE(a->stall.start_ns, b->stall.start_ns);
-	return COMPARE(a->stall.task ? a->stall.task->index : 0,
-		       b->stall.task ? b->stall.task->index : 0);
+	stall_finder_deinit(&stalls->by_task);
 }
 
 static int compare_stalls(const void *left, const void *right)
 {
-	const struct stall *a = left, *b = right;
+	const struct interval *a = left, *b = right;
 
-	return compare_candidates(&(struct candidate){*a, a->duration_ns},
-				  &(struct candidate){*b, b->duration_ns});
+	return COMPARE(interval_ns(b), interval_ns(a)) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->task->index, b->task->index);
 }
 
-static void add_once(stall_list *stalls, struct stall stall)
+// With an unknown start, any stall of the task will do.
+static bool has_stall(const interval_list *list, const struct task *task, int64_t start_ns)
 {
-	ARRAY_EACH(other, *stalls)
-		if (other->task == stall.task && other->start_ns == stall.start_ns &&
-		    other->duration_ns == stall.duration_ns)
+	ARRAY_EACH(stall, *list)
+		if (stall->task == task && (start_ns == UNKNOWN || stall->start_ns == start_ns))
+			return true;
+	return false;
+}
+
+// So that one task does not fill the list.
+static void add_other_tasks(struct page_stalls *stalls, interval_list *list)
+{
+	interval_list others = {0};
+
+	ARRAY_EACH(task, stalls->context->model->tasks.all) {
+		const struct interval *wait =
+			stall_finder_longest(&stalls->by_task, *task, TASK_WAITING);
+		const struct interval *block =
+			stall_finder_longest(&stalls->by_task, *task, TASK_BLOCKED);
+		const struct interval *longest =
+			interval_ns(block) > interval_ns(wait) ? block : wait;
+
+		if (interval_ns(longest) && filter_has_task(stalls->context->filter, *task) &&
+		    !has_stall(list, *task, UNKNOWN))
+			ARRAY_PUSH(others, *longest);
+	}
+	sort_items(others.items, others.count, sizeof(struct interval), compare_stalls);
+	for (size_t i = 0; i < MIN(others.count, FROM_OTHER_TASKS); i++)
+		ARRAY_PUSH(*list, others.items[i]);
+	free(others.items);
+}
+
+// The task that a row names in a column of ids. In a table without that, the row's tid must do.
+static const struct task *task_in(const struct picture_scope *scope, const struct table *table,
+				  size_t row, const char *name)
+{
+	int column = table_find_column(table, str_from(name));
+
+	if (column < 0)
+		return task_set_find(&scope->first->tasks, (int32_t)table_row_tid(table, row));
+	ARRAY_EACH(task, scope->first->tasks.all)
+		if ((*task)->id == table_row(table, row)[column].number)
+			return *task;
+	return NULL;
+}
+
+static void involve(const struct picture_scope *scope, struct detail *detail,
+		    const struct task *task)
+{
+	int32_t number = task_number(&scope->index, task);
+
+	for (size_t i = 0; i < detail->task_count; i++)
+		if (detail->tasks[i] == number)
 			return;
-	ARRAY_PUSH(*stalls, stall);
+	if (number >= 0 && detail->task_count < TASKS_PER_DETAIL)
+		detail->tasks[detail->task_count++] = number;
 }
 
-// Each further stall of a task counts for less, so that one task does not fill the list.
-static void add_longest(stall_list *stalls, const struct census *census, const struct cast *cast)
+// The one that there is for such an interval, or a new one.
+static struct detail *detail_of(struct picture_scope *scope, const struct interval *interval)
 {
-	ARRAY(struct candidate) candidates = {0};
+	struct detail *detail = NULL;
 
-	ARRAY_EACH(task, census->by_task) {
-		for (int k = 0; task->longest && k < STALLS_KEPT_PER_TASK; k++) {
-			struct stall stall = stall_of(&task->longest[k]);
-
-			if (stall.duration_ns && cast_find(cast, stall.task) != CAST_HIDDEN)
-				ARRAY_PUSH(candidates,
-					   (struct candidate){stall, stall.duration_ns / (k + 1)});
-		}
+	ARRAY_EACH(each, scope->details)
+		if (each->start_ns == interval->start_ns && each->end_ns == interval->end_ns)
+			detail = each;
+	if (!detail) {
+		ARRAY_PUSH(scope->details, (struct detail){.start_ns = interval->start_ns,
+							   .end_ns = interval->end_ns,
+							   .cpu = interval->cpu});
+		detail = &scope->details.items[scope->details.count - 1];
 	}
-	sort_items(candidates.items, candidates.count, sizeof(struct candidate),
-		   compare_candidates);
-	for (size_t i = 0; i < MIN(candidates.count, MOST_FROM_TASKS); i++)
-		add_once(stalls, candidates.items[i].stall);
-	free(candidates.items);
+	involve(scope, detail, interval->task);
+	return detail;
 }
 
-static struct stall stall_of_finding(const struct census *census, const struct table *findings,
-				     size_t row)
+// A finding's interval is a stall if it is the longest of its task in some state.
+static void add_finding(struct page_stalls *stalls, struct picture_scope *scope,
+			const struct table *findings, size_t row, interval_list *list)
 {
-	int64_t tid = table_cell(findings, row, "tid").number;
+	const struct task *task = task_in(scope, findings, row, "task_id");
+	int64_t start_ns = table_cell(findings, row, "start_ns").number;
+	int64_t duration_ns = table_cell(findings, row, "duration_ns").number;
 	int64_t cpu = table_cell(findings, row, "cpu").number;
-	struct stall found = {
-		tid == UNKNOWN ? NULL : task_set_find(&census->context->model->tasks, (int32_t)tid),
-		table_cell(findings, row, "start_ns").number,
-		table_cell(findings, row, "duration_ns").number,
-		cpu == UNKNOWN ? NO_ID : (int32_t)cpu,
-	};
 
-	ARRAY_EACH(task, census->by_task) {
-		for (int k = 0; task->longest && k < STALLS_KEPT_PER_TASK; k++) {
-			struct stall kept = stall_of(&task->longest[k]);
+	if (start_ns == UNKNOWN || duration_ns <= 0)
+		return;
 
-			if (kept.duration_ns && kept.task->tid == tid &&
-			    kept.start_ns == found.start_ns &&
-			    kept.duration_ns == found.duration_ns)
-				return kept;
-		}
+	struct interval interval = {.task = task,
+				    .cpu = cpu == UNKNOWN ? NO_ID : (int32_t)cpu,
+				    .start_ns = start_ns,
+				    .end_ns = add_saturating(start_ns, duration_ns)};
+
+	involve(scope, detail_of(scope, &interval),
+		task_in(scope, findings, row, "culprit_task_id"));
+	for (enum task_state state = TASK_WAITING; task && state < TASK_UNKNOWN; state++) {
+		const struct interval *stall = stall_finder_longest(&stalls->by_task, task, state);
+
+		if (stall && stall->start_ns == start_ns && interval_ns(stall) == duration_ns &&
+		    !has_stall(list, task, start_ns))
+			ARRAY_PUSH(*list, *stall);
 	}
-	return found;
 }
 
-stall_list page_stalls_choose(const struct census *census, const struct cast *cast,
-			      const struct result *result)
+static void involve_table(const struct picture_scope *scope, struct detail *detail,
+			  const struct table *table)
 {
-	const struct table *findings = result_find_table(result, "findings");
-	stall_list stalls = {0};
-
-	for (size_t row = 0; findings && row < MIN(findings->row_count, MOST_FROM_FINDINGS);
-	     row++) {
-		struct stall stall = stall_of_finding(census, findings, row);
-
-		if (stall.start_ns != UNKNOWN && stall.duration_ns > 0)
-			add_once(&stalls, stall);
-	}
-	add_longest(&stalls, census, cast);
-	sort_items(stalls.items, stalls.count, sizeof(struct stall), compare_stalls);
-	return stalls;
+	for (size_t row = 0; table && row < MIN(table->row_count, TASKS_PER_DETAIL / 2); row++)
+		involve(scope, detail, task_in(scope, table, row, "task_id"));
 }
 
 // Stacks the table that `spec` describes, from the result of each stall.
@@ -135,27 +161,34 @@ static void add_stacked(struct result *result, const struct table_spec *spec, co
 	}
 }
 
-struct error *page_stalls_explain(const stall_list *stalls, struct context *context,
+struct error *page_stalls_explain(struct page_stalls *stalls, struct picture_scope *scope,
 				  struct result *result)
 {
-	struct interval intervals[MOST_STALLS];
-	struct result explained[MOST_STALLS] = {0};
-	struct explain_request request = {intervals};
+	const struct table *findings = result_find_table(result, "findings");
+	interval_list list = longest_stalls_list(stalls->overall);
+	struct result explained[MOST_DETAILS] = {0};
+	struct error *err = NULL;
 
-	ARRAY_EACH(stall, *stalls)
-		if (stall->interval)
-			intervals[request.count++] = *stall->interval;
+	add_other_tasks(stalls, &list);
+	for (size_t row = 0; findings && row < MIN(findings->row_count, FROM_FINDINGS); row++)
+		add_finding(stalls, scope, findings, row, &list);
+	sort_items(list.items, list.count, sizeof(struct interval), compare_stalls);
+	if (list.count)
+		err = stalls_explain(stalls->context,
+				     &(struct explain_request){list.items, list.count}, explained);
+	add_stacked(result, &stall_table, "stalls", "Stalls", explained, list.count);
+	add_stacked(result, &stall_explanation_table, "stall_text", NULL, explained, list.count);
+	add_stacked(result, &stall_causes_table, "stall_causes", NULL, explained, list.count);
+	add_stacked(result, &stall_chain_table, "stall_chain", NULL, explained, list.count);
+	for (size_t i = 0; i < list.count; i++) {
+		struct detail *detail = detail_of(scope, &list.items[i]);
 
-	size_t count = request.count;
-	struct error *err = count ? stalls_explain(context, &request, explained) : NULL;
-
-	if (!err) {
-		add_stacked(result, &stall_table, "stalls", "Worst stalls", explained, count);
-		add_stacked(result, &stall_explanation_table, "stall_text", NULL, explained, count);
-		add_stacked(result, &stall_causes_table, "stall_causes", NULL, explained, count);
-		add_stacked(result, &stall_chain_table, "stall_chain", NULL, explained, count);
-	}
-	for (size_t i = 0; i < count; i++)
+		involve_table(scope, detail,
+			      result_find_table(&explained[i], stall_chain_table.name));
+		involve_table(scope, detail,
+			      result_find_table(&explained[i], stall_causes_table.name));
 		result_deinit(&explained[i]);
+	}
+	free(list.items);
 	return err;
 }

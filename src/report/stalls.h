@@ -1,25 +1,23 @@
-// The stalls that the page shows in full and explains: those that the findings point at, and the
-// longest waits and blocked times.
+// The stalls that the page shows in full and explains: the longest waits and blocked times, the
+// longest of a few other tasks, and those that the findings point at.
 #pragma once
 
-#include "report/cast.h"
+#include "analyses/why/stalls.h"
+#include "facts/longest_stalls.h"
+#include "facts/pictures/scope.h"
 
-enum { MOST_STALLS = 18 };
-
-struct stall {
-	const struct task *task; // of the first pass; may be NULL unless there is an interval
-	int64_t start_ns, duration_ns;
-	int32_t cpu; // or NO_ID
-	const struct interval *interval; // NULL for what `why` does not explain, such as a syscall
+struct page_stalls {
+	struct context *context;
+	struct longest_stalls *overall;
+	struct stall_finder by_task;
 };
 
-typedef ARRAY(struct stall) stall_list;
+// In an analysis's `create`.
+void page_stalls_init(struct page_stalls *stalls, struct context *context);
+void page_stalls_deinit(struct page_stalls *stalls);
 
-// Longest first. `result` holds the other analyses' tables. The caller frees the items.
-stall_list page_stalls_choose(const struct census *census, const struct cast *cast,
-			      const struct result *result);
-
-// Reads the trace again, and adds the tables `stalls`, `stall_text`, `stall_causes` and
-// `stall_chain`. They are those of `why`, with a first column `stall` that numbers the stalls.
-struct error *page_stalls_explain(const stall_list *stalls, struct context *context,
+// `result` holds the other analyses' tables. Adds `stalls`, `stall_text`, `stall_causes` and
+// `stall_chain`, which are those of `why` with a first column `stall` that numbers the stalls,
+// longest first. Gives the scope a detail for each stall, and for each other interval of a finding.
+struct error *page_stalls_explain(struct page_stalls *stalls, struct picture_scope *scope,
 				  struct result *result) MUST_USE;

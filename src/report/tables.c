@@ -2,8 +2,8 @@
 
 #include "base/escape.h"
 #include "base/intern.h"
+#include "base/pack.h"
 #include "render/json.h"
-#include "report/pack.h"
 
 // JavaScript's numbers are exact up to here. Larger integers are written as strings.
 #define EXACT_IN_PAGE ((INT64_C(1) << 53) - 1)
@@ -79,12 +79,21 @@ static void write_stack(struct draft *draft, struct str stack)
 	buffer_char(&draft->rows, '"');
 }
 
-// The pictures cannot do without the cast, and `tasks` is searched more than any other.
+int page_table_stack_column(const struct table *table)
+{
+	for (size_t i = 0; i < table->spec.column_count; i++)
+		if (table->spec.columns[i].origin == TEXT_STACK)
+			return (int)i;
+	return -1;
+}
+
+// A table without a title is one that pictures are drawn from, as is one of stacks. That of tasks
+// is searched more than any other.
 static size_t shares_of(const struct table *table)
 {
-	const char *name = table->spec.name;
-
-	return !strcmp(name, "cast") || !strcmp(name, "tasks") || !strcmp(name, "stacks") ? 8 : 1;
+	if (table->spec.comparison == COMPARED_AS_TASKS)
+		return 16;
+	return !table->spec.title || page_table_stack_column(table) >= 0 ? 8 : 1;
 }
 
 static size_t draft_bytes(const struct draft *draft)
@@ -95,7 +104,7 @@ static size_t draft_bytes(const struct draft *draft)
 static struct draft draft_table(const struct table *table, size_t room)
 {
 	struct draft draft = {table, .shares = shares_of(table)};
-	int stack_column = table_find_column(table, STR("stack"));
+	int stack_column = page_table_stack_column(table);
 
 	for (size_t row = 0; row < table->row_count && draft_bytes(&draft) < room; row++) {
 		const union cell *cells = table_row(table, row);

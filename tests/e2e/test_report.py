@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from itertools import accumulate
 
 import pytest
 
@@ -76,7 +77,8 @@ def test_the_pictures_add_up_to_the_tables(tmp_path, filters):
             assert 0 <= start <= end <= ours["series"]["span"]
             ran[holds - FIRST_TASK] += end - start
     assert timeline["step"] == 0
-    assert held["cast"] == [{"tid": row["tid"], "name": row["name"]} for row in held["tasks"]]
+    assert held["task_index"] == [{key: row[key] for key in ("task_id", "tid", "name")}
+                                  for row in held["tasks"]]
     for number, task in enumerate(held["tasks"]):
         assert ran[number] == task["run_ns"]
         assert total_of(heat["waits"].get(str(number), "")) == task["waits"]
@@ -103,10 +105,23 @@ def test_kvm_heat_maps_count_each_timed_exit(tmp_path):
     assert total_of(ours["series"]["heat"]["all"]["guest"]) >= timed
 
 
+def test_the_heat_map_of_a_reason_holds_its_host_time(tmp_path):
+    ours = run_of(tmp_path, KVM)
+    heat, reasons = ours["series"]["heat"], by("reason", tables_of(ours)["reasons"])
+    edges = heat["edges"]
+    assert max(row["total_ns"] / row["host_ns"] for row in reasons.values()) > 2
+    for number, reason in enumerate(heat["reasons"]):
+        cells = groups_of(2, heat["all"][f"host:{number}"])
+        rows = [place % len(edges) for place in accumulate(gap for gap, _ in cells)]
+        low, high = (sum(edges[row + step] * count for row, (_, count) in zip(rows, cells))
+                     for step in (0, 1))
+        assert low <= reasons[reason]["host_ns"] < high, reason
+
+
 def test_a_cdict_has_slices_sleeps_and_exits_but_no_waits(tmp_path):
     run("export", KVM, "--as", "cdict", "-o", tmp_path / "run.cdict")
     layers = run_of(tmp_path, tmp_path / "run.cdict")["series"]["heat"]["all"]
-    assert {kind for kind, layer in layers.items() if layer} == {"run", "sleep", "guest", "host"}
+    assert set(filter(str.isalpha, layers)) == {"run", "sleep", "guest", "host"}
 
 
 def test_a_pipe_gives_the_same_pictures_as_a_file(tmp_path):
@@ -131,7 +146,7 @@ def assert_redacted(folder, *args):
     secrets = {str(arg) for arg in args if "/" in str(arg)}
     for each in plain["runs"]:
         held = tables_of(each)
-        secrets |= names_in({"": held["cast"]}, ["name"]) | {each["name"]}
+        secrets |= names_in({"": held.get("task_index", [])}, ["name"]) | {each["name"]}
         secrets |= names_in(held, ["host", "vm", "symbol", "binary", "path", "task"])
     # The schema's own words and the packed numbers are no names, though a task may be called so.
     texts = [hidden["title"], hidden["filters"]]

@@ -1,15 +1,15 @@
 """The page of `report`, used in headless Chromium."""
 
+import csv
 import json
-from urllib.parse import parse_qsl
 
 import pytest
 
+from page_use import GUTTER, address, column, download, visit_every_view
 from pages import (FIRST_TASK, Script, crowd_trace, data_of, groups_of, pieces_of, tables_of,
                    write_page)
 from support import BEFORE, FIXTURES, LATE_AUDIO, MS, SHARED, by, run, tables
 
-GUTTER = 104
 STACKS = b"".join(
     b"app 7 [%03d] 1.%06d: 1000 cpu-clock:\n%s\n"
     % (index % 2, index, b"".join(b"\t1000 %s (/bin/app)\n" % frame for frame in stack))
@@ -21,37 +21,9 @@ def page(tmp_path_factory):
     return write_page(tmp_path_factory.mktemp("page"), LATE_AUDIO)
 
 
-def address(browser):
-    """The fragment, once the page has had time to write it."""
-    wait = "new Promise(done => setTimeout(() => done(location.hash.slice(1)), 200))"
-    return dict(parse_qsl(browser.evaluate(wait)))
-
-
 def shown(browser):
     state = address(browser)
     return int(state["from"]), int(state["to"])
-
-
-def column(browser, table, name, member="textContent"):
-    return browser.texts(f'[data-table="{table}"] td[data-column="{name}"]', member)
-
-
-def visit_every_view(browser, page):
-    """Returns the views' names. Each draws something, and fits the width."""
-    browser.open(page)
-    views = [name.removeprefix("tab-") for name in browser.texts("nav a", "id")]
-    for view in views:
-        browser.evaluate(f"document.getElementById('tab-{view}').click()")
-        browser.settle()
-        assert browser.texts("main", "dataset.view") == [view]
-        assert browser.texts("main .card")
-        assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), view
-        assert browser.evaluate("""[...document.querySelectorAll("canvas")].every(canvas =>
-            canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data
-                .some(Boolean))"""), view
-        assert not browser.evaluate(r"/\bNaN\b|undefined|\[object|\bnull\b/"
-                                    ".exec(document.body.innerText)?.[0]"), view
-    return views
 
 
 SCHEDULER_VIEWS = ["overview", "timeline", "tasks", "cores", "heat"]
@@ -148,6 +120,7 @@ def test_a_search_fades_other_tasks_and_a_click_follows_one(browser, page):
     browser.type("^p.ng$")
     assert browser.texts(".chips > *") == ["2 tasks found", "pong (252)", "ping (251)"]
     assert browser.evaluate(picture) != before
+    browser.back()
     browser.hover(*on_cpu_2)
     assert browser.text(".tooltip strong") == "hog-0 (248)"
     browser.click(*on_cpu_2)
@@ -158,10 +131,10 @@ def test_the_numbers_on_the_screen_are_those_of_the_json(browser, page):
     browser.open(page, "view=tasks&tasks.all=1")
     browser.click('[data-table="tasks"] + footer button')
     rows = tables("tasks", LATE_AUDIO)["tasks"]
-    for name in rows[0].keys() - {"name"}:
+    for name in rows[0].keys() - {"name", "cgroup"}:
         titles = column(browser, "tasks", name, "title")
-        assert [json.loads(title) if title[0].isdigit() else None for title in titles] == [
-            row[name] for row in rows], name
+        assert [None if title.startswith("The trace") else json.loads(title)
+                for title in titles] == [row[name] for row in rows], name
     place = [row["tid"] for row in rows].index(250)
     assert column(browser, "tasks", "wait_max_ns")[place] == "52.1 ms"
 
@@ -183,16 +156,12 @@ def test_a_table_sorts_searches_and_opens_a_row_from_the_keyboard(browser, page)
 
 def test_a_download_is_the_commands_csv(browser, page):
     browser.open(page, "view=tasks")
-    saved = browser.evaluate("""new Promise(done => {
-        HTMLAnchorElement.prototype.click = () => {};
-        URL.createObjectURL = file => done(file.text());
-        document.getElementById("csv-tasks").click();
-    })""")
+    saved = download(browser, "csv-tasks")
     # Only in how they write the exponent of a small share may the two differ.
-    ours, theirs = ([line.rsplit(",", 1) for line in text.splitlines()]
+    ours, theirs = ([{**row, "run_share": float(row["run_share"])}
+                     for row in csv.DictReader(text.splitlines())]
                     for text in (saved, run("tasks", LATE_AUDIO, "--format", "csv").out))
-    assert [line[0] for line in ours] == [line[0] for line in theirs]
-    assert [float(line[1]) for line in ours[1:]] == [float(line[1]) for line in theirs[1:]]
+    assert ours == theirs
     assert "\"'=SUM(A1,B1)\"" in saved
 
 
@@ -277,14 +246,14 @@ def test_a_crowded_trace_is_binned_but_exact_around_its_stall(browser, tmp_path)
         assert busy == pytest.approx(by("cpu", held["cpus"])[track["cpu"]]["busy_ns"], rel=0.01)
     stall = held["stalls"][0]
     start = stall["start_ns"] - int(ours["series"]["origin"])
-    holders = [held["cast"][holds - FIRST_TASK]["tid"]
+    holders = [held["task_index"][holds - FIRST_TASK]["tid"]
                for begin, end, holds in pieces_of(timeline["cpus"][3]["slices"])
                if start <= begin and end <= start + 5 * MS]
     assert (stall["tid"], stall["duration_ns"]) == (7, 5 * MS)
     assert holders == [100 + (turn * 256 + 3) % 10_000 for turn in range(200, 205)]
 
     assert visit_every_view(browser, page) == SCHEDULER_VIEWS
-    browser.open(page, "view=timeline&stall=0&cpus=3")
+    browser.open(page, "view=timeline&stall=0&cpus=3&lanes=none")
     assert browser.text("main .badge").startswith("Binned by")
     browser.hover("#timeline", 0.55, 26 + 40 + 20)
     assert browser.text(".tooltip strong") == "worker-1715 (1815)"

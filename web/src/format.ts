@@ -77,8 +77,8 @@ export function cell(column: Column, row: Row): string {
 }
 
 export function heading(column: Column): string {
-	const words = column.heading ?? column.name.replace(/_ns$/, "").replace(/_/g, " ");
-	return words === "cpu" ? "CPU" : words;
+	const name = column.heading ?? words(column.name.replace(/_ns$/, ""));
+	return name === "cpu" ? "CPU" : name;
 }
 
 /** "audio (250)" */
@@ -87,6 +87,11 @@ export function task(row: Row): string {
 	return numberOf(row.tid) === null ? name : `${name} (${text(row.tid)})`;
 }
 
-export function sentence(words: string): string {
-	return text(words.charAt(0).toUpperCase() + words.slice(1));
+/** From a name in a table, such as "deadline_miss". */
+export function words(cell: Value): string {
+	return text(cell).replace(/_/g, " ");
+}
+
+export function sentence(line: string): string {
+	return text(line.charAt(0).toUpperCase() + line.slice(1));
 }

@@ -9,8 +9,9 @@ import type { Stage, View } from "./views/view";
 const KEYS = [
 	["1 to 9, 0", "Go to a view"],
 	["[  ]", "Previous and next view"],
-	["/", "Search"],
-	["↑  ↓  Enter", "Walk a table, and open a row"],
+	["/  Esc", "Search, and clear the search"],
+	["Tab", "Go to the next link, table or chart"],
+	["Arrows  Enter", "Walk a table or a chart, and open what is there"],
 	["w  s", "Zoom the timeline in and out"],
 	["a  d  ←  →", "Pan the timeline"],
 	["f", "Fit the whole trace"],
@@ -20,7 +21,6 @@ const KEYS = [
 ];
 
 export function showKeys(): void {
-	if (document.querySelector("dialog")) return;
 	const sheet: HTMLDialogElement = el(
 		"dialog",
 		{ onclose: () => sheet.remove() },
@@ -69,6 +69,7 @@ export function keyHandler(
 	return (event) => {
 		const { target, key } = event;
 		if (event.ctrlKey || event.metaKey || event.altKey) return;
+		if (document.querySelector("dialog")) return;
 		if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) {
 			if (key === "Escape") target.blur();
 		} else if (press(key, stage, views, present)) {

@@ -6,32 +6,34 @@ import { keyHandler } from "./keys";
 import { masthead } from "./masthead";
 import { applyTheme, onSystemTheme } from "./theme";
 import { el, fill } from "./ui/dom";
+import { revealTop } from "./ui/focus";
 import { hideTip } from "./ui/tooltip";
 import { VIEWS } from "./views/all";
 import type { Stage } from "./views/view";
 
 const report = readReport();
 const header = el("header", "masthead");
-const main = el("main", "");
+const main = el("main", { tabIndex: -1 });
 
-function draw(): void {
+function draw(): string {
 	const stage: Stage = {
 		report,
 		run: report.runs[address.getNumber("run") ?? 0] ?? report.runs[0],
 	};
 	const views = VIEWS.filter((view) => view.hasData(stage));
 	const view = views.find(({ id }) => id === (address.get("view") ?? report.view)) ?? views[0];
-	const stays = main.dataset.view === view.id;
-	const [scrolled, focused] = [window.scrollY, document.activeElement?.id];
+	const scrolled = window.scrollY;
 
 	applyTheme();
 	hideTip();
+	if (main.dataset.view !== view.id) revealTop();
 	fill(header, masthead(stage, views, view));
 	fill(main, view.draw(stage));
+	if (main.dataset.view === view.id && !document.activeElement?.matches(":focus-visible"))
+		window.scrollTo(0, scrolled);
 	main.dataset.view = view.id;
 	document.onkeydown = keyHandler(stage, views, view);
-	window.scrollTo(0, stays ? scrolled : 0);
-	if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+	return view.id;
 }
 
 // Another screen, or the browser's zoom, would leave the canvases blurred.
@@ -39,7 +41,7 @@ function onDensity(): void {
 	matchMedia(`(resolution: ${devicePixelRatio}dppx)`).addEventListener(
 		"change",
 		() => {
-			draw();
+			address.redraw();
 			onDensity();
 		},
 		{ once: true },
@@ -47,7 +49,6 @@ function onDensity(): void {
 }
 
 document.body.append(header, main);
-address.onChange(draw);
-onSystemTheme(draw);
+onSystemTheme(address.redraw);
 onDensity();
-draw();
+address.start(draw);

@@ -3,17 +3,20 @@
 import * as address from "./address";
 import * as format from "./format";
 import { showKeys } from "./keys";
+import { linkToRun } from "./selection";
 import { isDark, toggleTheme } from "./theme";
 import { type Child, el } from "./ui/dom";
 import { button, menu } from "./ui/parts";
 import type { Stage, View } from "./views/view";
 
-function runPicker({ report }: Stage, view: View): Child {
+function runPicker({ report, run: present }: Stage, view: View): Child {
 	const runs = report.runs.map((run, i): [string, string] => [String(i), format.text(run.name)]);
 	return (
 		runs.length > 1 &&
 		view.id !== "compare" &&
-		menu("run", "Run", runs, (run) => address.follow(address.linkTo(view.id, { run })))
+		menu("run", "Run", runs, (index) =>
+			address.follow(linkToRun(view.id, present, report.runs[Number(index)])),
+		)
 	);
 }
 
@@ -26,7 +29,7 @@ export function masthead(stage: Stage, views: View[], present: View): Child {
 			{
 				id: `tab-${view.id}`,
 				href: address.linkTo(view.id),
-				title: `Key ${(i + 1) % 10}`,
+				title: i < 10 ? `Key ${(i + 1) % 10}` : "",
 				attributes: { "aria-current": view === present ? "page" : "false" },
 			},
 			view.title,

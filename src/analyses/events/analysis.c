@@ -207,4 +207,5 @@ const struct analysis events_analysis = {
 	.create = create,
 	.finish = finish,
 	.destroy = destroy,
+	.page.is_left_out = true,
 };

@@ -99,6 +99,7 @@ static struct error *latency_create(struct context *context, void **state)
 		.by_task =
 			options_has(options, "per-task") || filter_chooses_tasks(context->filter),
 		.slowest_limit = (size_t)slowest,
+		.ranks_each_name = options_has(options, "histogram"),
 	};
 	if (!names_events && options_has(options, "key"))
 		return error_create(ERR_USAGE, "--key needs --pair or --sequence");
@@ -327,11 +328,12 @@ const struct analysis latency_analysis = {
 		.order = 45,
 	},
 	.tables = (const struct table_spec *const[]){&latency_table, &sequence_table, &worst_table,
-						     &histogram_table, &instances_table, NULL},
+						     &histogram_table, &slowest_table, &instances_table, NULL},
 	.coverage = latency_coverage,
 	.names_events = latency_names_events,
 	.create = latency_create,
 	.finish = latency_finish,
 	.destroy = latency_destroy,
+	.page.flag = "histogram",
 };
 // clang-format on

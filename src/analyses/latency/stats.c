@@ -37,9 +37,8 @@ static inline bool is_quicker(const struct pair *a, const struct pair *b)
 		       : a->start_ns > b->start_ns;
 }
 
-void slowest_offer(struct slowest *slowest, const struct pair *pair, size_t limit)
+void pair_heap_offer(pair_heap *heap, const struct pair *pair, size_t limit)
 {
-	pair_heap *heap = &slowest->of[pair->deliberate];
 	size_t at = 0;
 
 	if (UNLIKELY(heap->count < limit)) {
@@ -62,6 +61,11 @@ void slowest_offer(struct slowest *slowest, const struct pair *pair, size_t limi
 	heap->items[at] = *pair;
 }
 
+void slowest_offer(struct slowest *slowest, const struct pair *pair, size_t limit)
+{
+	pair_heap_offer(&slowest->of[pair->deliberate], pair, limit);
+}
+
 void slowest_deinit(struct slowest *slowest)
 {
 	free(slowest->of[false].items);
@@ -70,8 +74,10 @@ void slowest_deinit(struct slowest *slowest)
 
 void latency_collector_deinit(struct latency_collector *collector)
 {
-	ARRAY_EACH(stats, collector->all)
+	ARRAY_EACH(stats, collector->all) {
 		histogram_deinit(&(*stats)->durations);
+		free((*stats)->slowest.items);
+	}
 	ARRAY_EACH(slowest, collector->slowest)
 		slowest_deinit(slowest);
 	free(collector->all.items);
@@ -129,6 +135,8 @@ void latency_collector_add(struct latency_collector *collector, const struct pai
 		accumulate(&stats->wait_ns, pair->off.wait_ns);
 		accumulate(&stats->sleep_ns, pair->off.asleep_ns + pair->off.blocked_ns);
 	}
+	if (UNLIKELY(collector->ranks_each_name))
+		pair_heap_offer(&stats->slowest, pair, SLOWEST_OF_NAME);
 	if (is_ranked)
 		slowest_offer(&ARRAY_AT(collector->slowest, ranking), pair,
 			      collector->slowest_limit);

@@ -5,6 +5,9 @@
 #include "model/filter.h"
 #include "model/pairs.h"
 
+// The slowest pairs so far, as a heap with the quickest of them first.
+typedef ARRAY(struct pair) pair_heap;
+
 struct latency_stats {
 	const struct pair_name *name;
 	const struct task *task; // of all its pairs, where they are kept by task
@@ -15,12 +18,13 @@ struct latency_stats {
 	int64_t max_at_ns;
 	const struct task *max_task;
 	bool has_results, lacks_split;
+	pair_heap slowest; // if the collector ranks each name; not merged
 };
 
-void latency_stats_merge(struct latency_stats *into, const struct latency_stats *from);
+enum { SLOWEST_OF_NAME = 10 };
 
-// The slowest pairs so far, as a heap with the quickest of them first.
-typedef ARRAY(struct pair) pair_heap;
+void pair_heap_offer(pair_heap *heap, const struct pair *pair, size_t limit);
+void latency_stats_merge(struct latency_stats *into, const struct latency_stats *from);
 
 // Pairs that sleep on purpose are ranked apart, so that they cannot push the others out.
 struct slowest {
@@ -35,6 +39,7 @@ struct latency_collector {
 	bool by_task; // --task judges a task by its last name, so its pairs are kept apart till
 		      // then
 	size_t slowest_limit;
+	bool ranks_each_name;
 
 	ARRAY(struct latency_stats *) all; // in order of first sight
 	struct map by_key;

@@ -89,6 +89,9 @@ const struct table_spec worst_table = {
 	"worst", "The slowest", TABLE_COLUMNS(instance_columns), .aside = {"deliberate"},
 	.chart = {CHART_STACKED_BARS, .labels = "name task", .axis = "time",
 		  .values = "run_ns wait_ns", .muted = "sleep_ns"}};
+const struct table_spec slowest_table = {"slowest", "The slowest of each name",
+					 TABLE_COLUMNS(instance_columns), .needs = "--histogram",
+					 .view = VIEW_ON_REQUEST};
 const struct table_spec instances_table = {"instances", NULL, TABLE_COLUMNS(instance_columns),
 					   .needs = "--each",
 					   .when_empty = "No pair passes the filters."};
@@ -308,6 +311,26 @@ static void add_worst(const struct latency_report *report, struct result *result
 	table_sort(table, "duration_ns", FALLING);
 }
 
+static void add_slowest(const struct latency_report *report, struct result *result)
+{
+	struct table *table = result_add_table(result, &slowest_table);
+	ARRAY(pair_heap) by_name = {0};
+
+	ARRAY_EACH(stats, report->collector->all)
+		ARRAY_EACH(pair, (*stats)->slowest)
+			if (filter_has_task(report->collector->filter, pair->task))
+				pair_heap_offer(&ARRAY_AT(by_name, pair->name->index), pair,
+						SLOWEST_OF_NAME);
+	ARRAY_EACH(heap, by_name) {
+		ARRAY_EACH(pair, *heap)
+			latency_add_instance(report->context, table, pair);
+		free(heap->items);
+	}
+	free(by_name.items);
+	table_sort(table, "start_ns", RISING);
+	table_sort(table, "duration_ns", FALLING);
+}
+
 struct bucket_writer {
 	struct table *table;
 	const struct pair_name *name;
@@ -340,6 +363,8 @@ void latency_add_tables(const struct latency_report *report, struct result *resu
 	if (report->whole)
 		add_latency(report, &rows, &sequence_table, result);
 	add_worst(report, result);
-	if (report->histogram)
+	if (report->histogram) {
 		add_histograms(report, result);
+		add_slowest(report, result);
+	}
 }

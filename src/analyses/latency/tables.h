@@ -5,7 +5,7 @@
 #include "analyses/latency/stats.h"
 
 extern const struct table_spec latency_table, sequence_table, worst_table, histogram_table,
-	instances_table;
+	slowest_table, instances_table;
 
 // What to make of a collector's pairs.
 struct latency_report {

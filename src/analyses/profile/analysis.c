@@ -177,4 +177,12 @@ const struct analysis profile_analysis = {
 	.create = profile_create,
 	.finish = profile_finish,
 	.destroy = profile_destroy,
+	.page = {.flag = "stacks",
+		 .variants =
+			 (const struct page_variant[]){
+				 {.suffix = "_cpus", .option = "by", .value = "cpu,binary,symbol"},
+				 {.suffix = "_off_cpu",
+				  .option = "off-cpu",
+				  .has_all_tables = true},
+				 {0}}},
 };

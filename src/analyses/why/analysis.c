@@ -283,4 +283,5 @@ const struct analysis why_analysis = {
 	.create = why_create,
 	.finish = why_finish,
 	.destroy = why_destroy,
+	.page.is_left_out = true,
 };

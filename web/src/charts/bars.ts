@@ -1,10 +1,10 @@
 // Level bars, each a stack of named parts.
 
-import { groupBy, largest } from "../data/table";
-import * as format from "../format";
+import { groupBy, largest, sum } from "../data/table";
 import { themed } from "../theme";
 import { type Child, el, fill } from "../ui/dom";
-import { button, legend, link } from "../ui/parts";
+import { focus } from "../ui/focus";
+import { Pager, legend, link } from "../ui/parts";
 import { type Tip, withTip } from "../ui/tooltip";
 import { categoryColour } from "./colours";
 
@@ -41,10 +41,21 @@ export interface BarOptions {
 const OTHERS = "others";
 const COLOURED_PARTS = 10;
 const FIRST_BARS = 16;
-const MORE_BARS = 256;
 
-function sum(parts: Part[]): number {
-	return parts.reduce((total, part) => total + part.size, 0);
+function lengthOf(bar: Bar): number {
+	return sum(bar.parts, (part) => part.size);
+}
+
+/** The arrow keys walk a bar's parts, each with its tip. */
+function walkParts({ key, target, currentTarget }: KeyboardEvent): void {
+	const part = target as Element;
+	const next =
+		key === "ArrowRight"
+			? target === currentTarget
+				? part.firstElementChild
+				: part.nextElementSibling
+			: key === "ArrowLeft" && target !== currentTarget && part.previousElementSibling;
+	if (next instanceof HTMLElement) focus(next);
 }
 
 /** In order of first sight. Parts that bring no colour get one by their size; small ones get none. */
@@ -52,24 +63,25 @@ function coloursOf(parts: Part[]): Map<string, string> {
 	const kinds = [...groupBy(parts, (part) => part.name)].map(([name, same]) => ({
 		name,
 		colour: same[0].colour,
-		weight: same.reduce((total, part) => total + (part.weight ?? part.size), 0),
+		weight: sum(same, (part) => part.weight ?? part.size),
 	}));
 	const foremost = kinds.filter((kind) => !kind.colour).sort((a, b) => b.weight - a.weight);
 	foremost.slice(0, COLOURED_PARTS).forEach((kind, i) => (kind.colour = categoryColour(i)));
 	return new Map(kinds.flatMap(({ name, colour }) => (colour ? [[name, colour]] : [])));
 }
 
-export function bars(list: Bar[], options: BarOptions = {}): HTMLElement {
+/** `id` is its name in the address. */
+export function bars(id: string, list: Bar[], options: BarOptions = {}): HTMLElement {
 	const parts = list.flatMap((bar) => bar.parts).filter((part) => part.size > 0);
 	const colours = coloursOf(parts);
-	const longest = largest(list, (bar) => sum(bar.parts));
+	const longest = largest(list, lengthOf);
 	const piece = (part: Part, full: number): Child => {
 		const colour = part.colour ?? colours.get(part.name) ?? themed("other");
 		const css = { width: `${(100 * part.size) / full}%`, background: colour };
 		const words = options.named && part.size / full > 0.06 && el("span", "", part.name);
 		return (
 			part.size > 0 &&
-			withTip(el("div", { css }, words), () => ({
+			withTip(el("div", { css, tabIndex: -1 }, words), () => ({
 				title: part.name,
 				colour,
 				facts: part.facts,
@@ -77,7 +89,7 @@ export function bars(list: Bar[], options: BarOptions = {}): HTMLElement {
 		);
 	};
 	const line = (bar: Bar): Child => {
-		const full = options.full === "own" ? sum(bar.parts) : (options.full ?? longest);
+		const full = options.full === "own" ? lengthOf(bar) : (options.full ?? longest);
 		return [
 			el(
 				"div",
@@ -86,7 +98,11 @@ export function bars(list: Bar[], options: BarOptions = {}): HTMLElement {
 			),
 			el(
 				"div",
-				options.full ? "bar whole" : "bar",
+				{
+					className: options.full ? "bar whole" : "bar",
+					tabIndex: 0,
+					onkeydown: walkParts,
+				},
 				bar.parts.map((part) => piece(part, full)),
 			),
 			el("div", "bar-figure", bar.figure),
@@ -106,19 +122,18 @@ export function bars(list: Bar[], options: BarOptions = {}): HTMLElement {
 			[0, 0.5, 1].map((part) => el("span", "", options.ruler?.(width * part))),
 		);
 	const chart = el("div", "bar-chart");
-	const draw = (limit: number): void =>
+	const pager = new Pager(id, options.first ?? FIRST_BARS, (firstNew) => {
+		draw();
+		focus(chart.querySelectorAll<HTMLElement>(".bar")[firstNew]);
+	});
+	const draw = (): void =>
 		fill(
 			chart,
-			el("div", "bars", list.slice(0, limit).map(line), ruler),
+			el("div", "bars", list.slice(0, pager.limit).map(line), ruler),
 			key.length > 0 && legend(key),
-			list.length > limit &&
-				el(
-					"footer",
-					"",
-					el("span", "", `${limit} of ${format.count(list.length)}`),
-					button("Show more", "Show more bars", () => draw(limit + MORE_BARS)),
-				),
+			el("footer", "", pager.footer(list.length, "bars")),
 		);
-	draw(options.first ?? FIRST_BARS);
+	chart.dataset.bars = id;
+	draw();
 	return chart;
 }

@@ -55,8 +55,11 @@ export function durationDots(description: string, dots: Dot[], range: Range): HT
 		for (const dot of dots)
 			box(pen, dot.colour, x.at(dot.end) - 2, y.at(dot.duration) - 2, 4, 4);
 		pen.globalAlpha = 1;
-		return (px, py) =>
-			nearest(dots, (dot) => Math.hypot(x.at(dot.end) - px, y.at(dot.duration) - py));
+		return {
+			find: (px, py) =>
+				nearest(dots, (dot) => Math.hypot(x.at(dot.end) - px, y.at(dot.duration) - py)),
+			stops: () => dots.map((dot) => [x.at(dot.end), y.at(dot.duration)]),
+		};
 	}).element;
 }
 
@@ -74,9 +77,15 @@ export function cpuBars(description: string, dots: Dot[], range: Range): HTMLEle
 			const length = Math.max(x.at(dot.end) - start(dot), 0.5);
 			box(pen, dot.colour, start(dot), y.at(dot.cpu) - thickness / 2, length, thickness);
 		}
-		return (px, py) =>
-			nearest(placed, (dot) =>
-				Math.hypot(Math.max(start(dot) - px, px - x.at(dot.end), 0), y.at(dot.cpu) - py),
-			);
+		return {
+			find: (px, py) =>
+				nearest(placed, (dot) =>
+					Math.hypot(
+						Math.max(start(dot) - px, px - x.at(dot.end), 0),
+						y.at(dot.cpu) - py,
+					),
+				),
+			stops: () => placed.map((dot) => [x.at(dot.end), y.at(dot.cpu)]),
+		};
 	}).element;
 }

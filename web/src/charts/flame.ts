@@ -2,9 +2,10 @@
 
 import * as format from "../format";
 import { isDark, themed } from "../theme";
-import type { Matcher } from "../ui/parts";
-import { Canvas, type Pen, box, label } from "./canvas";
+import type { Matcher } from "../ui/search";
+import { Canvas, type Pen, type Shapes, box, label } from "./canvas";
 import { hashOf } from "./colours";
+import type { Stop } from "./cursor";
 
 export interface Frame {
 	name: string;
@@ -31,6 +32,7 @@ const ROW = 21;
 // A canvas cannot be of any height. Deeper frames are reached by zooming.
 const MOST_ROWS = 120;
 const NARROWEST = 0.4;
+const LEAST_SEEN = 2;
 
 export function frameTree(stacks: Stack[]): Frame {
 	const root: Frame = { name: "all", children: new Map(), weight: 0, samples: 0 };
@@ -85,6 +87,27 @@ function layOut(focus: Frame): Placed[][] {
 	return rows;
 }
 
+/** Whether a frame that matches would be wide enough to see. */
+export function showsMatch(focus: Frame, matches: Matcher): boolean {
+	return layOut(focus).some((row) =>
+		row.some(
+			({ frame, width }) =>
+				frame.parent && width * innerWidth >= LEAST_SEEN && matches(frame.name),
+		),
+	);
+}
+
+export function heaviestMatch(root: Frame, matches: Matcher): Frame | undefined {
+	let best: Frame | undefined;
+	const pending = [...root.children.values()];
+	for (let frame = pending.pop(); frame; frame = pending.pop()) {
+		if (frame.weight <= (best?.weight ?? 0)) continue;
+		if (matches(frame.name)) best = frame;
+		else for (const child of frame.children.values()) pending.push(child);
+	}
+	return best;
+}
+
 function frameColour(name: string): string {
 	const hash = hashOf(name);
 	return `hsl(${14 + (hash % 34)}, ${isDark() ? 72 : 92}%, ${(isDark() ? 56 : 64) + (hash % 11)}%)`;
@@ -110,6 +133,7 @@ export function flameGraph(
 	focus: Frame,
 	matches: Matcher | null,
 	zoom: (frame: Frame) => void,
+	weighsTime: boolean,
 ): HTMLElement {
 	const rows = layOut(focus);
 	const callers = ancestry(focus).slice(0, -1);
@@ -126,7 +150,7 @@ export function flameGraph(
 				paintFrame(pen, placed, depth * ROW, pixels, colourOf(placed.frame)),
 			),
 		);
-		return (px, py) => {
+		const find: Shapes["find"] = (px, py) => {
 			const frame = rows[Math.floor(py / ROW)]?.find(
 				({ x, width }) => px >= x * pixels && px < (x + width) * pixels,
 			)?.frame;
@@ -135,15 +159,24 @@ export function flameGraph(
 					tip: {
 						title: format.text(frame.name),
 						facts: [
-							["samples", format.count(frame.samples)],
+							weighsTime
+								? ["off the CPU", format.duration(frame.weight)]
+								: ["samples", format.count(frame.samples)],
 							["of the graph", format.share(frame.weight / root.weight)],
 						],
-						action: "Click to zoom",
+						action: "zoom",
 					},
 					open: () => zoom(frame),
 				}
 			);
 		};
+		// The keyboard starts at the focus, so that it keeps its place through a zoom.
+		const stops = (): Stop[] =>
+			rows
+				.flatMap((row, depth) => row.map((placed) => ({ ...placed, depth })))
+				.sort((a, b) => Number(b.frame === focus) - Number(a.frame === focus))
+				.map(({ x, width, depth }) => [(x + width / 2) * pixels, (depth + 0.5) * ROW]);
+		return { find, stops };
 	});
 	element.id = "flame";
 	return element;

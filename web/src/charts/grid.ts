@@ -3,6 +3,7 @@
 import { themed } from "../theme";
 import { Canvas, type Target, box, label } from "./canvas";
 import { rampColour, rampInk } from "./colours";
+import type { Stop } from "./cursor";
 
 export interface GridCell {
 	/** From 0 to 1. Null for a total, which is written but not shaded. */
@@ -34,7 +35,8 @@ export function grid(
 	rows: GridRow[],
 ): HTMLElement {
 	return new Canvas(description, HEAD + rows.length * ROW, (pen, width) => {
-		const left = LABELS + TOTALS;
+		const labels = Math.min(LABELS, width / 3);
+		const left = labels + Math.min(TOTALS, width / 6);
 		const pitch = Math.min((width - left) / headings.length, WIDEST_CELL);
 		const gap = pitch > 8 ? 1 : 0;
 		const headingWidth = pen.measureText(headings[headings.length - 1]).width + 10;
@@ -49,7 +51,7 @@ export function grid(
 			const top = HEAD + line * ROW;
 			const ink = { colour: themed("ink") };
 			if (row.colour) box(pen, row.colour, 0, top + 6, 10, 10);
-			label(pen, row.label, 17, top + ROW / 2, { ...ink, room: LABELS - 20 });
+			label(pen, row.label, 17, top + ROW / 2, { ...ink, room: labels - 20 });
 			label(pen, row.total?.text ?? "", left - 12, top + ROW / 2, { ...ink, align: "right" });
 			box(pen, themed("track"), left, top, pitch * headings.length - gap, ROW - 1);
 			row.cells.forEach((cell, i) => {
@@ -81,9 +83,20 @@ export function grid(
 				rows.length * ROW,
 			);
 		}
-		return (x, y) => {
-			const row = rows[Math.floor((y - HEAD) / ROW)] as GridRow | undefined;
-			return (x < left ? row?.total : row?.cells[Math.floor((x - left) / pitch)])?.target();
+		const middleOf = (line: number): number => HEAD + (line + 0.5) * ROW;
+		return {
+			find: (x, y) => {
+				const row = rows[Math.floor((y - HEAD) / ROW)] as GridRow | undefined;
+				return (
+					x < left ? row?.total : row?.cells[Math.floor((x - left) / pitch)]
+				)?.target();
+			},
+			stops: () =>
+				rows.flatMap((row, line) =>
+					row.cells.flatMap((cell, i): Stop[] =>
+						cell ? [[left + (i + 0.5) * pitch, middleOf(line)]] : [],
+					),
+				),
 		};
 	}).element;
 }

@@ -2,12 +2,15 @@
 
 import type { HeatCell } from "../data/packed";
 import type { HeatData, Series } from "../data/page";
+import type { Run } from "../data/run";
 import { largest } from "../data/table";
 import * as format from "../format";
 import { el } from "../ui/dom";
+import type { Tip } from "../ui/tooltip";
 import { durationScale, paintAxes, plotArea, timeScale } from "./axes";
-import { Canvas, box } from "./canvas";
+import { Canvas, type Shapes, box } from "./canvas";
 import { rampColour, rampGradient } from "./colours";
+import type { Stop } from "./cursor";
 
 const HEIGHT = 270;
 const LEAST_ROWS = 16;
@@ -28,11 +31,33 @@ export function heatKey(cells: HeatCell[]): HTMLElement {
 	return rampKey("1", `${format.count(Math.max(most, 2))} in a cell`, LEAST_LEVEL);
 }
 
+/** "1.00 ms to 1.33 ms" */
+export function rowWords(heat: HeatData, row: number): string {
+	const [low, high] = rowRange(heat, row).map(format.duration);
+	return row < heat.edges.length - 1 ? `${low} to ${high}` : `${low} or more`;
+}
+
+function cellTip(run: Run, heat: HeatData, cell: HeatCell, noun: string): Tip {
+	const clock = (offset: number): string => format.time(run.clock(offset));
+	const facts: Tip["facts"] = [
+		[noun, format.count(cell.value)],
+		["ended after", clock(cell.column * heat.step)],
+		["and before", clock((cell.column + 1) * heat.step)],
+	];
+	if (cell.longest)
+		facts.push(
+			["the longest", format.task(run.tasks[cell.longest.task]?.row ?? {})],
+			["from", clock(cell.longest.start)],
+		);
+	return { title: rowWords(heat, cell.row), facts };
+}
+
 export function heatMap(
+	run: Run,
 	{ heat, span }: Series,
 	cells: HeatCell[],
 	noun: string,
-	open?: (from: number, to: number) => void,
+	open?: (cell: HeatCell) => void,
 ): HTMLElement {
 	const most = Math.max(
 		largest(cells, (cell) => cell.value),
@@ -61,7 +86,7 @@ export function heatMap(
 			const level = LEAST_LEVEL + ((1 - LEAST_LEVEL) * Math.log(cell.value)) / Math.log(most);
 			box(pen, rampColour(level), left, top, Math.max(right - left, 1), bottom - top);
 		}
-		return (px, py) => {
+		const find: Shapes["find"] = (px, py) => {
 			const under = (slack: number): HeatCell | undefined =>
 				cells.find((cell) => {
 					const [left, top, right, bottom] = placeOf(cell);
@@ -74,19 +99,20 @@ export function heatMap(
 				});
 			const cell = under(0) ?? under(4);
 			if (!cell) return undefined;
-			const [low, high] = rowRange(heat, cell.row);
-			const [from, to] = [cell.column * heat.step, (cell.column + 1) * heat.step];
+			const action = cell.longest
+				? "see the longest on the timeline"
+				: "see that time on the timeline";
 			return {
-				tip: {
-					title: `${format.duration(low)} ${cell.row < last ? `to ${format.duration(high)}` : "or more"}`,
-					facts: [
-						[noun, format.count(cell.value)],
-						["ended", `${format.duration(from)} to ${format.duration(to)}`],
-					],
-					action: open && "Click to see it on the timeline",
-				},
-				open: open && (() => open(from - high, to)),
+				tip: { ...cellTip(run, heat, cell, noun), action: open && action },
+				open: open && (() => open(cell)),
 			};
 		};
+		// The longest durations, which are what one looks for, come first.
+		const stops = (): Stop[] =>
+			[...cells]
+				.sort((a, b) => b.row - a.row)
+				.map(placeOf)
+				.map(([left, top, right, bottom]) => [(left + right) / 2, (top + bottom) / 2]);
+		return { find, stops };
 	}).element;
 }

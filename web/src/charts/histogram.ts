@@ -4,7 +4,7 @@ import { type Cell, largest, numberOf } from "../data/table";
 import * as format from "../format";
 import { themed } from "../theme";
 import { contains, durationScale, linearScale, paintAxes, plotArea } from "./axes";
-import { Canvas, box, label } from "./canvas";
+import { Canvas, type Shapes, box, label } from "./canvas";
 
 export interface Bucket {
 	low: number;
@@ -70,11 +70,16 @@ export function histogram(buckets: Bucket[], marks: Mark[], noun: string): HTMLE
 			box(pen, themed("ink"), at, level + 2, 1, area.bottom - level - 2);
 			label(pen, words, at + 5, level + 8, { colour: themed("ink") });
 		});
-		return (px, py) => {
+		const find: Shapes["find"] = (px, py) => {
 			const bucket = buckets.find(({ low, high }) => px >= x.at(low) && px < x.at(high) + 1);
 			if (!bucket || !contains(area, px, py)) return undefined;
 			const title = `${format.duration(bucket.low)} to ${format.duration(bucket.high)}`;
 			return { tip: { title, facts: [[noun, format.count(bucket.count)]] } };
+		};
+		return {
+			find,
+			stops: () =>
+				buckets.map(({ low, high }) => [(x.at(low) + x.at(high)) / 2, area.bottom - 2]),
 		};
 	}).element;
 }

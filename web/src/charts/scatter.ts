@@ -3,7 +3,7 @@
 import { largest } from "../data/table";
 import { themed } from "../theme";
 import { type Area, logScale, paintAxes, plotArea } from "./axes";
-import { Canvas, type Pen, type Target, label } from "./canvas";
+import { Canvas, type Pen, type Shapes, type Target, label } from "./canvas";
 
 export interface Point {
 	/** Both are above zero. */
@@ -114,12 +114,13 @@ export function scatter(points: Point[], across: Axis, up: Axis): HTMLElement {
 			if (spot.point.chosen) pen.stroke();
 		}
 		paintLabels(pen, area, foremost);
-		return (px, py) => {
+		const find: Shapes["find"] = (px, py) => {
 			const distance = (spot: Spot): number => Math.hypot(spot.x - px, spot.y - py);
 			const nearest = spots.reduce((best, spot) =>
 				distance(spot) < distance(best) ? spot : best,
 			);
 			return distance(nearest) <= REACH ? nearest.point.target() : undefined;
 		};
+		return { find, stops: () => spots.map((spot) => [spot.x, spot.y]) };
 	}).element;
 }

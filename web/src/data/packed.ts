@@ -1,4 +1,6 @@
-// Reads what src/report/pack.h writes.
+// Reads what src/base/pack.h writes.
+
+import type { HeatData, HeatLayers } from "./page";
 
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 const VALUES = new Uint8Array(128);
@@ -28,6 +30,8 @@ export interface HeatCell {
 	column: number;
 	row: number;
 	value: number;
+	/** Its longest interval, if the page had room. `task` is a number. */
+	longest?: { task: number; start: number; end: number };
 }
 
 /** The cells of a sparse layer that has `rows` to a column. */
@@ -37,6 +41,24 @@ export function unpackCells(text: string | undefined, rows: number): HeatCell[] 
 	for (let i = 0, at = 0; i < numbers.length; i += 2) {
 		at += numbers[i];
 		cells.push({ column: Math.floor(at / rows), row: at % rows, value: numbers[i + 1] });
+	}
+	return cells;
+}
+
+/** The same for a layer of durations, whose columns are `step` wide. */
+export function unpackDurations(
+	{ edges, step }: HeatData,
+	layers: HeatLayers,
+	name: string,
+): HeatCell[] {
+	const cells = unpackCells(layers[name], edges.length);
+	const numbers = unpack(layers[`${name}.longest`] ?? "");
+	let at = 0;
+	for (const cell of cells) {
+		const task = numbers[at++] - 1;
+		if (!(task >= 0)) continue;
+		const end = cell.column * step + numbers[at++];
+		cell.longest = { task, start: end - numbers[at++], end };
 	}
 	return cells;
 }

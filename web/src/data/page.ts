@@ -33,10 +33,29 @@ export interface TimelineData {
 	step: number;
 	cpus: { cpu: number; slices: string; bins: string; detail: string }[];
 	/** By task number. */
-	lanes: Record<number, string | undefined>;
+	lanes: Record<number, LaneData | undefined>;
+	/** The pieces of all tasks that a cgroup's quota held back. */
+	throttled: string;
+}
+
+/** A lane's pieces have a fourth number: that of another task plus 1, or 0. */
+export interface LaneData {
+	whole: boolean;
+	/** They hold rows of the table `lane_labels`, and their other task is the culprit. */
+	pieces: string;
+	/** Pieces without length, whose other task is the waker. */
+	wakes: string;
+	/** They hold rows of the table `call_names`. */
+	calls: string;
 }
 
 export type DurationKind = "run" | "wait" | "sleep" | "guest" | "host";
+
+/**
+ * By a DurationKind; or "host:N" for the exits of one reason; or "places". A layer of durations
+ * has a twin, "NAME.longest", with the longest interval of each of its cells.
+ */
+export type HeatLayers = Record<string, string | undefined>;
 
 export interface HeatData {
 	/** The width of a column. */
@@ -45,8 +64,10 @@ export interface HeatData {
 	cpus: number;
 	/** The least duration of each row of the other layers. */
 	edges: number[];
-	all: Record<DurationKind, string>;
-	tasks: Record<number, Partial<Record<DurationKind | "places", string>> | undefined>;
+	/** The reasons of KVM exits, by number. */
+	reasons: string[];
+	all: HeatLayers;
+	tasks: Record<number, HeatLayers | undefined>;
 	waits: Record<number, string | undefined>;
 }
 
@@ -54,14 +75,14 @@ export interface HeatData {
 export interface Series {
 	origin: string;
 	span: number;
-	/** The number of each stall's task, or less than 0. A tid alone may be that of several. */
-	stalled: number[];
 	timeline: TimelineData | null;
 	heat: HeatData;
 }
 
 export interface RunData {
 	name: string;
+	/** What stands for it in a command line. */
+	operands: string;
 	warnings: string[];
 	tables: TableData[];
 	series: Series | null;
@@ -70,6 +91,8 @@ export interface RunData {
 
 /** Of the first run with another. */
 export interface ComparisonData {
+	/** The sentences with which `diff` opens. */
+	opening: string;
 	remarks: string[];
 	tables: TableData[];
 }

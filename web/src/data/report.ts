@@ -9,5 +9,5 @@ export interface Report extends Omit<PageData, "runs"> {
 
 export function readReport(): Report {
 	const data = JSON.parse(document.getElementById("data")?.textContent ?? "") as PageData;
-	return { ...data, runs: data.runs.map((run) => new Run(run)) };
+	return { ...data, runs: data.runs.map((run, i) => new Run(run, i)) };
 }

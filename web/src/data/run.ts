@@ -6,51 +6,56 @@ import { type Cell, type Row, type Table, groupBy, identityOf, readTable, textOf
 export interface Task {
 	/** By which the pictures know it. */
 	number: number;
-	/** By which the address knows it. */
+	/** By which the address knows it: its tid, unless it shares that or has none. */
 	key: string;
-	/** Its tid and name, and the rest of its row in `tasks` if it has one. */
+	/** Its id, tid and name, and the rest of its row in `tasks` if it has one. */
 	row: Row;
 }
 
 export class Run {
 	readonly name: string;
+	readonly operands: string;
 	readonly comparison: ComparisonData;
 	readonly warnings: string[];
 	readonly series: Series | null;
 	readonly origin: bigint;
 	readonly tasks: Task[];
 	private readonly tables = new Map<string, Table>();
-	private readonly byRow = new Map<Row, Task>();
-	private readonly byIdentity: Map<string, Task[]>;
+	private readonly byIdentity: Map<string, Task>;
+	private readonly byKey: Map<string | null, Task>;
+	private readonly byName: Map<Cell | undefined, Task[]>;
 
-	constructor(data: RunData) {
+	/** `index` is its place in the report. */
+	constructor(
+		data: RunData,
+		readonly index: number,
+	) {
 		this.name = data.name;
+		this.operands = data.operands;
 		this.comparison = data.comparison;
 		this.warnings = data.warnings;
 		this.series = data.series;
 		this.origin = BigInt(data.series?.origin ?? 0);
 		for (const table of data.tables) this.tables.set(table.name, readTable(table));
-		this.tasks = this.readCast();
-		this.byIdentity = groupBy(this.tasks, (task) => identityOf(task.row));
-		this.rows("stalls").forEach((stall, i) => {
-			const task = this.tasks[data.series?.stalled[i] ?? -1] as Task | undefined;
-			if (task) this.byRow.set(stall, task);
-		});
+		this.tasks = this.readTasks();
+		this.byIdentity = new Map(this.tasks.map((task) => [identityOf(task.row), task]));
+		this.byKey = new Map(this.tasks.map((task) => [task.key, task]));
+		this.byName = groupBy(this.tasks, (task) => task.row.name);
 	}
 
-	// A tid can be used again under the same name. Both tables list such tasks in one order.
-	private readCast(): Task[] {
-		const details = groupBy(this.rows("tasks"), identityOf);
-		const uses = new Map<string, number>();
-		return this.rows("cast").map((member, number) => {
-			const stem = textOf(member.tid ?? member.name);
-			const use = uses.get(stem) ?? 0;
-			const row = details.get(identityOf(member))?.shift() ?? member;
-			const task = { number, key: use ? `${stem}~${use}` : stem, row };
-			uses.set(stem, use + 1);
-			this.byRow.set(row, task);
-			return task;
-		});
+	private readTasks(): Task[] {
+		const details = new Map(this.rows("tasks").map((row) => [identityOf(row), row]));
+		const byTid = groupBy(this.rows("task_index"), (row) => row.tid);
+		return this.rows("task_index").map((row, number) => ({
+			number,
+			key:
+				row.tid !== null && byTid.get(row.tid)?.length === 1
+					? textOf(row.tid)
+					: row.task_id === null
+						? `row${number}`
+						: `id${textOf(row.task_id)}`,
+			row: details.get(identityOf(row)) ?? row,
+		}));
 	}
 
 	/** Defined if the trace could answer it, if only with no rows. */
@@ -68,22 +73,39 @@ export class Run {
 		return this.tables.get(name)?.rows ?? [];
 	}
 
-	task(key: string | null): Task | undefined {
-		return key === null ? undefined : this.tasks.find((task) => task.key === key);
+	/** The rows of one of `why`'s tables that are about one stall. */
+	partsOf(name: string, stall: Row | undefined): Row[] {
+		return stall ? this.rows(name).filter((row) => row.stall === stall.stall) : [];
 	}
 
-	/** The task that a row of any table is about. */
+	task(key: string | null): Task | undefined {
+		return this.byKey.get(key);
+	}
+
+	/** The task that a row of any table is about, or the merged row that holds it. */
 	taskOf(row: Row): Task | undefined {
+		if (row.task_id === undefined) {
+			const same = this.byName.get(row.name)?.filter((task) => task.row.tid === row.tid);
+			if (same?.length === 1) return same[0];
+		}
 		return (
-			this.byRow.get(row) ??
-			this.byIdentity.get(identityOf(row))?.[0] ??
-			this.byIdentity.get(identityOf({ name: row.name }))?.[0]
+			this.byIdentity.get(identityOf(row)) ??
+			this.byIdentity.get(identityOf({ name: row.name }))
 		);
 	}
 
-	/** How many tasks had this one's tid and name, which is all that most tables tell them by. */
-	namesakes(task: Task): number {
-		return this.byIdentity.get(identityOf(task.row))?.length ?? 1;
+	culpritOf(row: Row): Task | undefined {
+		return this.taskOf({
+			task_id: row.culprit_task_id,
+			tid: row.culprit_tid,
+			name: row.culprit,
+		});
+	}
+
+	/** For a task of another run: the one here of that name and tid, or else the busiest. */
+	counterpart({ name, tid }: Row): Task | undefined {
+		const namesakes = this.byName.get(name) ?? [];
+		return namesakes.find(({ row }) => row.tid === tid) ?? namesakes[0];
 	}
 
 	/** From a time on the trace's clock to one of the pictures'. */

@@ -49,6 +49,10 @@ export function columnOf(table: Table, name: string): Column | undefined {
 	return table.columns.find((column) => column.name === name);
 }
 
+export function sum<T>(items: T[], size: (item: T) => number): number {
+	return items.reduce((total, item) => total + size(item), 0);
+}
+
 export function largest<T>(items: Iterable<T>, size: (item: T) => number): number {
 	let most = 0;
 	for (const item of items) most = Math.max(most, size(item));
@@ -67,7 +71,7 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
 	return groups;
 }
 
-/** What tells one task's rows from another's, in any table. */
+/** What tells one task's rows from another's, in any table. A merged row has only its name. */
 export function identityOf(row: Row): string {
-	return `${textOf(row.tid)}/${textOf(row.name)}`;
+	return numberOf(row.task_id) === null ? `name ${String(row.name)}` : textOf(row.task_id);
 }

@@ -1,30 +1,28 @@
 // The colour, the name and the tooltip of a piece.
 
+import { causeColour, causeWords } from "../causes";
 import { threadColour } from "../charts/colours";
 import type { Run, Task } from "../data/run";
 import { textOf } from "../data/table";
 import * as format from "../format";
 import { themed } from "../theme";
-import type { Matcher } from "../ui/parts";
 import type { Tip } from "../ui/tooltip";
+import { labelOf } from "./lanes";
 import type { Look } from "./strip";
-import { type Piece, STATES, TASK, UNKNOWN } from "./tracks";
+import { type Piece, type Range, TASK, UNKNOWN } from "./tracks";
 
 export function taskColour(task: Task | undefined): string {
 	return task ? threadColour(task.number, textOf(task.row.name)) : themed("other");
-}
-
-export function taskMatches(task: Task, matches: Matcher): boolean {
-	return matches(textOf(task.row.name)) || matches(textOf(task.row.tid));
 }
 
 export function holderOf(run: Run, holds: number): Task | undefined {
 	return holds >= TASK ? run.tasks[holds - TASK] : undefined;
 }
 
-export function cpuLook(run: Run, matches: Matcher | null = null): Look {
+/** Where a search has `found` tasks, the others fade. */
+export function cpuLook(run: Run, found: Task[] | null = null): Look {
 	const colours = [themed("unknown"), themed("other"), ...run.tasks.map(taskColour)];
-	const found = matches && [false, false, ...run.tasks.map((task) => taskMatches(task, matches))];
+	const standing = found && new Set(found.map(({ number }) => TASK + number));
 	return {
 		colour: (holds) => colours[holds] ?? themed("other"),
 		name: ({ holds, busy }) => {
@@ -36,13 +34,8 @@ export function cpuLook(run: Run, matches: Matcher | null = null): Look {
 					: "other tasks";
 			return busy === undefined ? name : `mostly ${name}`;
 		},
-		stands: found ? (holds) => found[holds] : undefined,
+		stands: standing ? (holds) => standing.has(holds) : undefined,
 	};
-}
-
-/** A task runs in its own colour, as it does on the CPUs' rows. */
-export function stateColour(task: Task | undefined, state: string): string {
-	return state === "running" ? taskColour(task) : themed(state);
 }
 
 /** A piece that reaches an end of the window may go on beyond it. */
@@ -51,10 +44,23 @@ function lengthOf(run: Run, { start, end, busy }: Piece): string {
 	return (cut ? "at least " : "") + format.duration(end - start);
 }
 
-export function laneLook(run: Run, task: Task | undefined): Look {
+export function laneLook(run: Run): Look {
+	const colours = run.rows("lane_labels").map(({ cause }) => causeColour(cause));
 	return {
-		colour: (holds) => stateColour(task, STATES[holds]),
-		name: ({ holds }) => STATES[holds],
+		colour: (holds) => colours[holds] ?? themed("other"),
+		name: (piece) => {
+			const { cause, detail } = labelOf(run, piece);
+			return causeWords(cause, piece.other && format.text(piece.other.row.name), detail);
+		},
+		figure: (piece) => lengthOf(run, piece),
+	};
+}
+
+export function callLook(run: Run): Look {
+	const names = run.rows("call_names");
+	return {
+		colour: (holds) => themed(names[holds]?.kind === "syscall" ? "syscall" : "marker"),
+		name: ({ holds }) => format.text(names[holds]?.name),
 		figure: (piece) => lengthOf(run, piece),
 	};
 }
@@ -91,6 +97,28 @@ export function cpuTip(run: Run, piece: Piece): Tip {
 	};
 }
 
-export function laneTip(run: Run, piece: Piece): Tip {
-	return { title: format.sentence(STATES[piece.holds]), facts: whenFacts(run, piece) };
+/** `around` is the whole wait, sleep or slice. */
+export function laneTip(run: Run, piece: Piece, [start, end]: Range): Tip {
+	const { state, cause, detail } = labelOf(run, piece);
+	const facts = whenFacts(run, { ...piece, start, end });
+	if (piece.start > start || piece.end < end) facts.unshift(["for", lengthOf(run, piece)]);
+	if (cause !== state || detail)
+		facts.unshift([
+			"cause",
+			causeWords(cause, piece.other && format.task(piece.other.row), detail),
+		]);
+	return { title: format.sentence(textOf(state)), colour: causeColour(cause), facts };
+}
+
+export function callTip(run: Run, call: Piece): Tip {
+	return { title: callLook(run).name(call), facts: whenFacts(run, call) };
+}
+
+export function periodTip(run: Run, period: Piece): Tip {
+	const { cause, detail } = labelOf(run, period);
+	return {
+		title: format.sentence(causeWords(cause, undefined, detail)),
+		colour: causeColour(cause),
+		facts: whenFacts(run, period),
+	};
 }

@@ -1,29 +1,32 @@
 // The whole trace in one thin strip: where the timeline is, and where the stalls are.
 
-import { Canvas, box, label } from "../charts/canvas";
+import { Canvas, type Shapes, box, label } from "../charts/canvas";
 import type { Run } from "../data/run";
+import type { Row } from "../data/table";
 import * as format from "../format";
+import { intervalOf } from "../selection";
 import { themed } from "../theme";
-import { GUTTER } from "./chart";
-import { markOf } from "./stalls";
-import type { Viewport } from "./viewport";
+import { type Viewport, gutterOf } from "./viewport";
 
 const HEIGHT = 22;
 const REACH = 4;
 
-export function minimap(run: Run, viewport: Viewport, openStall: (index: number) => void): Canvas {
+export function minimap(run: Run, viewport: Viewport, openStall: (stall: Row) => void): Canvas {
 	return new Canvas(
 		"The part of the trace that is shown, and its stalls",
 		HEIGHT,
 		(pen, width) => {
-			const scale = (width - GUTTER) / viewport.span;
+			const gutter = gutterOf(width);
+			const scale = (width - gutter) / viewport.span;
 			const xOf = (time: number): number =>
-				GUTTER + Math.min(Math.max(time, 0), viewport.span) * scale;
+				gutter + Math.min(Math.max(time, 0), viewport.span) * scale;
 			const stalls = run.rows("stalls");
-			const places = stalls.map((stall) => (markOf(run, stall)?.range ?? [0, 0]).map(xOf));
+			const places = stalls.map((stall) =>
+				(intervalOf(run, stall, "")?.range ?? [0, 0]).map(xOf),
+			);
 			const [left, right] = viewport.range.map(xOf);
-			label(pen, "full range", GUTTER - 12, HEIGHT / 2, { align: "right" });
-			box(pen, themed("track"), GUTTER, 3, width - GUTTER, HEIGHT - 6);
+			label(pen, "full range", gutter - 8, HEIGHT / 2, { align: "right" });
+			box(pen, themed("track"), gutter, 3, width - gutter, HEIGHT - 6);
 			box(pen, themed("selection"), left, 1, right - left, HEIGHT - 2);
 			for (const [from, to] of places)
 				box(pen, themed("waiting"), from, 7, Math.max(to - from, 3), HEIGHT - 14);
@@ -34,18 +37,18 @@ export function minimap(run: Run, viewport: Viewport, openStall: (index: number)
 				Math.max(Math.round(right - left) - 1, 1),
 				HEIGHT - 1,
 			);
-			return (x) => {
+			const find: Shapes["find"] = (x) => {
 				const index = places.findIndex(
 					([from, to]) => x >= from - REACH && x <= to + REACH,
 				);
-				const time = (x - GUTTER) / scale;
+				const time = (x - gutter) / scale;
 				if (time < 0) return undefined;
 				if (index < 0) {
 					return {
 						tip: {
-							title: format.duration(time),
+							title: format.time(run.clock(time)),
 							facts: [],
-							action: "Click to move there",
+							action: "move there",
 						},
 						open: () =>
 							viewport.show([time - viewport.width / 2, time + viewport.width / 2]),
@@ -56,11 +59,12 @@ export function minimap(run: Run, viewport: Viewport, openStall: (index: number)
 					tip: {
 						title: format.task(stall),
 						facts: [[format.text(stall.state), format.duration(stall.duration_ns)]],
-						action: "Click to see why",
+						action: "see why",
 					},
-					open: () => openStall(index),
+					open: () => openStall(stall),
 				};
 			};
+			return { find, stops: () => places.map(([from, to]) => [(from + to) / 2, HEIGHT / 2]) };
 		},
 	);
 }

@@ -1,7 +1,8 @@
 // The CPUs that one task ran on, over time.
 
 import { paintAcross, timeScale } from "../charts/axes";
-import { Canvas, box, label } from "../charts/canvas";
+import { Canvas, type Shapes, box, label } from "../charts/canvas";
+import type { Stop } from "../charts/cursor";
 import { penBrush } from "../charts/raster";
 import type { Run } from "../data/run";
 import { themed } from "../theme";
@@ -42,16 +43,26 @@ export function placesChart(
 				box(pen, themed("track"), row.left, row.top, pixels, row.bottom - row.top);
 				paintStrip({ pen, brush: penBrush(pen) }, row, range, pieces, look);
 			});
-			return (x, y) => {
+			const find: Shapes["find"] = (x, y) => {
 				const pieces = places[Math.floor(y / pitch)]?.[1] ?? [];
 				const piece = pieceAt(pieces, ((x - GUTTER) / pixels) * span, (3 * span) / pixels);
 				return (
 					piece && {
-						tip: { ...cpuTip(run, piece), action: "Click to see it on the timeline" },
+						tip: { ...cpuTip(run, piece), action: "see it on the timeline" },
 						open: () => open(piece),
 					}
 				);
 			};
+			const stops = (): Stop[] =>
+				places.flatMap(([, pieces], i) =>
+					pieces.map(
+						({ start, end }): Stop => [
+							GUTTER + ((start + end) / 2 / span) * pixels,
+							(i + 0.5) * pitch,
+						],
+					),
+				);
+			return { find, stops };
 		},
 	).element;
 }

@@ -1,4 +1,4 @@
-// Unpacks the timeline: what each CPU held, and what each task did between its slices.
+// Unpacks the timeline's tracks: what each CPU held.
 
 import { signed, unpack, unpackCells } from "../data/packed";
 import type { TimelineData } from "../data/page";
@@ -10,9 +10,6 @@ export const UNKNOWN = 0;
 export const OTHER = 1;
 export const TASK = 2;
 
-/** What a piece of a task's lane holds. */
-export const STATES = ["running", "waiting", "asleep", "blocked", "unknown"];
-
 export interface Piece {
 	start: number;
 	end: number;
@@ -21,6 +18,8 @@ export interface Piece {
 	busy?: number;
 	unknown?: number;
 	cpu?: number;
+	/** In a lane: the culprit, or the waker. */
+	other?: Task;
 }
 
 export type Range = [from: number, to: number];
@@ -33,13 +32,17 @@ export interface CpuTrack {
 	exact: Range[];
 }
 
-function readPieces(packed: string, cpu?: number): Piece[] {
+/** A lane's pieces each name one of `tasks` too. */
+export function readPieces(
+	packed: string,
+	{ cpu, tasks }: { cpu?: number; tasks?: Task[] } = {},
+): Piece[] {
 	const numbers = unpack(packed);
 	const pieces: Piece[] = [];
-	for (let i = 0, end = 0; i < numbers.length; i += 3) {
+	for (let i = 0, end = 0; i < numbers.length; i += tasks ? 4 : 3) {
 		const start = end + signed(numbers[i]);
 		end = start + numbers[i + 1];
-		pieces.push({ start, end, holds: numbers[i + 2], cpu });
+		pieces.push({ start, end, holds: numbers[i + 2], cpu, other: tasks?.[numbers[i + 3] - 1] });
 	}
 	return pieces;
 }
@@ -60,7 +63,7 @@ function readTrack(data: TimelineData["cpus"][0], step: number, span: number): C
 		});
 	}
 	for (let i = 0; i < detail.length; i += 2) exact.push([detail[i], detail[i] + detail[i + 1]]);
-	return { cpu: data.cpu, slices: readPieces(data.slices, data.cpu), bins, exact };
+	return { cpu: data.cpu, slices: readPieces(data.slices, { cpu: data.cpu }), bins, exact };
 }
 
 const unpacked = new WeakMap<Run, CpuTrack[]>();
@@ -73,17 +76,6 @@ export function cpuTracks(run: Run): CpuTrack[] {
 		unpacked.get(run) ?? timeline.cpus.map((cpu) => readTrack(cpu, timeline.step, series.span));
 	unpacked.set(run, tracks);
 	return tracks;
-}
-
-/** A task's states, as far as the page has them. */
-export function laneOf(run: Run, task: Task): Piece[] {
-	const slices = cpuTracks(run).flatMap((track) =>
-		track.slices.filter(({ holds }) => holds === TASK + task.number),
-	);
-	const rests = readPieces(run.series?.timeline?.lanes[task.number] ?? "");
-	return [...slices.map((slice) => ({ ...slice, holds: 0 })), ...rests].sort(
-		(a, b) => a.end - b.end,
-	);
 }
 
 /** Where one task ran, by CPU. Null if the page had no room for that. */

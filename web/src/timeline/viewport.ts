@@ -7,6 +7,11 @@ const NARROWEST_NS = 50;
 const KEY_ZOOM = 1.6;
 const KEY_PAN = 0.2;
 
+/** How far into a canvas of this width time starts. The rows' titles stand before it. */
+export function gutterOf(width: number): number {
+	return width < 600 ? 66 : 104;
+}
+
 export class Viewport {
 	range: Range;
 	/** What a drag with Shift has covered so far. */
@@ -36,7 +41,7 @@ export class Viewport {
 
 	show(range: Range): void {
 		this.range = this.bounded(range);
-		address.note({ from: Math.round(this.range[0]), to: Math.round(this.range[1]) });
+		address.noteGesture({ from: Math.round(this.range[0]), to: Math.round(this.range[1]) });
 		this.changed();
 	}
 
@@ -67,10 +72,12 @@ export class Viewport {
 		return true;
 	}
 
-	/** Time starts `gutter` pixels into the element; left of that, the wheel scrolls the page. */
-	steerBy(element: HTMLElement, gutter: number): void {
-		const placeOf = (event: MouseEvent): number =>
-			(event.offsetX - gutter) / (element.clientWidth - gutter);
+	/** Over the gutter, the wheel scrolls the page. */
+	steerBy(element: HTMLElement): void {
+		const placeOf = (event: MouseEvent): number => {
+			const gutter = gutterOf(element.clientWidth);
+			return (event.offsetX - gutter) / (element.clientWidth - gutter);
+		};
 		let grip: number | null = null;
 		element.addEventListener(
 			"wheel",
@@ -94,7 +101,8 @@ export class Viewport {
 			if (grip === null) return;
 			const time = this.range[0] + placeOf(event) * this.width;
 			if (this.selection) this.selection = [Math.min(grip, time), Math.max(grip, time)];
-			this.pan(this.selection ? 0 : (grip - time) / this.width);
+			if (this.selection) this.changed();
+			else this.pan((grip - time) / this.width);
 		});
 		element.addEventListener("lostpointercapture", () => {
 			const { selection } = this;

@@ -1,5 +1,7 @@
 // Builds elements. Strings only ever become text nodes, so nothing from a trace can be markup.
 
+import { keepingFocus } from "./focus";
+
 export type Child = Node | string | null | undefined | false | Child[];
 
 type Tags = HTMLElementTagNameMap;
@@ -33,6 +35,8 @@ export function el<K extends keyof Tags>(
 }
 
 export function fill(parent: Element, ...children: Child[]): void {
-	parent.replaceChildren();
-	append(parent, children);
+	keepingFocus(parent, () => {
+		parent.replaceChildren();
+		append(parent, children);
+	});
 }

@@ -1,7 +1,10 @@
 // The small pieces that views are made of.
 
 import * as address from "../address";
+import * as format from "../format";
 import { type Child, el } from "./dom";
+
+const MORE = 200;
 
 export interface CardHead {
 	title: Child;
@@ -73,8 +76,12 @@ export function chosen<T extends string>(key: string, values: readonly T[]): T {
 	return values.find((value) => value === address.get(key)) ?? values[0];
 }
 
-/** Buttons that set `key` in the address. Nothing, if there is no choice. */
-export function choice(key: string, options: [value: string, label: string][]): Child {
+/** Buttons that set `key` in the address, and make changes `also`. Nothing, if there is no choice. */
+export function choice(
+	key: string,
+	options: [value: string, label: string][],
+	also: address.Changes = {},
+): Child {
 	const present = chosen(
 		key,
 		options.map(([value]) => value),
@@ -86,7 +93,7 @@ export function choice(key: string, options: [value: string, label: string][]): 
 				type: "button",
 				id: `${key}-${value}`,
 				attributes: { "aria-pressed": String(value === present) },
-				onclick: () => address.go({ [key]: value }),
+				onclick: () => address.go({ ...also, [key]: value }),
 			},
 			label,
 		);
@@ -114,37 +121,32 @@ export function menu(
 	return el("label", "", label, select);
 }
 
-export type Matcher = (text: string) => boolean;
+/** How many items of a list are shown, and the button that shows more. */
+export class Pager {
+	constructor(
+		private readonly id: string,
+		private readonly first: number,
+		private readonly redraw: (firstNew: number) => void,
+	) {}
 
-/** Null for an empty search. It ignores case, and also tries the words as a regular expression. */
-export function matcherOf(key: string): Matcher | null {
-	const words = (address.get(key) ?? "").trim();
-	if (!words) return null;
-	const lower = words.toLowerCase();
-	let pattern: RegExp | null;
-	try {
-		pattern = new RegExp(words, "i");
-	} catch {
-		pattern = null;
+	get limit(): number {
+		return Math.max(address.getNumber(`${this.id}.rows`) ?? 0, this.first);
 	}
-	return (text) => text.toLowerCase().includes(lower) || pattern?.test(text) === true;
-}
 
-/** Keeps its words in the address under `key`. */
-export function searchBox(key: string, placeholder: string, changed: () => void): HTMLElement {
-	const box: HTMLInputElement = el("input", {
-		type: "search",
-		id: key,
-		placeholder,
-		value: address.get(key) ?? "",
-		spellcheck: false,
-		attributes: { "aria-label": placeholder },
-		oninput: () => {
-			address.note({ [key]: box.value });
-			changed();
-		},
-	});
-	return box;
+	footer(count: number, noun: string): Child {
+		const { limit } = this;
+		const more = button("Show more", `Show up to ${MORE} more ${noun}`, () => {
+			address.note({ [`${this.id}.rows`]: limit + MORE });
+			this.redraw(limit);
+		});
+		more.id = `more-${this.id}`;
+		return (
+			count > limit && [
+				el("span", "", `${format.count(limit)} of ${format.count(count)} ${noun}`),
+				more,
+			]
+		);
+	}
 }
 
 /** A sentence in which no line ends inside a duration or an option. */
@@ -157,4 +159,9 @@ export function prose(sentence: string): Child {
 /** A command line, which one click selects. */
 export function command(line: string): HTMLElement {
 	return el("code", "command", line);
+}
+
+export function warningList(warnings: string[]): Child {
+	const item = (warning: string): HTMLElement => el("li", "", prose(format.sentence(warning)));
+	return warnings.length > 0 && el("ul", "warnings", warnings.map(item));
 }

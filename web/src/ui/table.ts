@@ -2,11 +2,13 @@
 
 import * as address from "../address";
 import type { Column } from "../data/page";
-import { type Cell, type Row, type Table, columnOf, sizeOf, textOf } from "../data/table";
+import { type Cell, type Row, type Table, columnOf, sizeOf } from "../data/table";
 import * as format from "../format";
 import { downloadCsv } from "./csv";
 import { type Child, el, fill } from "./dom";
-import { button, card, empty, matcherOf, searchBox, swatch } from "./parts";
+import { focus } from "./focus";
+import { Pager, button, card, empty, swatch } from "./parts";
+import { finderOf, searchBox } from "./search";
 
 export interface TableOptions {
 	title?: string;
@@ -18,7 +20,8 @@ export interface TableOptions {
 	pageSize?: number;
 	/** Without a search or more columns, for a narrow card. */
 	plain?: boolean;
-	open?: (row: Row) => void;
+	/** What a click on the row does, if anything. */
+	open?: (row: Row) => (() => void) | undefined;
 	isOpen?: (row: Row) => boolean;
 	colour?: (row: Row) => string | undefined;
 	/** Replaces the usual text of a cell, unless it returns undefined. */
@@ -26,7 +29,7 @@ export interface TableOptions {
 }
 
 const MOST_COLUMNS = 11;
-const MORE_ROWS = 200;
+const FIRST_ROWS = 20;
 
 function firstColumns(table: Table, names: string[] | undefined): Column[] {
 	if (names) return names.flatMap((name) => columnOf(table, name) ?? []);
@@ -43,9 +46,10 @@ function compare(a: Cell | undefined, b: Cell | undefined, direction: number): n
 	return a < b ? -direction : a > b ? direction : 0;
 }
 
-export function csvButton(table: Table): HTMLElement {
-	const element = button("CSV", `Download ${table.name}.csv`, () => downloadCsv(table));
-	element.id = `csv-${table.name}`;
+export function csvButton(table: Table, label = "CSV", id = table.name): HTMLElement {
+	const title = `Download ${format.counted(table.rows.length, "row")} as ${table.name}.csv`;
+	const element = button(label, title, () => downloadCsv(table));
+	element.id = `csv-${id}`;
 	return element;
 }
 
@@ -68,19 +72,37 @@ export function subset(table: Table, rows: Row[]): Table {
 	return { ...table, rows, total: rows.length };
 }
 
+/** What a search looks at: each text, and each task as the page prints it elsewhere. */
+function namesOf(table: Table, row: Row): string[] {
+	const keys = table.columns.filter(({ type }) => type === "text" || type === "id");
+	return [
+		...keys.flatMap(({ name }) =>
+			row[name] === null || name.endsWith("task_id") ? [] : format.text(row[name]),
+		),
+		...[
+			{ tid: row.tid, name: row.task ?? row.name },
+			{ tid: row.culprit_tid, name: row.culprit },
+		].flatMap((task) => (task.name ? format.task(task) : [])),
+	];
+}
+
 class TableView {
 	readonly body = el("div", "table-box");
 	readonly foot = el("footer", "");
 	readonly id: string;
+	readonly downloads = el("span", "tools");
 	readonly firstColumns: Column[];
-	private limit: number;
+	private readonly pager: Pager;
 
 	constructor(
 		private readonly table: Table,
 		private readonly options: TableOptions,
 	) {
 		this.id = options.id ?? table.name;
-		this.limit = options.pageSize ?? 20;
+		this.pager = new Pager(this.id, options.pageSize ?? FIRST_ROWS, (firstNew) => {
+			this.draw();
+			focus(this.body.querySelectorAll<HTMLElement>("tbody tr")[firstNew]);
+		});
 		this.firstColumns = firstColumns(table, options.show);
 		this.body.dataset.table = this.id;
 	}
@@ -92,11 +114,9 @@ class TableView {
 	}
 
 	private rows(): Row[] {
-		const matches = matcherOf(`${this.id}.find`);
-		const keys = this.table.columns.filter(({ type }) => type === "text" || type === "id");
-		const rows = this.table.rows.filter(
-			(row) => !matches || keys.some(({ name }) => matches(textOf(row[name]))),
-		);
+		const { table } = this;
+		const isFound = finderOf(`${this.id}.find`, table.rows, (row) => namesOf(table, row));
+		const rows = table.rows.filter((row) => isFound?.(row) ?? true);
 		const [name, direction] = this.order();
 		return columnOf(this.table, name)
 			? rows.sort((a, b) => compare(a[name], b[name], direction))
@@ -110,7 +130,6 @@ class TableView {
 		const sorter = button(format.heading(column), `Sort by ${column.name}`, () => {
 			address.note({ [`${this.id}.sort`]: (falls ? "-" : "") + column.name });
 			this.draw();
-			document.getElementById(sorter.id)?.focus();
 		});
 		sorter.id = `sort-${this.id}-${column.name}`;
 		const state = !sorted ? "none" : direction > 0 ? "ascending" : "descending";
@@ -142,15 +161,15 @@ class TableView {
 		const named = shown.find(({ type }) => type === "text");
 		const line = el(
 			"tr",
-			"",
+			{ id: `row-${this.id}-${index}`, tabIndex: -1 },
 			shown.map((column) => this.cell(row, column, column === named)),
 		);
-		const { open, isOpen } = this.options;
-		if (!open) return line;
-		line.className = isOpen?.(row) ? "opens open" : "opens";
-		line.id = `row-${this.id}-${index}`;
+		if (!this.options.open) return line;
+		const open = this.options.open(row);
+		line.classList.toggle("opens", Boolean(open));
+		line.classList.toggle("open", this.options.isOpen?.(row) ?? false);
 		line.tabIndex = index ? -1 : 0;
-		line.onclick = () => open(row);
+		line.onclick = () => open?.();
 		line.onkeydown = (event) => {
 			const next =
 				event.key === "ArrowDown"
@@ -158,10 +177,10 @@ class TableView {
 					: event.key === "ArrowUp"
 						? line.previousElementSibling
 						: null;
-			if (event.key === "Enter") open(row);
+			if (event.key === "Enter") open?.();
 			if (!(next instanceof HTMLElement)) return;
 			event.preventDefault();
-			next.focus();
+			focus(next);
 		};
 		return line;
 	}
@@ -169,7 +188,7 @@ class TableView {
 	draw(): void {
 		const rows = this.rows();
 		const shown = address.get(`${this.id}.all`) ? this.table.columns : this.firstColumns;
-		const lines = rows.slice(0, this.limit).map((row, i) => this.line(row, shown, i));
+		const lines = rows.slice(0, this.pager.limit).map((row, i) => this.line(row, shown, i));
 		const head = el(
 			"thead",
 			"",
@@ -184,17 +203,12 @@ class TableView {
 			el("table", "", head, el("tbody", "", lines)),
 			!rows.length && empty("No row matches."),
 		);
-		const more = (): void => {
-			this.limit += MORE_ROWS;
-			this.draw();
-		};
+		fill(this.foot, this.pager.footer(rows.length, "rows"), cutNotice(this.table));
 		fill(
-			this.foot,
-			rows.length > this.limit && [
-				el("span", "", `${format.count(this.limit)} of ${format.count(rows.length)} rows`),
-				button("Show more", `Show up to ${MORE_ROWS} more rows`, more),
-			],
-			cutNotice(this.table),
+			this.downloads,
+			csvButton(subset(this.table, rows), "CSV", this.id),
+			rows.length < this.table.rows.length &&
+				csvButton(this.table, "CSV of all rows", `all-${this.id}`),
 		);
 	}
 }
@@ -209,11 +223,11 @@ export function tableCard(table: Table | undefined, options: TableOptions = {}):
 	all.id = `all-${view.id}`;
 	all.setAttribute("aria-pressed", String(Boolean(address.get(allKey))));
 	const searchable =
-		table.rows.length > (options.pageSize ?? 20) || address.get(`${view.id}.find`);
+		table.rows.length > (options.pageSize ?? FIRST_ROWS) || address.get(`${view.id}.find`);
 	const tools = [
 		!options.plain && searchable && searchBox(`${view.id}.find`, "Search", () => view.draw()),
 		!options.plain && view.firstColumns.length < table.columns.length && all,
-		csvButton(table),
+		view.downloads,
 	];
 	view.draw();
 	return card(

@@ -6,11 +6,14 @@ import type { Column } from "../data/page";
 import type { Run } from "../data/run";
 import { type Row, type Table, groupBy, largest, readTable, sizeOf, textOf } from "../data/table";
 import * as format from "../format";
+import { linkTo, linkToTask } from "../selection";
 import { type Child, el } from "../ui/dom";
-import { card, choice, chosen, columns, empty, menu } from "../ui/parts";
+import { card, choice, chosen, columns, menu, prose } from "../ui/parts";
 import { tableCard } from "../ui/table";
 import { coreMapCard } from "./cores";
 import { exitBars } from "./kvm";
+import { opening } from "./links";
+import { pairKey } from "./latency";
 import type { Stage, View } from "./view";
 
 const MEASURES: [column: string, label: string, text: typeof format.count][] = [
@@ -21,8 +24,7 @@ const MEASURES: [column: string, label: string, text: typeof format.count][] = [
 ];
 
 function changeCell(row: Row, column: Column): Child {
-	if (column.name === "metric")
-		return format.text(row.metric).replace(/_ns$/, "").replace(/_/g, " ");
+	if (column.name === "metric") return format.words(textOf(row.metric).replace(/_ns$/, ""));
 	if (column.name === "ratio" && row.ratio !== null)
 		return `${sizeOf(row.ratio).toFixed(sizeOf(row.ratio) < 10 ? 2 : 0)}×`;
 	if (column.name !== "delta" && column.name !== "verdict") return undefined;
@@ -36,6 +38,41 @@ function changeCell(row: Row, column: Column): Child {
 	);
 }
 
+/** `diff` knows a task only by its name, with which its row's name begins. */
+function linkToName(runs: Run[], row: Row): string | undefined {
+	const words = textOf(row.name).split(" ");
+	for (let count = words.length; count > 0; count--) {
+		for (const run of runs) {
+			const task = run.counterpart({ name: words.slice(0, count).join(" ") });
+			if (task) return linkToTask(run, task);
+		}
+	}
+	return undefined;
+}
+
+/** To the view that shows the changed row, in the first of `runs` that has it. */
+function linkToChange(runs: Run[], change: Row): string | undefined {
+	const table = textOf(change.table);
+	const run = runs.find((each) => each.table(table)) ?? runs[0];
+	if (table === "latency") return linkTo("latency", { run }, { pair: pairKey(change) });
+	if (table === "profile")
+		return linkTo(
+			"profile",
+			{ run },
+			{
+				find: textOf(
+					run
+						.rows(table)
+						.find(({ symbol }) => textOf(change.name).endsWith(textOf(symbol ?? " ")))
+						?.symbol,
+				),
+			},
+		);
+	if (table === "cpus") return linkTo("cores", { run });
+	if (["vcpus", "vms", "exits", "reasons"].includes(table)) return linkTo("kvm", { run });
+	return linkToName(runs, change);
+}
+
 function diffCards({ report }: Stage): Child {
 	const others = report.runs
 		.slice(1)
@@ -46,36 +83,40 @@ function diffCards({ report }: Stage): Child {
 			others.map(([value]) => value),
 		),
 	);
-	const { remarks, tables } = report.runs[index].comparison;
+	const [first, other] = [report.runs[0], report.runs[index]];
+	const { opening: sentences, remarks, tables } = other.comparison;
 	const find = (name: string): Table | undefined =>
 		tables.filter((table) => table.name === name && table.rows.length).map(readTable)[0];
-	const title = `What changed from ${format.text(report.runs[0].name)} to ${format.text(report.runs[index].name)}`;
-	const base = find("runs")?.rows[0];
-	const scaling =
-		base && base.duration_ns !== null
-			? [
-					`tasks are matched by name, and totals are scaled to the first run's ${format.duration(base.duration_ns)}`,
-				]
-			: [];
-	const hint = [...scaling, ...remarks].map((words) => `${format.sentence(words)}.`).join(" ");
+	const title = `What changed from ${format.text(first.name)} to ${format.text(other.name)}`;
+	const hint = remarks.map((words) => `${format.sentence(words)}.`).join(" ");
 	return [
 		others.length > 1 &&
 			el("div", "view-bar", menu("against", "Compare the first run with", others)),
+		card(
+			{ title, hint },
+			el(
+				"p",
+				"story opening",
+				prose(format.text(sentences || "These runs cannot be compared.")),
+			),
+		),
 		tableCard(find("changes"), {
-			title,
-			hint,
+			hint: "Tasks are matched by name. Click a row to see it in its run.",
 			pageSize: 12,
 			content: changeCell,
+			open: opening((row) => linkToChange([other, first], row)),
 			show: ["name", "table", "metric", "base", "new", "delta", "ratio", "verdict"],
-		}) ??
-			card(
-				{ title, hint },
-				empty(tables.length ? "Nothing changed." : "These runs cannot be compared."),
-			),
+		}),
 		columns(
 			"even",
-			tableCard(find("new_antagonists"), { pageSize: 6 }),
-			tableCard(find("turnover"), { pageSize: 6 }),
+			tableCard(find("new_antagonists"), {
+				pageSize: 6,
+				open: opening((row) => linkToName([other], row)),
+			}),
+			tableCard(find("turnover"), {
+				pageSize: 6,
+				open: opening((row) => linkToName([other, first], row)),
+			}),
 		),
 	];
 }
@@ -103,6 +144,7 @@ function tasksCard(runs: Run[]): Child {
 		.map(
 			({ run, row, colour }): Bar => ({
 				label: format.task(row),
+				href: linkToTask(run, run.taskOf(row)),
 				figure: text(row[column]),
 				parts: [
 					{ name: format.text(run.name), size: sizeOf(row[column]), colour, facts: [] },
@@ -118,7 +160,7 @@ function tasksCard(runs: Run[]): Child {
 				known.map(([each, label]) => [each, label]),
 			),
 		},
-		bars(list, { first: 12 }),
+		bars("side-by-side", list, { first: 12 }),
 	);
 }
 
@@ -131,7 +173,8 @@ function exitsCard(runs: Run[]): Child {
 	);
 	list.sort((a, b) => a.label.localeCompare(b.label));
 	return (
-		list.length > 0 && card({ title: "KVM exits, side by side" }, bars(list, { named: true }))
+		list.length > 0 &&
+		card({ title: "KVM exits, side by side" }, bars("exit-bars", list, { named: true }))
 	);
 }
 

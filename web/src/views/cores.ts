@@ -4,13 +4,14 @@ import * as address from "../address";
 import { type GridCell, type GridRow, grid } from "../charts/grid";
 import { rampKey } from "../charts/heat";
 import type { Run } from "../data/run";
-import { type Row, identityOf, largest, sizeOf, textOf } from "../data/table";
+import { type Row, groupBy, identityOf, largest, sizeOf, textOf } from "../data/table";
 import * as format from "../format";
+import { linkToTask } from "../selection";
 import { taskColour } from "../timeline/looks";
 import { type Child, el, fill } from "../ui/dom";
-import { button, card, choice, chosen, empty, matcherOf, searchBox } from "../ui/parts";
+import { button, card, choice, chosen, empty } from "../ui/parts";
+import { finderOf, searchBox, taskNames } from "../ui/search";
 import { csvButton, cutNotice } from "../ui/table";
-import { linkToTask } from "./links";
 import type { View } from "./view";
 
 // A canvas cannot be of any height, so the map turns pages.
@@ -33,7 +34,7 @@ class CoreMap {
 	}
 
 	private cell(title: string, row: Row, shaded: boolean): GridCell {
-		const link = linkToTask(this.run, row);
+		const link = linkToTask(this.run, this.run.taskOf(row));
 		return {
 			level: shaded ? this.sizeOf(row) / (this.most || 1) : null,
 			text: this.bySwitches ? format.count(row.switch_ins) : format.share(row.run_share),
@@ -45,6 +46,7 @@ class CoreMap {
 						["of one CPU", format.share(row.run_share)],
 						["switches", format.count(row.switch_ins)],
 					],
+					action: link && "see the task",
 				},
 				open: link ? () => address.follow(link) : undefined,
 			}),
@@ -84,25 +86,11 @@ class CoreMap {
 	}
 }
 
-/** A task's places come together, with rising CPUs; two tasks can share a tid and a name. */
-function placesByTask(rows: Row[]): Row[][] {
-	const tasks: Row[][] = [];
-	rows.forEach((row, i) => {
-		const continues =
-			i > 0 &&
-			identityOf(rows[i - 1]) === identityOf(row) &&
-			sizeOf(rows[i - 1].cpu) < sizeOf(row.cpu);
-		if (continues) tasks[tasks.length - 1].push(row);
-		else tasks.push([row]);
-	});
-	return tasks;
-}
-
 export function coreMapCard(run: Run, title: string, id: string, pageSize = PAGE): Child {
 	const table = run.table("task_cpus");
 	if (!table || !run.table("cpus")) return null;
 	const map = new CoreMap(run);
-	const all = placesByTask(table.rows);
+	const all = [...groupBy(table.rows, identityOf).values()];
 	const weight = (places: Row[]): number => sizeOf(run.taskOf(places[0])?.row.switch_ins);
 	if (map.bySwitches) all.sort((a, b) => weight(b) - weight(a));
 	const headings = map.cpus.map((row) => (map.cpus.length > 12 ? "" : "CPU ") + textOf(row.cpu));
@@ -112,10 +100,7 @@ export function coreMapCard(run: Run, title: string, id: string, pageSize = PAGE
 		draw(first);
 	};
 	const draw = (first: number): void => {
-		const matches = matcherOf(`${id}.find`);
-		const found = all.filter(
-			([row]) => !matches || matches(textOf(row.name)) || matches(textOf(row.tid)),
-		);
+		const found = all.filter(finderOf(`${id}.find`, all, ([row]) => taskNames(row)) ?? Boolean);
 		const rows = found.slice(first, first + pageSize).map((places) => map.taskRow(places));
 		fill(
 			body,

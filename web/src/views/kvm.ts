@@ -2,13 +2,14 @@
 
 import { type Bar, bars } from "../charts/bars";
 import type { Run } from "../data/run";
-import { groupBy, identityOf, sizeOf } from "../data/table";
+import { groupBy, identityOf, sizeOf, sum } from "../data/table";
 import * as format from "../format";
+import { linkToTask } from "../selection";
 import { themed } from "../theme";
 import type { Child } from "../ui/dom";
 import { card, choice, chosen } from "../ui/parts";
 import { csvButton, tableCard } from "../ui/table";
-import { intervalRows, linkToTask, taskRows } from "./links";
+import { intervalRows, taskRows } from "./links";
 import type { View } from "./view";
 
 const TIMES = [
@@ -22,7 +23,7 @@ const TIMES = [
 function timeBars(run: Run): Bar[] {
 	return run.rows("vcpus").map((vcpu) => ({
 		label: format.task(vcpu),
-		href: linkToTask(run, vcpu),
+		href: linkToTask(run, run.taskOf(vcpu)),
 		figure: `${format.duration(vcpu.guest_ns)} in the guest`,
 		parts: TIMES.map(([name, column, colour]) => ({
 			name,
@@ -40,7 +41,12 @@ export function exitBars(run: Run, measure: string): Bar[] {
 	const order = new Map(run.rows("reasons").map((row, i) => [row.reason, i]));
 	return run.rows("vcpus").map((vcpu) => ({
 		label: format.task(vcpu),
-		figure: format.counted(vcpu.exits, "exit"),
+		figure:
+			measure === "count"
+				? format.counted(vcpu.exits, "exit")
+				: format.duration(
+						sum(exits.get(identityOf(vcpu)) ?? [], (exit) => sizeOf(exit[measure])),
+					),
 		parts: (exits.get(identityOf(vcpu)) ?? [])
 			.sort((a, b) => (order.get(a.reason) ?? 0) - (order.get(b.reason) ?? 0))
 			.map((exit) => ({
@@ -74,6 +80,7 @@ function exitsCard(run: Run): Child {
 				tools: [choice("by", measures), csvButton(table)],
 			},
 			bars(
+				"reason-bars",
 				exitBars(
 					run,
 					chosen(
@@ -93,15 +100,14 @@ export const kvm: View = {
 	hasData: ({ run }) => Boolean(run.table("vcpus")),
 	draw: ({ run }) => [
 		exitsCard(run),
-		card({ title: "Where each vCPU's time went" }, bars(timeBars(run))),
+		card({ title: "Where each vCPU's time went" }, bars("vcpu-bars", timeBars(run))),
 		tableCard(run.table("vcpus"), { ...taskRows(run), colour: undefined, title: "vCPUs" }),
 		tableCard(run.table("reasons")),
 		tableCard(run.table("exits"), {
-			...intervalRows(run, (row) => ({
-				...row,
-				start_ns: row.max_at_ns,
-				duration_ns: row.max_ns,
-			})),
+			...intervalRows(run, (row) => [
+				{ ...row, start_ns: row.max_at_ns, duration_ns: row.max_ns },
+				`longest ${format.text(row.reason)} exit`,
+			]),
 			hint: run.series?.timeline && "Click a row to see its longest exit on the timeline.",
 		}),
 		tableCard(run.table("exit_targets")),

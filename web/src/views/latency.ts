@@ -5,8 +5,9 @@ import { histogram, widened } from "../charts/histogram";
 import type { Run } from "../data/run";
 import { type Row, sizeOf, textOf } from "../data/table";
 import * as format from "../format";
-import { linkToInterval } from "../timeline/stalls";
+import { linkToInterval } from "../selection";
 import type { Child } from "../ui/dom";
+import { revealTop } from "../ui/focus";
 import { card, empty, link } from "../ui/parts";
 import { csvButton, cutNotice, subset, tableCard } from "../ui/table";
 import { intervalRows } from "./links";
@@ -14,6 +15,14 @@ import type { View } from "./view";
 
 export function pairKey(row: Row): string {
 	return `${textOf(row.kind)}:${textOf(row.name)}`;
+}
+
+function slowestOf(run: Run, pair: Row): Row[] {
+	return run.rows("slowest").filter((row) => pairKey(row) === pairKey(pair));
+}
+
+function intervalOf(instance: Row): [Row, string] {
+	return [{ ...instance, name: instance.task }, format.text(instance.name)];
 }
 
 function distributionCard(run: Run, pair: Row): Child {
@@ -25,18 +34,15 @@ function distributionCard(run: Run, pair: Row): Child {
 		high: sizeOf(row.high_ns) + 1,
 		count: sizeOf(row.count),
 	}));
-	const owner = run.tasks.find((task) => task.row.tid === pair.max_tid)?.row;
-	const slowest = linkToInterval(run, {
-		tid: owner?.tid,
-		name: owner?.name,
-		start_ns: pair.max_at_ns,
-		duration_ns: pair.max_ns,
-	});
+	const first = slowestOf(run, pair)[0] as Row | undefined;
+	const slowest = first && linkToInterval(run, ...intervalOf(first));
 	return card(
 		{
 			title: `${format.text(pair.name)} (${format.text(pair.kind)})`,
 			hint:
-				`${format.counted(pair.count, "instance")}, ${format.duration(pair.total_ns)} in all` +
+				(pair.count
+					? `${format.counted(pair.count, "instance")}, ${format.duration(pair.total_ns)} in all`
+					: "No complete instance") +
 				`${pair.deliberate ? "; it sleeps on purpose" : ""}. Click a row below for another.`,
 			tools: [slowest && link(slowest, "The slowest →"), csvButton(subset(table, rows))],
 		},
@@ -54,25 +60,21 @@ function distributionCard(run: Run, pair: Row): Child {
 	);
 }
 
-/** Sleeps that were meant would bury the others. */
-function worstCards(run: Run): Child {
-	const table = run.table("worst");
-	return (
-		table &&
-		[false, true].map((deliberate) => {
-			const rows = table.rows.filter((row) => row.deliberate === deliberate);
-			return (
-				rows.length > 0 &&
-				tableCard(subset(table, rows), {
-					...intervalRows(run, (row) => ({ ...row, name: row.task })),
-					id: deliberate ? "deliberate" : "worst",
-					title: deliberate ? "The slowest of those that sleep on purpose" : table.title,
-					hint: run.series?.timeline && "Click one to see it on the timeline.",
-					pageSize: deliberate ? 5 : 12,
-				})
-			);
-		})
-	);
+function slowestCard(run: Run, pair: Row): Child {
+	const table = run.table("slowest");
+	const rows = slowestOf(run, pair);
+	if (!table || !pair.count) return null;
+	const title = `The slowest of ${format.text(pair.name)}`;
+	return rows.length
+		? tableCard(subset(table, rows), {
+				...intervalRows(run, intervalOf),
+				title,
+				hint: [
+					`${format.count(rows.length)} of its ${format.count(pair.count)}. `,
+					run.series?.timeline && "Click one to see it on the timeline.",
+				],
+			})
+		: card({ title }, empty("The page had no room for these."));
 }
 
 export const latency: View = {
@@ -100,12 +102,12 @@ export const latency: View = {
 				],
 				pageSize: 12,
 				isOpen: (row) => row === pair,
-				open: (row) => {
+				open: (row) => () => {
 					address.go({ pair: pairKey(row) });
-					window.scrollTo(0, 0);
+					revealTop();
 				},
 			}),
-			worstCards(run),
+			slowestCard(run, pair),
 		];
 	},
 };

@@ -1,21 +1,16 @@
-// What a row about a task or an interval leads to.
+// What a click on a table's row leads to.
 
 import * as address from "../address";
 import type { Run } from "../data/run";
 import type { Row } from "../data/table";
+import { linkToInterval, linkToTask } from "../selection";
 import { taskColour } from "../timeline/looks";
-import { linkToInterval } from "../timeline/stalls";
 import type { TableOptions } from "../ui/table";
 
-export function linkToTask(run: Run, row: Row): string | undefined {
-	const task = run.table("tasks") && run.taskOf(row);
-	return task && address.linkTo("tasks", { task: task.key });
-}
-
-function opening(linkOf: (row: Row) => string | undefined): TableOptions["open"] {
+export function opening(linkOf: (row: Row) => string | undefined): TableOptions["open"] {
 	return (row) => {
 		const link = linkOf(row);
-		if (link) address.follow(link);
+		return link === undefined ? undefined : () => address.follow(link);
 	};
 }
 
@@ -24,13 +19,11 @@ export function taskRows(run: Run): TableOptions {
 	if (!run.table("tasks")) return {};
 	return {
 		colour: (row) => taskColour(run.taskOf(row)),
-		open: opening((row) => linkToTask(run, row)),
+		open: opening((row) => linkToTask(run, run.taskOf(row))),
 	};
 }
 
-/** For a table whose rows have intervals, as `intervalOf` gives them. */
-export function intervalRows(run: Run, intervalOf: (row: Row) => Row): TableOptions {
-	return run.series?.timeline
-		? { open: opening((row) => linkToInterval(run, intervalOf(row))) }
-		: {};
+/** For a table whose rows have intervals, as `intervalOf` gives them with their labels. */
+export function intervalRows(run: Run, intervalOf: (row: Row) => [Row, string]): TableOptions {
+	return { open: opening((row) => linkToInterval(run, ...intervalOf(row))) };
 }

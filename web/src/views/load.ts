@@ -5,11 +5,12 @@ import { rampColour } from "../charts/colours";
 import type { Run } from "../data/run";
 import { type Row, groupBy, identityOf, sizeOf, textOf } from "../data/table";
 import * as format from "../format";
+import { linkToTask } from "../selection";
 import { themed } from "../theme";
 import type { Child } from "../ui/dom";
 import { card, columns } from "../ui/parts";
 import { csvButton, tableCard } from "../ui/table";
-import { linkToTask, taskRows } from "./links";
+import { taskRows } from "./links";
 import type { View } from "./view";
 
 /** Each CPU's time at each value of `column`, which is shaded by its order. */
@@ -41,7 +42,7 @@ function residencyCard(run: Run, name: string, column: string, label: (row: Row)
 		.map(([cpu, own]) => ({ label: `CPU ${cpu}`, parts: own.map(part) }));
 	return card(
 		{ title: table.title, tools: csvButton(table) },
-		bars(list, { full: 1, ruler: (part) => `${part * 100}%`, legend: rows.map(part) }),
+		bars(name, list, { full: 1, ruler: (part) => `${part * 100}%`, legend: rows.map(part) }),
 	);
 }
 
@@ -49,7 +50,7 @@ function cycleBars(run: Run): Bar[] {
 	const clocked = run.rows("load").filter((row) => row.mcycles !== null);
 	return [...groupBy(clocked, identityOf).values()].map((rows) => ({
 		label: format.task(rows[0]),
-		href: linkToTask(run, rows[0]),
+		href: linkToTask(run, run.taskOf(rows[0])),
 		parts: rows.map((row) => ({
 			name: `CPU ${textOf(row.cpu)}`,
 			size: sizeOf(row.mcycles),
@@ -87,7 +88,7 @@ export const load: View = {
 						title: "Each task's cycles",
 						hint: "Time on a CPU, multiplied by that CPU's frequency.",
 					},
-					bars(cycles, {
+					bars("cycles", cycles, {
 						named: true,
 						first: 10,
 						ruler: (size) => `${format.real(size)} megacycles`,

@@ -5,24 +5,24 @@ import type { Run } from "../data/run";
 import { type Row, sizeOf } from "../data/table";
 import * as format from "../format";
 import { themed } from "../theme";
-import { type Child, el } from "../ui/dom";
-import { type Tile, card, columns, prose, tiles } from "../ui/parts";
+import type { Child } from "../ui/dom";
+import { type Tile, card, columns, tiles, warningList } from "../ui/parts";
 import { csvButton, subset, tableCard } from "../ui/table";
 import { findingsCard } from "./findings";
 import { taskRows } from "./links";
 import type { View } from "./view";
 
 function healthTile(run: Run, trace: Row): Tile {
-	const damage = run.rows("anomalies").filter((row) => row.damage);
-	if (!damage.length && run.rows("anomalies").some((row) => row.kind === "silent_cpu")) {
-		return { label: "Health", value: "Incomplete", note: "a CPU fell silent", tone: "bad" };
-	}
-	if (!damage.length)
+	const anomalies = run.rows("anomalies");
+	const damage = anomalies.filter((row) => row.damage);
+	if (trace.health === "whole")
 		return { label: "Health", value: "Intact", note: "no damage was seen", tone: "good" };
 	return {
 		label: "Health",
-		value: sizeOf(trace.lost_events) ? `${format.count(trace.lost_events)} lost` : "Damaged",
-		note: damage.map((row) => format.text(row.kind).replace(/_/g, " ")).join(", "),
+		value: sizeOf(trace.lost_events)
+			? `${format.count(trace.lost_events)} lost`
+			: format.sentence(format.text(trace.health)),
+		note: (damage.length ? damage : anomalies).map((row) => format.words(row.kind)).join(", "),
 		tone: "bad",
 	};
 }
@@ -79,18 +79,7 @@ function cpusCard(run: Run): Child {
 	);
 	return card(
 		{ title: "How busy each CPU was", tools: csvButton(table) },
-		bars(list, { full: "own", first: 8 }),
-	);
-}
-
-export function warnings(run: Run): Child {
-	return (
-		run.warnings.length > 0 &&
-		el(
-			"ul",
-			"warnings",
-			run.warnings.map((warning) => el("li", "", prose(format.sentence(warning)))),
-		)
+		bars("cpus", list, { full: "own", first: 8 }),
 	);
 }
 
@@ -130,12 +119,13 @@ export const overview: View = {
 	hasData: ({ run }) => !run.table("window"),
 	draw: ({ run }) => [
 		healthTiles(run),
-		warnings(run),
+		warningList(run.warnings),
 		findingsCard(run),
 		columns("even", cpusCard(run), busiestCard(run) ?? eventsCard(run)),
 		tableCard(run.table("anomalies"), {
 			hint: "Everything odd that was met in reading the trace.",
 		}),
+		tableCard(run.table("holes"), { pageSize: 8 }),
 		run.table("tasks") && eventsCard(run),
 		lacksCard(run),
 	],

@@ -8,9 +8,8 @@ import { type Row, type Table, groupBy, largest, numberOf, sizeOf, textOf } from
 import * as format from "../format";
 import { themed } from "../theme";
 import type { Child } from "../ui/dom";
-import { card, choice, chosen, columns, tiles } from "../ui/parts";
+import { card, choice, chosen, columns, tiles, warningList } from "../ui/parts";
 import { subset, tableCard } from "../ui/table";
-import { warnings } from "./overview";
 import type { View } from "./view";
 
 const LEAST_CPUS = 32;
@@ -24,7 +23,7 @@ export function windowHead(run: Run): Child {
 			{ label: "Window", value: `${format.count(length)} ms` },
 			{ label: "From", value: `${format.count(from)} ms` },
 		]),
-		warnings(run),
+		warningList(run.warnings),
 	];
 }
 
@@ -45,7 +44,7 @@ function usageBars(rows: Row[], column: string, colour: string, text: (row: Row)
 			},
 		],
 	});
-	return bars(rows.map(bar), { first: 40 });
+	return bars("usage-bars", rows.map(bar), { first: 40 });
 }
 
 const usage: View = {
@@ -131,7 +130,10 @@ const exits: View = {
 		}));
 		return [
 			windowHead(run),
-			card({ title: "Exits by reason" }, bars(stacks, { named: true, first: 40 })),
+			card(
+				{ title: "Exits by reason" },
+				bars("exit-bars", stacks, { named: true, first: 40 }),
+			),
 			tableCard(matrix, { pageSize: 200, show: matrix.columns.map(({ name }) => name) }),
 		];
 	},

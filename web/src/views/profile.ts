@@ -2,66 +2,24 @@
 
 import * as address from "../address";
 import { type Part, bars } from "../charts/bars";
-import { type Frame, type Stack, ancestry, flameGraph, frameTree } from "../charts/flame";
 import type { Run } from "../data/run";
-import { type Row, type Table, groupBy, sizeOf, textOf } from "../data/table";
+import { type Row, type Table, groupBy, sizeOf, sum, textOf } from "../data/table";
 import * as format from "../format";
 import { themed } from "../theme";
-import { type Child, el, fill } from "../ui/dom";
-import { button, card, chosen, matcherOf, menu, searchBox } from "../ui/parts";
+import { type Child, el } from "../ui/dom";
+import { revealTop } from "../ui/focus";
+import { card, choice, chosen, menu, warningList } from "../ui/parts";
 import { csvButton, cutNotice, subset, tableCard } from "../ui/table";
+import { flameCard } from "./flame";
 import type { View } from "./view";
 
+// What ends the names of the tables of `profile --off-cpu`.
+const OFF_CPU = "_off_cpu";
 // A CPU's bar shows its largest symbols; the rest would be thinner than a pixel.
 const PARTS_PER_CPU = 40;
 
 function rowsOf(table: Table | undefined, event: string): Row[] {
 	return table?.rows.filter((row) => textOf(row.event) === event) ?? [];
-}
-
-function focusIn(root: Frame): Frame {
-	const path = address.get("frame")?.split(";") ?? [];
-	return path.reduce<Frame | undefined>((frame, name) => frame?.children.get(name), root) ?? root;
-}
-
-function flameCard(run: Run, event: string): Child {
-	const table = run.table("stacks");
-	const stacks: Stack[] = rowsOf(table, event).map((row) => ({
-		frames: textOf(row.stack).split(";"),
-		weight: sizeOf(row.weight),
-		samples: sizeOf(row.samples),
-	}));
-	const root = frameTree(stacks);
-	if (!table || !root.weight) return null;
-	const focus = focusIn(root);
-	const zoom = (frame: Frame): void =>
-		address.go({
-			frame: ancestry(frame)
-				.slice(1)
-				.map(({ name }) => name)
-				.join(";"),
-		});
-	const graph = el("div", "");
-	const found = el("output", "found");
-	const draw = (): void => {
-		const matches = matcherOf("find");
-		const weight = stacks.reduce(
-			(sum, stack) => sum + (matches && stack.frames.some(matches) ? stack.weight : 0),
-			0,
-		);
-		fill(found, matches && `in ${format.share(weight / root.weight)} of the graph`);
-		fill(graph, flameGraph(focus, matches, zoom));
-	};
-	draw();
-	const tools = [
-		found,
-		searchBox("find", "Find a symbol", draw),
-		focus !== root && button("Zoom out", "Show every stack", () => zoom(root)),
-		csvButton(table),
-	];
-	const hint =
-		"Callers are above their callees, and a frame is as wide as its share. Click one to zoom.";
-	return card({ title: "Flame graph", hint, tools }, graph, el("footer", "", cutNotice(table)));
 }
 
 function symbolParts(rows: Row[]): Part[] {
@@ -79,7 +37,7 @@ function symbolParts(rows: Row[]): Part[] {
 			],
 		}),
 	);
-	const rest = parts.splice(PARTS_PER_CPU).reduce((sum, part) => sum + part.size, 0);
+	const rest = sum(parts.splice(PARTS_PER_CPU), (part) => part.size);
 	return [...parts, { name: "others", size: rest, colour: themed("other"), facts: [] }];
 }
 
@@ -101,7 +59,7 @@ function cpuSharesCard(run: Run, event: string): Child {
 				hint: "By the symbol that was running.",
 				tools: csvButton(table),
 			},
-			bars(list, {
+			bars("cpu-symbols", list, {
 				named: true,
 				ruler: (part) => (part ? `${format.share(part)} of all` : "0"),
 			}),
@@ -110,33 +68,66 @@ function cpuSharesCard(run: Run, event: string): Child {
 	);
 }
 
+function symbolsCard(table: Table, event: string, hasStacks: boolean): Child {
+	const rows = rowsOf(table, event);
+	const showCallers = (row: Row) => (): void => {
+		address.go({
+			symbol: textOf(row.symbol).replace(/;/g, ":"),
+			shape: "callers",
+			frame: null,
+		});
+		revealTop();
+	};
+	return tableCard(rows.length < table.rows.length ? subset(table, rows) : table, {
+		id: "profile",
+		title: `Symbols, by ${format.text(event)}`,
+		hint: hasStacks && "Click one for its callers and callees.",
+		show: ["symbol", "binary", "share", "total_share", "samples", "time_ns"],
+		isOpen: (row) => row.symbol !== null && row.symbol === address.get("symbol"),
+		open: (row) => (hasStacks && row.symbol !== null ? showCallers(row) : undefined),
+	});
+}
+
+function modesOf(run: Run): [suffix: string, label: string][] {
+	const modes: [string, string][] = [
+		["", "On the CPU"],
+		[OFF_CPU, "Off the CPU"],
+	];
+	return modes.filter(([suffix]) => run.table(`profile${suffix}`));
+}
+
 export const profile: View = {
 	id: "profile",
 	title: "Profile",
-	hasData: ({ run }) => Boolean(run.table("profile")),
+	hasData: ({ run }) => modesOf(run).length > 0,
 	draw: ({ run }) => {
-		const table = run.table("profile");
-		const events = [...new Set(run.rows("profile").map((row) => textOf(row.event)))];
+		const modes = modesOf(run);
+		const suffix = chosen(
+			"time",
+			modes.map(([each]) => each),
+		);
+		const [table, stacks] = [run.table(`profile${suffix}`), run.table(`stacks${suffix}`)];
+		const events = [...new Set(table?.rows.map((row) => textOf(row.event)))];
 		const event = chosen("event", events);
-		return [
+		const bar = [
+			choice("time", modes, { frame: null, symbol: null }),
 			events.length > 1 &&
-				el(
-					"div",
-					"view-bar",
-					menu(
-						"event",
-						"Event",
-						events.map((name) => [name, format.text(name)]),
-					),
+				menu(
+					"event",
+					"Event",
+					events.map((name) => [name, format.text(name)]),
 				),
-			flameCard(run, event),
-			cpuSharesCard(run, event),
-			table &&
-				tableCard(events.length > 1 ? subset(table, rowsOf(table, event)) : table, {
-					title: `Symbols, by ${format.text(event)}`,
-					show: ["symbol", "binary", "share", "total_share", "samples", "time_ns"],
-				}),
-			tableCard(run.table("binaries"), { pageSize: 8 }),
+		];
+		return [
+			bar.some(Boolean) && el("div", "view-bar", bar),
+			warningList(run.rows(`warnings${suffix}`).map((row) => textOf(row.text))),
+			stacks &&
+				rowsOf(stacks, event).length > 0 &&
+				flameCard(stacks, rowsOf(stacks, event), suffix === OFF_CPU),
+			!suffix && cpuSharesCard(run, event),
+			table && symbolsCard(table, event, Boolean(stacks)),
+			!suffix && tableCard(run.table("totals")),
+			tableCard(run.table(`binaries${suffix}`), { pageSize: 8 }),
 		];
 	},
 };

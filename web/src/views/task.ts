@@ -1,22 +1,21 @@
 // One task: its states, its waits, who caused them, and where it ran.
 
 import * as address from "../address";
-import { bars } from "../charts/bars";
+import { type Bar, bars } from "../charts/bars";
 import { rowRange } from "../charts/heat";
 import { histogram } from "../charts/histogram";
 import { unpackCells } from "../data/packed";
 import type { Run, Task } from "../data/run";
-import { type Row, identityOf, sizeOf } from "../data/table";
+import { type Row, groupBy, sizeOf, sum } from "../data/table";
 import * as format from "../format";
+import { linkTo, linkToInterval, linkToTask } from "../selection";
 import { themed } from "../theme";
 import { taskColour } from "../timeline/looks";
 import { placesChart } from "../timeline/places";
-import { linkToInterval } from "../timeline/stalls";
 import { placesOf } from "../timeline/tracks";
-import type { Child } from "../ui/dom";
-import { button, card, columns, empty, link, swatch, tiles } from "../ui/parts";
+import { type Child, el } from "../ui/dom";
+import { button, card, columns, command, empty, link, swatch, tiles } from "../ui/parts";
 import { csvButton, subset } from "../ui/table";
-import { linkToTask } from "./links";
 
 const TIMES = [
 	["running", "run_ns", "running"],
@@ -41,15 +40,19 @@ function summaryCard(run: Run, task: Task): Child {
 		colour: themed(colour),
 		facts: [],
 	}));
-	const worst = linkToInterval(run, {
-		...row,
-		start_ns: row.wait_max_at_ns,
-		duration_ns: row.wait_max_ns,
-	});
+	const worst = linkToInterval(
+		run,
+		{
+			...row,
+			start_ns: row.wait_max_at_ns,
+			duration_ns: row.wait_max_ns,
+		},
+		"longest wait",
+	);
 	const tools = [
 		worst && link(worst, "Its longest wait →"),
-		run.series?.timeline && link(address.linkTo("timeline", { task: task.key }), "Timeline →"),
-		link(address.linkTo("heat", { task: task.key }), "Heat maps →"),
+		run.series?.timeline && link(linkTo("timeline", { run, task }), "Timeline →"),
+		link(linkTo("heat", { run, task }), "Heat maps →"),
 		button("Close", "Back to all tasks", () => address.go({ task: null })),
 	];
 	const noting = (column: string, words: string): string | undefined =>
@@ -79,7 +82,7 @@ function summaryCard(run: Run, task: Task): Child {
 			},
 			{ label: "Migrations", value: format.count(row.migrations) },
 		]),
-		row.waits !== null && bars([{ label: "Its time", parts }], { full: "own" }),
+		row.waits !== null && bars("states", [{ label: "Its time", parts }], { full: "own" }),
 	);
 }
 
@@ -105,47 +108,69 @@ function waitsChart(run: Run, task: Task): Child {
 	);
 }
 
+/** Of the rows of `contention` that share a culprit's name. */
+function antagonistBar(run: Run, rows: Row[], bound: string): Bar {
+	const [{ culprit: name, culprit_tid: tid }] = rows;
+	const label =
+		rows.length > 1
+			? `${format.text(name)} (${format.count(rows.length)} tasks)`
+			: format.task({ name, tid });
+	const size = sum(rows, (row) => sizeOf(row.duration_ns));
+	const culprit = run.culpritOf(rows[0]);
+	return {
+		label,
+		href:
+			rows.length > 1
+				? linkTo("tasks", { run }, { "tasks.find": format.text(name) })
+				: linkToTask(run, culprit),
+		figure: bound + format.duration(size),
+		parts: [
+			{
+				name: label,
+				size,
+				colour: taskColour(culprit),
+				facts: [["nanoseconds", bound + format.count(size)]],
+			},
+		],
+	};
+}
+
 function antagonistsCard(run: Run, task: Task): Child {
-	const table = run.table("contention");
-	const rows = table?.rows.filter((row) => identityOf(row) === identityOf(task.row)) ?? [];
-	const namesakes = run.namesakes(task);
+	const table = run.answer("contention");
+	if (task.row.waits === null || !table) return null;
+	const rows = table.rows.filter((row) => run.taskOf(row) === task);
+	const isCut = table.total > table.rows.length;
 	const head = {
 		title: "Its antagonists",
-		hint:
-			namesakes > 1
-				? `Of all ${format.count(namesakes)} tasks that had this tid and name.`
-				: "Who held the CPU while it waited. A full bar is all of its waiting.",
+		hint: "Who held the CPU while it waited. A full bar is all of its waiting.",
 	};
-	if (task.row.waits === null || !run.answer("contention")) return null;
-	if (!table || !rows.length) {
-		return card(
-			head,
-			table && table.total > table.rows.length
-				? noRoomFor(task)
-				: empty("It waited behind no other task."),
-		);
-	}
+	if (!rows.length)
+		return card(head, isCut ? noRoomFor(task) : empty("It waited behind no other task."));
+	const isBound = isCut || rows.some((row) => row.lower_bound);
 	const waited = sizeOf(task.row.wait_ns) + sizeOf(task.row.open_wait_ns);
-	const list = rows.map((row) => {
-		const culprit: Row = { tid: row.culprit_tid, name: row.culprit };
-		const name = format.task(culprit);
-		return {
-			label: name,
-			href: linkToTask(run, culprit),
-			figure: format.duration(row.duration_ns),
-			parts: [
-				{
-					name,
-					size: sizeOf(row.duration_ns),
-					colour: taskColour(run.taskOf(culprit)),
-					facts: [],
-				},
-			],
-		};
-	});
+	const rest = waited - sum(rows, (row) => sizeOf(row.duration_ns));
+	const list = [...groupBy(rows, (row) => row.culprit).values()]
+		.map((same) => antagonistBar(run, same, isBound ? "at least " : ""))
+		.sort((a, b) => b.parts[0].size - a.parts[0].size);
 	return card(
 		{ ...head, tools: csvButton(subset(table, rows)) },
-		bars(list, { full: namesakes > 1 ? undefined : waited, legend: [], first: 8 }),
+		bars("antagonists", list, { full: waited, legend: [], first: 8 }),
+		el(
+			"footer",
+			"",
+			rest > 0 &&
+				`The other ${format.duration(rest)} it waited for something other than a task` +
+					(isBound ? ", or for tasks that are not counted here." : "."),
+			isBound &&
+				el(
+					"span",
+					"cut",
+					`${isCut ? "The page had no room for every row" : "It met too many tasks to count them all"}. For exact times: `,
+					command(
+						`coresift why ${run.operands} --task ${format.text(task.row.tid ?? task.row.name)}`,
+					),
+				),
+		),
 	);
 }
 
@@ -160,12 +185,16 @@ export function placesCard(run: Run, task: Task): Child {
 		{ title: "The CPUs that it ran on", hint },
 		!places
 			? noRoomFor(task)
-			: placesChart(run, series.span, places, ({ start, end, cpu }) =>
+			: placesChart(run, series.span, places, ({ start, end, cpu, busy }) =>
 					address.follow(
-						address.linkTo("timeline", {
-							task: task.key,
-							mark: `${start}_${end}`,
-							cpu,
+						linkTo("timeline", {
+							run,
+							task,
+							interval: {
+								range: [start, end],
+								cpu: cpu ?? null,
+								label: busy === undefined ? "slice" : "bin",
+							},
 						}),
 					),
 				),

@@ -5,19 +5,21 @@ import { type Point, scatter } from "../charts/scatter";
 import type { Run, Task } from "../data/run";
 import { sizeOf } from "../data/table";
 import * as format from "../format";
+import { linkTo, selected } from "../selection";
 import { taskColour } from "../timeline/looks";
 import type { Child } from "../ui/dom";
+import { revealTop } from "../ui/focus";
 import { card } from "../ui/parts";
 import { tableCard } from "../ui/table";
 import { taskDetail } from "./task";
 import type { View } from "./view";
 
-function choose(task: Task | undefined): void {
-	address.go({ task: task?.key });
-	window.scrollTo(0, 0);
+function choose(run: Run, task: Task | undefined): void {
+	address.follow(linkTo("tasks", { run, task }));
+	revealTop();
 }
 
-function pointOf(task: Task, chosen: boolean): Point {
+function pointOf(run: Run, task: Task, chosen: boolean): Point {
 	const { row } = task;
 	return {
 		x: sizeOf(row.switch_ins),
@@ -35,16 +37,16 @@ function pointOf(task: Task, chosen: boolean): Point {
 					["switches", format.count(row.switch_ins)],
 					["waited", format.duration(row.wait_ns)],
 				],
-				action: "Click for details",
+				action: "see its details",
 			},
-			open: () => choose(task),
+			open: () => choose(run, task),
 		}),
 	};
 }
 
 function usageCard(run: Run, chosen: Task | undefined): Child {
 	const points = run.tasks
-		.map((task) => pointOf(task, task === chosen))
+		.map((task) => pointOf(run, task, task === chosen))
 		.filter(({ x, y }) => x > 0 && y > 0);
 	const percent = (value: number): string => `${Number((value * 100).toPrecision(1))}%`;
 	return (
@@ -68,14 +70,14 @@ export const tasks: View = {
 	title: "Tasks",
 	hasData: ({ run }) => Boolean(run.table("tasks")),
 	draw: ({ run }) => {
-		const chosen = run.task(address.get("task"));
+		const chosen = selected(run).task;
 		return [
 			chosen ? taskDetail(run, chosen) : usageCard(run, chosen),
 			tableCard(run.table("tasks"), {
 				hint: "Click a task for its waits, its antagonists and its CPUs.",
 				colour: (row) => taskColour(run.taskOf(row)),
 				isOpen: (row) => row === chosen?.row,
-				open: (row) => choose(run.taskOf(row)),
+				open: (row) => () => choose(run, run.taskOf(row)),
 			}),
 			chosen && usageCard(run, chosen),
 		];

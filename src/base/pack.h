@@ -19,11 +19,3 @@ static inline void pack_int(struct buffer *out, int64_t value)
 {
 	pack_uint(out, value < 0 ? (uint64_t)-value * 2 - 1 : (uint64_t)value * 2);
 }
-
-// What has been packed, as a JSON string.
-static inline void pack_write(struct buffer *out, const struct buffer *packed)
-{
-	buffer_char(out, '"');
-	buffer_write(out, packed->data, packed->length);
-	buffer_char(out, '"');
-}

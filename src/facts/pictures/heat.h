@@ -1,0 +1,54 @@
+// Sparse maps of durations against time, for all tasks together and for each task; each task's
+// waits by length; and the CPUs that it ran on over time.
+//
+// Memory is bounded. When the maps of single tasks have too many cells, the least important task
+// loses its maps, until they fit. A task that waits is as important as one that runs.
+#pragma once
+
+#include "facts/pictures/axis.h"
+#include "facts/pictures/durations.h"
+#include "facts/pictures/scope.h"
+
+enum { HEAT_COLUMNS = 200, HEAT_ROWS = 80 };
+
+// A layer is an `enum duration_kind`, the places, or LAYER_REASONS plus the id of an exit's reason.
+enum { LAYER_PLACES = DURATION_KINDS, LAYER_REASONS, MOST_LAYERS = 256 };
+
+struct heat_cell {
+	uint8_t layer, column;
+	uint16_t row; // of a place, it is the CPU
+	int32_t longest_task; // a number, or less than 0
+	int64_t value; // a count, or for a place nanoseconds
+	int64_t longest_ns, longest_start_ns, longest_end_ns;
+};
+
+struct heat_map {
+	ARRAY(struct heat_cell) cells; // once finished: by layer, column and row
+	struct map by_key; // the place in `cells`, plus 1, by layer, column and row
+	bool is_kept;
+	int64_t *waits; // a task's, by row; or NULL. They stay when the cells go
+};
+
+struct heat {
+	const struct picture_scope *scope;
+	struct time_axis axis;
+	int64_t edges_ns[HEAT_ROWS]; // the least duration of each row
+	struct intern reasons;
+	struct heat_map all;
+	ARRAY(struct heat_map) by_task; // by number
+	ARRAY(int32_t) ranking; // numbers, the most important first
+	ARRAY(int64_t) placed_until_ns; // by CPU
+
+	struct duration_source source;
+	uint8_t row_of_bits[65]; // the lowest row of a duration with so many bits
+	size_t kept, cell_count; // how many of the ranking have maps, and how many cells those have
+	struct arena arena;
+};
+
+// Starts observing `model`, a later pass. `places` is for a timeline without every slice.
+void heat_init(struct heat *heat, const struct picture_scope *scope, struct model *model,
+	       bool places);
+void heat_deinit(struct heat *heat);
+
+// After the pass.
+void heat_finish(struct heat *heat);

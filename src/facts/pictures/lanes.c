@@ -1,0 +1,200 @@
+#include "facts/pictures/lanes.h"
+
+enum { TRACK_BYTES = 800 << 10, ALL_BYTES = 24 << 20, PIECES_PER_DETAIL = 1500 };
+
+// What a lane costs besides its tracks.
+enum { LANE_OVERHEAD_BYTES = 56 };
+
+struct piece {
+	int64_t start_ns, end_ns;
+	uint32_t holds;
+	const struct task *other;
+};
+
+static void append(const struct lanes *lanes, struct track *track, const struct piece *piece)
+{
+	const struct picture_scope *scope = lanes->scope;
+
+	track_add(track, piece->start_ns - scope->from_ns, piece->end_ns - scope->from_ns,
+		  piece->holds);
+	pack_uint(&track->packed, (uint64_t)MAX(task_number(&scope->index, piece->other) + 1, 0));
+}
+
+static void give_up_whole(struct lanes *lanes, struct lane_track *track)
+{
+	lanes->whole_bytes -= track->whole.packed.length;
+	buffer_deinit(&track->whole.packed);
+	track->whole = (struct track){0};
+	track->is_whole = false;
+}
+
+static bool is_detail(const struct picture_scope *scope, struct lane *lane, enum lane_part part,
+		      const struct piece *piece)
+{
+	for (uint32_t left = lane->details; left; left &= left - 1) {
+		size_t i = (size_t)__builtin_ctz(left);
+
+		if (UNLIKELY(detail_meets(&scope->details.items[i], piece->start_ns,
+					  piece->end_ns)) &&
+		    lane->room[(size_t)part * MOST_DETAILS + i]-- > 0)
+			return true;
+	}
+	return false;
+}
+
+// Cuts the piece to the window, and returns whether anything is left.
+static bool clip(const struct picture_scope *scope, struct piece *piece)
+{
+	piece->start_ns = MAX(piece->start_ns, scope->from_ns);
+	piece->end_ns = MIN(piece->end_ns, scope->to_ns);
+	return piece->start_ns <= piece->end_ns;
+}
+
+static void add(struct lanes *lanes, const struct task *task, enum lane_part part,
+		struct piece piece)
+{
+	int32_t number = task_number(&lanes->scope->index, task);
+
+	if (number < 0 || !clip(lanes->scope, &piece))
+		return;
+
+	struct lane *lane = &lanes->by_task.items[number];
+	struct lane_track *track = &lane->parts[part];
+	size_t before = track->whole.packed.length;
+
+	if (is_detail(lanes->scope, lane, part, &piece))
+		append(lanes, &track->detailed, &piece);
+	if (!track->is_whole)
+		return;
+	append(lanes, &track->whole, &piece);
+	lanes->whole_bytes += track->whole.packed.length - before;
+	if (UNLIKELY(before > TRACK_BYTES || lanes->whole_bytes > ALL_BYTES))
+		give_up_whole(lanes, track);
+}
+
+static void on_interval(void *self, const struct interval *interval)
+{
+	const struct waker *waker = &interval->waker;
+
+	if (!filter_has_cpu(((struct lanes *)self)->scope->filter, interval->cpu))
+		return;
+	add(self, interval->task, LANE_PIECES,
+	    (struct piece){.start_ns = interval->start_ns,
+			   .end_ns = interval->end_ns,
+			   .holds = interval->state});
+	// An interrupt only borrows the task that it finds on its CPU.
+	if ((interval->state == TASK_ASLEEP || interval->state == TASK_BLOCKED) && waker->known &&
+	    waker->task && !waker->interrupt && !task_is_idle(waker->task))
+		add(self, interval->task, LANE_WAKES,
+		    (struct piece){.start_ns = interval->end_ns,
+				   .end_ns = interval->end_ns,
+				   .other = waker->task});
+}
+
+static void on_pair(void *self, const struct pair *pair)
+{
+	if (pair->fate == PAIR_COMPLETE)
+		add(self, pair->task, LANE_CALLS,
+		    (struct piece){.start_ns = pair->start_ns,
+				   .end_ns = pair->end_ns,
+				   .holds = pair->name->index});
+}
+
+static void involve(struct lanes *lanes, int32_t number, size_t detail)
+{
+	struct lane *lane = &lanes->by_task.items[number];
+	size_t count = (size_t)LANE_PARTS * MOST_DETAILS;
+
+	// The tasks of a merged row may be in different states at once.
+	if (lanes->scope->index.entries.items[number].group.tasks > 1)
+		return;
+	lane->details |= 1U << detail;
+	if (lane->room)
+		return;
+	lane->room = arena_alloc(&lanes->arena, count * sizeof(*lane->room));
+	for (size_t i = 0; i < count; i++)
+		lane->room[i] = PIECES_PER_DETAIL;
+}
+
+void lanes_init(struct lanes *lanes, const struct picture_scope *scope, struct model *model,
+		const char *arch)
+{
+	*lanes = (struct lanes){scope};
+	for (size_t number = 0; number < scope->index.entries.count; number++)
+		for (enum lane_part part = 0; part < LANE_PARTS; part++)
+			ARRAY_AT(lanes->by_task, number).parts[part].is_whole =
+				scope->index.entries.items[number].group.tasks == 1;
+	for (size_t i = 0; i < scope->details.count; i++)
+		for (size_t k = 0; k < scope->details.items[i].task_count; k++)
+			involve(lanes, scope->details.items[i].tasks[k], i);
+	for (enum task_state state = 0; state < TASK_STATE_COUNT; state++)
+		ARRAY_PUSH(lanes->labels, (struct lane_label){state, task_state_name(state)});
+	lanes->matcher =
+		pair_matcher_create(model, &(struct pair_request){.kinds = PAIR_KIND(PAIR_SYSCALL),
+								  .arch = arch,
+								  .pair = on_pair,
+								  .self = lanes});
+	model_observe(model, &(struct observer){lanes, .interval = on_interval});
+}
+
+void lanes_deinit(struct lanes *lanes)
+{
+	ARRAY_EACH(lane, lanes->by_task) {
+		for (enum lane_part part = 0; part < LANE_PARTS; part++) {
+			buffer_deinit(&lane->parts[part].whole.packed);
+			buffer_deinit(&lane->parts[part].detailed.packed);
+		}
+	}
+	pair_matcher_destroy(lanes->matcher);
+	buffer_deinit(&lanes->throttled.packed);
+	free(lanes->by_task.items);
+	free(lanes->labels.items);
+	map_deinit(&lanes->label_ids);
+	arena_deinit(&lanes->arena);
+}
+
+struct candidate {
+	struct lane_track *track;
+	enum lane_part part;
+	bool is_involved;
+};
+
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	if (a->is_involved != b->is_involved)
+		return COMPARE(b->is_involved, a->is_involved);
+	return COMPARE(a->part, b->part) ?: COMPARE(a->track->whole.packed.length, b->track->whole.packed.length) ?: COMPARE(a->track, b->track);
+}
+
+void lanes_choose(struct lanes *lanes, size_t room)
+{
+	ARRAY(struct candidate) candidates = {0};
+
+	ARRAY_EACH(lane, lanes->by_task)
+		for (enum lane_part part = 0; part < LANE_PARTS; part++)
+			ARRAY_PUSH(candidates,
+				   (struct candidate){.track = &lane->parts[part],
+						      .part = part,
+						      .is_involved = lane->details != 0});
+	sort_items(candidates.items, candidates.count, sizeof(struct candidate),
+		   compare_candidates);
+	ARRAY_EACH(each, candidates) {
+		struct buffer *detailed = &each->track->detailed.packed;
+
+		detailed->length = detailed->length <= room ? detailed->length : 0;
+		room -= detailed->length;
+	}
+	ARRAY_EACH(each, candidates) {
+		size_t available = room + each->track->detailed.packed.length;
+		size_t bytes = each->track->whole.packed.length +
+			       (each->part == LANE_PIECES ? LANE_OVERHEAD_BYTES : 0);
+
+		if (each->track->is_whole && bytes <= available)
+			room = available - bytes;
+		else
+			give_up_whole(lanes, each->track);
+	}
+	free(candidates.items);
+}

@@ -1,0 +1,60 @@
+// Each task's lane: its time by cause, who woke it, and the syscalls and markers that it was in.
+//
+// A lane is collected twice: whole, until it grows too long, and around the stalls in which its
+// task is involved. Once the sizes are known, `lanes_choose` keeps whole as many as there is room
+// for: those of the involved tasks, and then the shortest.
+#pragma once
+
+#include "facts/pictures/scope.h"
+#include "facts/pictures/track.h"
+#include "model/pairs.h"
+
+// In each, a piece has a fourth number: that of another task plus 1, or 0.
+enum lane_part {
+	LANE_PIECES, // hold a label; the other task is the culprit
+	LANE_WAKES, // have no length; the other task is the waker
+	LANE_CALLS, // hold the index of a pair's name
+	LANE_PARTS
+};
+
+struct lane_track {
+	struct track whole, detailed;
+	bool is_whole; // otherwise only `detailed` holds
+};
+
+struct lane {
+	struct lane_track parts[LANE_PARTS];
+	uint32_t details; // a bit for each in which the task is involved
+	int32_t *room; // by part and detail: how many more pieces it may keep
+};
+
+struct lane_label {
+	enum task_state state;
+	const char *cause;
+	struct str detail;
+};
+
+struct lanes {
+	const struct picture_scope *scope;
+	ARRAY(struct lane) by_task; // by number
+	ARRAY(struct lane_label) labels;
+	struct track throttled; // the pieces of all tasks that a cgroup's quota held back
+	struct pair_matcher *matcher; // has the calls' names
+
+	struct map label_ids;
+	size_t whole_bytes;
+	struct arena arena;
+};
+
+// Starts observing `model`, a later pass. `arch` is as in `struct pair_request`.
+void lanes_init(struct lanes *lanes, const struct picture_scope *scope, struct model *model,
+		const char *arch);
+void lanes_deinit(struct lanes *lanes);
+
+// After the pass: gives up tracks until the rest take about `room` bytes at most.
+void lanes_choose(struct lanes *lanes, size_t room);
+
+static inline const struct buffer *lane_track_packed(const struct lane_track *track)
+{
+	return track->is_whole ? &track->whole.packed : &track->detailed.packed;
+}

@@ -12,8 +12,9 @@ enum { LONGEST_NAME = 256 };
 
 const char *pair_kind_name(enum pair_kind kind)
 {
-	static const char *const names[PAIR_KIND_COUNT] = {
-		"syscall", "irq", "softirq", "block", "lock", "kvm", "pair", "step", "guest"};
+	static const char *const names[PAIR_KIND_COUNT] = {"syscall",  "irq",  "softirq", "block",
+							   "lock",     "kvm",  "pair",    "marker",
+							   "function", "step", "guest"};
 
 	return names[kind];
 }

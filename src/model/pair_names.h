@@ -13,12 +13,15 @@ enum pair_kind {
 	PAIR_LOCK,
 	PAIR_KVM, // from an exit to the next entry
 	PAIR_OTHER, // two events that their names pair, or the user does
+	PAIR_MARKER, // a slice that a program wrote
+	PAIR_FUNCTION, // a call that the function_graph tracer saw
 	PAIR_STEP, // of a sequence; the matcher makes none
 	PAIR_GUEST, // from a KVM entry to the next exit
 	PAIR_KIND_COUNT,
 };
 
-// "syscall", "irq", "softirq", "block", "lock", "kvm", "pair", "step" or "guest".
+// "syscall", "irq", "softirq", "block", "lock", "kvm", "pair", "marker", "function", "step" or
+// "guest".
 const char *pair_kind_name(enum pair_kind kind);
 
 // One kind and name. It lives as long as its `pair_names`, and never moves.

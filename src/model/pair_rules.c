@@ -3,29 +3,12 @@
 
 #include "base/limits.h"
 
-static inline struct owner *owner_at(struct pair_matcher *self, owner_list *list, size_t index)
-{
-	struct owner **owner = &ARRAY_AT(*list, index);
-
-	return LIKELY(*owner) ? *owner : (*owner = owner_create(self));
-}
-
 static inline struct pair_start *slot_of(struct pair_matcher *self, struct owner *owner,
 					 enum slot slot)
 {
 	if (UNLIKELY(!owner->slots[slot]))
 		owner->slots[slot] = ARENA_NEW(&self->arena, struct pair_start);
 	return owner->slots[slot];
-}
-
-// NULL if the thread is unknown. Such an event must match nothing: another thread's is no partner.
-static inline struct owner *thread_of(struct pair_matcher *self, const struct moment *now)
-{
-	if (LIKELY(now->task && !task_is_idle(now->task)))
-		return owner_at(self, &self->by_task, now->task->index);
-	if (now->cpu == NO_ID)
-		return now->task || self->model->trace->names_cpus ? NULL : self->everyone;
-	return now->task ? owner_at(self, &self->idle_by_cpu, (size_t)now->cpu) : NULL;
 }
 
 static void report_threadless(struct pair_matcher *self, const struct pair_name *name,
@@ -70,21 +53,6 @@ static start_stack *stack_of(struct pair_matcher *self, const struct owner *owne
 	if (!stack)
 		map_put(&self->stacks, key, stack = ARENA_NEW(&self->arena, start_stack));
 	return stack;
-}
-
-// Starts whose ends never come must not pile up, so a full stack gives up its outer half.
-static void stack_push(struct pair_matcher *self, start_stack *stack, size_t depth,
-		       struct pair_start start)
-{
-	if (stack->count >= depth) {
-		size_t dropped = stack->count - depth / 2;
-
-		for (size_t i = 0; i < dropped; i++)
-			abandon(self, &stack->items[i], PAIR_BROKEN);
-		stack->count -= dropped;
-		memmove(stack->items, stack->items + dropped, stack->count * sizeof(start));
-	}
-	ARRAY_PUSH(*stack, start);
 }
 
 static void match_nested(struct pair_matcher *self, const struct owner *owner,
@@ -431,6 +399,8 @@ static const struct {
 	 on_kvm},
 	{PAIR_KIND(PAIR_OTHER), KIND(EV_OTHER), on_other},
 	{PAIR_KIND(PAIR_OTHER), KIND(EV_TIMER_LATENCY), on_timer_latency},
+	{PAIR_KIND(PAIR_MARKER), KIND(EV_MARKER), pair_marker_event},
+	{PAIR_KIND(PAIR_FUNCTION), FUNCTION_KINDS, pair_function_event},
 };
 
 kind_set pair_event_kinds(unsigned kinds)

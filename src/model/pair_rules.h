@@ -13,7 +13,7 @@ typedef ARRAY(struct pair_start) start_stack;
 // A thread, a CPU's idle task, or a CPU.
 struct owner {
 	struct pair_start *slots[SLOT_COUNT]; // each is allocated on first use
-	start_stack locks, handlers;
+	start_stack locks, handlers, markers, calls;
 	int64_t call_number; // of a raw syscall that is open
 	uint32_t index;
 
@@ -49,6 +49,10 @@ struct pair_matcher {
 		struct map devices; // by number
 		struct block_device *other_devices; // past the limit
 	} block;
+	struct {
+		struct pending by_key;
+		struct map tracks; // of `start_stack`
+	} slices;
 	struct arena arena;
 };
 
@@ -139,12 +143,50 @@ static inline struct owner *owner_create(struct pair_matcher *self)
 	return owner;
 }
 
+static inline struct owner *owner_at(struct pair_matcher *self, owner_list *list, size_t index)
+{
+	struct owner **owner = &ARRAY_AT(*list, index);
+
+	return LIKELY(*owner) ? *owner : (*owner = owner_create(self));
+}
+
+// NULL if the thread is unknown. Such an event must match nothing: another thread's is no partner.
+static inline struct owner *thread_of(struct pair_matcher *self, const struct moment *now)
+{
+	if (LIKELY(now->task && !task_is_idle(now->task)))
+		return owner_at(self, &self->by_task, now->task->index);
+	if (now->cpu == NO_ID)
+		return now->task || self->model->trace->names_cpus ? NULL : self->everyone;
+	return now->task ? owner_at(self, &self->idle_by_cpu, (size_t)now->cpu) : NULL;
+}
+
+// Starts whose ends never come must not pile up, so a full stack gives up its outer half.
+static inline void stack_push(struct pair_matcher *self, start_stack *stack, size_t depth,
+			      struct pair_start start)
+{
+	if (stack->count >= depth) {
+		size_t dropped = stack->count - depth / 2;
+
+		for (size_t i = 0; i < dropped; i++)
+			abandon(self, &stack->items[i], PAIR_BROKEN);
+		stack->count -= dropped;
+		memmove(stack->items, stack->items + dropped, stack->count * sizeof(start));
+	}
+	ARRAY_PUSH(*stack, start);
+}
+
 // Reports a start that will see no end, if it is open.
 void pair_give_up(struct pair_matcher *matcher, struct pair_start *start);
 
 void pair_block_init(struct pair_matcher *self);
 void pair_block_deinit(struct pair_matcher *self);
 void pair_block_event(void *matcher, const struct event *ev);
+
+void pair_slices_init(struct pair_matcher *self);
+void pair_slices_finish(struct pair_matcher *self);
+void pair_slices_deinit(struct pair_matcher *self);
+void pair_marker_event(void *matcher, const struct event *ev);
+void pair_function_event(void *matcher, const struct event *ev);
 
 // Adds an observer for each kind of pair that was requested.
 void pair_rules_observe(struct pair_matcher *self);

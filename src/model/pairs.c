@@ -63,6 +63,7 @@ struct pair_matcher *pair_matcher_create(struct model *model, const struct pair_
 	matcher->everyone = owner_create(matcher);
 	losses_init(&matcher->losses, model);
 	pair_block_init(matcher);
+	pair_slices_init(matcher);
 	pair_rules_observe(matcher);
 	return matcher;
 }
@@ -74,6 +75,8 @@ void pair_matcher_destroy(struct pair_matcher *matcher)
 	ARRAY_EACH(owner, matcher->owners) {
 		free((*owner)->locks.items);
 		free((*owner)->handlers.items);
+		free((*owner)->markers.items);
+		free((*owner)->calls.items);
 	}
 	MAP_EACH(entry, &matcher->stacks)
 		free(((start_stack *)entry->value)->items);
@@ -84,6 +87,7 @@ void pair_matcher_destroy(struct pair_matcher *matcher)
 	free(matcher->plans.items);
 	map_deinit(&matcher->stacks);
 	pair_block_deinit(matcher);
+	pair_slices_deinit(matcher);
 	losses_deinit(&matcher->losses);
 	pair_names_deinit(&matcher->names);
 	arena_deinit(&matcher->arena);
@@ -99,7 +103,12 @@ void pair_matcher_finish(struct pair_matcher *matcher)
 			pair_give_up(matcher, start);
 		ARRAY_EACH(start, (*owner)->locks)
 			pair_give_up(matcher, start);
+		ARRAY_EACH(start, (*owner)->markers)
+			pair_give_up(matcher, start);
+		ARRAY_EACH(start, (*owner)->calls)
+			pair_give_up(matcher, start);
 	}
+	pair_slices_finish(matcher);
 	MAP_EACH(entry, &matcher->stacks)
 		ARRAY_EACH(start, *(start_stack *)entry->value)
 			pair_give_up(matcher, start);

@@ -86,7 +86,7 @@ static struct error *choose(const char *folder, const struct mount *mount, char 
 	TRY(search_folder(&search, folder));
 	if (search.traces.count > 1)
 		return ask_for_choice(&search);
-	if (search.traces.count || search.files == 1) {
+	if (search.traces.count || (search.files == 1 && !mount_damage(mount))) {
 		*out = xstrdup(search.traces.count ? search.traces.items[0] : search.only_file);
 		return NULL;
 	}

@@ -75,6 +75,7 @@ typedef uint64_t kind_set;
 #define KIND(kind) ((kind_set)1 << (kind))
 #define ALL_KINDS (KIND(EVENT_KIND_COUNT) - 1)
 #define SWITCH_KINDS (KIND(EV_SWITCH) | KIND(EV_SWITCH_OUT) | KIND(EV_SWITCH_IN) | KIND(EV_SLICE))
+#define FUNCTION_KINDS (KIND(EV_FUNCTION_ENTRY) | KIND(EV_FUNCTION_EXIT))
 #define WAKE_KINDS (KIND(EV_WAKING) | KIND(EV_WAKEUP) | KIND(EV_WAKEUP_NEW))
 #define INTERRUPT_KINDS (KIND(EV_SOFTIRQ_EXIT + 1) - KIND(EV_IRQ_ENTRY))
 #define BLOCK_KINDS (KIND(EV_BIO_COMPLETE + 1) - KIND(EV_BLOCK_ISSUE))
@@ -138,9 +139,9 @@ enum { POLL_ACTIVE_NS, POLL_SINCE_NS, POLL_KHZ };
 // letter, or 1 to begin and 2 to end. Slices nest on their track, or else on their thread.
 enum { MARKER_TEXT, MARKER_PHASE, MARKER_NAME, MARKER_TRACK };
 
-// A binary payload has only the address, for which `event_label` may give the name. Text has an
-// exit alone for a function that called no other, and tells by how long it took.
-enum { FUNCTION_NAME, FUNCTION_ADDRESS, FUNCTION_DEPTH, FUNCTION_LEAF_NS };
+// A binary payload has only the address, for which `event_label` may give the name. Text tells how
+// long a call took: at its exit, or at an entry without one if the function called no other.
+enum { FUNCTION_NAME, FUNCTION_ADDRESS, FUNCTION_DEPTH, FUNCTION_NS };
 
 enum {
 	MAPPING_START,

@@ -236,7 +236,6 @@ def test_times_beyond_a_double_keep_their_nanoseconds():
 
 
 @pytest.mark.parametrize("text, cause", [
-    (b"# tracer: function_graph\n 0)   0.5 us    |  f();\n", "function_graph"),
     (b"<!DOCTYPE html>\n<title>Android System Trace</title>\n</html>\n", "no kernel trace"),
 ])
 def test_text_without_tasks_is_refused_with_its_cause(text, cause):

@@ -16,7 +16,7 @@ static const struct option_spec latency_options[] = {
 	 "Write "
 	 "dev,sector for several, and pid=next_pid where the events name one value differently."},
 	{"kind", "KIND", "Only the pairs of this kind. May be repeated.",
-	 "syscall|irq|softirq|block|lock|kvm|pair"},
+	 "syscall|irq|softirq|block|lock|kvm|pair|marker|function"},
 	{"name", "REGEX", "Only the pairs whose name matches."},
 	{"per-task", NULL, "Give each task rows of its own."},
 	{"histogram", NULL, "Draw the distributions."},
@@ -164,7 +164,8 @@ static struct coverage latency_coverage(const struct trace *trace)
 	if (!trace_has(trace, pair_event_kinds(LATENCY_PAIR_KINDS) & ~KIND(EV_OTHER)) &&
 	    !has_pairs_by_name(trace))
 		return (struct coverage){false, "entry and exit events", remedy};
-	if (trace->first_ns == UNKNOWN)
+	// function_graph's text tells durations by itself.
+	if (trace->first_ns == UNKNOWN && !trace_has(trace, KIND(EV_FUNCTION_ENTRY)))
 		return (struct coverage){false, "timestamps", remedy};
 	if (!trace_splits_time(trace))
 		return (struct coverage){true, "sched_switch events", remedy};
@@ -218,7 +219,7 @@ static void suggest_next(const struct latency *self, struct result *result)
 
 	while (row < worst->row_count && table_cell(worst, row, "deliberate").number)
 		row++;
-	if (row == worst->row_count)
+	if (row == worst->row_count || self->context->model->start_ns == UNKNOWN)
 		return;
 
 	int64_t tid = table_cell(worst, row, "tid").number;
@@ -309,7 +310,8 @@ const struct analysis latency_analysis = {
 		.summary = "Which syscall, interrupt or request was slow, and when",
 		.description =
 			"Without options, it measures every pair that the trace holds: syscalls, hard "
-			"and soft interrupts, block requests, lock contention, KVM exits, and any "
+			"and soft interrupts, block requests, lock contention, KVM exits, the slices "
+			"that programs mark, function_graph's calls, and any "
 			"events named like X_entry and X_exit. --pair measures any two events, and "
 			"--sequence each step of a chain.\n"
 			"The table worst lists the slowest instances, each split into running, "

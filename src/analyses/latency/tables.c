@@ -112,12 +112,15 @@ static struct str describe_detail(const struct pair *pair, char *text, size_t si
 	enum pair_kind kind = pair->name->kind;
 
 	if (pair->detail == UNKNOWN ||
-	    (kind != PAIR_LOCK && kind != PAIR_BLOCK && kind != PAIR_IRQ))
+	    (kind != PAIR_MARKER && kind != PAIR_LOCK && kind != PAIR_BLOCK && kind != PAIR_IRQ))
 		return STR_UNKNOWN;
 	if (kind == PAIR_LOCK)
 		snprintf(text, size, "0x%" PRIx64, (uint64_t)pair->detail);
 	else
-		snprintf(text, size, "%s %" PRId64, kind == PAIR_BLOCK ? "sector" : "irq",
+		snprintf(text, size, "%s %" PRId64,
+			 kind == PAIR_BLOCK ? "sector"
+			 : kind == PAIR_IRQ ? "irq"
+					    : "number",
 			 pair->detail);
 	return str_from(text);
 }
@@ -132,10 +135,10 @@ void latency_add_instance(const struct context *context, struct table *table,
 	TABLE_ADD(table, CELL_CSTR(pair_kind_name(pair->name->kind)), CELL_TEXT(pair->name->text),
 		  CELL_INT(task ? task->tid : UNKNOWN),
 		  CELL_TEXT(task ? naming_label(context->naming, task) : STR_UNKNOWN),
-		  CELL_INT(pair->start_ns), CELL_INT(pair_duration_ns(pair)),
-		  CELL_INT(split.run_ns), CELL_INT(split.wait_ns), CELL_INT(split.sleep_ns),
-		  CELL_INT(id_or_unknown(pair->cpu)), CELL_INT(pair->result),
-		  CELL_INT(pair->failed ? -pair->result : UNKNOWN),
+		  CELL_INT(known_if(context->model->start_ns != UNKNOWN, pair->start_ns)),
+		  CELL_INT(pair_duration_ns(pair)), CELL_INT(split.run_ns), CELL_INT(split.wait_ns),
+		  CELL_INT(split.sleep_ns), CELL_INT(id_or_unknown(pair->cpu)),
+		  CELL_INT(pair->result), CELL_INT(pair->failed ? -pair->result : UNKNOWN),
 		  CELL_TEXT(describe_detail(pair, detail, sizeof(detail))),
 		  CELL_INT(pair->deliberate), CELL_INT(task_id_of(task)));
 }
@@ -265,7 +268,8 @@ static void add_row(const struct latency_report *report, struct table *table, co
 				     : UNKNOWN),
 		  CELL_INT(histogram_percentile(times, 500)),
 		  CELL_INT(histogram_percentile(times, 990)), CELL_INT(known_if(count, times->max)),
-		  CELL_INT(known_if(count, stats->max_at_ns)),
+		  CELL_INT(known_if(count && report->context->model->start_ns != UNKNOWN,
+				    stats->max_at_ns)),
 		  CELL_INT(stats->max_task ? stats->max_task->tid : UNKNOWN),
 		  CELL_INT(stats->unmatched), CELL_INT(stats->overlapped),
 		  CELL_INT(stats->unfinished), CELL_INT(known_if(splits, stats->wait_ns)),

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "export/perfetto/sched.h"
+#include "model/marker.h"
 #include "model/pairs.h"
 #include "trace/field_text.h"
 
@@ -96,8 +97,9 @@ static void on_instant(void *state, const struct event *ev)
 		return;
 
 	const struct task *task = model_current(self->context->model, ev);
+	struct marker slice;
 
-	if (!filter_has_task(filter, task))
+	if (!filter_has_task(filter, task) || (ev->kind == EV_MARKER && marker_read(ev, &slice)))
 		return;
 	self->fields.length = 0;
 	fields_write_json(&self->fields, ev);

@@ -8,7 +8,8 @@ enum event_type_number { SLICE_BEGIN = 1, SLICE_END = 2, INSTANT = 3 };
 static const char *const topic_names[TOPIC_COUNT] = {
 	[PAIR_SYSCALL] = "Syscalls",     [PAIR_IRQ] = "Interrupts", [PAIR_SOFTIRQ] = "Softirqs",
 	[PAIR_BLOCK] = "Block requests", [PAIR_LOCK] = "Locks",     [PAIR_KVM] = "KVM",
-	[PAIR_OTHER] = "Pairs",          [TOPIC_STATE] = "State",   [TOPIC_EVENTS] = "Events",
+	[PAIR_OTHER] = "Pairs",          [PAIR_MARKER] = "Markers", [PAIR_FUNCTION] = "Functions",
+	[TOPIC_STATE] = "State",         [TOPIC_EVENTS] = "Events",
 };
 
 struct track {

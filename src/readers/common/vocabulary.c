@@ -80,7 +80,7 @@ static spellings function_args = {
 	[FUNCTION_NAME] = {"func", ARG_IS_TEXT},
 	[FUNCTION_ADDRESS] = {"func", 0},
 	[FUNCTION_DEPTH] = {"depth", 0},
-	[FUNCTION_LEAF_NS] = {"leaf_ns", 0},
+	[FUNCTION_NS] = {"duration_ns", 0},
 };
 
 // Old Android kernels print a marker under the name "0". Drivers have markers of their own.

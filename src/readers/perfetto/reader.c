@@ -283,7 +283,10 @@ static NEVER_INLINE struct error *from_other(struct perfetto_trace *self,
 	} else {
 		TRY(from_slice(self, source, ev));
 	}
-	ev->kind = (uint8_t)ev->type->kind;
+	// Our export of a trace without switches says that every CPU's state is unknown throughout.
+	ev->kind = record->form == RECORD_LOSS && !self->survey.has_bundles
+			   ? EV_OTHER
+			   : (uint8_t)ev->type->kind;
 	return NULL;
 }
 

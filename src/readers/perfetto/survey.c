@@ -139,7 +139,7 @@ static struct error *take_bundle(struct survey *survey, struct sequence *sequenc
 		TRY(survey_add_loss(survey, outline.cpu, cpu->last_ns));
 	}
 	if (outline.first <= outline.last) {
-		cpu->has_events = true;
+		survey->has_bundles = cpu->has_events = true;
 		cpu->last_ns = time_shifted(outline.last, setting.clock_offset_ns);
 	}
 	return blocks_add_packet(&survey->blocks, packet->framed, packet->offset, first_ns,

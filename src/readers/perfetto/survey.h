@@ -26,6 +26,7 @@ struct survey {
 	ARRAY(struct cpu_losses) losses; // by CPU
 	int64_t gaps, first_gap_ns;
 	uint64_t damages; // places so far where packets could not be read
+	bool has_bundles;
 	bool is_wrapped,
 		is_full; // a buffer has written over its oldest packets, or refused new ones
 };

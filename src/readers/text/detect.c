@@ -2,6 +2,7 @@
 
 #include "base/lines.h"
 #include "readers/text/frames.h"
+#include "readers/text/graph.h"
 
 // Below a magic number, since a binary trace may hold lines of text.
 enum { SURE = 80, LIKELY_SO = 40, PERHAPS = 10 };
@@ -78,6 +79,8 @@ static bool is_ftrace_line(struct str line)
 {
 	struct head head;
 
+	if (graph_head_parse(line, &head) && head.cpu != NO_ID && str_contains(line, "|"))
+		return true;
 	return ftrace_head_parse(line, &head) && !str_contains(head.name, ":") &&
 	       !str_starts(head.task, ":-1 ");
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
+#include "readers/text/graph.h"
 #include "readers/text/parser.h"
 
 static void set_machine_cpus(struct trace *trace, struct str text)
@@ -18,11 +19,6 @@ static struct error *read_comment(struct parser *parser, struct str line)
 	struct str rest, kept_text, written_text;
 	int64_t kept, written;
 
-	if (str_is(line, "# tracer: function_graph"))
-		return error_remedy(
-			error_at_line(parser->line_number,
-				      "the function_graph tracer's text names no tasks"),
-			"Record with the nop or function tracer, or with trace-cmd.");
 	if (str_starts(line, "# tracer: "))
 		damage_meet_header(parser);
 	if (!str_cut(line, "entries-written:", NULL, &rest))
@@ -148,6 +144,28 @@ static struct error *read_event(struct parser *parser, struct head *head)
 	return NULL;
 }
 
+// Unless each line has a task, function_graph's text tells only when it changes.
+static struct error *read_graph_event(struct parser *parser, struct head *head)
+{
+	const struct text_cpu *cpu = &ARRAY_AT(parser->cpus, MAX(head->cpu, 0));
+
+	if (head->tid == NO_ID && head->cpu != NO_ID && cpu->has_graph_tid)
+		head->tid = cpu->graph_tid;
+	return read_event(parser, head);
+}
+
+static bool read_graph_remark(struct parser *parser, struct str line)
+{
+	struct head head;
+
+	if (!graph_switch_parse(line, &head))
+		return graph_is_decoration(line);
+	ARRAY_AT(parser->cpus, head.cpu).graph_tid = head.tid;
+	parser->cpus.items[head.cpu].has_graph_tid = true;
+	parser_name_task(parser, &head);
+	return true;
+}
+
 // Follows the blocks of a systrace page, of which some hold JSON or a list of processes, and
 // returns what this line has of the trace.
 static struct str trace_in_page(struct parser *parser, struct str line)
@@ -195,8 +213,10 @@ struct error *parser_read_ftrace_line(struct parser *parser, struct str line)
 		return read_comment(parser, line);
 	if (LIKELY(ftrace_head_parse(line, &head)))
 		return read_event(parser, &head);
-	if (line.data[0] != '#' && !read_loss(parser, line) && !read_continuation(parser, line) &&
-	    !read_remark(parser, line))
+	if (graph_head_parse(line, &head))
+		return read_graph_event(parser, &head);
+	if (line.data[0] != '#' && !read_loss(parser, line) && !read_graph_remark(parser, line) &&
+	    !read_continuation(parser, line) && !read_remark(parser, line))
 		parser_skip_line(parser, line);
 	return NULL;
 }

@@ -20,6 +20,8 @@ struct layout {
 struct text_cpu {
 	int64_t time_ns; // of its last event
 	int64_t switched_ns, running; // its last switch, or 0; and the tid that got the CPU
+	int32_t graph_tid; // the task that function_graph last said had come
+	bool has_graph_tid;
 	bool went_idle; // its last switch was to the idle task
 	bool is_switching; // its last switch record was the first of a pair
 };

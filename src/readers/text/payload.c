@@ -1,6 +1,7 @@
 #include "readers/text/payload.h"
 
 #include "readers/text/frames.h"
+#include "readers/text/graph.h"
 #include "readers/text/pairs.h"
 #include "readers/text/scan.h"
 
@@ -190,6 +191,8 @@ bool payload_decode(struct payload_plan *plan, struct str text, bool may_be_cut,
 
 	for (size_t i = 0; i < plan->arg_count; i++)
 		args[i] = plan->unknown_args[i];
+	if (UNLIKELY(KIND(plan->meaning.kind) & FUNCTION_KINDS) && graph_payload_decode(text, args))
+		return true;
 
 	const struct form *form = decode_form(plan, text, ENDING_EXACT, args);
 
@@ -253,9 +256,25 @@ static void put_value(struct field_sink *sink, const struct form_value *spec, un
 			       (uint64_t)value.number);
 }
 
+static void put_call(const union arg_value *args, struct field_sink *sink)
+{
+	if (args[FUNCTION_NAME].text.data)
+		field_put_text(sink, STR("func"), args[FUNCTION_NAME].text);
+	if (args[FUNCTION_DEPTH].number != UNKNOWN)
+		field_put_int(sink, STR("depth"), args[FUNCTION_DEPTH].number);
+	if (args[FUNCTION_NS].number != UNKNOWN)
+		field_put_int(sink, STR("duration_ns"), args[FUNCTION_NS].number);
+}
+
 void payload_put_fields(const struct payload_plan *plan, struct str text, struct field_sink *sink)
 {
 	union arg_value values[FORM_MAX_VALUES];
+
+	if (KIND(plan->meaning.kind) & FUNCTION_KINDS && graph_payload_decode(text, values)) {
+		put_call(values, sink);
+		return;
+	}
+
 	const struct form *form = forms_match(plan->forms, text, ENDING_EXACT, values);
 
 	// With "field=" in it, a longer text is better read as pairs, which gives the new fields

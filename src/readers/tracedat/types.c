@@ -93,6 +93,8 @@ static void put_fields(const struct event *ev, struct field_sink *sink)
 
 static struct str find_label(const struct event *ev, unsigned arg)
 {
+	if (KIND(ev->kind) & FUNCTION_KINDS)
+		return address_text(ev->type->reader_data, (uint64_t)event_int(ev, arg));
 	return tracepoint_label(((const struct dat_type *)ev->type->reader_data)->tracepoint, ev,
 				arg);
 }
@@ -165,7 +167,8 @@ struct error *dat_types_add(struct dat_types *types, uint16_t id)
 	tp->type->reader_data = type;
 	ARRAY_AT(types->by_id, id) = tp;
 	tp->strings = &types->strings;
-	return (trace->request.fields && type->has_addresses) || tp->type->kind == EV_SUSPEND
+	return (trace->request.fields && type->has_addresses) || tp->type->kind == EV_SUSPEND ||
+			       KIND(tp->type->kind) & FUNCTION_KINDS & trace->request.kinds
 		       ? load_addresses(types, type)
 		       : NULL;
 }

@@ -2,9 +2,10 @@
 
 import random
 import struct
+import subprocess
 from pathlib import Path
 
-from harness import FIXTURES, Bench, Word, made, unzstd
+from harness import FIXTURES, ROOT, Bench, Word, made, unzstd
 from recordings import FINISHED_ROUND, SAMPLE, Recording, stretched
 
 PROFILE = FIXTURES / "profile"
@@ -41,6 +42,32 @@ def symbol_options() -> tuple[Word, ...]:
     return ("--kallsyms", kallsyms(), "--symfs", PROFILE / "binaries")
 
 
+def record_inlined(folder: Path) -> None:
+    """An optimised C++ program, and a recording of it with copied stacks."""
+    folder.mkdir()
+    # The recording names the program by its path, which must not change.
+    program = made("inlined", lambda out: subprocess.run(
+        ["g++", "-O2", "-g", ROOT / "tests" / "e2e" / "inlined.cpp", "-o", out], check=True))
+    subprocess.run(["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "9999", "--call-graph",
+                    "dwarf,2048", "-o", folder / "perf.data", program, "200"], check=True)
+
+
+def run_inlined(bench: Bench) -> None:
+    bench.section("Inlined functions and lines: -O2 -g C++, recorded with --call-graph dwarf")
+    try:
+        trace = made("inlined-recording", record_inlined) / "perf.data"
+    except (OSError, subprocess.CalledProcessError):
+        print("  skipped, it needs g++ and a perf that may record")
+        return
+    report: tuple[Word, ...] = ("perf", "report", "-f", "--stdio", "-g", "none", "-i", trace)
+    peer = bench.peer("perf report --inline", *report, "--inline")
+    ours = bench.ours("profile --inline", "profile", trace, "--inline")
+    bench.ours("profile, without --inline", "profile", trace)
+    bench.ours("profile --inline --by symbol,line", "profile", trace, "--inline",
+               "--by=symbol,line")
+    bench.faster(ours, peer, times=20, megabytes=128)
+
+
 def run(bench: Bench) -> None:
     symbols = symbol_options()
     report: tuple[Word, ...] = ("perf", "report", "-f", "--stdio", "-g", "none",
@@ -55,14 +82,18 @@ def run(bench: Bench) -> None:
     bench.ours("profile --by cpu,task,symbol", "profile", trace, "--by=cpu,task,symbol", *symbols)
     bench.ours("profile --format svg", "profile", trace, "--format", "svg", *symbols)
     bench.faster(ours, peer, times=10, megabytes=128)
-    bench.faster(ours, quickest, times=6)
+    bench.faster(ours, quickest, times=10)
 
     trace = scattered(250_000)
     bench.section("Profile of 500,000 samples with 250,000 different stacks")
     peer = bench.peer("perf report", *report, trace)
     ours = bench.ours("profile", "profile", trace, *symbols)
-    bench.ours("profile --format folded", "profile", trace, "--format", "folded", *symbols)
+    for form in ("folded", "svg"):
+        whole = bench.ours(f"profile --format {form}", "profile", trace, "--format", form, *symbols)
+        bench.expect(f"{whole.label}, MB", whole.megabytes, most=128)
     bench.faster(ours, peer, times=6, megabytes=128)
+
+    run_inlined(bench)
 
     small = made("cpu-clock.data", lambda out: out.write_bytes(unzstd(SOURCE)))
     bench.section("A small profile: 7,056 samples")

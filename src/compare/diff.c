@@ -1,6 +1,7 @@
 #include "compare/diff.h"
 
 #include "compare/opening.h"
+#include "compare/stacks.h"
 #include "compare/turnover.h"
 
 static const struct column change_columns[] = {
@@ -41,8 +42,9 @@ static const struct column run_columns[] = {
 static const struct table_spec runs_table = {"runs", "Runs", TABLE_COLUMNS(run_columns),
 					     .view = VIEW_ON_REQUEST};
 
-const struct table_spec *const diff_tables[] = {&changes_table, &antagonists_table, &turnover_table,
-						&runs_table, NULL};
+const struct table_spec *const diff_tables[] = {&changes_table,       &antagonists_table,
+						&turnover_table,      &runs_table,
+						&stack_changes_table, NULL};
 
 struct diff {
 	struct comparison comparison; // of the subject, where every run has one
@@ -367,6 +369,7 @@ struct error *diff_compare(const struct compared_run *runs, size_t count, enum s
 	add_antagonists(&diff);
 	turnover_add(diff.subject_runs ? &diff.machine : &diff.comparison, result);
 	add_runs(&diff);
+	stack_changes_add(&diff.comparison, result);
 	add_sentences(&diff, &wall);
 	return NULL;
 }

@@ -20,7 +20,12 @@ static void write_line(struct buffer *out, const struct table *table, const unio
 	}
 	escape_terminal(out, row[table_column(table, "stack")].text);
 	buffer_char(out, ' ');
-	buffer_int(out, row[table_column(table, "weight")].number);
+	// A comparison has two amounts, as differential flame graph tools expect.
+	if (table->spec.chart.baseline) {
+		buffer_int(out, row[table_column(table, table->spec.chart.baseline)].number);
+		buffer_char(out, ' ');
+	}
+	buffer_int(out, row[table_column(table, table->spec.chart.values)].number);
 	buffer_char(out, '\n');
 }
 

@@ -23,7 +23,7 @@ static const struct column profile_columns[] = {
 	{"inlined", COL_BOOL, ROLE_DETAIL, 3},
 	{"chosen_share", COL_SHARE, ROLE_DETAIL, 0, "of chosen"},
 	{"busy_share", COL_SHARE, ROLE_DETAIL, 0, "of busy"},
-	{"idle", COL_BOOL, ROLE_DETAIL},
+	{"idle", COL_BOOL, ROLE_DETAIL, .meaning = MEANS_DELIBERATE},
 	TASK_ID_COLUMN,
 };
 const struct table_spec profile_table = {"profile",

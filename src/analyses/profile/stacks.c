@@ -11,6 +11,8 @@ static const struct column stack_columns[] = {
 	{"stack", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_STACK},
 	{"samples", COL_COUNT, ROLE_TOTAL, 1},
 	{"weight", COL_COUNT, ROLE_TOTAL, 2},
+	{"period", COL_COUNT, ROLE_TOTAL},
+	{"time_ns", COL_DURATION, ROLE_TOTAL},
 };
 const struct table_spec stacks_table = {"stacks",
 					"Stacks",
@@ -88,11 +90,15 @@ void report_add_stacks(struct profile_report *report)
 	if (table->sink && count && ranked[0].event == ranked[count - 1].event)
 		table->spec.chart.apart = NULL;
 	for (size_t i = 0; i < count && !table->sink_is_full; i++) {
+		const struct sampled_event *event = ranked[i].event;
+		struct sample_sum sum = ranked[i].stack->sum;
+
 		stack_tree_path(tree, ranked[i].stack->leaf, &frames);
 		text.length = 0;
 		folded_stacks_write(&report->stacks, &frames, &text);
-		TABLE_ADD(table, CELL_TEXT(ranked[i].event->name), CELL_TEXT(buffer_view(&text)),
-			  CELL_INT(ranked[i].stack->sum.samples), CELL_INT(weight_of(&ranked[i])));
+		TABLE_ADD(table, CELL_TEXT(event->name), CELL_TEXT(buffer_view(&text)),
+			  CELL_INT(sum.samples), CELL_INT(weight_of(&ranked[i])),
+			  period_cell(event, sum), CELL_INT(sampled_time_ns(event, sum)));
 	}
 	free(frames.items);
 }

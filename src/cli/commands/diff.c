@@ -33,12 +33,20 @@ static struct error *list_runs(const struct invocation *call, run_list *runs, si
 	return NULL;
 }
 
+// Whoever chooses code asks about the profile alone. The caller frees the list.
+static const struct analysis **choose_analyses(const struct options *options)
+{
+	return options_has(options, "symbol") || options_has(options, "binary")
+		       ? analyses_named((const char *const[]){"profile", NULL})
+		       : compared_analyses();
+}
+
 static struct error *run_diff(struct invocation *call)
 {
 	CLEANUP(printer_deinit) struct printer printer = {0};
 	CLEANUP(result_deinit) struct result result = {0};
 	CLEANUP(run_list_deinit) run_list runs = {0};
-	SCOPED_FREE const struct analysis **compared = compared_analyses();
+	SCOPED_FREE const struct analysis **compared = choose_analyses(&call->options);
 	size_t base_count = 0;
 
 	TRY(list_runs(call, &runs, &base_count));
@@ -104,12 +112,14 @@ const struct command diff_command = {
 					 "Tell the changes from the noise."},
 					{"diff before.data after.data --task '^audio$' --top 50",
 					 "Show all that changed for one task."},
+					{"diff before.data after.data --format svg -o change.svg",
+					 "Draw a differential flame graph."},
 					{0},
 				},
 			.order = 85,
 		},
 	.groups = OUTPUT_OPTIONS | TRACE_OPTIONS | PARALLEL_OPTIONS,
-	.borrows = "pair key sequence arch kallsyms symfs",
+	.borrows = "pair key sequence arch kallsyms symfs debuginfod symbol binary event inline",
 	.tables = diff_tables,
 	.run = run_diff,
 };

@@ -261,7 +261,8 @@ void figure_init(struct figure *figure, const struct table *table, const index_l
 		 int64_t top)
 {
 	const struct chart_spec *spec = &table->spec.chart;
-	bool merges = spec->across || spec->kind == CHART_SHARES || spec->kind == CHART_FLAME;
+	bool merges = spec->across || spec->kind == CHART_SHARES ||
+		      (spec->kind == CHART_FLAME && !spec->baseline);
 	SCOPED_FREE uint32_t *line_of = xcalloc(rows->count, sizeof(*line_of));
 	SCOPED_BUFFER struct buffer label = {0};
 	index_list labels = label_columns(table);
@@ -281,6 +282,7 @@ void figure_init(struct figure *figure, const struct table *table, const index_l
 	if (merges) {
 		add_row_points(figure, table, rows, line_of);
 	} else {
+		add_column_series(figure, table, rows, spec->baseline, false);
 		add_column_series(figure, table, rows, spec->values, false);
 		add_column_series(figure, table, rows, spec->muted, true);
 	}

@@ -1,0 +1,9 @@
+// The stacks of two profiles side by side, from which a differential flame graph is drawn.
+#pragma once
+
+#include "compare/comparison.h"
+
+extern const struct table_spec stack_changes_table;
+
+// Adds that table, if the runs have their stacks and some event is in all of them.
+void stack_changes_add(const struct comparison *comparison, struct result *result);

@@ -139,6 +139,20 @@ static void bind_extras(struct ctf_event *event, struct ctf_layout *layout, bool
 	}
 }
 
+// In TSDL any integer may be a value of the stream's clock. The last one is what later events go
+// by.
+static void bind_clock(struct ctf_event *event, const struct ctf_layout *layout,
+		       struct ctf_node *node)
+{
+	if (!node || !layout->clock.data)
+		return;
+	for (size_t i = 0; node->type->form == CTF_STRUCT && i < node->child_count; i++)
+		bind_clock(event, layout, &node->children[i]);
+	if (node->type->form != CTF_INTEGER || !str_equal(node->type->clock, layout->clock))
+		return;
+	event->clock = node;
+}
+
 // Fields are listed side by side, so a context's field makes way for a later one of its name.
 static void name_fields(struct ctf_event *event, struct ctf_schema *schema)
 {
@@ -193,6 +207,9 @@ static struct error *lay_out(struct ctf_event *event, const struct ctf_event_cla
 	if (event->repairs.has_block_flags)
 		layout.slots = EVENT_MAX_ARGS;
 	bind_extras(event, &layout, request->samples);
+	for (size_t scope = CTF_COMMON_CONTEXT; scope < CTF_SCOPE_COUNT; scope++)
+		bind_clock(event, &layout, layout.scopes[scope]);
+	ctf_node_want(event->clock);
 	TRY(ctf_layout_finish(&layout));
 	event->plan = ctf_plan_create(&layout);
 	event->slot_count = layout.slots;
@@ -201,8 +218,8 @@ static struct error *lay_out(struct ctf_event *event, const struct ctf_event_cla
 	event->bare_record.event = event;
 	event->pattern.flags = framing->is_timed ? 0 : EVENT_UNTIMED;
 	event->keeps_record = request->fields || str_is_among(identity->name, request->fields_of);
-	event->is_plain =
-		ctf_plan_is_plain(&event->plan) && !event->lacks_args && !event->keeps_record;
+	event->is_plain = !event->clock && ctf_plan_is_plain(&event->plan) && !event->lacks_args &&
+			  !event->keeps_record;
 	for (size_t scope = 0; scope < CTF_SCOPE_COUNT; scope++)
 		event->scopes[scope] = layout.scopes[scope];
 	if (event->keeps_record)

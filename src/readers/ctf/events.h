@@ -40,6 +40,7 @@ struct ctf_event {
 	bool is_plain; // its plan is, and nothing is wrong with it
 	uint16_t extras[CTF_EXTRA_COUNT]; // slots, or CTF_NO_SLOT
 	struct ctf_repairs repairs;
+	struct ctf_node *clock; // a field that moves the stream's clock on, or NULL
 
 	const struct ctf_node *args[EVENT_MAX_ARGS]; // each may be NULL
 	const struct ctf_node *scopes[CTF_SCOPE_COUNT];

@@ -10,6 +10,15 @@ int64_t ctf_clock_time(const struct ctf_clock *clock, uint64_t cycles)
 	return (int64_t)MIN(MAX(ns, 0), LATEST_TIME_NS);
 }
 
+int64_t ctf_clock_seconds_before_origin(const struct ctf_clock *clock, int64_t most_s)
+{
+	__int128 start_s = clock->offset_s + (__int128)clock->offset_cycles / clock->frequency;
+
+	return start_s > 0 || (!start_s && clock->offset_cycles >= 0)
+		       ? 0
+		       : (int64_t)MIN(1 - start_s, most_s);
+}
+
 struct error *ctf_packet_header(struct ctf_schema *schema, const struct ctf_node **out)
 {
 	if (!schema->header_slots) {
@@ -103,6 +112,7 @@ static struct error *choose_clock(struct ctf_framing *framing)
 	framing->is_timed = roles & CTF_ROLE(CTF_TIME);
 	framing->lacks_clock = framing->is_timed && !clock;
 	framing->clock = clock && framing->is_timed ? *clock : (struct ctf_clock){NS_PER_S};
+	framing->clock.offset_s = add_saturating(framing->clock.offset_s, layout->schema->lift_s);
 	framing->offset_ns = ctf_clock_time(&framing->clock, 0);
 	framing->counts_ns = framing->clock.frequency == NS_PER_S &&
 			     ctf_clock_time(&framing->clock, 1) > framing->offset_ns;

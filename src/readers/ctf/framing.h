@@ -34,6 +34,9 @@ struct error *ctf_framing_get(struct ctf_schema *schema, struct ctf_stream_class
 
 int64_t ctf_clock_time(const struct ctf_clock *clock, uint64_t cycles);
 
+// How long before its origin the clock starts, rounded up; or 0.
+int64_t ctf_clock_seconds_before_origin(const struct ctf_clock *clock, int64_t most_s);
+
 static inline int64_t ctf_framing_time(const struct ctf_framing *framing, uint64_t cycles)
 {
 	uint64_t ns = cycles + (uint64_t)framing->offset_ns;

@@ -158,6 +158,14 @@ static void match_labels(struct ctf_layout *layout, struct ctf_node *option)
 	free(found.items);
 }
 
+static bool has_member(const struct ctf_type *type, const char *name)
+{
+	for (size_t i = 0; i < type->member_count; i++)
+		if (str_is(type->members[i].name, name))
+			return true;
+	return false;
+}
+
 static unsigned roles_by_name(const struct ctf_layout *layout, const struct ctf_node *node)
 {
 	static const struct {
@@ -182,7 +190,13 @@ static unsigned roles_by_name(const struct ctf_layout *layout, const struct ctf_
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (names[i].scope == layout->scope && str_is(node->name, names[i].name))
 			return CTF_ROLE(names[i].role);
-	return layout->scope == CTF_EVENT_HEADER && node->type->clock.data ? CTF_ROLE(CTF_TIME) : 0;
+	// Of a packet's clock values, the first is its beginning.
+	bool is_time = layout->scope == CTF_EVENT_HEADER ||
+		       (layout->scope == CTF_PACKET_CONTEXT && node->type->clock.data &&
+			!layout->clock.data &&
+			!has_member(layout->scopes[CTF_PACKET_CONTEXT]->type, "timestamp_begin"));
+
+	return is_time && node->type->clock.data ? CTF_ROLE(CTF_TIME) : 0;
 }
 
 static void give_slot(struct ctf_layout *layout, struct ctf_node *node)

@@ -88,12 +88,25 @@ static void reserve_slots(struct ctf_stream *stream, uint32_t next_free)
 	stream->slot_count = count;
 }
 
-static const char *check_header(const struct ctf_schema *schema, const struct ctf_marks *marks)
+static bool is_foreign(const struct ctf_stream *stream)
 {
+	const struct ctf_schema *schema = stream->file->schema;
+	const struct ctf_marks *marks = &stream->packet.marks;
+
+	return ctf_marks_have(marks, CTF_UUID) && schema->has_uuid &&
+	       memcmp(marks->uuid, schema->uuid, CTF_UUID_BYTES) != 0;
+}
+
+// A file that has another UUID from its start was given the metadata of a like recording.
+static const char *check_header(struct ctf_stream *stream)
+{
+	const struct ctf_marks *marks = &stream->packet.marks;
+
 	if (ctf_marks_have(marks, CTF_MAGIC) && marks->values[CTF_MAGIC] != PACKET_MAGIC)
 		return "it lacks the magic number";
-	if (ctf_marks_have(marks, CTF_UUID) && schema->has_uuid &&
-	    memcmp(marks->uuid, schema->uuid, CTF_UUID_BYTES) != 0)
+	if (!stream->packet.offset)
+		memcpy(stream->first_uuid, marks->uuid, CTF_UUID_BYTES);
+	if (is_foreign(stream) && memcmp(marks->uuid, stream->first_uuid, CTF_UUID_BYTES) != 0)
 		return "its UUID is not the metadata's";
 	return NULL;
 }
@@ -136,7 +149,7 @@ static struct error *read_head(struct ctf_stream *stream, uint64_t offset, const
 	reserve_slots(stream, schema->header_slots);
 	TRY(ctf_stream_decode(stream, item, failure));
 	if (!*failure)
-		*failure = check_header(schema, marks);
+		*failure = check_header(stream);
 
 	struct ctf_stream_class *stream_class =
 		map_get(&schema->streams, ctf_marks_have(marks, CTF_STREAM_CLASS)
@@ -192,6 +205,7 @@ static void note_damage(struct ctf_stream *stream, uint64_t offset, const char *
 	trace_note(stream->trace, why == file_ends ? ANOMALY_TRUNCATED : ANOMALY_BAD_PACKET, 1,
 		   "%s: byte %" PRIu64 ": %s cannot be read: %s", stream->file->name, offset, what,
 		   why);
+	stream->trace->may_start_late |= !stream->previous.file;
 	stream->gap_is_due = true;
 	stream->quick_limit = 0;
 }
@@ -205,6 +219,16 @@ void ctf_stream_abandon_packet(struct ctf_stream *stream, const char *why)
 	stream->quick_limit = 0;
 	stream->packet.content_bits = stream->dec.at;
 	stream->time_ns = stream->earlier_ns; // the header may be what is damaged
+}
+
+void ctf_stream_skip_wild(struct ctf_stream *stream)
+{
+	// Times of few bits would build on this one.
+	if (stream->framing->shortcut.time.mask != UINT64_MAX)
+		ctf_stream_abandon_packet(stream, "its time is outside its packet's");
+	else
+		trace_note(stream->trace, ANOMALY_WILD_TIME, 1, "%s: byte %" PRIu64,
+			   stream->file->name, stream->packet.offset + stream->event_start / 8);
 }
 
 // How far a counter that wraps has gone. One that went back has not moved.
@@ -257,10 +281,10 @@ static bool was_read_before(const struct ctf_stream *stream)
 {
 	const struct ctf_marks *marks = &stream->packet.marks;
 
-	return stream->previous.file && stream->previous.file != stream->file &&
-	       ctf_marks_have(marks, CTF_SEQUENCE) && ctf_marks_have(marks, CTF_END_TIME) &&
+	return stream->previous.file && ctf_marks_have(marks, CTF_SEQUENCE) &&
+	       ctf_marks_have(marks, CTF_END_TIME) &&
 	       marks->values[CTF_SEQUENCE] <= stream->previous.sequence &&
-	       marks->clock < stream->previous.end_clock &&
+	       marks->clock < stream->previous.end_clock && marks->clock <= end_clock(marks) &&
 	       end_clock(marks) <= stream->previous.end_clock;
 }
 
@@ -286,13 +310,55 @@ static struct error *keep_head(struct ctf_stream *stream)
 	return NULL;
 }
 
+static void check_sequence(struct ctf_stream *stream)
+{
+	const struct ctf_marks *marks = &stream->packet.marks;
+
+	if (stream->previous.file != stream->file ||
+	    marks->values[CTF_SEQUENCE] >= stream->previous.sequence ||
+	    counter_step(marks, CTF_SEQUENCE, stream->previous.sequence))
+		return;
+	trace_note(stream->trace, ANOMALY_JOINED, 1,
+		   "%s: the packets' numbers start again at byte %" PRIu64, stream->file->name,
+		   stream->packet.offset);
+	stream->gap_is_due = true;
+}
+
+// A packet says when it begins and ends. Tracers miss that by a little, and leave the end 0 in a
+// crash.
+static void bound_times(struct ctf_stream *stream)
+{
+	struct ctf_packet *packet = &stream->packet;
+	struct ctf_marks *marks = &packet->marks;
+	uint64_t slack = (uint64_t)stream->framing->clock.frequency / 100 + 1;
+	uint64_t end = marks->values[CTF_END_TIME];
+	uint64_t before = stream->previous.file == stream->file ? stream->clock : 0;
+
+	if (!ctf_marks_have(marks, CTF_TIME) || marks->masks[CTF_END_TIME] != UINT64_MAX ||
+	    end <= before || end > UINT64_MAX - slack)
+		return;
+	if (before && (marks->clock > end + slack || marks->clock < before - MIN(before, slack))) {
+		trace_note(stream->trace, ANOMALY_WILD_TIME, 1,
+			   "%s: the start of the packet at byte %" PRIu64, stream->file->name,
+			   packet->offset);
+		marks->clock = stream->previous.end_clock - before <= end - before
+				       ? stream->previous.end_clock
+				       : before;
+	}
+	packet->first_clock = marks->clock <= end ? marks->clock - MIN(marks->clock, slack) : 0;
+	packet->clock_span = end + slack - packet->first_clock;
+}
+
 static struct error *enter_packet(struct ctf_stream *stream)
 {
 	struct ctf_packet *packet = &stream->packet;
 	struct trace *trace = stream->trace;
 
 	packet->is_open = true;
+	packet->clock_span = UINT64_MAX;
 	if (was_read_before(stream)) {
+		trace_note(trace, ANOMALY_REPEATED, stream->previous.file == stream->file,
+			   "%s: the packet at byte %" PRIu64, stream->file->name, packet->offset);
 		packet->content_bits = packet->head_bits;
 		return NULL;
 	}
@@ -306,6 +372,11 @@ static struct error *enter_packet(struct ctf_stream *stream)
 	}
 	if (stream->framing->lacks_clock && !trace->anomalies[ANOMALY_UNKNOWN_CLOCK].count)
 		trace_note(trace, ANOMALY_UNKNOWN_CLOCK, 1, "%s", stream->file->name);
+	if (is_foreign(stream))
+		trace_note(trace, ANOMALY_FOREIGN_PACKET, 1, "%s: byte %" PRIu64,
+			   stream->file->name, packet->offset);
+	check_sequence(stream);
+	bound_times(stream);
 	account_for_loss(stream);
 	stream->previous.file = stream->file;
 	stream->previous.sequence = packet->marks.values[CTF_SEQUENCE];

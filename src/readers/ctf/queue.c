@@ -142,7 +142,8 @@ static void sprint(struct ctf_stream *stream, struct room *out)
 		uint64_t next =
 			ctf_clock_advance(clock, time >> header.time.offset % 8, header.time.mask);
 
-		if ((next | (next + offset_ns)) >= LATEST_TIME_NS)
+		if ((next | (next + offset_ns)) >= LATEST_TIME_NS ||
+		    !ctf_packet_spans(&stream->packet, next))
 			break;
 		clock = next;
 		time_ns = (int64_t)(next + offset_ns);
@@ -163,8 +164,14 @@ static struct error *add_event(struct ctf_stream *stream, const struct ctf_event
 	bool is_whole;
 
 	TRY(ctf_stream_read(stream, &event->plan, slots, &is_whole));
-	if (UNLIKELY(!is_whole))
+	if (UNLIKELY(is_whole && stream->time_is_wild))
+		ctf_stream_skip_wild(stream);
+	if (UNLIKELY(!is_whole || stream->time_is_wild))
 		return NULL;
+	if (UNLIKELY(event->clock))
+		stream->clock =
+			ctf_clock_advance(stream->clock, (uint64_t)slots[event->clock->slot].number,
+					  event->clock->bits.mask);
 
 	struct event *ev = emit(event, stream->time_ns, stream->cpu, room);
 

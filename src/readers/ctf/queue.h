@@ -10,6 +10,7 @@ struct ctf_queue {
 	void *block; // holds the events, and their arguments and records
 	size_t block_bytes;
 	struct ctf_stream stream;
+	bool has_begun, is_of_kernel; // for sessions.c
 };
 
 // Call it once all its events are delivered: what they point to is freed at the next batch. It may

@@ -2,7 +2,7 @@
 #include "base/limits.h"
 
 #include "readers/ctf/metadata.h"
-#include "readers/ctf/queue.h"
+#include "readers/ctf/sessions.h"
 #include "trace/merge.h"
 
 enum {
@@ -29,6 +29,8 @@ struct ctf {
 	struct ctf_queue *queues; // one for each stream
 	size_t queue_count;
 	struct merge merge;
+	struct ctf_sessions sessions;
+	int64_t lift_ns; // added to the clocks, since the merge takes no time before 0
 	struct known_name names[REMEMBERED_NAMES];
 	union arg_value name_args[BATCH_EVENTS][EVENT_MAX_ARGS];
 };
@@ -144,7 +146,23 @@ static struct error *start_streams(struct ctf *self, struct trace *trace)
 		merge_enter(&self->merge, slot, turn_of(queue));
 	}
 	merge_start(&self->merge);
+	ctf_sessions_survey(&self->sessions, self->queues, self->queue_count);
 	return NULL;
+}
+
+static void lift_clocks(struct ctf *self)
+{
+	const int64_t most_s = LATEST_TIME_NS / NS_PER_S / 2;
+	int64_t lift_s = 0;
+
+	ARRAY_EACH(schema, self->catalog.schemas)
+		for (size_t i = 0; *schema && i < (*schema)->clocks.count; i++)
+			lift_s = MAX(lift_s, ctf_clock_seconds_before_origin(
+						     &(*schema)->clocks.items[i], most_s));
+	ARRAY_EACH(schema, self->catalog.schemas)
+		if (*schema)
+			(*schema)->lift_s = lift_s;
+	self->lift_ns = lift_s * NS_PER_S;
 }
 
 static struct error *ctf_open(struct trace *trace)
@@ -156,6 +174,8 @@ static struct error *ctf_open(struct trace *trace)
 	self->types.name = trace_sideband_type(trace, EV_NAME);
 	self->types.name_hint = trace_sideband_type(trace, EV_NAME_HINT);
 	TRY(ctf_catalog_fill(&self->catalog, trace));
+	TRY(ctf_sessions_check_hosts(&self->catalog));
+	lift_clocks(self);
 	for (size_t i = 0; i < self->catalog.schemas.count; i++)
 		if (self->catalog.schemas.items[i])
 			ctf_tracer_describe(self->catalog.schemas.items[i], trace);
@@ -175,6 +195,7 @@ static void ctf_close(struct trace *trace)
 		ctf_queue_deinit(&self->queues[i]);
 	free(self->queues);
 	merge_deinit(&self->merge);
+	copies_deinit(&self->sessions.copies);
 	ctf_pool_deinit(&self->pool);
 	ctf_types_deinit(&self->types);
 	ctf_catalog_deinit(&self->catalog);
@@ -231,7 +252,25 @@ static void deliver(struct ctf *self, struct ctf_queue *queue, int64_t until_ns,
 		batch->events[count++] = *ev++;
 	} while (ev < end && ev->time_ns < until_ns && count < BATCH_EVENTS - 1);
 	queue->next = ev;
+	if (UNLIKELY(self->sessions.are_several))
+		ctf_sessions_mute_copies(&self->sessions, queue, batch->events + batch->count,
+					 count - batch->count);
 	batch->count = count;
+}
+
+static void add_gap_everywhere(struct ctf *self, struct batch *batch)
+{
+	union arg_value *args = self->name_args[batch->count];
+
+	args[LOST_COUNT].number = UNKNOWN;
+	batch->events[batch->count++] = (struct event){.time_ns = merge_first_time(&self->merge),
+						       .type = self->types.lost,
+						       .args = args,
+						       .tid = NO_ID,
+						       .pid = NO_ID,
+						       .cpu = NO_ID,
+						       .kind = EV_LOST,
+						       .flags = EVENT_SIDEBAND};
 }
 
 // Ends early if much memory waits to be freed.
@@ -241,13 +280,21 @@ static struct error *fill_batch(struct ctf *self, struct batch *batch)
 		size_t slot = merge_first(&self->merge);
 		struct ctf_queue *queue = &self->queues[slot];
 
-		if (queue->next != queue->end)
+		if (UNLIKELY(self->sessions.are_several) &&
+		    ctf_sessions_begin(&self->sessions, queue))
+			add_gap_everywhere(self, batch);
+		else if (queue->next != queue->end)
 			deliver(self, queue, merge_second_time(&self->merge), batch);
 		else if (self->pool.retired_bytes < BATCH_BYTES)
 			TRY(ctf_queue_refill(queue, &self->types));
 		else
 			break;
-		merge_advance(&self->merge, slot, turn_of(queue));
+
+		int64_t turn_ns = turn_of(queue);
+
+		if (UNLIKELY(turn_ns == MERGE_ENDED))
+			ctf_sessions_end(&self->sessions, queue);
+		merge_advance(&self->merge, slot, turn_ns);
 	}
 	return NULL;
 }
@@ -261,6 +308,9 @@ static struct error *ctf_next(struct trace *trace, struct batch *batch)
 		ctf_pool_next_batch(&self->pool);
 		TRY(fill_batch(self, batch));
 	}
+	for (size_t i = 0; self->lift_ns && i < batch->count; i++)
+		batch->events[i].time_ns -= self->lift_ns;
+	batch->is_last = merge_is_empty(&self->merge);
 	trace->progress = MIN(self->pool.read_bytes / (self->pool.file_bytes + 1), 1);
 	return NULL;
 }

@@ -146,6 +146,7 @@ struct ctf_budget {
 struct ctf_schema {
 	struct arena arena;
 	struct ctf_budget *budget;
+	int64_t lift_s; // the reader adds it to every clock, and takes it off the events again
 	bool is_tsdl; // fields have their roles by name
 	bool is_big_endian; // what CTF_NATIVE means
 	bool has_uuid;

@@ -31,8 +31,11 @@ static struct error *read_event_header(struct ctf_stream *stream, bool *found)
 					  failure ? failure : "its id is not in the metadata");
 		return NULL;
 	}
-	stream->clock = marks.clock;
-	stream->time_ns = ctf_framing_time(stream->framing, marks.clock);
+	stream->time_is_wild = !ctf_packet_spans(&stream->packet, marks.clock);
+	if (!stream->time_is_wild) {
+		stream->clock = marks.clock;
+		stream->time_ns = ctf_framing_time(stream->framing, marks.clock);
+	}
 	stream->event = stream->event_class->compiled;
 	stream->has_events = true;
 	stream->gap_is_told = false;
@@ -102,7 +105,7 @@ struct error *ctf_stream_advance_slowly(struct ctf_stream *stream)
 	if (stream->next == CTF_NEXT_END || is_huge)
 		ctf_window_release(&stream->window);
 	ctf_stream_aim(stream);
-	if (stream->next == CTF_NEXT_EVENT && !stream->packet.is_lossy)
+	if (stream->next == CTF_NEXT_EVENT && !stream->packet.is_lossy && !stream->time_is_wild)
 		stream->quick_limit = stream->dec.limit;
 	return NULL;
 }

@@ -14,11 +14,17 @@ struct ctf_packet {
 	uint64_t offset, bytes; // in its file
 	uint64_t head_bits, content_bits; // the content may go past the end of the file
 	struct ctf_marks marks;
+	uint64_t first_clock, clock_span; // what its events' times may be
 	bool is_open;
 	bool is_lossy; // the tracer discarded events while it was being filled
 	bool is_unsized; // it is the rest of the file
 	bool is_broken; // where it ends is not known
 };
+
+static inline bool ctf_packet_spans(const struct ctf_packet *packet, uint64_t clock)
+{
+	return clock - packet->first_clock <= packet->clock_span;
+}
 
 struct ctf_stream {
 	// What comes next. An event's header is read, and the decoder stands after it.
@@ -26,6 +32,7 @@ struct ctf_stream {
 	int64_t time_ns;
 	const struct ctf_event *event; // NULL while its class is still to be compiled
 	struct ctf_event_class *event_class; // set if `event` is not
+	bool time_is_wild; // so the event is to be read, and left out
 	int64_t lost; // in a gap, or UNKNOWN
 
 	struct ctf_decoder dec;
@@ -50,6 +57,7 @@ struct ctf_stream {
 		uint64_t sequence, discarded, end_clock;
 	} previous;
 
+	uint8_t first_uuid[CTF_UUID_BYTES]; // in the file's first packet
 	bool has_events;
 	bool gap_is_due, gap_is_told; // since the last event
 	int64_t untold_loss;
@@ -71,6 +79,9 @@ struct error *ctf_stream_read_slowly(struct ctf_stream *stream, const struct ctf
 
 // Passes over the rest of the packet, because its next event cannot be decoded.
 void ctf_stream_abandon_packet(struct ctf_stream *stream, const char *why);
+
+// Leaves out the event that was just read, whose time is outside its packet's.
+void ctf_stream_skip_wild(struct ctf_stream *stream);
 
 // Decodes the body of the next event into `slots`. The window lends the bytes that they point to.
 static inline struct error *ctf_stream_read(struct ctf_stream *stream, const struct ctf_run *plan,
@@ -101,14 +112,15 @@ static inline struct error *ctf_stream_advance(struct ctf_stream *stream)
 	const uint8_t *bytes = ctf_decoder_bytes(&stream->dec, at);
 	uint64_t id = ctf_bits_read(&shortcut->id, bytes, at % 8 + shortcut->id.offset);
 	uint64_t time = ctf_bits_read(&shortcut->time, bytes, at % 8 + shortcut->time.offset);
+	uint64_t clock = ctf_clock_advance(stream->clock, time, shortcut->time.mask);
 
 	stream->event = id < shortcut->id_count ? shortcut->events[id] : NULL;
-	if (UNLIKELY(!stream->event))
+	if (UNLIKELY(!stream->event || !ctf_packet_spans(&stream->packet, clock)))
 		return ctf_stream_advance_slowly(stream);
 	stream->dec.at = at + shortcut->bits;
 	stream->dec.stream_slots[shortcut->id_slot].number = (int64_t)id;
 	stream->dec.stream_slots[shortcut->time_slot].number = (int64_t)time;
-	stream->clock = ctf_clock_advance(stream->clock, time, shortcut->time.mask);
+	stream->clock = clock;
 	stream->earlier_ns = stream->time_ns;
 	stream->time_ns = ctf_framing_time(framing, stream->clock);
 	return NULL;

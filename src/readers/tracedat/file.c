@@ -12,6 +12,7 @@ void dat_file_deinit(struct dat_file *file)
 	inflater_destroy(file->inflater);
 	buffer_deinit(&file->packed);
 	free(file->instances.items);
+	free(file->clocks.items);
 	free(file->extents.items);
 	free(file->instance_offsets.items);
 	free(file->busy_cpus.items);
@@ -115,8 +116,10 @@ static struct error *read_v6_extents(struct dat_file *file, uint64_t offset, uin
 
 	struct str clocks = cursor_str(&cur, cursor_u64(&cur));
 
-	return dat_apply_option(file, offset, DAT_TRACE_CLOCK,
-				cursor_over(clocks.data, clocks.length, false));
+	TRY(dat_apply_option(file, offset, DAT_TRACE_CLOCK,
+			     cursor_over(clocks.data, clocks.length, false)));
+	ARRAY_AT(file->clocks, instance) = file->clock_name;
+	return NULL;
 }
 
 // The table of a further instance follows the data before it, so a cut file may have lost it.
@@ -276,6 +279,81 @@ static void separate_extents(struct dat_file *file)
 	}
 }
 
+static bool counts_cycles(struct str clock)
+{
+	return str_is(clock, "counter") || str_is(clock, "uptime") || str_is(clock, "x86-tsc") ||
+	       str_is(clock, "ppc-tb");
+}
+
+// Clocks of one family tell the same time.
+static struct str clock_family(struct dat_file *file, uint32_t instance)
+{
+	struct str clock = ARRAY_AT(file->clocks, instance);
+
+	if (!clock.length)
+		clock = file->clock_name;
+	return !clock.length || str_is(clock, "global") || str_is(clock, "perf") ? STR("local")
+										 : clock;
+}
+
+// Instances can be merged only on one clock. That of the largest buffer wins, if it has a unit.
+static void choose_clock(struct dat_file *file)
+{
+	struct str best = clock_family(file, 0);
+	uint64_t best_rank = 0;
+	size_t kept = 0;
+
+	ARRAY_EACH(extent, file->extents) {
+		struct str clock = clock_family(file, extent->instance);
+		uint64_t rank = extent->size | (uint64_t)!counts_cycles(clock) << 63;
+
+		best = rank > best_rank ? clock : best;
+		best_rank = MAX(best_rank, rank);
+	}
+	ARRAY_EACH(extent, file->extents) {
+		struct str clock = clock_family(file, extent->instance);
+
+		if (str_equal(clock, best))
+			file->extents.items[kept++] = *extent;
+		else
+			trace_note(file->trace, ANOMALY_OTHER_CLOCK, 1,
+				   "instance '%.*s' is on %.*s, and the rest on %.*s",
+				   STR_ARGS(file->instances.items[extent->instance]),
+				   STR_ARGS(clock), STR_ARGS(best));
+	}
+	if (kept < file->extents.count || counts_cycles(best))
+		file->stopped_ns = 0;
+	file->extents.count = kept;
+	if (counts_cycles(best) && !file->clock.multiplier)
+		trace_note(file->trace, ANOMALY_UNKNOWN_CLOCK, 1, "the trace clock is %.*s",
+			   STR_ARGS(best));
+}
+
+// Version 7 may end in sections that nothing points to.
+static struct error *check_for_more(struct dat_file *file)
+{
+	enum { MOST_SECTIONS = 16 };
+	SCOPED_BUFFER struct buffer head = {0};
+	uint64_t end = file->end;
+
+	ARRAY_EACH(extent, file->extents)
+		end = MAX(end, extent->offset + extent->size);
+	for (int i = 0; i < MOST_SECTIONS; i++) {
+		TRY(dat_read(file, end, DAT_SECTION_HEADER_SIZE, &head));
+		if (head.length < DAT_SECTION_HEADER_SIZE)
+			break;
+		if (str_starts(buffer_view(&head), DAT_MAGIC)) {
+			trace_note(file->trace, ANOMALY_JOINED, 1,
+				   "byte %" PRIu64 ": a second header; what follows it is left out",
+				   end);
+			break;
+		}
+		end += DAT_SECTION_HEADER_SIZE +
+		       MIN(load_u64(head.data + 8, file->swap), input_size(file->trace->input));
+	}
+	return NULL;
+}
+
 struct error *dat_file_open(struct dat_file *file, struct trace *trace)
 {
 	file->trace = trace;
@@ -295,6 +373,8 @@ struct error *dat_file_open(struct dat_file *file, struct trace *trace)
 	if (trace->machine_cpus < 1 || trace->machine_cpus > LIMIT_CPUS)
 		trace->machine_cpus = UNKNOWN;
 	separate_extents(file);
+	TRY(check_for_more(file));
+	choose_clock(file);
 	return NULL;
 }
 

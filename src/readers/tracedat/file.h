@@ -7,6 +7,8 @@
 #include "readers/tracepoint/formats.h"
 #include "trace/trace.h"
 
+#define DAT_MAGIC "\x17\x08\x44tracing"
+
 // Of an instance, a task or a symbol. Each event may repeat one, so a longer one is cut.
 enum { DAT_LONGEST_NAME = 512 };
 
@@ -34,6 +36,9 @@ struct dat_file {
 	struct dat_text symbols, strings, names; // kallsyms, printk_formats, saved_cmdlines
 	struct dat_clock clock;
 	struct str clock_name;
+	ARRAY(struct str) clocks; // by instance; empty where the file does not say
+	uint64_t stopped_ns; // on the ring buffer's clock, when its statistics were saved; or 0
+	uint64_t end; // of what the header points to
 	ARRAY(struct str) instances; // their names; the top one's is empty
 	ARRAY(struct dat_extent) extents; // by offset; none overlaps another
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
+#include "base/units.h"
 #include "readers/tracedat/file.h"
 
 enum { MOST_OPTIONS = 4 * LIMIT_CPUS };
@@ -48,9 +49,9 @@ static struct error *read_buffer(struct dat_file *file, struct cursor *cur)
 		extent.size = cursor_u64(cur);
 		if (!cursor_overran(cur))
 			TRY(dat_add_extent(file, extent));
-		if (!file->clock_name.data)
-			file->clock_name = arena_copy(&file->trace->arena, clock);
 	}
+	ARRAY_AT(file->clocks, extent.instance) =
+		arena_copy(&file->trace->arena, str_head(clock, DAT_LONGEST_NAME));
 	return NULL;
 }
 
@@ -64,12 +65,14 @@ static int64_t statistic(struct str text, const char *label)
 // The text of per_cpu/cpuN/stats. Those of the top instance come first, in the order of the CPUs.
 static void read_statistics(struct dat_file *file, struct str text)
 {
-	int64_t cpu = statistic(text, "CPU:");
+	int64_t cpu = statistic(text, "CPU:"), now_ns;
 
 	file->has_instance_statistics |= format_header_value(text, "Buffer:").data != NULL;
 	if (!file->has_instance_statistics &&
 	    (statistic(text, "read events:") || statistic(text, "entries:")) && cpu < LIMIT_CPUS)
 		ARRAY_PUSH(file->busy_cpus, (uint32_t)cpu);
+	if (decimal_parse(format_header_value(text, "now ts:"), 9, &now_ns))
+		file->stopped_ns = MAX(file->stopped_ns, (uint64_t)now_ns);
 	// Unlike events that were written over, these leave no mark on any page.
 	trace_note(file->trace, ANOMALY_LOST_EVENTS,
 		   add_saturating(statistic(text, "dropped events:"),
@@ -95,6 +98,7 @@ static bool read_offset(struct dat_clock *clock, struct str text, uint64_t unit_
 	bool is_negative = str_eat(&text, "-");
 	uint64_t amount;
 
+	str_eat(&text, "+");
 	if (!str_to_uint(str_trim(text), &amount))
 		return false;
 	clock->offset_ns += (is_negative ? -amount : amount) * unit_ns;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "trace/wild.h"
 
 enum { RECORD_LARGE = 0, RECORD_PADDING = 29, RECORD_TIME_EXTEND = 30, RECORD_TIME_STAMP = 31 };
 
@@ -131,6 +132,40 @@ static void note_missed_events(struct pages *pages, uint64_t count)
 			   .text);
 }
 
+// The time of the page after the current one; after the last, when the recording stopped; or 0.
+static uint64_t stamp_ahead(struct pages *pages)
+{
+	SCOPED_BUFFER struct buffer next = {0};
+	uint64_t offset = pages->offset;
+	enum chunk_state state;
+
+	if (pages->next_page + sizeof(uint64_t) <= pages->block.length)
+		return load_u64(pages->block.data + pages->next_page, pages->swap);
+	if (pages->at_end)
+		return pages->file->stopped_ns;
+	if (pages->peeked_at == offset)
+		return pages->peeked_stamp;
+	// What is wrong with it will be said when it is read.
+	error_destroy(pages->extent.is_packed
+			      ? dat_read_chunk(pages->file, &offset, &next, &state)
+			      : dat_read(pages->file, offset, sizeof(uint64_t), &next));
+	pages->peeked_at = pages->offset;
+	return pages->peeked_stamp =
+		       next.length < sizeof(uint64_t) ? 0 : load_u64(next.data, pages->swap);
+}
+
+// Whether the clock cannot have gone to `stamp`. Every later time of the page would build on it.
+static bool is_wild(struct pages *pages, uint64_t stamp)
+{
+	if (stamp - pages->stamp <= WILD_NS)
+		return false;
+
+	uint64_t ahead = stamp_ahead(pages);
+
+	return ahead &&
+	       time_is_wild(event_time(pages->stamp), event_time(stamp), event_time(ahead));
+}
+
 // True if a gap comes before the page's records.
 static bool enter_page(struct pages *pages)
 {
@@ -140,13 +175,20 @@ static bool enter_page(struct pages *pages)
 		MIN(pages->extent.page_size, pages->block.length - pages->next_page), pages->swap);
 
 	pages->next_page += pages->extent.page_size;
-	pages->stamp = cursor_u64(&cur);
 
+	uint64_t stamp = cursor_u64(&cur);
 	uint64_t commit = cursor_uint(&cur, file->long_size), length = commit & PAGE_LENGTH_MASK;
 
 	if (cursor_overran(&cur) || length > pages->extent.page_size - cur.at ||
 	    (length > cursor_left(&cur) && !pages->is_cut))
 		return skip_page(pages, "a page claims more than it can hold") == ITEM_GAP;
+	if (!stamp && !commit)
+		return skip_page(pages, "a page is zeroed") == ITEM_GAP;
+	if (length && stamp < pages->stamp && stamp <= pages->page_stamp)
+		return skip_page(pages, "a page is no later than the one before it") == ITEM_GAP;
+	if (is_wild(pages, stamp))
+		return skip_page(pages, "a page's time is far from its neighbours'") == ITEM_GAP;
+	pages->stamp = pages->page_stamp = stamp;
 	pages->at = cur.data + cur.at;
 	pages->end = pages->at + MIN(length, cursor_left(&cur));
 	if (!(commit & PAGE_MISSED_EVENTS))
@@ -182,10 +224,12 @@ static enum page_item read_record(struct pages *pages)
 	uint64_t word = is_small ? 0 : cursor_u32(&cur);
 	uint64_t time = word << RECORD_DELTA_BITS | header.delta;
 
-	if (header.type == RECORD_TIME_EXTEND) {
-		pages->stamp += time;
-	} else if (header.type == RECORD_TIME_STAMP) {
-		pages->stamp = complete_stamp(time, pages->stamp);
+	if (header.type >= RECORD_TIME_EXTEND) {
+		time = header.type == RECORD_TIME_STAMP ? complete_stamp(time, pages->stamp)
+							: pages->stamp + time;
+		if (is_wild(pages, time))
+			return skip_page(pages, "a time is far from its page's");
+		pages->stamp = time;
 	} else {
 		// The length of a large event, or of a discarded one, includes its own word.
 		uint64_t size = is_small   ? 4 * (uint64_t)header.type

@@ -24,6 +24,8 @@ struct pages {
 	size_t block_size; // how much to read at once
 	size_t next_page; // in the block
 	uint64_t block_offset, offset; // in the file: of this block, and of the next
+	uint64_t page_stamp; // of the last sound page
+	uint64_t peeked_at, peeked_stamp; // the first of the block at that offset
 	uint64_t chunks_left;
 	unsigned bad_chunks; // in a row
 	bool has_gap; // after this block

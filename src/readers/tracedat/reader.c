@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "readers/tracedat/pages.h"
 #include "readers/tracedat/types.h"
+#include "trace/copies.h"
 #include "trace/merge.h"
 
 // Every payload starts with its type's id, two bytes of flags, and the tid.
@@ -22,8 +23,7 @@ struct tracedat {
 	size_t stream_count;
 	struct merge merge;
 	uint64_t held_bytes, read_bytes, total_bytes;
-	struct map owners; // with several instances: by type and CPU, the stream that gives them
-			   // meaning
+	struct copies copies;
 
 	struct buffer names;
 	struct str names_left;
@@ -34,7 +34,7 @@ struct tracedat {
 
 static int probe(UNUSED const struct input *input, struct str head)
 {
-	return str_starts(head, "\x17\x08\x44tracing") ? 100 : 0;
+	return str_starts(head, DAT_MAGIC) ? 100 : 0;
 }
 
 // Finds the stream's next item, and returns its time. A gap keeps that of the event before it.
@@ -103,16 +103,6 @@ static struct error *open_streams(struct tracedat *self)
 	return NULL;
 }
 
-static void check_clock(struct trace *trace, const struct dat_file *file)
-{
-	static const char *const counters[] = {"counter", "uptime", "x86-tsc", "ppc-tb"};
-
-	for (size_t i = 0; i < COUNT_OF(counters) && !file->clock.multiplier; i++)
-		if (str_is(file->clock_name, counters[i]))
-			trace_note(trace, ANOMALY_UNKNOWN_CLOCK, 1, "the trace clock is %s",
-				   counters[i]);
-}
-
 static struct error *open_trace(struct trace *trace)
 {
 	struct tracedat *self = trace->state = NEW(struct tracedat);
@@ -121,7 +111,6 @@ static struct error *open_trace(struct trace *trace)
 	TRY(dat_file_open(&self->file, trace));
 	if (trace->request.formats_path)
 		TRY(format_set_load(&self->file.formats, trace->request.formats_path));
-	check_clock(trace, &self->file);
 	TRY(dat_file_read_text(&self->file, &self->file.names, &self->names));
 	self->names_left = buffer_view(&self->names);
 	self->name_type = trace_sideband_type(trace, EV_NAME_HINT);
@@ -137,7 +126,7 @@ static void close_trace(struct trace *trace)
 		pages_deinit(&self->streams[i].pages);
 	free(self->streams);
 	merge_deinit(&self->merge);
-	map_deinit(&self->owners);
+	copies_deinit(&self->copies);
 	buffer_deinit(&self->names);
 	dat_types_deinit(&self->types);
 	dat_file_deinit(&self->file);
@@ -185,15 +174,12 @@ static void add_names(struct tracedat *self, struct batch *batch)
 	}
 }
 
-// Two instances may both record an event. It is listed twice, but must take effect once.
-static bool is_second_copy(struct tracedat *self, struct stream *stream, const struct event *ev)
+static bool is_second_copy(struct tracedat *self, const struct pages *pages, const struct event *ev)
 {
-	uint64_t key = map_key_pair(ev->type->id, (uint32_t)ev->cpu);
-	const struct stream *owner = map_get(&self->owners, key);
+	struct str payload = {(const char *)pages->payload, pages->payload_size};
 
-	if (!owner)
-		map_put(&self->owners, key, stream);
-	return owner && owner != stream;
+	return copies_match(&self->copies, ev, pages,
+			    str_hash(str_skip(payload, COMMON_TID_OFFSET)));
 }
 
 static inline struct error *add_event(struct tracedat *self, struct batch *batch,
@@ -224,7 +210,7 @@ static inline struct error *add_event(struct tracedat *self, struct batch *batch
 	tracepoint_fill(trace, dat_types_find(&self->types, id), pages->payload,
 			pages->payload_size, ev);
 	if (UNLIKELY(self->file.instances.count > 1) && ev->kind != EV_OTHER &&
-	    is_second_copy(self, stream, ev))
+	    is_second_copy(self, pages, ev))
 		ev->kind = EV_OTHER;
 	batch->count++;
 	return NULL;
@@ -255,6 +241,7 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 		}
 		merge_advance(&self->merge, slot, next_item(self, stream, time_ns));
 	}
+	batch->is_last = merge_is_empty(&self->merge);
 	return NULL;
 }
 

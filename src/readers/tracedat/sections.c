@@ -65,12 +65,9 @@ static struct error *read_options(struct dat_file *file, uint64_t *offset)
 			continue;
 		}
 
-		// Sections are only ever appended, so a step back would be a loop.
-		uint64_t next = cursor_u64(&data);
-
-		if (next && (next < section.start || next - section.start < section.size))
-			return error_at(*offset, "the sections of options form a loop");
-		*offset = next;
+		file->end = MAX(file->end,
+				section.start + MIN(section.size, input_size(file->trace->input)));
+		*offset = cursor_u64(&data);
 		return NULL;
 	}
 }
@@ -131,9 +128,16 @@ static struct error *walk_sections(struct dat_file *file, uint64_t offset)
 struct error *dat_find_sections(struct dat_file *file, uint64_t start, uint64_t first)
 {
 	SCOPED(error) struct error *err = NULL;
+	CLEANUP(map_deinit) struct map visited = {0};
 
-	for (uint64_t offset = first; offset && !err;)
-		err = read_options(file, &offset);
+	for (uint64_t offset = first; offset && !err;) {
+		if (map_get(&visited, offset) || visited.count > LIMIT_CPUS) {
+			err = error_at(offset, "the sections of options form a loop");
+		} else {
+			map_put(&visited, offset, file);
+			err = read_options(file, &offset);
+		}
+	}
 	if (err && err->code != ERR_BAD_DATA)
 		return TAKE(err);
 	if (!err && !file->instances.count && !file->has_latency_text)

@@ -39,8 +39,8 @@ static struct str short_name(const char *path)
 {
 	struct str whole = trimmed_path(path), name = str_basename(whole);
 	struct str folder = str_basename(str_head(whole, MAX(whole.length - name.length, 1) - 1));
-	bool is_default =
-		str_is(name, "perf.data") || str_is(name, "trace") || str_starts(name, "trace.");
+	bool is_default = str_starts(name, "perf.data") || str_is(name, "trace") ||
+			  str_starts(name, "trace.");
 
 	return is_default && folder.length && folder.data[0] != '.'
 		       ? str_skip(whole, (size_t)(folder.data - whole.data))

@@ -56,7 +56,7 @@ static void variants_destroy(void *self)
 	struct variants *variants = self;
 
 	ARRAY_EACH(running, variants->running) {
-		if ((*running)->self)
+		if ((*running)->self && (*running)->analysis->destroy)
 			(*running)->analysis->destroy((*running)->self);
 		options_deinit(&(*running)->options);
 		free(*running);

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from page_use import GUTTER, address, column, download, visit_every_view
+from page_use import GUTTER, address, column, download, lanes, tip, visit_every_view
 from pages import (FIRST_TASK, Script, crowd_trace, data_of, groups_of, pieces_of, tables_of,
                    write_page)
 from support import BEFORE, FIXTURES, LATE_AUDIO, MS, SHARED, by, run, tables
@@ -202,6 +202,7 @@ def test_the_flame_graph_zooms_and_searches(browser, tmp_path):
 def test_the_comparison_puts_the_worst_regression_first(browser, tmp_path):
     browser.open(write_page(tmp_path, BEFORE, LATE_AUDIO))
     worst = tables("diff", BEFORE, LATE_AUDIO)["changes"][0]
+    assert browser.text(".opening") in " ".join(run("diff", BEFORE, LATE_AUDIO).out.split())
     assert column(browser, "changes", "name")[0] == worst["name"] == "audio"
     assert column(browser, "changes", "delta", "title")[0] == str(worst["delta"])
 
@@ -261,3 +262,49 @@ def test_a_crowded_trace_is_binned_but_exact_around_its_stall(browser, tmp_path)
     assert f"the first {len(held['task_cpus']):,} of 71," in browser.text(".cut")
     browser.open(page, "view=tasks&tasks.find=victim")
     assert column(browser, "tasks", "wait_max_ns") == ["5.00 ms"]
+
+
+def test_a_symbol_leads_to_its_callers_and_callees(browser, tmp_path):
+    def frames():
+        """Down from the root, and then to the right."""
+        browser.focus("#flame")
+        seen = []
+        for key in ("arrow_down",) * 2 + ("arrow_right",):
+            browser.press(key)
+            title, facts = tip(browser)
+            seen.append((title, int(facts["samples"])))
+        return seen
+
+    (tmp_path / "stacks.txt").write_bytes(STACKS)
+    browser.open(write_page(tmp_path, tmp_path / "stacks.txt"), "view=profile&shape=inverted")
+    assert frames() == [("parse", 3), ("serve", 3), ("main", 1)]
+    browser.open(tmp_path / "page.html", "view=profile&profile.find=main")
+    browser.focus("#row-profile-0")
+    browser.press("enter")
+    assert browser.texts("h2")[0] == "Callers of main" and frames()[:2] == [("main", 4), ("app", 4)]
+    browser.focus("#shape-callees")
+    browser.press("enter")
+    calls = tables("profile", tmp_path / "stacks.txt", "--callees", "main")["calls"]
+    assert frames() == [(row["symbol"], row["samples"]) for row in calls if row["depth"] < 2]
+
+
+def test_a_lane_shows_markers_and_who_woke_it(browser, tmp_path):
+    script = Script({5: b"worker", 6: b"boss"})
+    script.switch(0, 0, 6, b"R")
+    script.switch(1, 1, 5, b"R")
+    script.event(2 * MS, 1, b"tracing_mark_write: B|5|frame")
+    script.switch(3 * MS, 1, 0)
+    script.wake(5 * MS, 0, 5)
+    script.switch(6 * MS, 1, 5, b"R")
+    script.event(8 * MS, 1, b"tracing_mark_write: E|5")
+    script.switch(10 * MS, 1, 0)
+    browser.open(write_page(tmp_path, script.save(tmp_path / "trace")), "view=timeline&task=5")
+    browser.hover("#timeline", 0.55, 26 + 29 + 8)
+    assert tip(browser) == ("frame", {"lasted": "6.00 ms", "from": "0.002000000"})
+    ink_between_lanes = f"""(canvas => [...canvas.getContext("2d").getImageData(
+        Math.round({GUTTER} + (canvas.width - {GUTTER}) / 2), 76, 1, 1).data])(
+        document.getElementById("timeline"))"""
+    before = browser.evaluate(ink_between_lanes)
+    browser.click("#chip-6")
+    assert lanes(browser) == ["worker (5)", "boss (6)"]
+    assert browser.evaluate(ink_between_lanes) != before

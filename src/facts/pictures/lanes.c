@@ -130,7 +130,8 @@ void lanes_init(struct lanes *lanes, const struct picture_scope *scope, struct m
 	for (enum task_state state = 0; state < TASK_STATE_COUNT; state++)
 		ARRAY_PUSH(lanes->labels, (struct lane_label){state, task_state_name(state)});
 	lanes->matcher =
-		pair_matcher_create(model, &(struct pair_request){.kinds = PAIR_KIND(PAIR_SYSCALL),
+		pair_matcher_create(model, &(struct pair_request){.kinds = PAIR_KIND(PAIR_SYSCALL) |
+									   PAIR_KIND(PAIR_MARKER),
 								  .arch = arch,
 								  .pair = on_pair,
 								  .self = lanes});

@@ -152,7 +152,7 @@ export class Pager {
 /** A sentence in which no line ends inside a duration or an option. */
 export function prose(sentence: string): Child {
 	return sentence
-		.split(/([\d.]{1,20} [num]?s\b|--[a-z-]+)/)
+		.split(/([\d.]{1,20} [nuµm]?s\b|--[a-z-]+)/)
 		.map((part, i) => (i % 2 ? el("span", "unbroken", part) : part));
 }
 

@@ -32,7 +32,7 @@ function ownViewOf(run: Run, finding: Row): Evidence | undefined {
 	const hot = run
 		.rows("profile")
 		.find((row) => textOf(finding.text).startsWith(`${textOf(row.symbol)} `));
-	return [linkTo("profile", { run }, { find: textOf(hot?.symbol) }), "Profile"];
+	return [linkTo("profile", { run }, { mode: "samples", find: textOf(hot?.symbol) }), "Profile"];
 }
 
 /** The pair of which the finding's interval is an instance. */

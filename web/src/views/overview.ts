@@ -119,8 +119,10 @@ export const overview: View = {
 	hasData: ({ run }) => !run.table("window"),
 	draw: ({ run }) => [
 		healthTiles(run),
-		warningList(run.warnings),
-		findingsCard(run),
+		// Damage qualifies the findings. Other warnings should not push them off the screen.
+		run.rows("trace")[0].health === "whole"
+			? [findingsCard(run), warningList(run.warnings)]
+			: [warningList(run.warnings), findingsCard(run)],
 		columns("even", cpusCard(run), busiestCard(run) ?? eventsCard(run)),
 		tableCard(run.table("anomalies"), {
 			hint: "Everything odd that was met in reading the trace.",

@@ -13,8 +13,7 @@ import { csvButton, cutNotice, subset, tableCard } from "../ui/table";
 import { flameCard } from "./flame";
 import type { View } from "./view";
 
-// What ends the names of the tables of `profile --off-cpu`.
-const OFF_CPU = "_off_cpu";
+const OFF_CPU = "off-cpu";
 // A CPU's bar shows its largest symbols; the rest would be thinner than a pixel.
 const PARTS_PER_CPU = 40;
 
@@ -88,12 +87,20 @@ function symbolsCard(table: Table, event: string, hasStacks: boolean): Child {
 	});
 }
 
-function modesOf(run: Run): [suffix: string, label: string][] {
-	const modes: [string, string][] = [
-		["", "On the CPU"],
-		[OFF_CPU, "Off the CPU"],
-	];
-	return modes.filter(([suffix]) => run.table(`profile${suffix}`));
+/** What ends the names of a mode's tables. */
+function suffixOf(mode: string): string {
+	return mode === OFF_CPU ? "_off_cpu" : "";
+}
+
+/** Stacks that were taken only at switches tell nothing of time on the CPU. */
+function modesOf(run: Run): [mode: string, label: string][] {
+	const offCpu: [string, string] = [OFF_CPU, "Time off the CPU"];
+	const modes: [string, string][] = run
+		.rows("profile")
+		.every((row) => row.event === "sched_switch")
+		? [offCpu, ["samples", "Switches"]]
+		: [["samples", "Samples"], offCpu];
+	return modes.filter(([mode]) => run.table(`profile${suffixOf(mode)}`));
 }
 
 export const profile: View = {
@@ -102,15 +109,16 @@ export const profile: View = {
 	hasData: ({ run }) => modesOf(run).length > 0,
 	draw: ({ run }) => {
 		const modes = modesOf(run);
-		const suffix = chosen(
-			"time",
+		const mode = chosen(
+			"mode",
 			modes.map(([each]) => each),
 		);
+		const suffix = suffixOf(mode);
 		const [table, stacks] = [run.table(`profile${suffix}`), run.table(`stacks${suffix}`)];
 		const events = [...new Set(table?.rows.map((row) => textOf(row.event)))];
 		const event = chosen("event", events);
 		const bar = [
-			choice("time", modes, { frame: null, symbol: null }),
+			choice("mode", modes, { frame: null, symbol: null }),
 			events.length > 1 &&
 				menu(
 					"event",
@@ -123,7 +131,7 @@ export const profile: View = {
 			warningList(run.rows(`warnings${suffix}`).map((row) => textOf(row.text))),
 			stacks &&
 				rowsOf(stacks, event).length > 0 &&
-				flameCard(stacks, rowsOf(stacks, event), suffix === OFF_CPU),
+				flameCard(stacks, rowsOf(stacks, event), mode === OFF_CPU),
 			!suffix && cpuSharesCard(run, event),
 			table && symbolsCard(table, event, Boolean(stacks)),
 			!suffix && tableCard(run.table("totals")),

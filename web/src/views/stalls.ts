@@ -22,7 +22,7 @@ export function openStall(run: Run, stall: Row): void {
 export function stallsCard({ run, stall }: Selection): Child {
 	return tableCard(run.table("stalls"), {
 		hint: "The ten longest waits and blocked times, then other tasks' longest, and those of the findings.",
-		show: ["name", "tid", "state", "start_ns", "duration_ns"],
+		show: ["name", "tid", "duration_ns", "state", "start_ns"],
 		plain: true,
 		colour: (row) => taskColour(run.taskOf(row)),
 		isOpen: (row) => row === stall,
@@ -97,7 +97,9 @@ function stallCard(run: Run, stall: Row, isChosen: boolean): Child {
 	const chain = partOf(run, "stall_chain", stall);
 	return card(
 		{
-			title: `Why ${format.task(stall)} was ${format.text(stall.state)} for ${format.duration(stall.duration_ns)}`,
+			title: prose(
+				`Why ${format.task(stall)} was ${format.text(stall.state)} for ${format.duration(stall.duration_ns)}`,
+			),
 			hint: isChosen
 				? `From ${format.time(stall.start_ns)}.`
 				: "Its longest stall on this page.",

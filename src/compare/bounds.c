@@ -11,12 +11,14 @@ static bool is_unbounded(const struct result *result)
 	       (health->verdict == HEALTH_DAMAGED && !health->cpus.holes && !health->tasks.holes);
 }
 
-static int64_t unknown_in_trace(const struct result *result)
+int64_t unknown_in_trace(const struct result *result)
 {
 	const struct health *health = &result->health;
 
-	return health->verdict == HEALTH_WHOLE ? 0
-					       : MAX(health->cpus.total_ns, health->tasks.total_ns);
+	if (health->verdict == HEALTH_WHOLE)
+		return 0;
+	return result->tasks.is_wanted ? result->tasks.unknown_ns
+				       : MAX(health->cpus.total_ns, health->tasks.total_ns);
 }
 
 static struct doubt doubt_of_damage(const struct result *result)
@@ -24,10 +26,9 @@ static struct doubt doubt_of_damage(const struct result *result)
 	return (struct doubt){.lacks = result->lacks & EVIDENCE_END, .has_holes = true};
 }
 
-struct doubt doubt_of_rows(const struct result *result, const struct table *table)
+struct doubt doubt_of_rows(const struct result *result, const struct table *table,
+			   int64_t unknown_ns)
 {
-	int64_t unknown_ns = unknown_in_trace(result);
-
 	if (table->spec.describes_file)
 		return (struct doubt){0};
 	if (is_unbounded(result))
@@ -36,15 +37,27 @@ struct doubt doubt_of_rows(const struct result *result, const struct table *tabl
 			      .unknown_ns = unknown_ns};
 }
 
-// A row that has no account of its own may own all that the trace leaves unknown.
+static int compare_id_with_task(const void *id, const void *task)
+{
+	return COMPARE(*(const int64_t *)id, ((const struct listed_task *)task)->id);
+}
+
+// A row that is of no one task may own all that the trace leaves unknown.
 static int64_t unknown_in_row(const struct result *result, const struct table *table, size_t row)
 {
-	int column = table_find_meaning(table, MEANS_UNKNOWN_TIME);
-	int64_t own_ns = column < 0 ? UNKNOWN : table_row(table, row)[column].number;
+	if (result->health.verdict == HEALTH_WHOLE)
+		return 0;
 
-	return own_ns == UNKNOWN || result->health.verdict == HEALTH_WHOLE
-		       ? unknown_in_trace(result)
-		       : own_ns;
+	int column = table_find_meaning(table, MEANS_UNKNOWN_TIME);
+	int64_t id = table_row_task_id(table, row);
+	const struct listed_task *task = NULL;
+
+	if (column >= 0 && table_row(table, row)[column].number != UNKNOWN)
+		return table_row(table, row)[column].number;
+	if (result->tasks.all.count)
+		task = bsearch(&id, result->tasks.all.items, result->tasks.all.count, sizeof(*task),
+			       compare_id_with_task);
+	return task ? task->unknown_ns : unknown_in_trace(result);
 }
 
 // How much more of a column's quantity fits into the holes.

@@ -37,8 +37,12 @@ static inline bool doubt_exists(struct doubt doubt)
 struct bounds bounds_of_cell(const struct result *result, const struct table *table, size_t row,
 			     size_t column);
 
-// Why the holes or the damage of a trace may have cost a table some rows.
-struct doubt doubt_of_rows(const struct result *result, const struct table *table);
+// As far as the filters leave it.
+int64_t unknown_in_trace(const struct result *result);
+
+// Why a trace's damage, or holes of this length, may have cost a table some rows.
+struct doubt doubt_of_rows(const struct result *result, const struct table *table,
+			   int64_t unknown_ns);
 
 void bounds_add(struct bounds *sum, struct bounds more);
 

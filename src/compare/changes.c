@@ -4,7 +4,7 @@
 //  - a fair part of the trace's duration,
 //  - more than chance explains, where it is counted or estimated from samples,
 //  - more than repeats explain, where there are any, and
-//  - not just work that moved between the members of a pool.
+//  - not just work that moved between the members of a pool, or blame between culprits.
 //
 // So a job that runs for 2 s is no worse for waiting 150 ms instead of 5. A task that runs for 20
 // ms is.

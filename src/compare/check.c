@@ -108,6 +108,8 @@ static void list_outcomes(const struct checker *checker, const struct rule *rule
 		ARRAY_PUSH(*outcomes, outcome_without_value(rule, selection.failure));
 		return;
 	}
+	if (selection.names_no_task)
+		result_warn(checker->result, "'%s' names no task of this trace", rule->text);
 	if (doubt_exists(selection.doubt))
 		ARRAY_PUSH(*outcomes,
 			   outcome_without_value(rule, doubt_describe(selection.doubt, arena)));

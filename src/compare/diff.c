@@ -104,6 +104,22 @@ static const struct comparison *comparison_for(const struct diff *diff,
 	return is_of_others ? &diff->machine : &diff->comparison;
 }
 
+// A trace with fewer events gets vaguer causes, so that time would seem to move between them.
+static bool can_compare_causes(struct diff *diff, const struct table_spec *spec)
+{
+	SCOPED_BUFFER struct buffer lack = {0};
+	unsigned needs = 0;
+
+	for (size_t i = 0; i < spec->column_count; i++)
+		for (size_t at = 0; spec->columns[i].words && spec->columns[i].words(at).text; at++)
+			needs |= spec->columns[i].words(at).needs;
+	evidence_describe_lack(needs & diff->comparison.lacks_in_some, &lack);
+	if (lack.length)
+		result_warn(diff->result, "causes are not compared, because in some runs only, %s",
+			    buffer_view(&lack).data);
+	return !lack.length;
+}
+
 static void make_series(struct diff *diff, const struct result *first)
 {
 	for (enum table_comparison use = COMPARED_AS_TASKS; use <= COMPARED_AS_ANTAGONISTS; use++) {
@@ -111,7 +127,8 @@ static void make_series(struct diff *diff, const struct result *first)
 			const struct table_spec *spec = &(*table)->spec;
 			const struct comparison *comparison = comparison_for(diff, spec);
 
-			if (spec->comparison == use && every_run_has(comparison, spec->name))
+			if (spec->comparison == use && every_run_has(comparison, spec->name) &&
+			    (use != COMPARED_AS_CAUSES || can_compare_causes(diff, spec)))
 				series_init(&ARRAY_AT(diff->series, diff->series.count), comparison,
 					    spec->name);
 		}

@@ -237,9 +237,10 @@ void names_key_row(const struct names *names, const struct table *table, size_t 
 
 	for (size_t i = 0; i < table->spec.column_count; i++) {
 		const struct column *column = &table->spec.columns[i];
+		bool is_left_out = column->meaning == MEANS_TRANSIENT ||
+				   (column->meaning == MEANS_CULPRIT && detail == BY_POOL);
 
-		cells[i] = column->meaning == MEANS_TRANSIENT ? cell_null(column)
-							      : table_row(table, row)[i];
+		cells[i] = is_left_out ? cell_null(column) : table_row(table, row)[i];
 		if (may_vary(column))
 			cells[i].text = names_match(names, cells[i].text, detail);
 	}

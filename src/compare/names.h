@@ -39,6 +39,7 @@ enum name_detail { BY_MEMBER, BY_POOL };
 struct str names_match(const struct names *names, struct str name, enum name_detail detail);
 
 // Appends a row's family, a NUL, and its name as `table_name_row` gives it, with names matched.
+// By pool, the rows of all culprits are one.
 void names_key_row(const struct names *names, const struct table *table, size_t row,
 		   enum name_detail detail, struct buffer *key);
 

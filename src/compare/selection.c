@@ -94,6 +94,36 @@ static struct doubt doubt_of_examination(const struct scan *scan)
 	return doubt;
 }
 
+// The tasks of the trace whose names a rule asks for, whether or not they have rows.
+struct named_tasks {
+	bool are_known; // the rule does ask for names, and the result lists its tasks
+	size_t count;
+	int64_t unknown_ns;
+};
+
+static struct named_tasks find_named_tasks(const struct scan *scan)
+{
+	const struct result *result = scan->result;
+	struct named_tasks named = {0};
+
+	ARRAY_EACH(selector, scan->rule->selectors)
+		named.are_known |=
+			selector->column->meaning == MEANS_TASK && result->tasks.is_wanted;
+	if (!named.are_known)
+		return named;
+	ARRAY_EACH(task, result->tasks.all) {
+		bool chosen = true;
+
+		ARRAY_EACH(selector, scan->rule->selectors)
+			chosen &= selector->column->meaning != MEANS_TASK ||
+				  selector_accepts(selector, task->name);
+		named.count += chosen;
+		accumulate(&named.unknown_ns,
+			   chosen && result->health.verdict != HEALTH_WHOLE ? task->unknown_ns : 0);
+	}
+	return named;
+}
+
 // `is_named` tells whether the row has the names that the rule asks for, whatever else it has.
 static enum answer choose_row(const struct scan *scan, size_t row, struct doubt *doubt,
 			      bool *is_named)
@@ -123,18 +153,23 @@ static struct bounds read_row(const struct scan *scan, size_t row, int column)
 			  : bounds_of_cell(scan->result, scan->table, row, (size_t)column);
 }
 
-// Returns whether any row has the names that the rule asks for.
-static bool read_rows(const struct scan *scan, struct selection *selection, struct bounds *sum)
+struct row_sum {
+	struct bounds bounds;
+	amount stated; // also of the rows that may or may not be chosen
+	bool any_named;
+};
+
+static struct row_sum read_rows(const struct scan *scan, struct selection *selection)
 {
 	int column = table_find_column(scan->table, str_from(scan->rule->column->name));
-	bool any_named = !scan->table->row_count && has_words(scan->table);
+	struct row_sum sum = {.any_named = !scan->table->row_count && has_words(scan->table)};
 
 	for (size_t row = 0; row < scan->table->row_count; row++) {
 		struct doubt doubt = {0};
 		bool is_named;
 		enum answer answer = choose_row(scan, row, &doubt, &is_named);
 
-		any_named |= is_named;
+		sum.any_named |= is_named;
 		if (answer == NO)
 			continue;
 
@@ -142,42 +177,57 @@ static bool read_rows(const struct scan *scan, struct selection *selection, stru
 
 		if (scan->rule->form == RULE_EACH_ROW)
 			ARRAY_PUSH(selection->readings, (struct reading){bounds, row});
-		else if (answer == MAYBE)
-			bounds_add(sum, (struct bounds){.high = bounds.high, .doubt = doubt});
-		else
-			bounds_add(sum, bounds);
+		sum.stated += bounds.value;
+		bounds_add(&sum.bounds,
+			   answer == YES ? bounds
+					 : (struct bounds){.high = bounds.high, .doubt = doubt});
 	}
-	return any_named;
+	return sum;
+}
+
+// Holes may hide whole rows. A time can grow by no more than their length, once for all its rows.
+static void allow_for_lost_rows(const struct scan *scan, struct doubt lost, struct row_sum *sum)
+{
+	bool is_timed = lost.unknown_ns && scan->rule->column->type == COL_DURATION;
+
+	if (!doubt_exists(lost) || isinf(sum->bounds.high))
+		return;
+	// Where each row has its own account of the holes, no row is lost in them.
+	if (scan->rule->form == RULE_SUM && lost.unknown_ns &&
+	    table_find_meaning(scan->table, MEANS_UNKNOWN_TIME) >= 0)
+		return;
+	sum->bounds.high = is_timed ? sum->stated + lost.unknown_ns : INFINITY;
+	sum->bounds.doubt = lost;
 }
 
 static void read_table(const struct scan *scan, struct selection *selection, struct arena *arena)
 {
-	const struct rule *rule = scan->rule;
-	struct bounds sum = bounds_exact(0);
-	bool any_named = read_rows(scan, selection, &sum);
-	struct doubt unexamined = doubt_of_examination(scan),
-		     lost = doubt_of_rows(scan->result, scan->table);
+	struct row_sum sum = read_rows(scan, selection);
+	struct doubt unexamined = doubt_of_examination(scan);
 
-	if (rule->form == RULE_EACH_ROW) {
+	if (scan->rule->form == RULE_EACH_ROW) {
 		selection->doubt = unexamined;
 		if (!selection->readings.count)
 			selection->failure = unexamined.word ? doubt_describe(unexamined, arena)
 							     : STR("no row matches");
 		return;
 	}
-	if (rule->form == RULE_SUM && !any_named)
+
+	struct named_tasks named = find_named_tasks(scan);
+
+	selection->names_no_task = named.are_known && !named.count &&
+				   scan->table->spec.comparison != COMPARED_AS_TASKS;
+	if (scan->rule->form == RULE_SUM && !(named.are_known ? named.count > 0 : sum.any_named))
 		selection->failure = STR("no row matches");
 	if (unexamined.word)
-		bounds_add(&sum, (struct bounds){.high = INFINITY, .doubt = unexamined});
-	// The rows of a sum have their own share of the holes.
-	else if (doubt_exists(lost) && (rule->form == RULE_COUNT || sum.high == 0))
-		sum = (struct bounds){.value = sum.value,
-				      .low = sum.low,
-				      .doubt = lost,
-				      .high = lost.unknown_ns && rule->column->type == COL_DURATION
-						      ? (amount)lost.unknown_ns
-						      : INFINITY};
-	ARRAY_PUSH(selection->readings, (struct reading){sum});
+		bounds_add(&sum.bounds, (struct bounds){.high = INFINITY, .doubt = unexamined});
+	// A task that is not seen at all may be in any hole.
+	allow_for_lost_rows(
+		scan,
+		doubt_of_rows(scan->result, scan->table,
+			      named.count ? named.unknown_ns : unknown_in_trace(scan->result)),
+		&sum);
+	ARRAY_PUSH(selection->readings, (struct reading){sum.bounds});
 }
 
 void selection_init(struct selection *selection, const struct rule *rule,

@@ -13,6 +13,7 @@ struct selection {
 	const struct table *table;
 	ARRAY(struct reading) readings;
 	struct doubt doubt; // for RULE_EACH_ROW: why there may be further rows
+	bool names_no_task; // it counts the rows of a task that the trace does not have
 	struct str failure; // why there is nothing to read, as a clause after "because"; or unknown
 };
 

@@ -122,7 +122,9 @@ static struct series_row *row_for(struct series *series, const struct table *tab
 	row->family = str_in_field(key.data, key.length);
 	row->name = str_skip(key, row->family.length + 1);
 	row->task = matched_name(series, table, index, MEANS_TASK, detail);
-	row->culprit = matched_name(series, table, index, MEANS_CULPRIT, detail);
+	row->culprit = detail == BY_POOL
+			       ? STR_UNKNOWN
+			       : matched_name(series, table, index, MEANS_CULPRIT, detail);
 	row->word = word_of_row(table, index);
 	row->values =
 		arena_alloc(&series->arena, (series->measures.count * runs + 1) * sizeof(double));

@@ -298,6 +298,7 @@ static struct error *conclude(struct engine *engine, struct result *result)
 	result->heading = describe_trace(engine, trace);
 	result->window_ns = context_window_ns(&engine->context);
 	result->lacks = evidence_lacking(trace);
+	evidence_list_tasks(&engine->context, result);
 	compared_describe_subject(&engine->context, result);
 	ARRAY_EACH(running, engine->running) {
 		struct coverage coverage = analysis_coverage(running->analysis, trace);

@@ -1,6 +1,6 @@
 #include "engine/evidence.h"
 
-#include "table/evidence.h"
+#include "model/holes.h"
 
 unsigned evidence_lacking(const struct trace *trace)
 {
@@ -30,4 +30,45 @@ unsigned evidence_lacking(const struct trace *trace)
 	for (size_t i = 0; i < COUNT_OF(tests); i++)
 		lacking |= tests[i].is_there ? 0 : tests[i].evidence;
 	return lacking;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+	return COMPARE(((const struct listed_task *)left)->id,
+		       ((const struct listed_task *)right)->id);
+}
+
+void evidence_list_tasks(const struct context *context, struct result *result)
+{
+	const struct model *model = context->model;
+	struct filter *filter = context->filter;
+	struct task_list *list = &result->tasks;
+
+	if (!list->is_wanted)
+		return;
+	ARRAY_EACH(each, model->tasks.all) {
+		const struct task *task = *each;
+
+		if (task_is_idle(task) || !filter_has_task(filter, task))
+			continue;
+
+		int64_t unknown_ns =
+			holes_of_task(model, task, filter->from_ns, filter->to_ns).total_ns;
+
+		ARRAY_PUSH(list->all,
+			   (struct listed_task){
+				   .id = task->id,
+				   .tid = task->tid,
+				   .name = arena_copy(&result->arena,
+						      naming_label(context->naming, task)),
+				   .unknown_ns = unknown_ns});
+		accumulate(&list->unknown_ns, unknown_ns);
+	}
+	sort_items(list->all.items, list->all.count, sizeof(struct listed_task), compare_ids);
+	if (filter_chooses_tasks(filter))
+		return;
+
+	int64_t of_cpus_ns = holes_of_cpu(model, NO_ID, filter->from_ns, filter->to_ns).total_ns;
+
+	list->unknown_ns = MAX(list->unknown_ns, of_cpus_ns);
 }

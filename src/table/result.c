@@ -18,6 +18,7 @@ void result_deinit(struct result *result)
 		result_deinit(result->of_subject);
 	free(result->of_subject);
 	free(result->recorders.items);
+	free(result->tasks.all.items);
 	free(result->remarks.items);
 	free(result->warnings.items);
 	free(result->notes.items);

@@ -25,6 +25,20 @@ struct result_subject {
 	int64_t wall_ns; // of a whole job
 };
 
+struct listed_task {
+	int64_t id, tid;
+	struct str name;
+	int64_t unknown_ns; // in the window
+};
+
+// The tasks that pass the filters, by rising id, so that a rule on a few of them is not held up by
+// the holes of others.
+struct task_list {
+	bool is_wanted; // set by the caller; otherwise the rest stays empty
+	ARRAY(struct listed_task) all;
+	int64_t unknown_ns; // of these tasks, or of the CPUs if that is more and no task is chosen
+};
+
 struct result {
 	ARRAY(struct table *) tables; // the first is the main one
 	int64_t window_ns; // the part of the trace that they cover; UNKNOWN if it has no times
@@ -33,6 +47,7 @@ struct result {
 	struct health health; // in the job's own result, and before any analysis finishes
 	struct result_subject subject;
 	struct result *of_subject; // the same tables for only its tasks, if the job asked; or NULL
+	struct task_list tasks;
 	sentence_list recorders; // the names of the tasks that only made the recording
 
 	// All of these may hold text from the trace, unescaped.

@@ -130,7 +130,9 @@ def test_a_cut_file_can_break_a_rule_but_not_meet_an_upper_limit(tmp_path):
 
 
 def test_a_rule_that_a_hole_could_overturn_does_not_pass(tmp_path):
-    lines = []
+    lines = [f"{task} [001] 1.000000: sched:sched_switch: {switch}\n" for task, switch in [
+        ("idle 0", "idle:0 [120] R ==> calm:5 [120]"),
+        ("calm 5", "calm:5 [120] X ==> idle:0 [120]")]]
     for ms, event in [
             (0, "sched_waking: comm=audio pid=7 prio=120 target_cpu=000"),
             (1, "sched_switch: idle:0 [120] R ==> audio:7 [120]"),
@@ -146,6 +148,17 @@ def test_a_rule_that_a_hole_could_overturn_does_not_pass(tmp_path):
     assert row["value"] == MS and "40.0 ms unknown" in row["reason"]
     run("check", tmp_path / "t", "tasks[name==audio].wait_max < 50ms")
     assert "unknown" in run("check", tmp_path / "t", NO_STARVED, status=3).err
+    run("check", tmp_path / "t", NO_STARVED, "--to", "3ms")
+    run("check", tmp_path / "t", "findings[kind=starved,name==audio].rows == 0", status=3)
+    run("check", tmp_path / "t", "findings[kind=starved,name==calm].rows == 0")
+    run("check", tmp_path / "t", NO_STARVED, "--task", "calm")
+
+
+def test_a_count_for_a_task_that_is_not_there_is_told_of():
+    assert "names no task" in run("check", BEFORE, "findings[name==audoi].rows == 0").err
+    assert not run("check", BEFORE, "findings[name==audio].rows == 0", "tasks[name==x].rows == 0",
+                   "sum(findings[name==audio].cost) < 1ms").err
+    run("check", BEFORE, "sum(findings[name==audoi].cost) < 1ms", status=3)
 
 
 def test_a_finding_that_the_summary_leaves_out_still_fails_a_rule(tmp_path):

@@ -11,7 +11,7 @@ enum { CULPRITS_SHOWN = 5 };
 static const struct column finding_columns[] = {
 	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC, .words = finding_kind},
 	{"tid", COL_ID, ROLE_KEY, 2},
-	{"name", COL_TEXT, ROLE_KEY, 2},
+	{"name", COL_TEXT, ROLE_KEY, 2, .meaning = MEANS_TASK},
 	{"culprit_tid", COL_ID},
 	{"culprit", COL_TEXT, ROLE_DETAIL, 3, .origin = TEXT_EITHER},
 	{"cost_ns", COL_DURATION, ROLE_DETAIL, 2, "cost"},

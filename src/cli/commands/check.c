@@ -88,11 +88,12 @@ static struct error *gather_rules(const struct invocation *call, struct rule_set
 // The bases come first.
 static struct error *read_runs(struct invocation *call, struct job job, run_list *runs)
 {
+	const struct result blank = {.keeps_lesser_rows = true, .tasks.is_wanted = true};
 	const char *path;
 
 	for (size_t i = 0; (path = options_nth(&call->options, "base", i)); i++)
-		ARRAY_PUSH(*runs, (struct run){path, .result.keeps_lesser_rows = true});
-	ARRAY_PUSH(*runs, (struct run){job.path, .result.keeps_lesser_rows = true});
+		ARRAY_PUSH(*runs, (struct run){path, blank});
+	ARRAY_PUSH(*runs, (struct run){job.path, blank});
 	TRY(run_each(job, runs, NULL));
 	ARRAY_EACH(run, *runs)
 		TRY(TAKE(run->failure));

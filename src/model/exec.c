@@ -8,7 +8,9 @@ static void exchange_tids(struct model *model, struct task *thread, struct task 
 {
 	// Its last switch-out may be yet to come, under the thread's tid.
 	leader->exited = true;
-	leader->ceded_tid = thread->pid = leader->tid;
+	leader->ceded_tid = leader->tid;
+	if (model->trace->pid_namespace.verdict != NAMESPACE_NESTED)
+		thread->pid = leader->pid = leader->tid;
 	thread->parent = leader->parent == thread ? NULL : leader->parent;
 	task_set_exchange_tids(&model->tasks, thread, leader);
 }
@@ -28,6 +30,12 @@ void scheduler_exec(struct model *model, const struct event *ev)
 		exchange_tids(model, thread, leader);
 }
 
+static bool may_be_of_process(const struct model *model, const struct task *task, int32_t pid)
+{
+	return task->pid <= 0 ||
+	       pid_namespace_host_pid(&model->trace->pid_namespace, task->tid, task->pid) == pid;
+}
+
 bool scheduler_follow_exec(struct model *model, const struct cpu *cpu, int32_t tid)
 {
 	struct task *thread = cpu ? cpu->running : NULL;
@@ -35,7 +43,7 @@ bool scheduler_follow_exec(struct model *model, const struct cpu *cpu, int32_t t
 
 	if (!thread || !leader || task_is_idle(thread) || thread->exited || !leader->exited ||
 	    leader->ceded_tid || (leader->state != TASK_GONE && leader->state != TASK_RUNNING) ||
-	    (thread->pid > 0 && thread->pid != tid) || (leader->pid > 0 && leader->pid != tid))
+	    !may_be_of_process(model, thread, tid) || !may_be_of_process(model, leader, tid))
 		return false;
 	// Where the trace tells no process, a name is the only sign that they were of one.
 	if (thread->pid <= 0 && !str_equal(thread->name, leader->name) && thread->parent != leader)

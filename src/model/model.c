@@ -415,8 +415,7 @@ static void settle_ids(struct model *model)
 
 		if (task->ceded_tid)
 			task->tid = task->ceded_tid;
-		if (ns->verdict == NAMESPACE_NESTED && task->pid > 0)
-			task->pid = pid_namespace_host_id(ns, task->pid);
+		task->pid = pid_namespace_host_pid(ns, task->tid, task->pid);
 	}
 }
 

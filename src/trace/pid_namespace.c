@@ -10,10 +10,11 @@ void pid_namespace_deinit(struct pid_namespace *ns)
 	MAP_EACH(entry, &ns->host_tids)
 		free(entry->value);
 	map_deinit(&ns->host_tids);
+	map_deinit(&ns->inside);
 	free(ns->running.items);
 }
 
-int32_t pid_namespace_host_id(const struct pid_namespace *ns, int32_t id)
+static int32_t host_id(const struct pid_namespace *ns, int32_t id)
 {
 	const int32_t *host_tid = map_get(&ns->host_tids, (uint32_t)id);
 
@@ -30,6 +31,15 @@ static void learn(struct pid_namespace *ns, int32_t tid, int32_t host_tid)
 	if (!known)
 		map_put(&ns->host_tids, (uint32_t)tid, known = NEW(int32_t));
 	*known = host_tid;
+	map_put(&ns->inside, (uint32_t)host_tid, known);
+}
+
+int32_t pid_namespace_host_pid(const struct pid_namespace *ns, int32_t host_tid, int32_t pid)
+{
+	if (ns->verdict != NAMESPACE_NESTED || pid <= 0)
+		return pid;
+	// Any other got it from a record that came before the first switch, and meant another task.
+	return map_get(&ns->inside, (uint32_t)host_tid) ? host_id(ns, pid) : NO_ID;
 }
 
 static bool is_tracepoint_switch(const struct event *ev)
@@ -59,7 +69,7 @@ static void look_ahead(struct pid_namespace *ns, const struct batch *batch)
 
 		int32_t prev_tid = event_id(ev, SWITCH_PREV_TID);
 
-		if (pid_namespace_host_id(ns, ev->tid) == NO_ID)
+		if (host_id(ns, ev->tid) == NO_ID)
 			learn(ns, ev->tid, prev_tid);
 		if (ev->cpu != NO_ID && !ARRAY_AT(ns->running, ev->cpu).known)
 			ns->running.items[ev->cpu] = (struct running_tid){prev_tid, true};
@@ -75,10 +85,9 @@ static void translate_record(const struct pid_namespace *ns, struct event *ev)
 	if (!(KIND(ev->kind) & (KIND(EV_NAME) | KIND(EV_FORK) | KIND(EV_EXIT))))
 		return;
 	if (ev->kind == EV_FORK)
-		args[FORK_PARENT_TID].number =
-			pid_namespace_host_id(ns, event_id(ev, FORK_PARENT_TID));
+		args[FORK_PARENT_TID].number = host_id(ns, event_id(ev, FORK_PARENT_TID));
 
-	int32_t host_tid = pid_namespace_host_id(ns, event_id(ev, TASK_TID));
+	int32_t host_tid = host_id(ns, event_id(ev, TASK_TID));
 
 	// It may name samples that keep their tid, but not the host's task of that number.
 	if (host_tid == NO_ID && ev->kind == EV_NAME && event_int(ev, NAME_IS_EXEC) != 1)
@@ -89,7 +98,7 @@ static void translate_record(const struct pid_namespace *ns, struct event *ev)
 
 static int32_t writer_of(struct pid_namespace *ns, const struct event *ev, int32_t running_tid)
 {
-	int32_t host_tid = pid_namespace_host_id(ns, ev->tid);
+	int32_t host_tid = host_id(ns, ev->tid);
 
 	if (host_tid != NO_ID || ev->tid == NO_ID)
 		return host_tid;
@@ -122,8 +131,12 @@ void pid_namespace_translate(struct pid_namespace *ns, struct batch *batch, bool
 			for (size_t i = 0; ev->cpu == NO_ID && i < ns->running.count; i++)
 				ns->running.items[i].known = false;
 		} else if (ev->flags & EVENT_SIDEBAND) {
+			// The records that perf makes up for running tasks have no time.
+			if (running->known && ev->time_ns && !(ev->flags & EVENT_UNTIMED) &&
+			    host_id(ns, ev->tid) == NO_ID)
+				learn(ns, ev->tid, running->tid);
 			translate_record(ns, ev);
-			ev->tid = pid_namespace_host_id(ns, ev->tid);
+			ev->tid = host_id(ns, ev->tid);
 		} else {
 			// A name for the event's own task, which the reader took from its header.
 			if (ev->kind == EV_NAME && ev->type->args[TASK_TID].layout == ARG_DECODED &&

@@ -21,6 +21,7 @@
 struct pid_namespace {
 	enum { NAMESPACE_UNDECIDED, NAMESPACE_HOST, NAMESPACE_NESTED } verdict;
 	struct map host_tids; // by the namespace's tid
+	struct map inside; // the set of those
 	ARRAY(struct running_tid) running; // by CPU
 };
 
@@ -29,5 +30,5 @@ void pid_namespace_deinit(struct pid_namespace *ns);
 // `sees_all_switches` is false in a recording of chosen tasks.
 void pid_namespace_translate(struct pid_namespace *ns, struct batch *batch, bool sees_all_switches);
 
-// The host's number for a tid or a pid of the namespace, or NO_ID if no switch has told it.
-int32_t pid_namespace_host_id(const struct pid_namespace *ns, int32_t id);
+// The host's number for the pid that a task's events have, or NO_ID if no switch has told it.
+int32_t pid_namespace_host_pid(const struct pid_namespace *ns, int32_t host_tid, int32_t pid);

@@ -112,6 +112,15 @@ def test_an_exec_is_followed_whatever_shows_it_first(lines, leader_us, thread_us
     assert not anomalies("-", input=trace)
 
 
+def test_an_exec_is_followed_in_a_pid_namespace():
+    trace = script(switch(0, 0, "R", 2), switch(0, 0, "R", 1, cpu=1), of_process(enter(5, 2, 59)),
+                   EXIT, switch(20, 1, "Z", 0, cpu=1), switch(30, 1, "R+", 0),
+                   switch(50, 0, "R", 1), EXEC, switch(90, 1, "S", 0))
+    trace = trace.replace(b" 1/1 ", b" 8/8 ").replace(b" 1/2 ", b" 8/9 ")
+    assert tasks("-", "pid", "run_ns", input=trace) == [(1, 1, 20 * US), (1, 1, 70 * US)]
+    assert not anomalies("-", input=trace)
+
+
 def test_both_tids_of_an_exec_may_be_used_again():
     def fork(us, child):
         return line(us, 9, "sched:sched_process_fork",

@@ -35,7 +35,7 @@ static inline bool doubt_exists(struct doubt doubt)
 }
 
 struct bounds bounds_of_cell(const struct result *result, const struct table *table, size_t row,
-			     size_t column);
+			     size_t index);
 
 // As far as the filters leave it.
 int64_t unknown_in_trace(const struct result *result);

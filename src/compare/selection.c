@@ -244,7 +244,7 @@ void selection_init(struct selection *selection, const struct rule *rule,
 		selection->failure = STR("the filters leave nothing of the trace");
 	else
 		selection->failure = bind_selectors(&scan, arena);
-	if (!selection->failure.data)
+	if (scan.table && !selection->failure.data)
 		read_table(&scan, selection, arena);
 }
 

@@ -1,11 +1,13 @@
 """`check`: selectors, sums, limits relative to a base, and rules that must not pass by accident."""
 
+import random
 import re
 
 import pytest
 
-from support import BEFORE, FIXTURES, LATE_AUDIO, MS, ROOT, by, pick, run, shared, tables, unzstd
-from workloads import said, turns
+from support import (BEFORE, EXAMPLES, FIXTURES, LATE_AUDIO, MS, ROOT, by, pick, run, shared,
+                     tables, unzstd)
+from workloads import Script, said, turns
 
 SAMPLES = FIXTURES / "reported" / "attr-larger.data"
 NO_WAKES = FIXTURES / "reported" / "switch-cpu-wide.data"
@@ -253,3 +255,30 @@ def test_rows_past_the_limit_are_checked_and_each_failure_is_listed(tmp_path):
     (tmp_path / "rules").write_text("tasks.run >= 0\n" * 3000 + "tasks[name=hog].run < 1ms\n")
     done = run("check", BEFORE, "--rules", tmp_path / "rules", "--top", 1, status=3)
     assert "are not listed" in done.err and "tasks[name=hog].run < 1ms" in done.out
+
+
+def test_the_example_rules_tell_the_late_run_from_the_good_one():
+    words = "--base", BEFORE, "--rules", EXAMPLES / "audio-base.rules"
+    run("check", BEFORE, *words)
+    assert [row["name"] for row in rules(LATE_AUDIO, *words, status=3) if not row["passed"]] == [
+        "audio"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_damage_lets_a_rule_pass_that_the_whole_trace_breaks(tmp_path, seed):
+    chance, script, now = random.Random(seed), Script(), 0
+    tasks = [(f"t{letter}", 10 + n) for n, letter in enumerate("abc")]
+    script.switch(now, 0, Script.IDLE, "R", tasks[0])
+    for _ in range(60):
+        now += chance.randint(1, 30)
+        following = tasks.pop(chance.randint(1, 2))
+        script.switch(now, 0, tasks[0], "R", following)
+        tasks.insert(0, following)
+    whole = script.write(tmp_path / "whole")
+    broken = [f"tasks[name=={task['name']}].{column} < {task[column]}"
+              for task in tables("tasks", whole)["tasks"]
+              for column in ("run_ns", "wait_ns", "wait_max_ns", "switch_ins")]
+    text = whole.read_bytes()
+    start, length = chance.randrange(len(text) // 4, len(text) // 2), chance.randrange(100, 1000)
+    whole.write_bytes(text[:start] + (b"\0" * length + text[start + length:] if seed % 3 else b"x"))
+    assert [row["rule"] for row in rules(whole, *broken, status=3) if row["passed"]] == []

@@ -20,7 +20,15 @@ const struct option_spec record_options[] = {
 	 .letter = 'o'},
 	{"pid", "PID", "The process that the recording is about. It ends with that process."},
 	{"cgroup", "CGROUP", "The cgroup that the recording is about."},
-	{"max-size", "SIZE", "Stop before the file is larger than this, such as 500MB."},
+	{"keep", "T",
+	 "Be a flight recorder: keep the last T in memory, and save it on SIGUSR1, or when --until "
+	 "comes true. The default is then 5s."},
+	{"until", "RULE",
+	 "Save when this rule, as for check, is true of some row. It may be repeated."},
+	{"count", "N", "Go on until so many catches are saved: FILE, FILE.2 and so on."},
+	{"memory", "SIZE", "The most that the kept events may take. The default is 256MB."},
+	{"max-size", "SIZE",
+	 "Stop before the file, or all the catches, would be larger than this, such as 500MB."},
 	{"exit-status", NULL, "Exit with the command's status, unless that is 0."},
 	{"quiet", NULL, "Print no summary.", .letter = 'q'},
 	{"no-command-lines", NULL, "Leave the tasks' command lines out of the file."},
@@ -38,6 +46,7 @@ const struct option_spec record_options[] = {
 void record_request_deinit(struct record_request *self)
 {
 	free(self->cgroup);
+	free(self->rules.items);
 }
 
 static struct error *positive_duration(const struct options *options, const char *name,
@@ -50,9 +59,10 @@ static struct error *positive_duration(const struct options *options, const char
 }
 
 // "500MB", "500M" or "1.5g".
-static struct error *read_max_size(const char *given, int64_t *bytes)
+static struct error *read_size(const struct options *options, const char *name, int64_t *bytes)
 {
 	static const char units[] = "kmgt";
+	const char *given = options_text(options, name);
 	struct str text = str_from(given);
 
 	if (!given)
@@ -63,9 +73,30 @@ static struct error *read_max_size(const char *given, int64_t *bytes)
 	const char *unit = text.length ? strchr(units, text.data[--text.length] | 0x20) : NULL;
 
 	if (!unit || !decimal_parse(str_trim(text), 3 * (unsigned)(unit - units + 1), bytes))
-		return error_create(ERR_USAGE, "--max-size needs a size such as 500MB, not '%s'",
+		return error_create(ERR_USAGE, "--%s needs a size such as 500MB, not '%s'", name,
 				    given);
-	return *bytes < 1000000 ? error_create(ERR_USAGE, "--max-size must be at least 1MB") : NULL;
+	return *bytes < 1000000 ? error_create(ERR_USAGE, "--%s must be at least 1MB", name) : NULL;
+}
+
+static struct error *read_flight(struct record_request *self, const struct options *options)
+{
+	struct flight_settings *flight = &self->flight;
+	const char *rule;
+
+	for (size_t i = 0; (rule = options_nth(options, "until", i)); i++)
+		ARRAY_PUSH(self->rules, rule);
+	*flight = (struct flight_settings){self->rules.count ? 5 * NS_PER_S : 0, 256000000, 1};
+	if (self->rules.count)
+		ARRAY_PUSH(self->rules, NULL);
+	flight->rules = self->rules.items;
+	TRY(positive_duration(options, "keep", &flight->keep_ns));
+	TRY(options_int(options, "count", 1, &flight->count));
+	TRY(read_size(options, "memory", &flight->memory_bytes));
+	if (flight->keep_ns > 24 * NS_PER_S * 3600)
+		return error_create(ERR_USAGE, "--keep must be at most 24h");
+	if (!flight->keep_ns && (options_has(options, "count") || options_has(options, "memory")))
+		return error_create(ERR_USAGE, "--count and --memory need --keep or --until");
+	return NULL;
 }
 
 // perf would round up, to nearly twice the memory that was asked for.
@@ -109,7 +140,7 @@ static struct error *read_subject(struct record_request *self, const struct opti
 
 static struct error *read_subjects(struct record_request *self, const struct options *options)
 {
-	static const char *const need_perf[] = {"pid", "cgroup", "max-size"};
+	static const char *const need_perf[] = {"pid", "cgroup", "max-size", "keep", "until"};
 	const char *list;
 
 	for (size_t i = 0; (list = options_nth(options, "with", i)); i++)
@@ -158,7 +189,8 @@ struct error *record_request_init(struct record_request *self, struct invocation
 	}
 	TRY(positive_duration(options, "duration", &self->job.duration_ns));
 	TRY(positive_duration(options, "openstack-timeout", &self->cloud.timeout_ns));
-	TRY(read_max_size(options_text(options, "max-size"), &self->job.max_bytes));
+	TRY(read_size(options, "max-size", &self->job.max_bytes));
+	TRY(read_flight(self, options));
 	TRY(read_buffer(options, &self->job.buffer_mb));
 	TRY(read_subject(self, options));
 	TRY(output_spare_input(path, self->cloud.rc_path));

@@ -126,10 +126,10 @@ static void read_v1_memory(struct reading *self, struct machine_cgroup *cgroup)
 	cgroup->after.oom_kills = counter_in(read_file(self, "memory.oom_control"), "oom_kill");
 }
 
-static bool exists(struct reading *self)
+bool cgroup_exists(const char *root, struct str path)
 {
 	for (enum hierarchy each = V2; each < HIERARCHIES; each++)
-		if (enter(self, each))
+		if (enter(&(struct reading){root, path}, each))
 			return true;
 	return false;
 }
@@ -149,7 +149,7 @@ bool cgroup_read(const char *root, struct machine_cgroup *cgroup)
 		read_v1_memory(&self, &read);
 	buffer_deinit(&self.text);
 	// Asked last, since one that was removed meanwhile has given only a part.
-	if (!exists(&self))
+	if (!cgroup_exists(root, cgroup->path))
 		return false;
 	*cgroup = read;
 	return true;
@@ -167,7 +167,7 @@ struct error *cgroup_find(const char *root, const char *given, char **path)
 	for (int attempt = 0; attempt <= is_folder; attempt++) {
 		SCOPED_FREE char *whole = xformat("/%.*s", STR_ARGS(name));
 
-		if (exists(&(struct reading){root, str_from(whole)}) &&
+		if (cgroup_exists(root, str_from(whole)) &&
 		    (attempt || !is_folder || enter(&(struct reading){root, STR("/")}, V2))) {
 			*path = TAKE(whole);
 			return NULL;

@@ -10,6 +10,8 @@ struct cgroup_paths {
 
 struct cgroup_paths cgroup_paths_parse(struct str text);
 
+bool cgroup_exists(const char *root, struct str path);
+
 // Reads the limits and `after` of the cgroup at `cgroup->path`. False, with nothing changed, if
 // there is none.
 bool cgroup_read(const char *root, struct machine_cgroup *cgroup);

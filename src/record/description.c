@@ -32,15 +32,23 @@ struct error *description_gather(struct description *self, struct inventory *inv
 			     : NULL;
 }
 
-static struct error *put_feature(struct perf_file *file, const struct machine *machine,
-				 const char *path)
+void description_encode(struct description *self, const struct vm_threads *threads,
+			struct buffer *out)
+{
+	self->machine.vm_threads.count = 0;
+	vm_threads_describe(threads, &self->machine, &self->arena);
+	machine_encode(&self->machine, out);
+}
+
+static struct error *put_feature(struct description *self, const struct vm_threads *threads,
+				 struct perf_file *file, const char *path)
 {
 	struct buffer *feature = &file->features[FEATURE_MACHINE];
 
 	if (!perf_file_load(file) || !file->is_finished)
 		return error_in_file(error_create(ERR_BAD_DATA, "it is no whole perf.data"), path);
 	feature->length = 0;
-	machine_encode(machine, feature);
+	description_encode(self, threads, feature);
 	// The limit is for all the features together.
 	if (feature->length > LIMIT_METADATA_BYTES / 4 * 3)
 		return error_create(ERR_SYSTEM, "it would be past the limit of %d MB",
@@ -60,10 +68,8 @@ struct error *description_store(struct description *self, const struct vm_thread
 
 	if (file.fd < 0)
 		return error_system(errno, path, "open");
-	self->machine.vm_threads.count = 0;
-	vm_threads_describe(threads, &self->machine, &self->arena);
 
-	struct error *err = put_feature(&file, &self->machine, path);
+	struct error *err = put_feature(self, threads, &file, path);
 
 	close(file.fd);
 	return err;

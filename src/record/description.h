@@ -18,6 +18,10 @@ void description_deinit(struct description *self);
 struct error *description_gather(struct description *self, struct inventory *inventory,
 				 const char *path, bool has_addresses) MUST_USE;
 
+// As it is stored, with these names.
+void description_encode(struct description *self, const struct vm_threads *threads,
+			struct buffer *out);
+
 // Puts it into the recording, with these names, in place of an earlier one. A failure leaves the
 // recording as it was.
 struct error *description_store(struct description *self, const struct vm_threads *threads,

@@ -170,7 +170,8 @@ static int spawn_perf(struct session *self, const char *perf)
 				    job->stream ? "-" : self->partial,
 				    control,
 				    "--no-buildid-cache",
-				    job->compresses ? "--compression-level=1" : NULL,
+				    job->compresses && !job->stream ? "--compression-level=1"
+								    : NULL,
 				    NULL};
 	const char *const tail[] = {"--", "cat", NULL};
 	const char *const *const parts[] = {head, job->words, tail};

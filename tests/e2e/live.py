@@ -2,7 +2,6 @@
 
 import struct
 import subprocess
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -65,13 +64,6 @@ def is_alive(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except OSError:
         return False
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def compile_c(source, path, *flags):

@@ -18,9 +18,10 @@ struct recorder {
 	struct record_request asked;
 	struct perf_outcome outcome;
 	struct plan plan;
-	bool has_announced;
+	bool has_begun;
 	struct inventory inventory;
 	struct description description;
+	struct flight flight;
 };
 
 static void recorder_deinit(struct recorder *self)
@@ -30,6 +31,7 @@ static void recorder_deinit(struct recorder *self)
 	plan_deinit(&self->plan);
 	inventory_deinit(&self->inventory);
 	description_deinit(&self->description);
+	flight_deinit(&self->flight);
 }
 
 static void warn_of(const char *loss, struct error *owned)
@@ -52,14 +54,43 @@ static void announce(const struct perf_job *job, const char *what)
 		console_note("recording %s until Ctrl-C", what);
 }
 
+static void announce_flight(const struct recorder *self)
+{
+	const struct flight_settings *flight = &self->asked.flight;
+
+	console_note("recording %s, and keeping the last %s until %s`kill -USR1 %d`",
+		     self->plan.what.data, format_duration(flight->keep_ns).text,
+		     flight->rules ? "a rule comes true, or " : "", getpid());
+}
+
+static void on_beginning(struct recorder *self)
+{
+	const struct record_request *asked = &self->asked;
+	struct machine *machine = &self->description.machine;
+	pid_t subject = asked->job.watched ? asked->job.watched
+			: asked->cgroup    ? 0
+					   : self->outcome.command.pid;
+
+	machine->subject_pid = known_if(subject, subject);
+	machine->subject_cgroup = str_from(asked->cgroup);
+	machine->perf_pid = self->outcome.perf.pid;
+	machine->has_only_blocking_syscalls = self->plan.filters_syscalls;
+	if (asked->flight.keep_ns)
+		announce_flight(self);
+	else
+		announce(&asked->job, self->plan.what.data);
+}
+
 static void on_tick(void *context)
 {
 	struct recorder *self = context;
 
-	if (!self->has_announced)
-		announce(&self->asked.job, self->plan.what.data);
-	self->has_announced = true;
+	if (!self->has_begun)
+		on_beginning(self);
+	self->has_begun = true;
 	inventory_poll(&self->inventory);
+	if (self->asked.flight.keep_ns)
+		flight_tick(&self->flight);
 }
 
 static void store_description(struct recorder *self, const char *path)
@@ -68,20 +99,13 @@ static void store_description(struct recorder *self, const char *path)
 		description_store(&self->description, &self->inventory.vm_threads, path));
 }
 
-static void describe(struct recorder *self, const char *path)
+static void describe(void *context, const char *path)
 {
-	const struct record_request *asked = &self->asked;
+	struct recorder *self = context;
 	struct description *description = &self->description;
-	struct machine *machine = &description->machine;
-	pid_t subject = asked->job.watched ? asked->job.watched
-			: asked->cgroup    ? 0
-					   : self->outcome.command.pid;
 
-	description->max_bytes = asked->job.max_bytes;
-	machine->subject_pid = known_if(subject, subject);
-	machine->subject_cgroup = str_from(asked->cgroup);
-	machine->perf_pid = self->outcome.perf.pid;
-	machine->has_only_blocking_syscalls = self->plan.filters_syscalls;
+	if (self->asked.job.max_bytes)
+		description->max_bytes = self->asked.job.max_bytes - self->flight.saved_bytes;
 	inventory_scan(&self->inventory);
 	warn_of("the recording lacks its symbols",
 		description_gather(description, &self->inventory, path,
@@ -99,16 +123,107 @@ static void on_finish(void *context, const char *path, const struct error *failu
 	struct recorder *self = context;
 	const struct perf_job *job = &self->asked.job;
 
-	if (self->outcome.reached_max_bytes)
+	if (self->asked.flight.keep_ns)
+		flight_finish(&self->flight, failure != NULL);
+	if (self->outcome.reached_max_bytes || self->flight.is_out_of_room)
 		console_warn("the recording has ended, to stay within %s",
 			     format_bytes(job->max_bytes).text);
 	// The error itself comes when the command has ended, which may be much later.
 	if (failure && job->command && !self->outcome.command.ended)
 		console_warn("the recording has failed, and %s runs on", job->command[0]);
+	else if (self->flight.catches == self->asked.flight.count && job->command &&
+		 !self->outcome.command.ended)
+		console_note("the recording has ended, and %s runs on", job->command[0]);
 	if (self->outcome.was_cut_short)
 		self->description.machine.cut_short_by = STR("perf record did not finish");
 	if (path)
 		describe(self, path);
+}
+
+static void ask_cloud(struct recorder *self)
+{
+	struct error *err = openstack_name_threads(&self->asked.cloud, &self->inventory.vm_threads);
+	int64_t unnamed = 0;
+
+	ARRAY_EACH(thread, self->inventory.vm_threads.all)
+		unnamed += (*thread)->tid == (*thread)->pid && !(*thread)->server_name.data;
+	if (!err && unnamed)
+		console_warn("OpenStack has no name for %s VM%s; those of other projects need an "
+			     "administrator's credentials",
+			     format_count(unnamed).text, plural(unnamed));
+	warn_of("OpenStack's names are missing, and libvirt's stay", err);
+}
+
+// The names are saved before the cloud is asked as well, in case the user will not wait for it.
+static void save_names(struct recorder *self, const char *path)
+{
+	if (!self->inventory.vm_threads.all.count) {
+		if (self->asked.asks_cloud)
+			console_note("no VM runs here, so OpenStack was not asked");
+		return;
+	}
+
+	struct error *err = vm_threads_save(&self->inventory.vm_threads, path);
+
+	if (!err && self->asked.asks_cloud) {
+		ask_cloud(self);
+		if (self->asked.subjects != WITH_LOAD)
+			store_description(self, path);
+		err = vm_threads_save(&self->inventory.vm_threads, path);
+	}
+	warn_of("the names of the VMs were not saved", err);
+}
+
+static void report_file(const char *path, const char *kept_as)
+{
+	struct stat file = {0};
+
+	stat(path, &file);
+	console_note("wrote %s (%s)%s%s", path, format_bytes(file.st_size).text,
+		     kept_as ? "; the earlier one is now " : "", kept_as ? kept_as : "");
+}
+
+static struct error *conclude(struct recorder *self, const char *path, const char *kept_as)
+{
+	const struct analysis *analysis =
+		analysis_find(self->asked.subjects == WITH_LOAD ? "load" : "summary");
+	struct invocation call = {
+		.command = {&analysis->manual, .tables = analysis->tables, .analysis = analysis},
+		.operands = {&path, 1, 1}};
+
+	report_file(path, kept_as);
+	save_names(self, path);
+	return self->asked.is_quiet ? NULL : run_analysis(&call);
+}
+
+static void on_catch(void *context, const struct flight_catch *caught, const struct error *failure)
+{
+	if (failure) {
+		console_error(failure);
+		return;
+	}
+	console_note("saved the last %s, on %s", format_duration(caught->length_ns).text,
+		     caught->why);
+	if (caught->is_short)
+		console_warn("that is all that --memory had room for");
+	warn_of("there is no summary", conclude(context, caught->path, caught->kept_as));
+}
+
+static void on_doubt(void *context UNUSED, const char *why)
+{
+	console_warn("so far --until cannot be decided: %s", why);
+}
+
+static struct error *prepare_flight(struct recorder *self)
+{
+	SCOPED_FREE char *pid = xformat("%d", getpid());
+
+	self->flight = (struct flight){self->asked.flight, {self, describe, on_catch, on_doubt},
+				       &self->asked.job,   &self->outcome,
+				       &self->description, &self->inventory};
+	self->asked.job.stream = &self->flight.stream;
+	setenv("CORESIFT_PID", pid, true);
+	return flight_init(&self->flight);
 }
 
 static struct error *record_with_perf(struct recorder *self)
@@ -191,62 +306,6 @@ static void report_command(const struct recorder *self)
 		console_note("%s%s exited with status 0", name, when);
 }
 
-static void ask_cloud(struct recorder *self)
-{
-	struct error *err = openstack_name_threads(&self->asked.cloud, &self->inventory.vm_threads);
-	int64_t unnamed = 0;
-
-	ARRAY_EACH(thread, self->inventory.vm_threads.all)
-		unnamed += (*thread)->tid == (*thread)->pid && !(*thread)->server_name.data;
-	if (!err && unnamed)
-		console_warn("OpenStack has no name for %s VM%s; those of other projects need an "
-			     "administrator's credentials",
-			     format_count(unnamed).text, plural(unnamed));
-	warn_of("OpenStack's names are missing, and libvirt's stay", err);
-}
-
-// The names are saved before the cloud is asked as well, in case the user will not wait for it.
-static void save_names(struct recorder *self)
-{
-	if (!self->inventory.vm_threads.all.count) {
-		if (self->asked.asks_cloud)
-			console_note("no VM runs here, so OpenStack was not asked");
-		return;
-	}
-
-	struct error *err = vm_threads_save(&self->inventory.vm_threads, self->asked.job.path);
-
-	if (!err && self->asked.asks_cloud) {
-		ask_cloud(self);
-		if (self->asked.subjects != WITH_LOAD)
-			store_description(self, self->asked.job.path);
-		err = vm_threads_save(&self->inventory.vm_threads, self->asked.job.path);
-	}
-	warn_of("the names of the VMs were not saved", err);
-}
-
-static void report_file(const struct recorder *self)
-{
-	struct stat file = {0};
-
-	stat(self->asked.job.path, &file);
-	console_note("wrote %s (%s)%s%s", self->asked.job.path, format_bytes(file.st_size).text,
-		     self->outcome.kept_as ? "; the earlier one is now " : "",
-		     self->outcome.kept_as ? self->outcome.kept_as : "");
-}
-
-static struct error *print_answer(const struct recorder *self)
-{
-	const char *path = self->asked.job.path;
-	const struct analysis *analysis =
-		analysis_find(self->asked.subjects == WITH_LOAD ? "load" : "summary");
-	struct invocation call = {
-		.command = {&analysis->manual, .tables = analysis->tables, .analysis = analysis},
-		.operands = {&path, 1, 1}};
-
-	return run_analysis(&call);
-}
-
 static struct error *record(struct recorder *self)
 {
 	const struct record_request *asked = &self->asked;
@@ -255,19 +314,30 @@ static struct error *record(struct recorder *self)
 	self->description.machine.recorder_pid = getpid();
 	self->inventory.root = asked->job.root;
 	self->inventory.omits_commands = asked->omits_commands;
+	if (asked->flight.keep_ns)
+		TRY(prepare_flight(self));
 	inventory_scan(&self->inventory);
 
 	struct error *err =
 		asked->subjects == WITH_LOAD ? record_by_polling(self) : record_with_perf(self);
 
 	report_command(self);
+	if (self->flight.failure) {
+		error_destroy(err);
+		return TAKE(self->flight.failure);
+	}
 	TRY(err);
+	if (self->flight.has_failed)
+		return error_create(ERR_SYSTEM,
+				    "the recording has ended, since a catch was not saved");
+	if (asked->flight.keep_ns && !self->flight.catches)
+		console_note("no rule came true, so nothing was saved");
+	if (asked->flight.keep_ns)
+		return NULL;
 	recording_give_to_sudoer(asked->job.path);
-	report_file(self);
 	if (asked->subjects == WITH_LOAD)
 		vm_threads_scan(&self->inventory.vm_threads, asked->job.root);
-	save_names(self);
-	return asked->is_quiet ? NULL : print_answer(self);
+	return conclude(self, asked->job.path, self->outcome.kept_as);
 }
 
 static struct error *run(struct invocation *call)
@@ -289,6 +359,8 @@ static struct error *run(struct invocation *call)
 static const struct example examples[] = {
 	{"record --duration 10s", "What delays the tasks of this machine. Needs root."},
 	{"record --with +samples -- make -j8", "A profile too, while a command runs."},
+	{"record --keep 5s --until 'tasks[name=^audio$].wait_max > 20ms'",
+	 "Wait for a rare stall, and save the seconds before it."},
 	{"record --with load -o build.ferret -- make", "CPU time, without perf or root."},
 	{0},
 };

@@ -174,7 +174,9 @@ static void add_machine(struct trace *trace, struct str bytes)
 	trace->machine = machine_decode(bytes, &trace->arena);
 	if (!trace->machine)
 		trace_note(trace, ANOMALY_BAD_METADATA, 1, "the description of the machine");
-	else if (trace->machine->cut_short_by.data)
+	else if (trace->machine->subject_pid > 0 && trace->machine->subject_pid <= INT32_MAX)
+		trace->subject_pid = (int32_t)trace->machine->subject_pid;
+	if (trace->machine && trace->machine->cut_short_by.data)
 		trace_note(trace, ANOMALY_TRUNCATED, 1, "its last moment is missing: %.200s",
 			   trace->machine->cut_short_by.data);
 }

@@ -38,11 +38,16 @@ static bool stands_apart(int64_t silence_ns, int64_t events, int64_t span_ns)
 static void check_first(struct trace *trace, struct batch *batch)
 {
 	struct event *first = find_timed(batch, 0, 1), *second = neighbour(batch, first, 1);
+	const struct event *third = neighbour(batch, second, 1);
 
-	if (second &&
-	    stands_apart(second->time_ns - first->time_ns, batch->events + batch->count - second,
-			 find_timed(batch, (ptrdiff_t)batch->count - 1, -1)->time_ns -
-				 second->time_ns))
+	if (third && second->time_ns <= third->time_ns &&
+	    first->time_ns - third->time_ns > WILD_EDGE_NS)
+		drop(trace, batch, first, second->time_ns);
+	else if (second &&
+		 stands_apart(second->time_ns - first->time_ns,
+			      batch->events + batch->count - second,
+			      find_timed(batch, (ptrdiff_t)batch->count - 1, -1)->time_ns -
+				      second->time_ns))
 		drop(trace, batch, first, second->time_ns);
 }
 
@@ -58,7 +63,8 @@ static void check_last(struct trace *trace, struct batch *batch)
 	int64_t first_ns =
 		trace->first_ns == UNKNOWN ? find_timed(batch, 0, 1)->time_ns : trace->first_ns;
 
-	if (stands_apart(last->time_ns - before_ns, trace->events + (last - batch->events),
+	if (first_ns - last->time_ns > WILD_EDGE_NS ||
+	    stands_apart(last->time_ns - before_ns, trace->events + (last - batch->events),
 			 before_ns - first_ns))
 		drop(trace, batch, last, before_ns);
 }

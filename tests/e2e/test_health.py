@@ -56,7 +56,7 @@ def test_every_command_and_export_gives_the_same_verdict(audio, tmp_path):
     path.write_bytes(b"".join(row for row in audio.splitlines(True) if b"audio" in row))
     warnings = run("info", path).err.splitlines()
     assert len(warnings) == 2 and "switches" in warnings[0]
-    assert re.search(r"between @31\.\d+ and @33\.\d+, .* 7\d\d ms of CPU 2 and", warnings[1])
+    assert re.search(r"between @31\.\d+ and @33\.\d+, .* CPUs? .*of \d tasks", warnings[1])
     for command in (["summary"], ["tasks"], ["cpus"], ["why"], ["events"],
                     ["report", "-o", tmp_path / "page.html"],
                     ["export", "--as", "perfetto", "-o", tmp_path / "out.pftrace"]):

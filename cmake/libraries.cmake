@@ -9,6 +9,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libutf8proc
   libzstd
   mpack
+  yaml-0.1
   zlib
 )
 # libiberty has no pkg-config file, and distributions disagree on where its headers go.

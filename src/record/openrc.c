@@ -1,14 +1,24 @@
+// Which of the file and the environment gives each setting.
 #include "record/openrc.h"
 
-#include "base/lines.h"
+enum { MOST_VARIABLES = 256, LONGEST_VALUE = 8 << 10 };
 
-enum { MOST_VARIABLES = 256, LONGEST_VALUE = 8 << 10, LONGEST_FILE = 256 << 10 };
+#define USER "OS_USER_ID|OS_USERNAME|OS_APPLICATION_CREDENTIAL_ID|OS_APPLICATION_CREDENTIAL_NAME"
+#define PROJECT "OS_PROJECT_ID|OS_PROJECT_NAME|OS_TENANT_ID|OS_TENANT_NAME"
+#define SECRET "OS_PASSWORD|OS_APPLICATION_CREDENTIAL_SECRET"
 
-// One word of the shell, being read.
-struct word {
-	const struct openrc *rc;
-	struct buffer text;
-	bool needs_shell;
+// A file that mentions one of the first has the last word on all of both.
+static const struct {
+	const char *leaders, *followers;
+} groups[] = {
+	{USER, "OS_USER_DOMAIN_*|OS_DEFAULT_DOMAIN*|OS_CLOUD"},
+	{PROJECT, "OS_PROJECT_DOMAIN_*"},
+	{"OS_USER_DOMAIN_*", ""},
+	{"OS_PROJECT_DOMAIN_*", ""},
+	{"OS_DEFAULT_DOMAIN*", ""},
+	{"OS_INTERFACE|OS_ENDPOINT_TYPE", ""},
+	{"OS_AUTH_URL", "OS_COMPUTE_ENDPOINT_OVERRIDE|OS_ENDPOINT_OVERRIDE|OS_CLOUD"},
+	{SECRET, "OS_AUTH_TYPE|OS_AUTH_PLUGIN"},
 };
 
 void openrc_deinit(struct openrc *rc)
@@ -25,83 +35,12 @@ static struct openrc_variable *find(const struct openrc *rc, struct str name)
 	return NULL;
 }
 
-const struct openrc_variable *openrc_find(const struct openrc *rc, const char *name)
+const struct openrc_variable *openrc_find(const struct openrc *rc, struct str name)
 {
-	return find(rc, str_from(name));
+	return find(rc, name);
 }
 
-const char *openrc_get(const struct openrc *rc, const char *name)
-{
-	const struct openrc_variable *variable = openrc_find(rc, name);
-	const char *value = variable && variable->value ? variable->value : getenv(name);
-
-	return value && *value ? value : NULL;
-}
-
-static struct str take_name(struct str *rest)
-{
-	size_t length = 0;
-
-	while (length < rest->length && is_word(rest->data[length]))
-		length++;
-
-	struct str name = str_head(*rest, length);
-
-	*rest = str_skip(*rest, length);
-	return name;
-}
-
-static void skip_spaces(struct str *rest)
-{
-	while (rest->length && is_space(rest->data[0]))
-		*rest = str_skip(*rest, 1);
-}
-
-// What follows a "$". Only the file's own variables are expanded.
-static void expand(struct word *word, struct str *rest)
-{
-	bool braced = str_eat(rest, "{");
-	struct str name = take_name(rest);
-	const struct openrc_variable *variable = find(word->rc, name);
-
-	if (!braced && !name.length && !str_starts(*rest, "(") && !str_starts(*rest, "'") &&
-	    !str_starts(*rest, "$"))
-		buffer_char(&word->text, '$');
-	else if ((braced && !str_eat(rest, "}")) || !variable || !variable->value)
-		word->needs_shell = true;
-	else
-		buffer_text(&word->text, variable->value);
-}
-
-// Stops early once the word needs a shell. False if a quote is not closed.
-static bool take_word(struct word *word, struct str *rest)
-{
-	char quote = 0;
-
-	while (rest->length && !word->needs_shell && word->text.length <= LONGEST_VALUE) {
-		char c = rest->data[0];
-
-		if (!quote && (is_space(c) || c == ';'))
-			break;
-		*rest = str_skip(*rest, 1);
-		if (quote ? c == quote : c == '"' || c == '\'') {
-			quote = (char)(quote ? 0 : c);
-		} else if (quote != '\'' && c == '$') {
-			expand(word, rest);
-		} else if (quote != '\'' && c == '`') {
-			word->needs_shell = true;
-		} else if (quote != '\'' && c == '\\' && rest->length &&
-			   (!quote || strchr("$`\"\\", rest->data[0]))) {
-			buffer_char(&word->text, rest->data[0]);
-			*rest = str_skip(*rest, 1);
-		} else {
-			buffer_char(&word->text, c);
-		}
-	}
-	return !quote || word->needs_shell || word->text.length > LONGEST_VALUE;
-}
-
-static struct error *assign(struct openrc *rc, struct str name, struct str value, uint64_t line)
+struct error *openrc_assign(struct openrc *rc, struct str name, struct str value, uint64_t line)
 {
 	struct openrc_variable *variable = find(rc, name);
 
@@ -119,81 +58,69 @@ static struct error *assign(struct openrc *rc, struct str name, struct str value
 	return NULL;
 }
 
-// What follows the "=". The rest of the line is dropped where we cannot tell the value's end.
-static struct error *read_value(struct openrc *rc, struct str name, struct str *rest, uint64_t line)
+static bool is_among(const char *name, const char *names)
 {
-	struct word word = {rc};
-	bool is_closed = take_word(&word, rest);
-	bool is_known = is_closed && !word.needs_shell;
-	struct error *err =
-		!is_closed && str_starts(name, "OS_")
-			? error_at_line(line, "a quote is not closed")
-			: assign(rc, name, is_known ? buffer_view(&word.text) : STR_UNKNOWN, line);
-
-	if (!is_known)
-		*rest = STR("");
-	buffer_deinit(&word.text);
-	return err;
+	return str_is_among(str_from(name), names);
 }
 
-// Assignments, `export` and `unset`, up to the first word that is anything else.
-static struct error *read_line(struct openrc *rc, struct str rest, uint64_t line)
+static const char *from_environment(const char *name)
 {
-	for (bool exports = false, unsets = false;;) {
-		skip_spaces(&rest);
-		if (str_eat(&rest, ";")) {
-			exports = unsets = false;
-			continue;
-		}
-		if (exports && str_eat(&rest, "-x "))
-			continue;
+	const char *value = getenv(name);
 
-		struct str name = take_name(&rest);
-		bool is_padded = !str_starts(rest, "=");
-
-		if (!name.length)
-			return NULL;
-		skip_spaces(&rest);
-		if (str_eat(&rest, "=")) {
-			if (is_padded) // "NAME = value", as in a .env file
-				skip_spaces(&rest);
-			TRY(read_value(rc, name, &rest, line));
-		} else if (unsets) {
-			TRY(assign(rc, name, STR(""), line));
-		} else if (!exports) {
-			exports = str_is(name, "export") || str_is(name, "declare");
-			unsets = str_is(name, "unset");
-			if (!exports && !unsets)
-				return NULL;
-		}
-	}
+	return value && *value ? value : NULL;
 }
 
-static struct error *read_lines(struct openrc *rc, struct input *input)
+static bool mentions(const struct openrc *rc, const char *names)
 {
-	CLEANUP(lines_deinit) struct lines lines;
-	struct str line;
-
-	lines_init(&lines, input);
-	for (size_t bytes = 0;; bytes += line.length + 1) {
-		TRY(lines_next(&lines, &line));
-		if (!line.data)
-			break;
-		if (bytes + line.length > LONGEST_FILE)
-			return error_create(ERR_BAD_DATA, "it is larger than %d kB",
-					    LONGEST_FILE >> 10);
-		TRY(read_line(rc, line, lines.number));
-	}
-	if (input_damage(input))
-		return error_create(ERR_BAD_DATA, "%s", input_damage(input));
 	ARRAY_EACH(variable, rc->variables)
-		if (str_starts(str_from(variable->name), "OS_"))
-			return NULL;
-	return error_create(ERR_NO_ANSWER, "it sets no OS_ variable");
+		if (is_among(variable->name, names) && (!variable->value || *variable->value))
+			return true;
+	return false;
 }
 
-struct error *openrc_read(struct openrc *rc, struct input *input)
+// Whether the environment is for another user or cloud, so that its secret is too.
+static bool is_contradicted(const struct openrc *rc)
 {
-	return error_remedy(error_in_file(read_lines(rc, input), input_name(input)),
-			    "An openrc file has lines such as: export OS_USERNAME=admin");
+	ARRAY_EACH(variable, rc->variables) {
+		const char *outer = from_environment(variable->name);
+
+		if (variable->value && *variable->value && outer &&
+		    is_among(variable->name, USER "|OS_AUTH_URL|OS_USER_DOMAIN_*") &&
+		    strcmp(variable->value, outer) != 0)
+			return true;
+	}
+	return false;
+}
+
+// Whether a shell has run this very file, so that the environment has what it worked out.
+static bool was_sourced(const struct openrc *rc)
+{
+	ARRAY_EACH(variable, rc->variables)
+		if (variable->value && *variable->value &&
+		    is_among(variable->name, USER "|OS_AUTH_URL|" SECRET) &&
+		    !str_is(str_from(getenv(variable->name)), variable->value))
+			return false;
+	return true;
+}
+
+static bool is_overruled(const struct openrc *rc, const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(groups); i++)
+		if ((is_among(name, groups[i].leaders) || is_among(name, groups[i].followers)) &&
+		    mentions(rc, groups[i].leaders))
+			return true;
+	return rc->stands_alone && !is_among(name, SECRET "|OS_CLIENT_*");
+}
+
+const char *openrc_get(const struct openrc *rc, const char *name)
+{
+	const struct openrc_variable *variable = find(rc, str_from(name));
+
+	if (variable && variable->value)
+		return *variable->value ? variable->value : NULL;
+	if (!variable && is_overruled(rc, name))
+		return NULL;
+	if (is_among(name, SECRET) ? is_contradicted(rc) : variable && !was_sourced(rc))
+		return NULL;
+	return from_environment(name);
 }

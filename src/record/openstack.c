@@ -4,7 +4,14 @@
 #include "record/http.h"
 #include "record/openstack_api.h"
 
-enum { HTTP_OK = 200, HTTP_CREATED, HTTP_UNAUTHORIZED = 401, HTTP_FORBIDDEN = 403 };
+enum {
+	HTTP_OK = 200,
+	HTTP_CREATED,
+	HTTP_MULTIPLE_CHOICES = 300,
+	HTTP_UNAUTHORIZED = 401,
+	HTTP_FORBIDDEN = 403,
+	HTTP_NOT_FOUND
+};
 enum { LONGEST_SERVER_NAME = 1020 }; // 255 characters
 
 struct cloud {
@@ -61,6 +68,38 @@ static struct error *refusal(const char *service, const char *url, long status)
 	return err;
 }
 
+// The usual address is tried first, which spares a request. These say that it was not the API's.
+static bool is_misdirected(const struct http_answer *answer)
+{
+	return answer->status == HTTP_MULTIPLE_CHOICES || answer->status == HTTP_NOT_FOUND;
+}
+
+// `*found` stays NULL if the service lists no such version.
+static struct error *discover(struct cloud *cloud, const char *url, const char *major, char **found)
+{
+	SCOPED_FREE char *root = xformat("%s%s", url, str_ends(str_from(url), "/") ? "" : "/");
+	struct http_answer answer;
+
+	TRY(http_request(cloud->http, root, NULL, NULL, &answer));
+	*found = discover_version(answer.body, url, major);
+	return NULL;
+}
+
+static struct error *ask_for_token(struct cloud *cloud, const char *url, const char *body,
+				   struct http_answer *answer)
+{
+	SCOPED_FREE char *found = NULL;
+
+	TRY(http_request(cloud->http, url, NULL, body, answer));
+	if (!is_misdirected(answer))
+		return NULL;
+	TRY(discover(cloud, openrc_get(&cloud->rc, "OS_AUTH_URL"), "v3", &found));
+
+	SCOPED_FREE char *better = found ? xformat("%s/auth/tokens", found) : NULL;
+
+	return better ? http_request(cloud->http, better, NULL, body, answer) : NULL;
+}
+
 static struct error *log_in(struct cloud *cloud, const struct openstack_access *access)
 {
 	const struct openrc *rc = &cloud->rc;
@@ -73,7 +112,7 @@ static struct error *log_in(struct cloud *cloud, const struct openstack_access *
 
 	TRY(keystone_write_request(rc, access->password, &url, &body));
 	TRY(http_create(&settings, &cloud->http));
-	TRY(http_request(cloud->http, url, NULL, buffer_view(&body).data, &answer));
+	TRY(ask_for_token(cloud, url, buffer_view(&body).data, &answer));
 	if (answer.status != HTTP_CREATED && answer.status != HTTP_OK)
 		return refusal("Keystone", url, answer.status);
 	TRY(keystone_read_catalog(rc, answer.body, &cloud->nova_url));
@@ -94,12 +133,21 @@ static struct error *list_servers(struct cloud *cloud)
 	SCOPED_FREE char *query = xstrdup(of_all_projects);
 
 	// The time-out ends a chain of pages that has no end.
-	while (query && cloud->wanted.count) {
+	for (bool is_first = true; query && cloud->wanted.count; is_first = false) {
+		SCOPED_FREE char *found = NULL;
 		SCOPED_FREE char *asked = TAKE(query);
 		SCOPED_FREE char *url = xformat("%s/servers/detail%s", cloud->nova_url, asked);
 		struct http_answer answer;
 
 		TRY(http_request(cloud->http, url, cloud->token, NULL, &answer));
+		if (is_first && is_misdirected(&answer))
+			TRY(discover(cloud, cloud->nova_url, "v2", &found));
+		if (found) {
+			free(cloud->nova_url);
+			cloud->nova_url = TAKE(found);
+			query = TAKE(asked);
+			continue;
+		}
 		// Whoever is no administrator may still list their own project.
 		if (answer.status == HTTP_FORBIDDEN && !strcmp(asked, of_all_projects))
 			query = xstrdup("");
@@ -128,6 +176,7 @@ struct error *openstack_name_threads(const struct openstack_access *access,
 		TRY(input_open(access->rc_path, &input));
 		TRY(openrc_read(&cloud.rc, input));
 	}
+	TRY(openrc_add_cloud(&cloud.rc));
 	TRY(log_in(&cloud, access));
 	return list_servers(&cloud);
 }

@@ -30,7 +30,7 @@ static void write_identity(struct buffer *out, const struct openrc *rc, const ch
 	if (id)
 		return;
 	if (!domain_id && !domain_name) {
-		domain_id = openrc_get(rc, "OS_DEFAULT_DOMAIN_ID");
+		domain_id = either(rc, "OS_DEFAULT_DOMAIN_ID", "OS_DEFAULT_DOMAIN");
 		domain_name = openrc_get(rc, "OS_DEFAULT_DOMAIN_NAME");
 	}
 	buffer_text(out, ",\"domain\":{");
@@ -43,7 +43,7 @@ static void write_identity(struct buffer *out, const struct openrc *rc, const ch
 
 static struct error *missing(const struct openrc *rc, const char *name)
 {
-	const struct openrc_variable *variable = openrc_find(rc, name);
+	const struct openrc_variable *variable = openrc_find(rc, str_from(name));
 
 	return error_remedy(
 		variable && !variable->value
@@ -51,7 +51,10 @@ static struct error *missing(const struct openrc *rc, const char *name)
 				  ERR_NO_ANSWER,
 				  "only a shell can work out %s, on line %llu of the openrc file",
 				  name, (unsigned long long)variable->line)
-			: error_create(ERR_NO_ANSWER, "%s is not set", name),
+			: error_create(ERR_NO_ANSWER, "%s is not set%s", name,
+				       !variable && getenv(name) && *getenv(name)
+					       ? " for the file's user and cloud"
+					       : ""),
 		"Source the openrc file and use its variables, which `sudo -E` keeps; or write the "
 		"value into the file.");
 }
@@ -117,22 +120,43 @@ static struct error *write_credential(struct buffer *out, const struct openrc *r
 
 static bool file_gives(const struct openrc *rc, const char *name)
 {
-	const struct openrc_variable *variable = openrc_find(rc, name);
+	const struct openrc_variable *variable = openrc_find(rc, str_from(name));
 
 	return variable && variable->value && *variable->value;
 }
 
-// The file's own secret comes before one that an earlier `source` left in the environment.
+// Nothing is sent while a setting that we use is in doubt. A missing secret is told later, once it
+// is known which is needed.
+static struct error *check_settings(const struct openrc *rc)
+{
+	const char *type = either(rc, "OS_AUTH_TYPE", "OS_AUTH_PLUGIN");
+
+	ARRAY_EACH(variable, rc->variables)
+		if (!variable->value && !openrc_get(rc, variable->name) &&
+		    str_is_among(
+			    str_from(variable->name),
+			    "OS_AUTH_*|OS_USER*|OS_PROJECT_*|OS_TENANT_*|OS_DEFAULT_DOMAIN*|"
+			    "OS_APPLICATION_CREDENTIAL_ID|OS_APPLICATION_CREDENTIAL_NAME|"
+			    "OS_CACERT|OS_CERT|OS_KEY|OS_REGION_NAME|OS_INTERFACE|OS_ENDPOINT_*|"
+			    "OS_COMPUTE_ENDPOINT_OVERRIDE|OS_CLOUD"))
+			return missing(rc, variable->name);
+	if (!type || str_is_among(str_from(type), "password|v3password|v3applicationcredential"))
+		return NULL;
+	return error_remedy(
+		error_create(ERR_NO_ANSWER, "OS_AUTH_TYPE '%.40s' is not supported", type),
+		"Use a password, or make an application credential: openstack application "
+		"credential create coresift");
+}
+
 static bool uses_credential(const struct openrc *rc)
 {
-	static const char secret[] = "OS_APPLICATION_CREDENTIAL_SECRET";
-	const char *type = openrc_get(rc, "OS_AUTH_TYPE");
+	const char *type = either(rc, "OS_AUTH_TYPE", "OS_AUTH_PLUGIN");
 
-	if (!file_gives(rc, "OS_AUTH_TYPE") &&
-	    file_gives(rc, secret) != file_gives(rc, "OS_PASSWORD"))
-		return file_gives(rc, secret);
-	return type ? str_contains(str_from(type), "applicationcredential")
-		    : openrc_get(rc, secret) != NULL;
+	if (type)
+		return !strcmp(type, "v3applicationcredential");
+	return openrc_get(rc, "OS_APPLICATION_CREDENTIAL_SECRET") &&
+	       (either(rc, "OS_APPLICATION_CREDENTIAL_ID", "OS_APPLICATION_CREDENTIAL_NAME") ||
+		!openrc_get(rc, "OS_PASSWORD"));
 }
 
 static struct str without_last_slashes(struct str url)
@@ -147,8 +171,9 @@ struct error *keystone_write_request(const struct openrc *rc, const char *passwo
 {
 	const char *auth_url = openrc_get(rc, "OS_AUTH_URL");
 
+	TRY(check_settings(rc));
 	// The environment's address may be another cloud's, which must not get this file's secret.
-	if (!auth_url || (openrc_find(rc, "OS_AUTH_URL") && !file_gives(rc, "OS_AUTH_URL")))
+	if (!auth_url || (openrc_find(rc, STR("OS_AUTH_URL")) && !file_gives(rc, "OS_AUTH_URL")))
 		return missing(rc, "OS_AUTH_URL");
 	if (!http_origin(auth_url).data)
 		return error_remedy(
@@ -228,11 +253,19 @@ struct error *keystone_read_catalog(const struct openrc *rc, struct str answer, 
 	const json_object *catalog = member(token, "catalog", json_type_array);
 	const char *region = openrc_get(rc, "OS_REGION_NAME");
 	const char *chosen = either(rc, "OS_INTERFACE", "OS_ENDPOINT_TYPE");
+	const char *override = either(rc, "OS_COMPUTE_ENDPOINT_OVERRIDE", "OS_ENDPOINT_OVERRIDE");
 	struct str interface = str_from(chosen ? chosen : "public");
 
 	if (!token)
 		return error_remedy(error_create(ERR_BAD_DATA, "the answer is not Keystone's"),
 				    "Check OS_AUTH_URL.");
+	if (override && !http_origin(override).data)
+		return error_create(ERR_BAD_DATA,
+				    "the endpoint override is not a plain http or https URL");
+	if (override) {
+		*url = str_dup(without_last_slashes(str_from(override)));
+		return NULL;
+	}
 	if (str_ends(interface, "URL")) // v2's "publicURL"
 		interface.length -= strlen("URL");
 	for (size_t i = 0; i < length_of(catalog); i++) {
@@ -252,6 +285,40 @@ struct error *keystone_read_catalog(const struct openrc *rc, struct str answer, 
 					 STR_ARGS(interface), region ? " in the region " : "",
 					 region ? region : ""),
 			    "Check OS_PROJECT_NAME, OS_REGION_NAME and OS_INTERFACE.");
+}
+
+static struct str own_link(const json_object *version)
+{
+	const json_object *links = member(version, "links", json_type_array);
+
+	for (size_t i = 0; i < length_of(links); i++)
+		if (str_is(text_of(json_object_array_get_idx(links, i), "rel"), "self"))
+			return text_of(json_object_array_get_idx(links, i), "href");
+	return STR_UNKNOWN;
+}
+
+char *discover_version(struct str answer, const char *asked, const char *major)
+{
+	CLEANUP(json_release) json_object *root = parse(answer);
+	const json_object *versions = member(root, "versions", json_type_array);
+	struct str newest = STR_UNKNOWN, path = STR_UNKNOWN;
+
+	if (!versions) // Keystone's has one more level
+		versions = member(member(root, "versions", json_type_object), "values",
+				  json_type_array);
+	for (size_t i = 0; i < length_of(versions); i++) {
+		const json_object *version = json_object_array_get_idx(versions, i);
+		struct str id = text_of(version, "id"), link = own_link(version);
+
+		if (!str_starts(id, major) || str_compare(id, newest) < 0 || !link.data ||
+		    !http_origin(link.data).data)
+			continue;
+		newest = id;
+		path = without_last_slashes(str_skip(link, http_origin(link.data).length));
+	}
+	return str_starts(path, "/")
+		       ? xformat("%.*s%.*s", STR_ARGS(http_origin(asked)), STR_ARGS(path))
+		       : NULL;
 }
 
 struct error *nova_read_page(struct str answer, server_visitor *visit, void *context,

@@ -14,6 +14,10 @@ struct error *keystone_write_request(const struct openrc *rc, const char *passwo
 struct error *keystone_read_catalog(const struct openrc *rc, struct str answer, char **url)
 	MUST_USE;
 
+// The address of the newest version whose id starts with `major`, such as "v3", in a service's list
+// of its versions; or NULL. It keeps the host that was asked. The caller frees it.
+char *discover_version(struct str answer, const char *asked, const char *major);
+
 typedef void server_visitor(void *context, struct str uuid, struct str name);
 
 // Visits the servers of one page. `*next_query` is the part of the link to the next page that

@@ -31,6 +31,8 @@ class Handler(BaseHTTPRequestHandler):
         cloud.requests.append((self.path, json.loads(body) if body else None))
         if (self.command, url.path) == ("POST", "/identity/v3/auth/tokens"):
             status, answer, headers = cloud.keystone(json.loads(body)["auth"])
+        elif self.command == "GET" and url.path in cloud.versions:
+            status, answer, headers = 300, {"versions": cloud.versions[url.path]}, {}
         elif (self.command, url.path) != ("GET", "/compute/v2.1/servers/detail"):
             status, answer, headers = 404, {}, {}
         elif self.headers["X-Auth-Token"] != TOKEN:
@@ -61,7 +63,7 @@ class Cloud(ThreadingHTTPServer):
             self.socket = context.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}"
         self.nova_url = self.link_url = self.url + "/compute/v2.1"
-        self.requests, self.is_admin = [], True
+        self.requests, self.versions, self.is_admin = [], {}, True
         self.servers = [{"id": f"uuid-{n}", "name": f"server{n}"} for n in range(9)]
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 

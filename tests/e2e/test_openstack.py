@@ -1,6 +1,7 @@
 """The names that `record` gets from OpenStack. Every address is a server of the test's own."""
 
 import itertools
+import json
 import os
 import shlex
 import threading
@@ -129,6 +130,91 @@ def test_a_files_password_never_goes_to_the_environments_cloud_by_accident(machi
     machine.put("openrc", "OS_AUTH_URL=$(cat url)\nOS_PASSWORD=other\n")
     assert "OS_AUTH_URL" in record(machine, settings(cloud), "--openrc", machine.root / "openrc")[1]
     assert cloud.requests == []
+
+
+def with_openrc(machine, env, variables, more=""):
+    machine.put("openrc", "".join(f"export {name}={shlex.quote(value)}\n"
+                                  for name, value in variables.items() if value) + more)
+    return record(machine, env, "--openrc", machine.root / "openrc")
+
+
+def test_the_files_identity_wins_over_stale_variables(machine, cloud):
+    stale = {name: "stale" for name in (
+        "OS_USER_ID OS_USER_DOMAIN_ID OS_PROJECT_ID OS_TENANT_ID OS_PROJECT_DOMAIN_NAME OS_CLOUD "
+        "OS_APPLICATION_CREDENTIAL_ID OS_APPLICATION_CREDENTIAL_SECRET OS_AUTH_TYPE").split()}
+    stale["OS_COMPUTE_ENDPOINT_OVERRIDE"] = cloud.url + "/stale"
+    assert with_openrc(machine, stale, settings(cloud))[0] == CLOUDS
+    assert "stale" not in str(cloud.requests)
+
+
+def test_no_password_is_sent_for_another_user(machine, cloud):
+    other = settings(cloud, OS_USERNAME="other")
+    assert "OS_PASSWORD is not set for the file's user" in with_openrc(
+        machine, other, settings(cloud, OS_PASSWORD=""))[1]
+    assert "only a shell can work out OS_USERNAME" in with_openrc(
+        machine, {"OS_USERNAME": "other"}, settings(cloud), "OS_USERNAME=$USER")[1]
+    assert cloud.requests == []
+
+
+@pytest.mark.parametrize("name, lines", [
+    ("OS_PROJECT_NAME", 'if [ -n "$1" ]; then\n  export OS_PROJECT_NAME=demo\nfi\n'),
+    ("OS_REGION_NAME", "for r in One Two; do\n  OS_REGION_NAME=Two\ndone\n"),
+    ("OS_CACERT", "export OS_CACERT=$HOME/ca.pem\n")])
+def test_what_needs_a_shell_stops_all_unless_a_shell_has_run_the_file(machine, cloud, name, lines):
+    file = settings(cloud)
+    assert f"only a shell can work out {name}" in with_openrc(machine, {}, file, lines)[1]
+    assert cloud.requests == []
+    assert with_openrc(machine, settings(cloud, **{name: "One"}), file, lines)[0] == CLOUDS
+
+
+@pytest.mark.parametrize("kind", ["v3oidcpassword", "token", "v3totp"])
+def test_an_auth_type_that_we_lack_is_refused_before_any_request(machine, cloud, kind):
+    assert f"OS_AUTH_TYPE '{kind}' is not" in record(machine, settings(cloud, OS_AUTH_TYPE=kind))[1]
+    assert cloud.requests == []
+
+
+def test_the_default_domain_and_the_endpoint_override(machine, cloud):
+    env = settings(cloud, OS_USER_DOMAIN_NAME="", OS_DEFAULT_DOMAIN="d2", OS_REGION_NAME="None",
+                   OS_COMPUTE_ENDPOINT_OVERRIDE=cloud.nova_url)
+    assert record(machine, env)[0] == CLOUDS
+    assert cloud.requests[0][1]["auth"]["identity"]["password"]["user"]["domain"] == {"id": "d2"}
+
+
+def test_versions_are_discovered_on_the_host_that_was_named(machine, cloud):
+    with Cloud() as other:
+        def version(name, path):
+            return {"id": name, "links": [{"rel": "self", "href": other.url + path}]}
+
+        cloud.nova_url = cloud.url + "/compute"
+        cloud.versions = {
+            "/": {"values": [version("v3.14", "/identity/v3/"), version("v2.0", "/v2.0/")]},
+            "/compute/": [version("v2.1", "/compute/v2.1/"), version("v2.0", "/compute/v2/")]}
+        assert record(machine, settings(cloud, OS_AUTH_URL=cloud.url))[0] == CLOUDS
+        assert other.requests == []
+
+
+def with_clouds(machine, name, clouds, encoding="utf-8"):
+    (machine.root / "clouds.yaml").write_bytes(clouds.encode(encoding))
+    machine.put("secure.yaml", json.dumps({"clouds": {"mine": {"auth": {"password": PASSWORD}}}}))
+    return record(machine, {"OS_CLOUD": name, "OS_USER_ID": "stale", "OS_REGION_NAME": "stale",
+                            "OS_CLIENT_CONFIG_FILE": str(machine.root / "clouds.yaml"),
+                            "OS_CLIENT_SECURE_FILE": str(machine.root / "secure.yaml")})
+
+
+@pytest.mark.parametrize("encoding, newline", [("utf-8", "\n"), ("utf-8-sig", "\r\n"),
+                                               ("utf-16", "\r\n")])
+def test_os_cloud_names_a_cloud_of_clouds_yaml(machine, cloud, encoding, newline):
+    clouds = ("clouds:\n  base: &base\n    auth:\n"
+              f"      auth_url: {cloud.url}/identity\n      user_domain_name: Default\n"
+              "      username: nobody\n  mine:\n    <<: *base\n    auth: {username: admin}\n")
+    assert with_clouds(machine, "mine", clouds.replace("\n", newline), encoding)[0] == CLOUDS
+    assert cloud.requests[0][1]["auth"]["identity"]["password"]["user"] == {
+        **USER, "password": PASSWORD}
+
+
+def test_a_cloud_that_is_not_there_or_not_yaml_is_told(machine):
+    assert "OS_CLOUD is 'nil', which is not in" in with_clouds(machine, "nil", "clouds: {}")[1]
+    assert "line 2: it is not YAML" in with_clouds(machine, "mine", "clouds:\n\tmine: 1")[1]
 
 
 @pytest.mark.parametrize("changes, message", [

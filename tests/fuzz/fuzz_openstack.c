@@ -17,6 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	error_destroy(keystone_read_catalog(&(struct openrc){0}, answer, &url));
 	error_destroy(nova_read_page(answer, check_server, NULL, &query));
+	free(discover_version(answer, "http://host/", "v2"));
 	if ((url && !http_origin(url).data) || (query && query[0] != '?'))
 		abort();
 	return 0;

@@ -35,6 +35,27 @@ TEST(a_value_is_what_a_shell_would_make_of_it_or_else_the_environments)
 		{"OS_X=`cat file`", "outer"},
 		{"OS_X=${OS_X:-a}", "outer"},
 		{"OS_Y=a", "outer"},
+		{"OS_X=a\nif true; then\n  export OS_X=b\nelse\n  OS_X=c\nfi", "outer"},
+		{"if a; then\n for b in c; do d; done\n OS_Y=1\nfi\nOS_X=after", "after"},
+		{"OS_X=a\nif b; then unset OS_X; fi", "outer"},
+		{"OS_X=a\n[ -n \"$B\" ] &&\n export OS_X=b", "outer"},
+		{"export OS_X=a && echo done", "a"},
+		{"OS_X=a\ncase $B in\n b) OS_X=b;;\nesac", "outer"},
+		{"OS_X=a\nf() {\n OS_X=b\n}", "outer"},
+		{"function f {\n :\n}\ng () { :; }\nOS_X=a", "a"},
+		{"OS_X=a\nexport OS_Y=$HOME/b OS_X=c", "outer"},
+		{"OS_Y=$(a; b | c); OS_X=a", "a"},
+		{"OS_X=~/a", "outer"},
+		{"OS_X=a command", "outer"},
+		{"OS_X=a\nOS_X+=b", "outer"},
+		{"OS_X=a\nread -sr OS_X", "outer"},
+		{"export OS_Y=a \\\n  OS_X=b\\\nc", "bc"},
+		{"OS_X='a;b\n#c'", "a;b\n#c"},
+		{"Bob's cloud\nOS_X='a'", "a"},
+		{"OS_X=a\ncat <<'END'\nOS_X=b\nEND", "a"},
+		{"for key in $(set | awk '{FS=\"=\"} /^OS_/ {print $1}'); do unset $key; "
+		 "done\nOS_Y=a",
+		 NULL},
 	};
 
 	setenv("OS_X", "outer", 1);

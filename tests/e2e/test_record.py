@@ -38,9 +38,10 @@ def test_the_default_is_what_the_kernel_has_for_the_causes_and_plus_adds_to_it(m
     machine.record()
     default = machine.events()
     assert default == [
-        "sched:sched_switch/call-graph=fp/", "sched:sched_waking", "sched:sched_wakeup",
-        "sched:sched_stat_runtime", "raw_syscalls:sys_enter", "raw_syscalls:sys_exit",
-        "irq:irq_handler_entry", "irq:irq_handler_exit", "power:cpu_idle"]
+        "sched:sched_switch/call-graph=fp/", "sched:sched_switch", "sched:sched_waking",
+        "sched:sched_wakeup", "sched:sched_stat_runtime", "raw_syscalls:sys_enter",
+        "raw_syscalls:sys_exit", "irq:irq_handler_entry", "irq:irq_handler_exit",
+        "power:cpu_idle"]
     assert "--all-cgroups" in machine.perf_call()["words"]
     machine.record("--with", "+samples")
     assert machine.events() == default + ["cpu-clock/name=cpu-clock,period=1003009,call-graph=fp/"]
@@ -50,12 +51,12 @@ def test_the_default_is_what_the_kernel_has_for_the_causes_and_plus_adds_to_it(m
 def test_the_default_has_only_the_syscalls_that_can_block(machine):
     machine.record()
     words = machine.perf_call()["words"]
-    test = words[words.index("--filter") + 1].replace("&&", " and ").replace("||", " or ")
+    test = words[words.index("raw_syscalls:sys_enter") + 2].replace("&&", " and ").replace("||", " or ")
     passed = {number for number in range(-1, 600) if eval(test, {"id": number})}
     assert {0, 1, 7, 61, 74, 202, 230, 232, 449} < passed  # read ... futex ... futex_waitv
     assert not {-1, 8, 14, 39, 228, 599} & passed  # lseek, sigprocmask, getpid, clock_gettime
     machine.record("--with", "+syscalls")
-    assert "--filter" not in machine.perf_call()["words"]
+    assert "sys_enter --exclude-perf" in " ".join(machine.perf_call()["words"])
 
 
 def test_sched_is_the_scheduler_events_that_the_kernel_has_and_then_the_summary(machine):

@@ -197,7 +197,7 @@ def test_a_killed_perf_loses_only_the_last_moment(real_perf, tmp_path):
     wrapper = tmp_path / "wrapper"
     wrapper.write_text('#!/bin/sh\necho $$ > pid\nexec perf "$@"\n')
     wrapper.chmod(0o755)
-    run("record", "--perf", wrapper, "--with", "sched,syscalls", "--", "sh", "-c",
+    run("record", "--perf", wrapper, "--", "sh", "-c",
         CHATTER % 100 + "; sleep 1; kill -9 $(cat pid)", cwd=tmp_path, status=1)
     assert anomalies(assert_is_readable(tmp_path))["truncated"] == 1
 

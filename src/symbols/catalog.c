@@ -172,6 +172,8 @@ static struct binary *mapped_binary(struct catalog *catalog, const struct event 
 		return binary_for(catalog, BINARY_FUNCTION, path, STR_UNKNOWN);
 	if (ev->pid == NO_ID && str_starts(path, KERNEL_NAME))
 		return catalog->kernel = binary_for(catalog, BINARY_KERNEL, path, id);
+	if (ev->pid != NO_ID && stored_symbols_name(catalog->trace->machine, path))
+		return binary_for(catalog, BINARY_FILE, path, id);
 	if (ev->pid != NO_ID && is_anonymous(path)) {
 		SCOPED_FREE char *map = xformat("/tmp/perf-%d.map", ev->pid);
 

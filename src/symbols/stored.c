@@ -75,6 +75,18 @@ static bool agrees(const struct binary *binary, const struct machine_symbol *sym
 	return binary->symbols != NULL;
 }
 
+// What makes a stored start an offset in a file, or an address in anything else.
+static uint64_t base_of(const struct binary *binary, const struct machine_binary *stored)
+{
+	const struct mapping *mapping = &binary->first_mapping;
+
+	if (stored->base == BASE_MAPPING)
+		return binary->kind == BINARY_FILE ? mapping->offset : mapping->start;
+	return stored->base == BASE_MEMORY && binary->kind == BINARY_FILE
+		       ? mapping->offset - mapping->start
+		       : 0;
+}
+
 static void load(struct binary *binary, const struct machine *machine,
 		 const struct machine_binary *stored, size_t first)
 {
@@ -98,8 +110,8 @@ static void load(struct binary *binary, const struct machine *machine,
 	for (size_t i = first; i < first + (size_t)stored->symbol_count; i++) {
 		const struct machine_symbol *symbol = &machine->symbols.items[i];
 
-		symbol_table_add(table, (uint64_t)symbol->start + shift, (uint64_t)symbol->size,
-				 symbol->name, BINDING_GLOBAL);
+		symbol_table_add(table, (uint64_t)symbol->start + base_of(binary, stored) + shift,
+				 (uint64_t)symbol->size, symbol->name, BINDING_GLOBAL);
 	}
 	symbol_table_sort(table);
 	binary->symbols = table;
@@ -112,6 +124,24 @@ static void load(struct binary *binary, const struct machine *machine,
 	binary->source = xstrdup("the recording");
 }
 
+static bool is_for(const struct machine_binary *stored, const struct binary *binary)
+{
+	if (!stored->is_of_any_build)
+		return str_equal(stored->path, binary->path) &&
+		       str_equal(stored->build_id, binary->build_id);
+	return binary->kind == BINARY_KERNEL ? str_starts(stored->path, KERNEL_NAME)
+					     : str_equal(stored->path, binary->path);
+}
+
+bool stored_symbols_name(const struct machine *machine, struct str path)
+{
+	for (size_t i = 0; machine && i < machine->binaries.count; i++)
+		if (machine->binaries.items[i].is_of_any_build &&
+		    str_equal(machine->binaries.items[i].path, path))
+			return true;
+	return false;
+}
+
 bool stored_symbols_load(const struct machine *machine, struct binary *binary)
 {
 	size_t first = 0;
@@ -119,8 +149,7 @@ bool stored_symbols_load(const struct machine *machine, struct binary *binary)
 	if (!machine)
 		return false;
 	ARRAY_EACH(stored, machine->binaries) {
-		if (str_equal(stored->path, binary->path) &&
-		    str_equal(stored->build_id, binary->build_id)) {
+		if (is_for(stored, binary)) {
 			load(binary, machine, stored, first);
 			return true;
 		}

@@ -61,6 +61,10 @@ struct machine_binary {
 	struct str path, build_id; // as recorded
 	int64_t is_stripped;
 	int64_t symbol_count;
+
+	// Only simpleperf's, whose recordings have a machine with nothing but symbols.
+	bool is_of_any_build;
+	enum { BASE_USUAL, BASE_MAPPING, BASE_MEMORY } base; // from which its symbols' starts count
 };
 
 // In a file, `start` is an offset. In the kernel, a module or a JIT's code it is an address.

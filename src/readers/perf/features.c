@@ -7,7 +7,8 @@
 bool feature_is_used(unsigned feature)
 {
 	return feature <= FEATURE_EVENT_DESC || feature == FEATURE_DIR_FORMAT ||
-	       feature == FEATURE_CLOCK_DATA || feature == FEATURE_MACHINE;
+	       feature == FEATURE_CLOCK_DATA || feature == FEATURE_MACHINE ||
+	       feature == FEATURE_SIMPLEPERF_FILES || feature == FEATURE_SIMPLEPERF_FILES2;
 }
 
 static struct str cursor_perf_string(struct cursor *cur)
@@ -217,6 +218,10 @@ void feature_apply(struct header *header, unsigned feature, struct cursor sectio
 		break;
 	case FEATURE_MACHINE:
 		add_machine(trace, cursor_str(&section, cursor_left(&section)));
+		break;
+	case FEATURE_SIMPLEPERF_FILES:
+	case FEATURE_SIMPLEPERF_FILES2:
+		simpleperf_add_symbols(trace, section, feature == FEATURE_SIMPLEPERF_FILES2);
 		break;
 	case FEATURE_DIR_FORMAT:
 		header->is_in_folder = true;

@@ -89,6 +89,8 @@ enum {
 	FEATURE_DIR_FORMAT = 24,
 	FEATURE_COMPRESSED = 27,
 	FEATURE_CLOCK_DATA = 29,
+	FEATURE_SIMPLEPERF_FILES = 128,
+	FEATURE_SIMPLEPERF_FILES2 = 132,
 	FEATURE_MACHINE = 250, // ours, and far from perf's and simpleperf's; see trace/machine.h
 };
 

@@ -39,5 +39,6 @@ void header_note_exec(struct header *header);
 
 // For header.c: one feature's section.
 enum { FEATURE_COUNT = 256 };
+void simpleperf_add_symbols(struct trace *trace, struct cursor section, bool is_protobuf);
 bool feature_is_used(unsigned feature);
 void feature_apply(struct header *header, unsigned feature, struct cursor section);

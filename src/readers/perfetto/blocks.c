@@ -5,7 +5,7 @@
 
 #include "base/output.h"
 #include "base/units.h"
-#include "readers/perfetto/wire.h"
+#include "readers/common/wire.h"
 
 enum {
 	BLOCK_BYTES = 32 << 10,

@@ -1,7 +1,7 @@
 #include "readers/perfetto/bundle.h"
 
 #include "base/limits.h"
-#include "readers/perfetto/wire.h"
+#include "readers/common/wire.h"
 
 enum { BUNDLE_CPU = 1, BUNDLE_EVENT = 2, BUNDLE_COMPACT = 4 };
 enum { EVENT_TIMESTAMP = 1, EVENT_PID = 2, EVENT_COMMON_FLAGS = 5 };

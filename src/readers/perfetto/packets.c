@@ -4,8 +4,8 @@
 
 #include "base/inflate.h"
 #include "base/limits.h"
+#include "readers/common/wire.h"
 #include "readers/perfetto/blocks.h"
-#include "readers/perfetto/wire.h"
 
 enum { PACKET_TAG = 0x0a, FRAME_BYTES = 11, WINDOW_BYTES = 1 << 20 };
 enum { FTRACE_EVENTS = 1, SEQUENCE_ID = 10, ZLIB_PACKETS = 50, ZSTD_PACKETS = 133 };

@@ -1,4 +1,5 @@
 // Perfetto's traces: protobuf packets of ftrace events, processes, track events and CPU samples.
+// The numbers of fields in this folder are those of protos/perfetto/trace in Perfetto's source.
 #include "base/units.h"
 #include "readers/perfetto/packets.h"
 #include "readers/perfetto/schema.h"

@@ -1,8 +1,8 @@
 // CPU samples, whose stacks the recorder has unwound and, as far as it could, named.
 #include "base/limits.h"
 #include "base/units.h"
+#include "readers/common/wire.h"
 #include "readers/perfetto/survey.h"
-#include "readers/perfetto/wire.h"
 #include "trace/sample.h"
 
 // perf's names for the values of PerfEvents.Counter.

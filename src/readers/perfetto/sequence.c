@@ -1,6 +1,6 @@
 #include "readers/perfetto/sequence.h"
 
-#include "readers/perfetto/wire.h"
+#include "readers/common/wire.h"
 
 enum { ENTRY_BYTES = 64 }; // of a map's entry, with its free room and what it points to
 

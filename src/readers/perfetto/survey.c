@@ -2,9 +2,9 @@
 
 #include "base/limits.h"
 #include "base/units.h"
+#include "readers/common/wire.h"
 #include "readers/perfetto/packets.h"
 #include "readers/perfetto/schema.h"
-#include "readers/perfetto/wire.h"
 
 enum { MOST_HELD_BYTES = 1 << 30 };
 

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
+#include "readers/common/wire.h"
 #include "readers/perfetto/schema.h"
-#include "readers/perfetto/wire.h"
 
 enum { GENERIC_NAME = 1, GENERIC_FIELD = 2, LONGEST_NAME = 256 };
 

@@ -1,7 +1,7 @@
 // Track events: the slices that programs write through Perfetto's SDK.
 #include "base/limits.h"
+#include "readers/common/wire.h"
 #include "readers/perfetto/survey.h"
-#include "readers/perfetto/wire.h"
 
 struct track {
 	uint64_t parent;

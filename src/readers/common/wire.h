@@ -1,5 +1,4 @@
-// Reads protobuf messages field by field, in place. The numbers of fields in this folder are those
-// of protos/perfetto/trace in Perfetto's source.
+// Reads protobuf messages field by field, in place.
 #pragma once
 
 #include "base/memory.h"

@@ -10,6 +10,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libzstd
   mpack
   yaml-0.1
+  sqlite3>=3.38
   zlib
 )
 # libiberty has no pkg-config file, and distributions disagree on where its headers go.

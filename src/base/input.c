@@ -387,6 +387,13 @@ struct error *input_open(const char *path, struct input **out)
 	return input_create(path, fd, true, out);
 }
 
+bool path_is_pipe(const char *path)
+{
+	struct stat status;
+
+	return !strcmp(path, "-") || (!stat(path, &status) && S_ISFIFO(status.st_mode));
+}
+
 int open_regular_file(const char *path)
 {
 	struct stat status;

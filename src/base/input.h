@@ -68,6 +68,9 @@ const char *input_damage(const struct input *input);
 // How far reading has come, from 0 to 1; negative for a pipe.
 double input_progress(const struct input *input);
 
+// Whether a path that the user gave can be read only once.
+bool path_is_pipe(const char *path);
+
 // For a library that needs a descriptor: one of a regular file, or else -1. It never blocks.
 int open_regular_file(const char *path);
 

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <sys/stat.h>
 
 #include "cli/console.h"
 #include "table/stack.h"
@@ -157,10 +156,9 @@ static struct error *check_no_shared_pipe(const struct options *options, const r
 		return NULL;
 	ARRAY_EACH(option, options->given) {
 		const char *path = option->value;
-		struct stat status;
 
 		if (option->spec->is_input && !is_one_of_the_traces(runs, path) &&
-		    (!strcmp(path, "-") || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))))
+		    path_is_pipe(path))
 			return error_remedy(error_create(ERR_USAGE,
 							 "--%s cannot be a pipe for several traces",
 							 option->spec->name),

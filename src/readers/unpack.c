@@ -144,7 +144,8 @@ static struct error *open_layer(struct input **input, const char *wanted, uint64
 
 struct error *trace_input_open(const char *path, struct input **out)
 {
-	SCOPED_FREE char *outer = outer_file(path, false);
+	SCOPED_FREE char *outer =
+		mounted_open(path, NULL) ? xstrdup(path) : outer_file(path, false);
 	SCOPED(input) struct input *input = NULL;
 	uint64_t packed_bytes = 0;
 	struct str head;

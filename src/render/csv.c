@@ -3,8 +3,10 @@
 
 static void write_header(struct buffer *out, const struct table *table)
 {
-	for (size_t i = 0; i < table->spec.column_count; i++)
-		buffer_format(out, "%s%s", i ? "," : "", table->spec.columns[i].name);
+	for (size_t i = 0; i < table->spec.column_count; i++) {
+		buffer_text(out, i ? "," : "");
+		escape_csv(out, str_from(table->spec.columns[i].name));
+	}
 	buffer_text(out, "\r\n");
 }
 

@@ -30,6 +30,8 @@ static void name_binary(struct arena *arena, struct binary *binary)
 		str_starts(path, "[") || !str_basename(path).length ? path : str_basename(path);
 	if (binary->kind == BINARY_KERNEL)
 		binary->name = STR(KERNEL_NAME);
+	else if (binary->kind == BINARY_JIT && path_is_android_jit(path))
+		binary->name = STR("[JIT app cache]");
 	else if (binary->kind == BINARY_JIT)
 		binary->name = arena_format(arena, "[JIT] tid %.*s",
 					    STR_ARGS(str_head(pid, pid.length - strlen(".map"))));
@@ -172,8 +174,8 @@ static struct binary *mapped_binary(struct catalog *catalog, const struct event 
 		return binary_for(catalog, BINARY_FUNCTION, path, STR_UNKNOWN);
 	if (ev->pid == NO_ID && str_starts(path, KERNEL_NAME))
 		return catalog->kernel = binary_for(catalog, BINARY_KERNEL, path, id);
-	if (ev->pid != NO_ID && stored_symbols_name(catalog->trace->machine, path))
-		return binary_for(catalog, BINARY_FILE, path, id);
+	if (ev->pid != NO_ID && path_is_android_jit(path))
+		return binary_for(catalog, BINARY_JIT, path, STR_UNKNOWN);
 	if (ev->pid != NO_ID && is_anonymous(path)) {
 		SCOPED_FREE char *map = xformat("/tmp/perf-%d.map", ev->pid);
 

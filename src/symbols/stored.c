@@ -133,15 +133,6 @@ static bool is_for(const struct machine_binary *stored, const struct binary *bin
 					     : str_equal(stored->path, binary->path);
 }
 
-bool stored_symbols_name(const struct machine *machine, struct str path)
-{
-	for (size_t i = 0; machine && i < machine->binaries.count; i++)
-		if (machine->binaries.items[i].is_of_any_build &&
-		    str_equal(machine->binaries.items[i].path, path))
-			return true;
-	return false;
-}
-
 bool stored_symbols_load(const struct machine *machine, struct binary *binary)
 {
 	size_t first = 0;

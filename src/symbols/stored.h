@@ -8,8 +8,5 @@
 void stored_symbols_add(const struct catalog *catalog, struct machine *machine,
 			struct arena *arena);
 
-// Whether simpleperf has stored symbols under a path, which need not be that of a file.
-bool stored_symbols_name(const struct machine *machine, struct str path);
-
 // Gives a binary its stored symbols, if there are any. `machine` may be NULL.
 bool stored_symbols_load(const struct machine *machine, struct binary *binary);

@@ -67,6 +67,14 @@ struct machine_binary {
 	enum { BASE_USUAL, BASE_MAPPING, BASE_MEMORY } base; // from which its symbols' starts count
 };
 
+// Whether simpleperf gives this path to Java methods that were compiled as they ran. Their symbols
+// are addresses.
+static inline bool path_is_android_jit(struct str path)
+{
+	return str_contains(path, "_jit_app_cache") || str_contains(path, "_jit_zygote_cache") ||
+	       str_starts(str_basename(path), "TemporaryFile-");
+}
+
 // In a file, `start` is an offset. In the kernel, a module or a JIT's code it is an address.
 struct machine_symbol {
 	int64_t start, size;

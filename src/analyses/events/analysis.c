@@ -1,5 +1,6 @@
 // `events`: a row for each event, streamed.
 #include "analyses/analysis.h"
+#include "model/writer.h"
 #include "trace/field_text.h"
 
 #define EVENT_COLUMNS(fields_type)                                                                 \
@@ -74,22 +75,6 @@ static bool wants_type(struct events *self, const struct event_type *type)
 	return wanted;
 }
 
-// The name that an event gives to its own task, of which the model has not heard yet; or unknown.
-static struct str own_name(const struct event *ev, const struct task *task)
-{
-	const kind_set naming_kinds = KIND(EV_RUNTIME) | KIND(EV_STAT_SLEEP) |
-				      KIND(EV_STAT_IOWAIT) | KIND(EV_EXIT) | WAKE_KINDS;
-
-	if (task_is_idle(task))
-		return STR_UNKNOWN;
-	if (ev->kind == EV_SWITCH || ev->kind == EV_SLICE)
-		return event_id(ev, SWITCH_PREV_TID) == task->tid ? event_text(ev, SWITCH_PREV_NAME)
-								  : STR_UNKNOWN;
-	return KIND(ev->kind) & naming_kinds && event_id(ev, TASK_TID) == task->tid
-		       ? event_text(ev, TASK_NAME)
-		       : STR_UNKNOWN;
-}
-
 static void on_event(void *state, const struct event *ev)
 {
 	struct events *self = state;
@@ -102,15 +87,9 @@ static void on_event(void *state, const struct event *ev)
 	    !filter_has_cpu(context->filter, ev->cpu))
 		return;
 
-	const struct task *task = model_current(context->model, ev);
-	struct str name = task ? own_name(ev, task) : STR_UNKNOWN;
 	struct task renamed;
+	const struct task *task = event_writer(context->model, ev, &renamed);
 
-	if (name.data && !str_equal(name, task->name)) {
-		renamed = *task;
-		renamed.name = name;
-		task = &renamed;
-	}
 	if (filter_chooses_tasks(context->filter) && !filter_has_task(context->filter, task))
 		return;
 	self->fields.length = 0;

@@ -96,7 +96,7 @@ static struct error *analyse(struct job job, struct row_sink *events, struct row
 	ARRAY_PUSH(all, NULL);
 	job.options = &options;
 	job.analyses = all.items;
-	job.argument = intervals;
+	job.argument = &(struct interval_request){intervals};
 	job.lenient = true;
 	result->sink = events;
 	result->sink_table = "events";

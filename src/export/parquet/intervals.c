@@ -21,9 +21,34 @@ struct record {
 
 struct capture {
 	struct context *context;
+	const struct interval_request *request;
 	struct spool spool;
 	struct error *failure;
 };
+
+static void make_row(const struct record *record, const struct task *task, struct str name,
+		     union cell *row)
+{
+	const union cell cells[COUNT_OF(columns)] = {CELL_INT(task->tid),
+						     CELL_TEXT(name),
+						     CELL_CSTR(task_state_name(record->state)),
+						     CELL_INT(id_or_unknown(record->cpu)),
+						     CELL_INT(record->start_ns),
+						     CELL_INT(record->duration_ns),
+						     CELL_INT(record->open),
+						     CELL_INT(task->id)};
+
+	memcpy(row, cells, sizeof(cells));
+}
+
+static bool is_wanted(const struct interval_request *request, const struct record *record,
+		      const struct task *task)
+{
+	union cell row[COUNT_OF(columns)];
+
+	make_row(record, task, STR_UNKNOWN, row);
+	return request->wants(request->sink, row);
+}
 
 static void on_interval(void *state, const struct interval *interval)
 {
@@ -43,6 +68,8 @@ static void on_interval(void *state, const struct interval *interval)
 		.open = interval->open || interval->end_ns > filter->to_ns,
 	};
 
+	if (self->request->wants && !is_wanted(self->request, &record, interval->task))
+		return;
 	buffer_write(&self->spool.pending, &record, sizeof(record));
 	if ((self->failure = spool_end_record(&self->spool)))
 		self->context->model->stop = true;
@@ -53,6 +80,7 @@ static struct error *create(struct context *context, void **state)
 	struct capture *self = *state = NEW(struct capture);
 
 	self->context = context;
+	self->request = context->argument;
 	model_observe(context->model, &(struct observer){.self = self, .interval = on_interval});
 	return NULL;
 }
@@ -70,13 +98,12 @@ static void add_rows(const struct capture *self, const struct groups *groups, st
 
 		const struct group *group = groups->of_task.items[record.task];
 		const struct task *task = self->context->model->tasks.all.items[record.task];
+		union cell row[COUNT_OF(columns)];
 
-		if (group)
-			TABLE_ADD(table, CELL_INT(task->tid), CELL_TEXT(group->name),
-				  CELL_CSTR(task_state_name(record.state)),
-				  CELL_INT(id_or_unknown(record.cpu)), CELL_INT(record.start_ns),
-				  CELL_INT(record.duration_ns), CELL_INT(record.open),
-				  CELL_INT(task->id));
+		if (!group)
+			continue;
+		make_row(&record, task, group->name, row);
+		table_add_row(table, row, COUNT_OF(row));
 	}
 }
 
@@ -91,7 +118,7 @@ static struct error *finish(void *state, UNUSED struct result *result)
 	TRY(TAKE(self->failure));
 	if (!scheduler_coverage(context->model->trace).available)
 		return NULL;
-	table->sink = context->argument;
+	table->sink = self->request->sink;
 	groups_init(&groups, &context->model->tasks, context->filter, is_not_idle, NULL);
 	do {
 		TRY(spool_next(&self->spool, &records));

@@ -5,5 +5,12 @@
 
 extern const struct table_spec intervals_table;
 
-// Its rows go to the `struct row_sink` that is the job's argument, once the trace has ended.
+struct interval_request {
+	struct row_sink *sink; // gets the rows, once the trace has ended
+
+	// Asked of each row as it arises, when its name is still unknown. NULL takes all.
+	bool (*wants)(struct row_sink *sink, const union cell *row);
+};
+
+// The job's argument is such a request.
 extern const struct analysis intervals_capture;

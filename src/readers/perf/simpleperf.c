@@ -70,7 +70,8 @@ static bool read_message(struct str message, struct machine *machine, struct are
 static void add_binary(struct machine *machine, struct arena *arena, const struct file *file)
 {
 	bool has_offset = file->has_offset && file->lowest_offset != UINT64_MAX;
-	bool is_moved = file->type == FILE_ELF || file->type == FILE_MODULE;
+	bool is_moved = (file->type == FILE_ELF && !path_is_android_jit(file->path)) ||
+			file->type == FILE_MODULE;
 	uint64_t shift =
 		is_moved ? (has_offset ? file->lowest_offset : 0) - file->lowest_address : 0;
 	size_t count = machine->symbols.count - file->first_symbol;

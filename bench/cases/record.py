@@ -78,7 +78,7 @@ def run(bench: Bench) -> None:
     if not (program := load()):
         return
     recorders: dict[str, Sequence[Word]] = {
-        "perf sched record": ["perf", "sched", "record", "-m", "8192", "--"],
+        "perf sched record": ["perf", "sched", "record", "-m", "8192", "-o", "perf.data", "--"],
         "coresift record --with sched": [CORESIFT, "record", "-q", "--with", "sched", "--"],
         "coresift record": [CORESIFT, "record", "-q", "--"],
         "coresift record --with +syscalls": [CORESIFT, "record", "-q", "--with", "+syscalls", "--"]}

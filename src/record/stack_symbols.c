@@ -1,6 +1,9 @@
 #include "record/stack_symbols.h"
 
+#include <sys/stat.h>
+
 #include "readers/readers.h"
+#include "record/procfs.h"
 #include "symbols/stored.h"
 #include "symbols/symbolizer.h"
 
@@ -13,6 +16,7 @@ struct collector {
 	uint64_t function; // what the sink has found
 	const struct trace *trace;
 	struct symbolizer *symbolizer;
+	ARRAY(const char *) roots; // of containers
 	ARRAY(struct stack_counts) by_binary; // of timer samples in a program's own code
 };
 
@@ -20,6 +24,50 @@ static void collector_deinit(struct collector *self)
 {
 	symbolizer_destroy(self->symbolizer);
 	free(self->by_binary.items);
+	free(self->roots.items);
+}
+
+static uint64_t identity_of(const char *folder)
+{
+	struct stat status;
+
+	return stat(folder, &status)
+		       ? 0
+		       : map_key_pair((uint32_t)status.st_dev, (uint32_t)status.st_ino);
+}
+
+// A container's programs are not at their paths here. One of its processes leads to its files.
+static void find_containers(struct collector *self, struct arena *arena)
+{
+	enum { MOST_CONTAINERS = 512 };
+	CLEANUP(map_deinit) struct map seen = {0};
+	id_list pids = {0};
+
+	map_put(&seen, 0, self);
+	map_put(&seen, identity_of("/"), self);
+	procfs_processes(NULL, &pids);
+	ARRAY_EACH(pid, pids) {
+		SCOPED_FREE char *root = xformat("/proc/%d/root", *pid);
+		uint64_t identity = identity_of(root);
+
+		if (map_get(&seen, identity) || self->roots.count == MOST_CONTAINERS)
+			continue;
+		map_put(&seen, identity, self);
+		ARRAY_PUSH(self->roots, arena_copy(arena, str_from(root)).data);
+	}
+	free(pids.items);
+}
+
+static struct error *create_symbolizer(struct collector *self, struct arena *arena)
+{
+	find_containers(self, arena);
+
+	SCOPED(error)
+	struct error *err = symbolizer_create_for(
+		&(struct symbol_request){self->roots.items, self->roots.count}, &self->symbolizer);
+
+	// One of them has just ended.
+	return err ? symbolizer_create(NULL, NULL, &self->symbolizer) : NULL;
 }
 
 static void count_callers(struct collector *self, struct place_list stack)
@@ -103,7 +151,7 @@ struct error *stack_symbols_collect(const char *path, struct machine *machine, s
 
 	TRY(input_open_regular(path, false, &input));
 	TRY(trace_open(input, &request, &trace));
-	TRY(symbolizer_create(NULL, NULL, &self.symbolizer));
+	TRY(create_symbolizer(&self, arena));
 	self.trace = trace;
 	do {
 		TRY(trace_next(trace, batch));

@@ -48,10 +48,17 @@ static void add_binary(const struct catalog *catalog, const struct binary *binar
 					   (int64_t)(machine->symbols.count - before)});
 }
 
+// Without a build id, a file of that name in some container may be any other.
+static bool is_guess(const struct binary *binary)
+{
+	return (binary->kind == BINARY_FILE || binary->kind == BINARY_JIT) &&
+	       !binary->build_id.length && str_starts(str_from(binary->source), "/proc/");
+}
+
 void stored_symbols_add(const struct catalog *catalog, struct machine *machine, struct arena *arena)
 {
 	ARRAY_EACH(binary, catalog->binaries)
-		if ((*binary)->symbols)
+		if ((*binary)->symbols && !is_guess(*binary))
 			add_binary(catalog, *binary, machine, arena);
 }
 

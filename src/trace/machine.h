@@ -45,6 +45,18 @@ struct machine_cgroup {
 	struct cgroup_counters before, after; // when first and last seen
 };
 
+// By how much a counter rose between those two, or UNKNOWN.
+#define CGROUP_RISE(cgroup, counter)                                                               \
+	counter_rise((cgroup), (cgroup)->before.counter, (cgroup)->after.counter)
+
+static inline int64_t counter_rise(const struct machine_cgroup *cgroup, int64_t before,
+				   int64_t after)
+{
+	return cgroup->before.at_ns < cgroup->after.at_ns && before >= 0 && after >= before
+		       ? after - before
+		       : UNKNOWN;
+}
+
 struct machine_cpu {
 	int64_t cpu, package, core, node;
 	int64_t capacity; // 1024 for the fastest kind

@@ -9,6 +9,7 @@ import pytest
 
 from fake_host import Machine
 from live import UNLIMITED, compile_c, perf_script, stored, stored_section
+from pages import data_of, write_page
 from support import BINARY, ENVIRONMENT, MS, anomalies, by, pick, run, tables, tool
 
 SPINNER = """
@@ -37,8 +38,8 @@ def add_task(machine, pid, tid, words, cgroup, affinity="0-3", policy=0, priorit
 
 
 def test_tasks_limits_and_cpus_are_stored_under_cgroup_v2(machine):
-    add_task(machine, 249, 249, ["./api", "--name", "a b"], "0::/services/api\n")
-    add_task(machine, 249, 250, ["./api"], "0::/services/api\n", "2", policy=1, priority=50)
+    add_task(machine, 14, 14, ["./api", "--name", "a b"], "0::/services/api\n")
+    add_task(machine, 14, 15, ["./api"], "0::/services/api\n", "2", policy=1, priority=50)
     for path, text in {
             "cgroup.controllers": "", "services/cgroup.controllers": "",
             "services/cpu.max": "max 100000\n", "services/memory.max": "12582912\n",
@@ -60,8 +61,8 @@ def test_tasks_limits_and_cpus_are_stored_under_cgroup_v2(machine):
     assert (found.rt_runtime_ns, found.rt_period_ns) == (950 * MS, None)
     assert [pick(task, "tid", "pid", "parent_pid", "name", "command", "cgroup", "affinity",
                  "policy", "rt_priority", "nice") for task in found.tasks] == [
-        (249, 249, 1, "a) b", "./api --name 'a b'", "/services/api", "0-3", 0, 0, -5),
-        (250, 249, 1, "a) b", None, "/services/api", "2", 1, 50, -5)]
+        (14, 14, 1, "a) b", "./api --name 'a b'", "/services/api", "0-3", 0, 0, -5),
+        (15, 14, 1, "a) b", None, "/services/api", "2", 1, 50, -5)]
     assert [pick(cgroup, "path", "cpu_quota_ns", "memory_max_bytes", "throttled_periods_before",
                  "throttled_periods_after", "cpu_pressure_ns_after", "memory_max_hits_after")
             for cgroup in found.cgroups] == [
@@ -69,6 +70,13 @@ def test_tasks_limits_and_cpus_are_stored_under_cgroup_v2(machine):
         ("/services", UNLIMITED, 12 << 20, None, None, None, 565),
         ("/services/api", 30 * MS, UNLIMITED, 1, 10, 7000, None)]
     assert [pick(cpu, "cpu", "core", "node") for cpu in found.cpus] == [(0, None, None), (2, 1, 1)]
+
+    shown = tables("info", "--task", "15", cwd=machine.work)
+    assert [pick(row, "cgroup", "cpu_quota_ns", "memory_max_bytes", "throttled_periods")
+            for row in shown["cgroups"]] == [("/services/api", 30 * MS, None, 9),
+                                             ("/services", None, 12 << 20, None)]
+    assert [pick(row, "name", "policy", "rt_priority", "affinity")
+            for row in shown["settings"]] == [("rcu_preempt", "fifo", 50, "2")]
 
 
 def test_limits_are_stored_under_cgroup_v1(machine):
@@ -97,11 +105,13 @@ def test_a_subject_that_does_not_exist_is_refused_and_a_thread_stands_for_its_pr
 
 
 def test_secrets_are_for_the_owner_or_left_out_and_the_environment_always_is(machine):
-    add_task(machine, 250, 250, ["db", "--password=swordfish"], "0::/")
+    add_task(machine, 245, 245, ["db", "--password=swordfish"], "0::/")
     path = machine.work / "perf.data"
     machine.record(env={"TOKEN": "hunter2"}, umask=0)
     assert path.stat().st_mode & 0o777 == 0o600
     assert b"swordfish" in path.read_bytes() and b"hunter2" not in path.read_bytes()
+    assert "swordfish" in run("info", path, "--format", "json").out
+    assert "swordfish" not in str(data_of(write_page(machine.work, path, "--redact")))
     machine.record("--no-command-lines")
     assert b"swordfish" not in path.read_bytes()
 
@@ -129,6 +139,8 @@ def test_a_recording_knows_its_subject_and_the_tasks_that_came_and_went(real_per
     assert found.subject_pid == int((tmp_path / "pid").read_text())
     assert [pick(task, "command", "affinity", "policy") for task in found.tasks
             if task["parent_pid"] == found.subject_pid] == [("sleep 1.25", str(cpu), 3)]
+    assert "sleep 1.25" in run("info", "--table", "settings", "--task", "^sleep$", "--format",
+                               "csv", cwd=tmp_path).out
     assert len(perf_script(tmp_path / "perf.data")) == tables(
         "info", cwd=tmp_path)["trace"][0]["events"]
 
@@ -247,6 +259,15 @@ def test_a_disk_that_fills_spares_the_command_and_what_was_caught(real_perf, tmp
                          'sleep 0.5; echo whole"', tmp_path)
     assert done.stdout == "whole\n1\n" and "space left" in done.stderr
     assert_is_readable(tmp_path)
+
+
+def test_the_symbols_of_a_running_container_are_stored(real_perf, tmp_path):
+    (tmp_path / "image").mkdir()
+    endless = SPINNER.replace("clock() < CLOCKS_PER_SEC / 5", "clock() < CLOCKS_PER_SEC * 9")
+    compile_c(endless % (("contained",) * 2), tmp_path / "image/app", "-static", "-Wl,--build-id")
+    in_namespace(["-m"], '"$0" record -q --with samples --duration 1s -- chroot image /app',
+                 tmp_path)
+    assert "contained" in run("profile", "--task", "^app$", cwd=tmp_path).out
 
 
 def test_a_pid_namespace_gets_a_warning_and_stores_no_id(real_perf, tmp_path):

@@ -1,5 +1,6 @@
 #include "analyses/info/info.h"
 
+#include "analyses/info/machine.h"
 #include "base/intern.h"
 #include "model/holes.h"
 
@@ -257,6 +258,7 @@ static struct error *info_finish(void *self, struct result *result)
 	add_answers(info->context, result);
 	if (trace_verdict(info->context->model->trace) != HEALTH_WHOLE)
 		add_holes(info->context, result);
+	info_add_machine_tables(info->context, result);
 	return NULL;
 }
 
@@ -284,7 +286,8 @@ const struct analysis info_analysis = {
 			.order = 100,
 		},
 	.tables = (const struct table_spec *const[]){&trace_table, &types_table, &anomalies_table,
-						     &answers_table, &holes_table, NULL},
+						     &answers_table, &holes_table, &cgroups_table,
+						     &settings_table, NULL},
 	.create = info_create,
 	.finish = info_finish,
 	.destroy = info_destroy,

@@ -30,7 +30,7 @@ static void resume(struct model *model, struct cpu *cpu)
 {
 	if (!cpu->unwatched)
 		return;
-	if (cpu->since_ns == UNKNOWN && model->trace->may_start_late)
+	if (cpu->since_ns == UNKNOWN && model->trace->is_broken)
 		cpu_unwatch(model, cpu, true);
 	if (cpu->since_ns == UNKNOWN)
 		cpu->since_ns = model->start_ns;
@@ -43,6 +43,7 @@ static void resume(struct model *model, struct cpu *cpu)
 	}
 	cpu->last_ns = model->now_ns;
 	cpu->unwatched = false;
+	model->heard_cpus += !cpu->has_events && cpu->number != NO_ID;
 	cpu->has_events = true;
 }
 
@@ -308,13 +309,60 @@ static bool note_silence(struct model *model, struct cpu *cpu)
 	return cpu->found_silent = true;
 }
 
+bool may_have_left_queue(const struct model *model, const struct task *task)
+{
+	const struct trace *trace = model->trace;
+
+	return trace->is_broken && (gap_since(model, NO_ID, task->queued_ns) ||
+				    (int64_t)model->heard_cpus < trace->machine_cpus);
+}
+
+// Whether the CPU has had the chance to run a task that was woken onto it.
+static bool has_passed_over(const struct model *model, const struct cpu *cpu,
+			    const struct task *task)
+{
+	return cpu && cpu->running && model->trace->scope != SCOPE_TASKS &&
+	       model->now_ns - task->queued_ns >= NS_PER_MS && !task->first_state &&
+	       (cpu->since_ns > task->queued_ns || task_is_idle(cpu->running));
+}
+
+void wait_meet_second_wake(struct model *model, struct task *task, const struct event *ev)
+{
+	const struct cpu *cpu = model_cpu(model, task->cpu);
+	bool is_waking = ev->kind == EV_WAKING;
+
+	if (!is_waking && task->wake_in_flight && model->now_ns - task->since_ns < SILENCE_NS)
+		return;
+
+	// A task that is preempted on its way to sleep can be woken, but stays where it is.
+	bool stays = task->wait_after_preemption && event_id(ev, WAKE_CPU) == task->cpu;
+
+	if ((model->trace->is_broken && !stays &&
+	     (is_waking || trace_has(model->trace, KIND(EV_WAKING)))) ||
+	    may_have_left_queue(model, task) || (is_waking && model->trace->recorded_cpus.count)) {
+		task->wait_uncertain = true;
+	} else if (is_waking && !task->wait_after_preemption) {
+		task->woken_twice = true;
+		if (task->wait_uncertain || !has_passed_over(model, cpu, task))
+			return;
+		// Where events are known to be lost, these are among them.
+		if (!gap_since(model, NO_ID, task->queued_ns))
+			count_missing_switch(model, cpu);
+		task->wait_uncertain = true;
+	}
+}
+
 bool queue_is_unrecorded(struct model *model, const struct task *task)
 {
 	struct cpu *cpu = model_cpu(model, task->cpu);
 
 	if (task->cpu != NO_ID && !trace_records_cpu(model->trace, task->cpu))
 		return true;
-	if (model->trace->may_start_late && task->cpu != NO_ID && !(cpu && cpu->has_events))
+	if (model->trace->is_broken && task->cpu != NO_ID && !(cpu && cpu->has_events)) {
+		cpu_unwatch(model, scheduler_add_cpu(model, task->cpu), true);
+		return true;
+	}
+	if (may_have_left_queue(model, task))
 		return true;
 	return cpu && cpu->running && cpu->last_ns < task->queued_ns &&
 	       model->now_ns - cpu->last_ns >= SILENCE_NS &&

@@ -122,7 +122,7 @@ struct model {
 	void *on_start_context;
 
 	int64_t gap_end_ns; // the latest on any CPU
-	size_t open_gaps;
+	size_t open_gaps, heard_cpus;
 	struct holes *holes; // see model/holes.h; NULL before the first
 	struct suspend suspend;
 	kind_set decoded_kinds;

@@ -331,12 +331,11 @@ void scheduler_wake(void *self, const struct event *ev)
 	if (UNLIKELY(model->trace->scope == SCOPE_TASKS) && !task->recorded)
 		return;
 	if (task->state == TASK_WAITING) {
+		if (UNLIKELY(ev->kind == EV_WAKING || !task->wake_in_flight ||
+			     model->trace->is_broken))
+			wait_meet_second_wake(model, task, ev);
 		if (ev->kind != EV_WAKING)
 			complete_wake(model, task, ev);
-		else if (model->trace->recorded_cpus.count) // so it has run on one of the others
-			task->wait_uncertain = true;
-		else if (!task->wait_after_preemption)
-			task->woken_twice = true;
 	} else if (task->state == TASK_RUNNING) {
 		task->wake_pending = ev->kind == EV_WAKING;
 		task->waker = waker_of(model, cpu, ev);
@@ -362,6 +361,10 @@ void scheduler_migrate(void *self, const struct event *ev)
 	struct model *model = self;
 	struct task *task = task_set_find(&model->tasks, event_id(ev, TASK_TID));
 
-	if (task && task->state == TASK_WAITING && move_queue(model, task, target_cpu(ev)))
+	if (!task || task->state != TASK_WAITING)
+		return;
+	if (move_queue(model, task, target_cpu(ev)))
 		report_queue(model, task, QUEUE_MOVED);
+	else
+		task->wait_uncertain |= may_have_left_queue(model, task);
 }

@@ -86,6 +86,15 @@ static inline bool gap_since(const struct model *model, int32_t number, int64_t 
 	       (cpu && (cpu->gap_end_ns > since_ns || (cpu->unwatched && cpu->lossy)));
 }
 
+// Whether a CPU whose events are missing from a broken trace could have pulled a waiting task, and
+// run it. That is assumed only at some sign of it: the task turns up on another CPU or never, or is
+// woken, or moved to where it was.
+bool may_have_left_queue(const struct model *model, const struct task *task);
+
+// For a wake of a task that waits already. Only a sleeping task is woken, so it may have run
+// unseen.
+void wait_meet_second_wake(struct model *model, struct task *task, const struct event *ev) RARE;
+
 // Whether a task is queued on a CPU that was left out of the recording, or has been silent since
 // its hotplug thread ran: perf does not resume when it comes back. The task may have run there
 // unseen.

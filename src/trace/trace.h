@@ -54,7 +54,7 @@ struct trace {
 	struct anomaly anomalies[ANOMALY_KIND_COUNT];
 	kind_set kinds_enabled; // switched on, even if none came; 0 if the format does not tell
 	bool has_half_switches; // EV_SWITCH_IN and _OUT tell who runs; EV_SWITCH only adds detail
-	bool may_start_late; // a CPU may have lost the events before its first
+	bool is_broken; // parts are unreadable or overwritten, perhaps before a CPU's first event
 	bool has_stacks; // some event has one; set before that event is delivered
 	double progress; // 0 to 1; left negative, the input's position is used
 

@@ -25,14 +25,12 @@ static void drop(struct trace *trace, struct batch *batch, struct event *ev, int
 	memmove(ev, ev + 1, (size_t)(batch->events + batch->count - ev) * sizeof(*ev));
 }
 
-// Sorting moves a wild time to an end of the trace. A true silence looks the same, so it takes one
-// that dwarfs a good many events.
+// Sorting moves a wild time to an end of the trace.
 static bool stands_apart(int64_t silence_ns, int64_t events, int64_t span_ns)
 {
-	enum { ENOUGH_EVENTS = 100, TIMES_THE_SPAN = 20 };
+	enum { ENOUGH_EVENTS = 100 };
 
-	return silence_ns > WILD_EDGE_NS && events >= ENOUGH_EVENTS &&
-	       silence_ns / TIMES_THE_SPAN > span_ns;
+	return events >= ENOUGH_EVENTS && silence_dwarfs(silence_ns, span_ns);
 }
 
 static void check_first(struct trace *trace, struct batch *batch)

@@ -17,6 +17,12 @@ static inline bool time_is_wild(int64_t before_ns, int64_t time_ns, int64_t afte
 	       (time_ns - after_ns > WILD_NS || before_ns - time_ns > WILD_NS);
 }
 
+// For what has neighbours on one side only. A true silence looks the same, so it takes a long one.
+static inline bool silence_dwarfs(int64_t silence_ns, int64_t rest_ns)
+{
+	return silence_ns > WILD_EDGE_NS && silence_ns / 20 > rest_ns;
+}
+
 struct trace;
 
 // Removes such events from a batch that `trace_next` is about to count.

@@ -8,6 +8,7 @@ from perfdata import PerfData
 from script_writer import at, line, script, switch, waking
 from support import (FIXTURES, LATE_AUDIO, MS, S, SHARED, US, anomalies, by, lttng_fixture, pick,
                      run, shared, tables, unzstd)
+from tracedat_writer import Writer
 
 HEALTH = FIXTURES / "health"
 AUDIO_LONGEST_NS = 52_200 * US
@@ -301,6 +302,28 @@ def test_an_offset_may_have_a_plus_sign():
 def test_sections_of_options_may_come_in_any_order():
     path = HEALTH / "options-backwards.dat.zst"
     assert len(times(path)) == 2 and health(path) == "whole"
+
+
+@pytest.mark.parametrize("second_start", [5, 5000])
+def test_a_cut_uncompressed_version_7_keeps_its_cpus_apart(second_start):
+    writer = Writer(7)
+    for cpu, start in enumerate((100, second_start)):
+        for time in (start, start + 10):
+            writer.page(cpu, time, writer.note(0))
+    content = writer.build()[:-4096 - 200]
+    assert "ends" in damage_of(content)
+    assert sorted(pick(event, "cpu", "time_ns") for event in ask("events", content)["events"]) == [
+        (0, 100), (0, 110), (1, second_start)]
+
+
+@pytest.mark.parametrize("compression", ["none", "zlib"])
+@pytest.mark.parametrize("wild", [1, 900 * S])
+def test_a_wild_time_costs_its_page_and_no_other(compression, wild):
+    writer = Writer(7, compression=compression)
+    writer.options.append((2, b"CPU: 1\nnow ts:   101.000000\n\0"))
+    for time in (100 * S, wild, 100 * S + MS):
+        writer.page(0, time, writer.note(0))
+    assert times(writer.build()) == [100 * S, 100 * S + MS] and health(writer.build()) == "damaged"
 
 
 # Real recordings

@@ -205,7 +205,7 @@ static void note_damage(struct ctf_stream *stream, uint64_t offset, const char *
 	trace_note(stream->trace, why == file_ends ? ANOMALY_TRUNCATED : ANOMALY_BAD_PACKET, 1,
 		   "%s: byte %" PRIu64 ": %s cannot be read: %s", stream->file->name, offset, what,
 		   why);
-	stream->trace->may_start_late |= !stream->previous.file;
+	stream->trace->is_broken = true;
 	stream->gap_is_due = true;
 	stream->quick_limit = 0;
 }
@@ -368,7 +368,7 @@ static struct error *enter_packet(struct ctf_stream *stream)
 			   " at byte %" PRIu64,
 			   stream->file->name, bits_in_file(stream) / 8, packet->bytes,
 			   packet->offset);
-		packet->is_broken = true;
+		trace->is_broken = packet->is_broken = true;
 	}
 	if (stream->framing->lacks_clock && !trace->anomalies[ANOMALY_UNKNOWN_CLOCK].count)
 		trace_note(trace, ANOMALY_UNKNOWN_CLOCK, 1, "%s", stream->file->name);

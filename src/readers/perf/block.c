@@ -1,6 +1,7 @@
 #include "readers/perf/block.h"
 
 #include "base/limits.h"
+#include "readers/perf/header.h"
 #include "readers/perf/sample.h"
 #include "trace/wild.h"
 
@@ -248,11 +249,25 @@ static void drop_wild(struct block *block)
 	events->count = (size_t)(kept - events->items);
 }
 
+static void mute(struct event *ev)
+{
+	ev->kind = EV_OTHER;
+	ev->flags |= ev->type ? 0 : DEFERRED_MUTE;
+}
+
 enum block_end block_index(struct block *block, size_t available, struct index_scratch *scratch,
 			   struct clock *clock)
 {
 	enum block_end end = index_records(block, available, scratch, clock);
+	event_list *events = &block->pages->events;
 
+	block->ends_at_damage |=
+		end == END_AT_DAMAGE &&
+		!header_has_magic((struct str){(const char *)block->bytes + block->size,
+					       available - block->size});
+	if (block->ends_at_damage && events->count &&
+	    !(events->items[events->count - 1].flags & EVENT_SIDEBAND))
+		mute(&events->items[events->count - 1]);
 	clock->in_long_run = !block->steps_back && block->size > BLOCK_BYTES / 2;
 	if (block->steps_back)
 		drop_wild(block);
@@ -320,8 +335,7 @@ static void mark_duplicates(struct block *block, bool swap)
 		if (second <= first + size || size != record_header_at(second, swap).size ||
 		    memcmp(first, second, size) != 0)
 			continue;
-		ev->kind = EV_OTHER;
-		ev->flags |= ev->type ? 0 : DEFERRED_DUPLICATE;
+		mute(ev);
 		block->duplicates++;
 	}
 }

@@ -14,7 +14,7 @@
 enum { BLOCK_BYTES = 64 << 10 };
 
 // A flag of a deferred sample: it is counted, but takes no effect.
-enum { DEFERRED_DUPLICATE = 128 };
+enum { DEFERRED_MUTE = 128 };
 
 typedef ARRAY(struct event) event_list;
 
@@ -53,6 +53,7 @@ struct block {
 	uint64_t sequence; // in the recording
 	int64_t first_ns;
 	int64_t settled_ns; // as of its end
+	bool ends_at_damage; // which may have begun within its last record
 	bool steps_back; // in time, somewhere
 
 	const struct input *input;

@@ -82,9 +82,9 @@ static struct error *decode_sample(struct header *header, struct event *ev)
 		tracepoint_fill(header->trace, attr->tracepoint, (const uint8_t *)payload.data,
 				payload.length, ev);
 	}
-	if (ev->flags & DEFERRED_DUPLICATE)
+	if (ev->flags & DEFERRED_MUTE)
 		ev->kind = EV_OTHER;
-	ev->flags &= (uint8_t)~DEFERRED_DUPLICATE;
+	ev->flags &= (uint8_t)~DEFERRED_MUTE;
 	return NULL;
 }
 

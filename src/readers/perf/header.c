@@ -163,7 +163,7 @@ static struct error *read_file_header(struct header *header, struct str head, ui
 	header->data.is_sized = data.size && lies_within(input, data);
 	if (header->data.is_sized)
 		return read_features(header, bytes + OLD_HEADER_BYTES);
-	header->data.is_cut = header->trace->may_start_late = true;
+	header->data.is_cut = header->trace->is_broken = true;
 	// perf fills in the size, and appends the features, only when it finishes.
 	trace_note(header->trace, ANOMALY_TRUNCATED, 1, "byte %" PRIu64 ": %s", input_size(input),
 		   data.size ? "the rest of its events is missing" : "perf record did not finish");

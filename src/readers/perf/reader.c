@@ -131,8 +131,7 @@ static void note_damage(struct trace *trace, const struct damage_note *note)
 {
 	bool own_file = note->input != trace->input;
 
-	trace->may_start_late |=
-		note->kind == ANOMALY_TRUNCATED || note->kind == ANOMALY_BAD_RECORD;
+	trace->is_broken |= note->kind == ANOMALY_TRUNCATED || note->kind == ANOMALY_BAD_RECORD;
 	// The header has already told of a file that it knows to be cut.
 	if (note->kind != ANOMALY_TRUNCATED || !trace->anomalies[ANOMALY_TRUNCATED].count)
 		trace_note(trace, note->kind, note->count, "%s%s%s",

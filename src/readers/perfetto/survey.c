@@ -132,7 +132,7 @@ static struct error *take_bundle(struct survey *survey, struct sequence *sequenc
 
 	sequence->all->held_bytes += (sequence->cpus.count - known_cpus) * sizeof(*cpu);
 	if (!cpu->has_events) {
-		survey->trace->may_start_late |= outline.follows_loss || outline.follows_bundle;
+		survey->trace->is_broken |= outline.follows_loss || outline.follows_bundle;
 	} else if (outline.follows_loss || outline.unparsed_pages) {
 		if (outline.follows_loss && !survey->gaps++)
 			survey->first_gap_ns = cpu->last_ns;
@@ -388,7 +388,7 @@ static void count_losses(struct survey *survey)
 			is_counted = true;
 		}
 	}
-	trace->may_start_late |= survey->is_wrapped;
+	trace->is_broken |= survey->is_wrapped;
 	if (!is_counted)
 		trace_note(trace, ANOMALY_UNCOUNTED_LOSS, survey->gaps, "after %s s",
 			   format_time(survey->first_gap_ns).text);

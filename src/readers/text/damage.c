@@ -165,6 +165,35 @@ bool damage_check_time(struct parser *parser, const struct head *head)
 	return true;
 }
 
+static size_t count_fields(const struct event *ev)
+{
+	struct str payload = ((const struct record *)ev->source)->payload;
+	size_t count = 0;
+
+	for (size_t i = 0; i < payload.length; i++)
+		count += payload.data[i] == '=';
+	return count;
+}
+
+// It is cut if it has fewer fields than all the recent lines of its event.
+void damage_check_last_line(struct parser *parser)
+{
+	const struct event *last = window_last(&parser->window);
+	size_t fewest = SIZE_MAX, alike = 0;
+
+	for (const struct event *ev = parser->window.events.items; ev < last; ev++) {
+		if (ev->type != last->type)
+			continue;
+		fewest = MIN(fewest, count_fields(ev));
+		alike++;
+	}
+	if (alike > 2 && count_fields(last) < fewest &&
+	    !((const struct text_type *)last->type->reader_data)->is_message &&
+	    !parser->trace->anomalies[ANOMALY_TRUNCATED].count)
+		trace_note(parser->trace, ANOMALY_TRUNCATED, 1, "line %" PRIu64 " is cut short",
+			   parser->line_number);
+}
+
 // Tools that decode a state by another kernel's bits shift every letter. Only the idle task, which
 // never sleeps, gives that away.
 void damage_check_states(struct parser *parser)

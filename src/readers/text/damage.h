@@ -40,6 +40,9 @@ void damage_expect_events(struct parser *parser, int64_t count);
 // Before the event of a line with a time is added. False if it is to be left out.
 bool damage_check_time(struct parser *parser, const struct head *head);
 
+// For the event just added, if its line is the last and has no end.
+void damage_check_last_line(struct parser *parser);
+
 // For a switch whose arguments were read from `text`.
 void damage_check_switch(struct parser *parser, const struct event *ev, union arg_value *args,
 			 struct str text);

@@ -28,7 +28,7 @@ static struct error *read_comment(struct parser *parser, struct str line)
 		damage_expect_events(parser, kept);
 		trace_note(parser->trace, ANOMALY_OVERWRITTEN, MAX(written, kept) - kept,
 			   "line %" PRIu64, parser->line_number);
-		parser->trace->may_start_late |= written > kept;
+		parser->trace->is_broken |= written > kept;
 	}
 	if (str_cut(rest, "#P:", NULL, &rest))
 		set_machine_cpus(parser->trace, rest);

@@ -169,6 +169,8 @@ struct error *parser_add_event(struct parser *parser, const struct head *head)
 		decode(parser, type, record, ev);
 	else if (arg_count)
 		ev->kind = EV_OTHER;
+	if (UNLIKELY(parser->may_be_cut))
+		damage_check_last_line(parser);
 
 	// Only a recording of whole CPUs has events of the idle task.
 	if (UNLIKELY(parser->trace->scope == SCOPE_UNKNOWN) && head->tid == 0)

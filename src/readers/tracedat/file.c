@@ -222,6 +222,8 @@ static struct error *read_v7(struct dat_file *file, struct cursor *head)
 	TRY(read_page_layout(file, &cur));
 	if (cursor_overran(&cur))
 		return error_create(ERR_BAD_DATA, "it lacks the description of the kernel's pages");
+	if (file->unsplit_pages)
+		TRY(dat_split_pages(file));
 	TRY(read_v7_formats(file, file->ftrace_section, format_set_read_ftrace));
 	return read_v7_formats(file, file->formats_section, format_set_read_systems);
 }
@@ -338,13 +340,22 @@ static struct error *check_for_more(struct dat_file *file)
 
 	ARRAY_EACH(extent, file->extents)
 		end = MAX(end, extent->offset + extent->size);
-	for (int i = 0; i < MOST_SECTIONS; i++) {
+	// Bytes may be missing anywhere, and then every CPU after them starts at the wrong page.
+	file->may_be_shifted = end > input_size(file->trace->input);
+	for (int i = 0; i < MOST_SECTIONS && file->extents.count && !file->has_latency_text; i++) {
 		TRY(dat_read(file, end, DAT_SECTION_HEADER_SIZE, &head));
 		if (head.length < DAT_SECTION_HEADER_SIZE)
 			break;
 		if (str_starts(buffer_view(&head), DAT_MAGIC)) {
 			trace_note(file->trace, ANOMALY_JOINED, 1,
 				   "byte %" PRIu64 ": a second header; what follows it is left out",
+				   end);
+			break;
+		}
+		if (file->version == 6) {
+			file->may_be_shifted = true;
+			trace_note(file->trace, ANOMALY_BAD_METADATA, 1,
+				   "byte %" PRIu64 ": the file goes on after its last CPU's data",
 				   end);
 			break;
 		}
@@ -374,6 +385,7 @@ struct error *dat_file_open(struct dat_file *file, struct trace *trace)
 		trace->machine_cpus = UNKNOWN;
 	separate_extents(file);
 	TRY(check_for_more(file));
+	trace->is_broken |= file->may_be_shifted;
 	choose_clock(file);
 	return NULL;
 }

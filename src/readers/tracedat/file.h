@@ -12,6 +12,8 @@
 // Of an instance, a task or a symbol. Each event may repeat one, so a longer one is cut.
 enum { DAT_LONGEST_NAME = 512 };
 
+enum { DAT_SMALLEST_PAGE = 64 };
+
 // The pages of one CPU in one instance.
 struct dat_extent {
 	uint64_t offset, size; // in the file, which may end sooner
@@ -26,6 +28,11 @@ struct dat_text {
 	size_t length_size;
 };
 
+struct dat_busy_cpu {
+	uint32_t cpu;
+	int64_t events;
+};
+
 struct dat_file {
 	struct trace *trace;
 	unsigned version;
@@ -38,6 +45,8 @@ struct dat_file {
 	struct str clock_name;
 	ARRAY(struct str) clocks; // by instance; empty where the file does not say
 	uint64_t stopped_ns; // on the ring buffer's clock, when its statistics were saved; or 0
+	bool may_be_shifted; // its size is not what its tables say, so no CPU need end where they
+			     // say
 	uint64_t end; // of what the header points to
 	ARRAY(struct str) instances; // their names; the top one's is empty
 	ARRAY(struct dat_extent) extents; // by offset; none overlaps another
@@ -49,9 +58,11 @@ struct dat_file {
 
 	// What the options leave for the rest of the header.
 	size_t option_count, option_bytes;
+	uint64_t unsplit_pages; // where the CPUs' pages start, if their table is lost; or 0
 	uint64_t header_section, ftrace_section, formats_section;
 	ARRAY(uint64_t) instance_offsets; // version 6
-	ARRAY(uint32_t) busy_cpus; // those of the top instance whose statistics show events
+	ARRAY(struct dat_busy_cpu)
+	busy_cpus; // those of the top instance whose statistics show events
 	bool has_instance_statistics, has_latency_text;
 };
 
@@ -92,6 +103,9 @@ struct error *dat_read_section(struct dat_file *file, uint64_t offset, struct bu
 // Follows the chain of options from `first`. If it breaks, the sections from `start` on are
 // searched.
 struct error *dat_find_sections(struct dat_file *file, uint64_t start, uint64_t first) MUST_USE;
+
+// Divides the uncompressed pages from `unsplit_pages` on among the CPUs, once `long_size` is known.
+struct error *dat_split_pages(struct dat_file *file) MUST_USE;
 
 // A section has the id of the option that points to it.
 enum dat_option {

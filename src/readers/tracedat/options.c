@@ -9,14 +9,14 @@ enum { MOST_OPTIONS = 4 * LIMIT_CPUS };
 
 struct error *dat_add_extent(struct dat_file *file, struct dat_extent extent)
 {
-	enum { SMALLEST_PAGE = 64, LARGEST_PAGE = 16 << 20 };
+	enum { LARGEST_PAGE = 16 << 20 };
 
 	if (!extent.size)
 		return NULL;
 	if (extent.cpu >= LIMIT_CPUS || file->extents.count >= LIMIT_CPUS)
 		return error_create(ERR_BAD_DATA, "it has over %d CPUs, which is the limit",
 				    LIMIT_CPUS);
-	if (extent.page_size < SMALLEST_PAGE || extent.page_size > LARGEST_PAGE)
+	if (extent.page_size < DAT_SMALLEST_PAGE || extent.page_size > LARGEST_PAGE)
 		return error_create(ERR_BAD_DATA, "it claims pages of %" PRIu32 " bytes",
 				    extent.page_size);
 	extent.offset = MIN(extent.offset, INT64_MAX / 2);
@@ -66,11 +66,12 @@ static int64_t statistic(struct str text, const char *label)
 static void read_statistics(struct dat_file *file, struct str text)
 {
 	int64_t cpu = statistic(text, "CPU:"), now_ns;
+	int64_t events =
+		add_saturating(statistic(text, "read events:"), statistic(text, "entries:"));
 
 	file->has_instance_statistics |= format_header_value(text, "Buffer:").data != NULL;
-	if (!file->has_instance_statistics &&
-	    (statistic(text, "read events:") || statistic(text, "entries:")) && cpu < LIMIT_CPUS)
-		ARRAY_PUSH(file->busy_cpus, (uint32_t)cpu);
+	if (!file->has_instance_statistics && events && cpu < LIMIT_CPUS)
+		ARRAY_PUSH(file->busy_cpus, (struct dat_busy_cpu){(uint32_t)cpu, events});
 	if (decimal_parse(format_header_value(text, "now ts:"), 9, &now_ns))
 		file->stopped_ns = MAX(file->stopped_ns, (uint64_t)now_ns);
 	// Unlike events that were written over, these leave no mark on any page.

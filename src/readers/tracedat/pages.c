@@ -7,11 +7,6 @@
 
 enum { RECORD_LARGE = 0, RECORD_PADDING = 29, RECORD_TIME_EXTEND = 30, RECORD_TIME_STAMP = 31 };
 
-// The word after a page's time stamp holds the length of its records, and these.
-#define PAGE_MISSED_EVENTS (UINT64_C(1) << 31)
-#define PAGE_MISSED_STORED (UINT64_C(1) << 30) // their count follows the records
-#define PAGE_LENGTH_MASK (PAGE_MISSED_STORED - 1)
-
 // `pages_next` reads a word before it looks at the length, so there must always be one.
 static void leave_page(struct pages *pages)
 {
@@ -42,7 +37,7 @@ static void note_cut(struct pages *pages)
 {
 	struct trace *trace = pages->file->trace;
 
-	pages->is_cut = pages->has_gap = pages->at_end = true;
+	trace->is_broken = pages->is_cut = pages->has_gap = pages->at_end = true;
 	if (!trace->anomalies[ANOMALY_TRUNCATED].count)
 		trace_note(trace, ANOMALY_TRUNCATED, 1,
 			   "byte %" PRIu64 ": the file ends before the data of CPU %" PRIu32
@@ -54,6 +49,7 @@ static void note_damage(struct pages *pages, const char *what)
 {
 	uint64_t offset = pages->block_offset;
 
+	pages->file->trace->is_broken = true;
 	if (!pages->extent.is_packed)
 		offset += pages->next_page - pages->extent.page_size;
 	trace_note(pages->file->trace, ANOMALY_BAD_PACKET, 1,
@@ -68,6 +64,7 @@ static struct error *read_plain(struct pages *pages)
 	TRY(dat_read(pages->file, pages->offset, wanted, &pages->block));
 	pages->offset += wanted;
 	pages->at_end = wanted == left;
+	pages->has_gap = pages->at_end && pages->file->may_be_shifted;
 	if (pages->block.length < wanted)
 		note_cut(pages);
 	return NULL;
@@ -85,6 +82,9 @@ static struct error *read_packed(struct pages *pages)
 		pages->offset += 4;
 		pages->block.length = 0;
 		pages->at_end = !pages->chunks_left;
+		pages->has_gap = pages->at_end && pages->extent.size > 8;
+		if (pages->has_gap)
+			note_damage(pages, "its count of chunks is zeroed");
 		return NULL;
 	}
 	TRY(dat_read_chunk(pages->file, &pages->offset, &pages->block, &state));
@@ -157,13 +157,48 @@ static uint64_t stamp_ahead(struct pages *pages)
 // Whether the clock cannot have gone to `stamp`. Every later time of the page would build on it.
 static bool is_wild(struct pages *pages, uint64_t stamp)
 {
-	if (stamp - pages->stamp <= WILD_NS)
+	// Before a CPU's first page there is no time to compare, but the recording's end tells too.
+	if (stamp - pages->stamp <= WILD_NS ||
+	    (!pages->page_stamp && stamp <= pages->file->stopped_ns))
 		return false;
 
 	uint64_t ahead = stamp_ahead(pages);
 
 	return ahead &&
 	       time_is_wild(event_time(pages->stamp), event_time(stamp), event_time(ahead));
+}
+
+struct page_survey page_survey(const uint8_t *at, const uint8_t *end, bool swap)
+{
+	struct page_survey survey = {0};
+
+	for (struct record_header header; end - at >= 8; survey.span += header.delta) {
+		header = record_header_at(at, swap);
+
+		uint64_t word = load_u32(at + 4, swap);
+
+		survey.events += header.type < RECORD_PADDING;
+		if (header.type == RECORD_TIME_EXTEND)
+			survey.span += word << RECORD_DELTA_BITS;
+
+		uint64_t size = header.type >= RECORD_TIME_EXTEND        ? 4
+				: header.type - 1 < RECORD_LARGEST_SMALL ? 4 * (uint64_t)header.type
+									 : word & ~UINT64_C(3);
+
+		at += MIN(4 + size, (uint64_t)(end - at));
+	}
+	return survey;
+}
+
+// A CPU's first page has none before it. It is too early if the silence after it dwarfs the rest.
+static bool starts_too_early(struct pages *pages, uint64_t stamp, const uint8_t *records,
+			     size_t length)
+{
+	uint64_t stopped = pages->file->stopped_ns, ahead = stamp_ahead(pages);
+	uint64_t end = stamp + page_survey(records, records + length, pages->swap).span;
+
+	return end < ahead && ahead < stopped &&
+	       silence_dwarfs(event_time(ahead - end), event_time(stopped - ahead + (end - stamp)));
 }
 
 // True if a gap comes before the page's records.
@@ -186,7 +221,9 @@ static bool enter_page(struct pages *pages)
 		return skip_page(pages, "a page is zeroed") == ITEM_GAP;
 	if (length && stamp < pages->stamp && stamp <= pages->page_stamp)
 		return skip_page(pages, "a page is no later than the one before it") == ITEM_GAP;
-	if (is_wild(pages, stamp))
+	if (is_wild(pages, stamp) ||
+	    (!pages->page_stamp && starts_too_early(pages, stamp, cur.data + cur.at,
+						    (size_t)MIN(length, cursor_left(&cur)))))
 		return skip_page(pages, "a page's time is far from its neighbours'") == ITEM_GAP;
 	pages->stamp = pages->page_stamp = stamp;
 	pages->at = cur.data + cur.at;

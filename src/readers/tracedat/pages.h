@@ -3,6 +3,11 @@
 
 #include "readers/tracedat/file.h"
 
+// The word after a page's time stamp holds the length of its records, and these.
+#define PAGE_MISSED_EVENTS (UINT64_C(1) << 31)
+#define PAGE_MISSED_STORED (UINT64_C(1) << 30) // their count follows the records
+#define PAGE_LENGTH_MASK (PAGE_MISSED_STORED - 1)
+
 enum page_item {
 	ITEM_EVENT, // `payload` and `payload_size`, at `stamp`
 	ITEM_GAP, // events are missing here; `lost` says how many, or is UNKNOWN
@@ -57,6 +62,14 @@ static inline struct record_header record_header_at(const uint8_t *at, bool swap
 	return (struct record_header){word & ((1U << RECORD_TYPE_BITS) - 1),
 				      word >> RECORD_TYPE_BITS};
 }
+
+struct page_survey {
+	int64_t events;
+	uint64_t span; // from the page's time stamp to its last record
+};
+
+// A look at a page's records, which notes no damage.
+struct page_survey page_survey(const uint8_t *at, const uint8_t *end, bool swap);
 
 enum page_item pages_next_rare(struct pages *pages);
 

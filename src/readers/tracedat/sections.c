@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
-#include "readers/tracedat/file.h"
+#include "readers/tracedat/pages.h"
 
 struct section {
 	uint64_t id, flags, size;
@@ -85,19 +85,61 @@ static uint64_t skip_chunks(const struct dat_file *file, uint64_t offset)
 	return cut ? input_size(file->trace->input) + 1 : offset;
 }
 
+static uint64_t next_page_start(const struct dat_file *file, uint64_t offset)
+{
+	return offset + (file->page_size - offset % file->page_size) % file->page_size;
+}
+
 // The table of CPUs comes after their data. Without it, compressed data still shows where each CPU
 // ends, and the statistics tell which CPUs had any.
-static struct error *recover_extents(struct dat_file *file, uint64_t offset)
+static struct error *recover_extents(struct dat_file *file, const struct section *section)
 {
 	struct dat_extent extent = {.page_size = file->page_size, .is_packed = true};
+	uint64_t offset = section->start;
 
 	file->instances.count = 0;
 	ARRAY_PUSH(file->instances, STR(""));
-	ARRAY_EACH(cpu, file->busy_cpus) {
-		extent.cpu = *cpu;
-		extent.offset =
-			offset + (file->page_size - offset % file->page_size) % file->page_size;
+	if (!(section->flags & DAT_SECTION_IS_PACKED)) {
+		file->unsplit_pages = file->busy_cpus.count ? next_page_start(file, offset) : 0;
+		return NULL;
+	}
+	ARRAY_EACH(busy, file->busy_cpus) {
+		extent.cpu = busy->cpu;
+		extent.offset = next_page_start(file, offset);
 		offset = MAX(skip_chunks(file, extent.offset), extent.offset + 1);
+		extent.size = offset - extent.offset;
+		TRY(dat_add_extent(file, extent));
+	}
+	return NULL;
+}
+
+// A CPU's pages end where time steps back, or with the last event that its statistics count.
+struct error *dat_split_pages(struct dat_file *file)
+{
+	SCOPED_BUFFER struct buffer page = {0};
+	uint64_t offset = file->unsplit_pages;
+
+	ARRAY_EACH(busy, file->busy_cpus) {
+		struct dat_extent extent = {offset, .cpu = busy->cpu, .page_size = file->page_size};
+		uint64_t last_stamp = 0;
+
+		for (int64_t events = 0; events != busy->events;) {
+			TRY(dat_read(file, offset, file->page_size, &page));
+
+			struct cursor cur = cursor_over(page.data, page.length, file->swap);
+			uint64_t stamp = cursor_u64(&cur);
+			uint64_t length = cursor_uint(&cur, file->long_size) & PAGE_LENGTH_MASK;
+			const uint8_t *records = cursor_bytes(&cur, length);
+
+			if (records && stamp < last_stamp)
+				break;
+			offset += file->page_size;
+			if (page.length < file->page_size)
+				break;
+			last_stamp = stamp;
+			if (records)
+				events += page_survey(records, records + length, file->swap).events;
+		}
 		extent.size = offset - extent.offset;
 		TRY(dat_add_extent(file, extent));
 	}
@@ -115,8 +157,8 @@ static struct error *walk_sections(struct dat_file *file, uint64_t offset)
 		if (end)
 			break;
 		if (section.id == DAT_BUFFER)
-			return section.flags & DAT_SECTION_IS_PACKED && file->page_size
-				       ? recover_extents(file, section.start)
+			return file->page_size >= DAT_SMALLEST_PAGE
+				       ? recover_extents(file, &section)
 				       : NULL;
 		if (section.size > input_size(file->trace->input))
 			break;
@@ -146,12 +188,13 @@ struct error *dat_find_sections(struct dat_file *file, uint64_t start, uint64_t 
 		return NULL;
 	if (!file->extents.count)
 		TRY(walk_sections(file, start));
-	if (!file->extents.count)
+	if (!file->extents.count && !file->unsplit_pages)
 		return error_remedy(TAKE(err), "The table that tells the CPUs' data apart is lost. "
 					       "Copy the file again, or record again.");
 
 	SCOPED_FREE char *text = error_describe(err);
 
+	file->trace->is_broken = true;
 	trace_note(file->trace, ANOMALY_TRUNCATED, 1, "%s", text);
 	return NULL;
 }

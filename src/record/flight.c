@@ -1,6 +1,7 @@
 #include "record/flight.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -67,6 +68,11 @@ static struct error *try_path(const char *path)
 	return err;
 }
 
+// Outside the recording a request does nothing, and must not end us. SIG_IGN would be inherited.
+static void on_late_request(int number UNUSED)
+{
+}
+
 struct error *flight_init(struct flight *self)
 {
 	void *shared = mmap(NULL, sizeof(*self->verdict), PROT_READ | PROT_WRITE,
@@ -74,6 +80,8 @@ struct error *flight_init(struct flight *self)
 
 	if (shared == MAP_FAILED)
 		out_of_memory();
+	signal(SIGUSR1, on_late_request);
+	signal(SIGUSR2, on_late_request);
 	self->verdict = shared;
 	self->stream =
 		(struct perf_stream){self, read_stream, on_request, wants_more, &self->helper};
@@ -289,7 +297,8 @@ void flight_tick(struct flight *self)
 	if (!self->begun_ns)
 		self->begun_ns = now_ns;
 	if (collect_helper(self, 0) && wants_more(self)) {
-		if (self->due.to_ns && (self->ring.settled_ns >= self->due.to_ns || is_losing_catch(self)))
+		if (self->due.to_ns &&
+		    (self->ring.settled_ns >= self->due.to_ns || is_losing_catch(self)))
 			start_saving(self);
 		else if (!self->due.to_ns && self->settings.rules && now_ns >= self->next_check_ns)
 			start_check(self);

@@ -253,6 +253,24 @@ static void retire(struct inventory *self, int64_t limit_ns)
 	self->cgroups.count = kept;
 }
 
+// In time another task gets a dead thread's tid. The next scan finds the living again.
+static void retire_vm_threads(struct inventory *self)
+{
+	bool has_dead = false;
+
+	ARRAY_EACH(thread, self->vm_threads.all) {
+		const struct known_task *task =
+			map_get(&self->tasks_by_tid, (uint64_t)(*thread)->tid);
+
+		has_dead |= !task || (task->is.pid != (*thread)->pid &&
+				      !str_equal(task->is.name, (*thread)->comm));
+	}
+	if (!has_dead)
+		return;
+	vm_threads_deinit(&self->vm_threads);
+	self->vm_threads = (struct vm_threads){0};
+}
+
 void inventory_scan(struct inventory *self)
 {
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC), used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -272,9 +290,11 @@ void inventory_scan(struct inventory *self)
 	ARRAY_EACH(cgroup, self->cgroups)
 		if ((*cgroup)->is.after.at_ns < now_ns)
 			cgroup_read(self->root, &(*cgroup)->is);
-	vm_threads_scan(&self->vm_threads, self->root);
-	if (self->memory_ns)
+	if (self->memory_ns) {
 		retire(self, now_ns - pause_ns - self->memory_ns);
+		retire_vm_threads(self);
+	}
+	vm_threads_scan(&self->vm_threads, self->root);
 	used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
 	self->last_scan_ns = now_ns;
 	self->next_scan_ns = clock_ns(CLOCK_MONOTONIC) + MAX(NS_PER_S, SCAN_REST * used_ns);

@@ -109,3 +109,9 @@ static inline size_t merge_advance(struct merge *merge, size_t slot, int64_t tim
 	merge_advance_far(merge, slot);
 	return merge_first(merge);
 }
+
+// Whether `merge_advance` may be given a slot that has ended, to start it again at this time.
+static inline bool merge_can_resume(const struct merge *merge, int64_t time_ns)
+{
+	return time_ns > merge->base_ns;
+}

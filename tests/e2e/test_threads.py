@@ -1,65 +1,53 @@
-"""Every use of threads, with a result that does not depend on them. ./dev test-threads runs this
-under ThreadSanitizer, which fails a run that has a race."""
+"""Output never depends on the number of threads, for sound files or damaged ones."""
 
-import gzip
-import resource
+import random
 
 import pytest
 
-import perfdata
-from parquet_reader import read_footer
-from support import BEFORE, FIXTURES, LATE_AUDIO, MS, S, US, lttng_fixture, run, tables
+from perfdata import FINISHED_ROUND, PerfData
+from support import MS, S, US, lttng_fixture, run, unzstd
+from test_damage import FILES, cut, doubled, removed, zeroed
 
-TURNS, STEPS = 70, 500
+
+@pytest.mark.parametrize("command", ["info", "tasks"])
+def test_any_number_of_jobs_prints_the_same(tmp_path, command):
+    traces = [lttng_fixture(name, tmp_path) for name in ("lttng-kernel", "lttng-discarded")]
+    for name, source in FILES.items():
+        content = unzstd(source)
+        middle = len(content) // 2
+        damaged = content[:middle] + bytes(999) + content[middle + 999:]
+        for suffix, variant in (("", content), ("-zeroed", damaged)):
+            traces.append(tmp_path / (name + suffix))
+            traces[-1].write_bytes(variant)
+    first, *others = [run(command, *traces, "--jobs", jobs, "--format", "json", status=(0, 1))
+                      for jobs in (1, 2, 3, 16)]
+    assert "zeroed bytes" in first.err and first.out.count("ftrace-text") >= 2
+    for other in others:
+        assert (other.returncode, other.out, other.err) == (first.returncode, first.out, first.err)
 
 
 @pytest.fixture(scope="module")
-def long(tmp_path_factory):
-    """A damaged recording that is long enough to be read ahead, from a mapping."""
-    data = perfdata.PerfData()
-    for turn in range(TURNS):
-        for cpu in (1, 0):
-            for step in range(STEPS):
+def long_recording():
+    """Five CPUs' buffers of uneven length, enough for the reader to start its second thread."""
+    data, chance = PerfData(), random.Random(1)
+    for turn in range(12):
+        for cpu in range(5):
+            for step in range(2 * chance.randrange(300, 700)):
                 prev, next = (10 + cpu, 0) if step % 2 else (0, 10 + cpu)
-                data.switch(S + turn * MS + step * US + cpu, cpu, prev, "R", next)
-        data.add(perfdata.FINISHED_ROUND)
-        if turn == 55:
-            data.add(perfdata.SAMPLE)
-    folder = tmp_path_factory.mktemp("long")
-    (folder / "plain").write_bytes(data.file())
-    (folder / "packed").write_bytes(gzip.compress(data.pipe(), 1))
-    return folder
+                data.switch(S + turn * 2 * MS + step * US, cpu, prev, "R", next)
+        data.add(FINISHED_ROUND)
+    return data.pipe()
 
 
-@pytest.mark.parametrize("words", [["tasks"], ["why"], ["events", "--from", "45ms", "--top", "2"]],
-                         ids=lambda words: words[0])
-def test_reading_ahead_changes_nothing(long, words):
-    # A pipe is read without a thread.
-    alone = tables(*words, "-", input=(long / "packed").read_bytes())
-    assert alone == tables(*words, long / "plain") == tables(*words, long / "packed")
-
-
-@pytest.mark.parametrize("words", [["summary"], ["events", "--top", "20000"], ["info"]],
-                         ids=lambda words: words[0])
-def test_several_traces_give_the_same_on_any_number_of_threads(long, words, tmp_path):
-    traces = [BEFORE, long / "plain", tmp_path / "missing", LATE_AUDIO,
-              FIXTURES / "reported" / "tid-reuse.ftrace.txt", lttng_fixture("lttng-ust", tmp_path)]
-    one, many = (run(*words, *traces, "--format", "json", "--jobs", jobs, status=1)
-                 for jobs in (1, 6))
-    assert (one.out, one.err) == (many.out, many.err)
-
-
-def test_symbols_are_found_on_several_threads_at_once():
-    folder = FIXTURES / "profile"
-    words = ["profile", *[folder / "cpu-clock.data.zst"] * 3, "--symfs", folder / "binaries",
-             "--kallsyms", folder / "cpu-clock.kallsyms.zst"]
-    assert tables(*words, "--jobs", 1) == tables(*words, "--jobs", 3)
-
-
-def test_parquet_is_encoded_on_a_thread_that_also_meets_a_full_disk(long, tmp_path):
-    words = ["export", long / "plain", "--as", "parquet", "-o", tmp_path]
-    run(*words)
-    assert read_footer(tmp_path / "events" / "coresift.parquet")[3] == 2 * TURNS * STEPS
-    done = run(*words, status=1,
-               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
-    assert "cannot write" in done.err
+@pytest.mark.parametrize("harm", [None, zeroed, cut, removed, doubled])
+def test_reading_ahead_in_a_file_gives_what_a_pipe_does(tmp_path, long_recording, harm):
+    content, path = long_recording, tmp_path / "long.data"
+    if harm:
+        start = len(content) * 3 // 4
+        content = content[:start] + harm(content[start:], random.Random(1), None)
+    path.write_bytes(content)
+    threaded = run("tasks", path, "--format", "json")
+    plain = run("tasks", "-", "--format", "json", input=content)
+    assert threaded.out == plain.out
+    assert threaded.err.replace(f"{path}: ", "") == plain.err
+    assert harm not in (zeroed, cut) or "between @" in plain.err

@@ -16,6 +16,9 @@ enum {
 	// is counted, and memory does not.
 	MOST_LANES = 4096,
 
+	// A larger block keeps its pages: the short end of a buffer is not worth copying.
+	SMALL_BLOCK_BYTES = BLOCK_BYTES / 16,
+
 	// With more than this, one CPU seldom has several events in a row.
 	FEW_LANES = 16,
 
@@ -222,7 +225,7 @@ static struct error *scan_one(struct order *order, struct merged_batch *merged)
 		ARRAY_PUSH(merged->finished, block);
 		return NULL;
 	}
-	if (block->size < BLOCK_BYTES / 2)
+	if (block->size < SMALL_BLOCK_BYTES)
 		shrink(order, block);
 	if (!block->pages->events.count) {
 		discard(order, block);
@@ -236,11 +239,39 @@ static struct error *scan_one(struct order *order, struct merged_batch *merged)
 	return NULL;
 }
 
-// Equal times keep the order of the file, so the lanes do, and each new one renumbers them.
+// The usual case: the lane continues a buffer, whose last block has just left the right slot free.
+static bool reuse_slot(struct order *order, struct lane lane)
+{
+	struct lane *lanes = order->lanes.items;
+	size_t low = 0, high = order->lanes.count;
+
+	if (!order->ended_lanes || 2 * order->ended_lanes > high ||
+	    !merge_can_resume(&order->merge, lane.next->time_ns))
+		return false;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (lanes[middle].sequence < lane.sequence)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	low -= low && !lanes[low - 1].block;
+	if (low == order->lanes.count || lanes[low].block)
+		return false;
+	lanes[low] = lane;
+	order->ended_lanes--;
+	merge_advance(&order->merge, low, lane.next->time_ns);
+	return true;
+}
+
+// Equal times keep the order of the file, so the lanes do, and a new slot renumbers them.
 static void insert_lane(struct order *order, struct lane lane)
 {
 	size_t count = 0, at;
 
+	if (reuse_slot(order, lane))
+		return;
 	ARRAY_RESERVE(order->lanes, order->lanes.count + 1);
 
 	struct lane *lanes = order->lanes.items;

@@ -72,7 +72,8 @@ static bool read_atrace(struct str text, struct marker *out)
 		text = str_trim(text);
 	if (str_is(text, "E") || str_starts(text, "E|"))
 		return true;
-	if (text.length < 2 || text.data[1] != '|' || !memchr("BSFGH", text.data[0], 5) ||
+	if (text.length < 2 || text.data[1] != '|' ||
+	    !str_is_among(str_head(text, 1), "B|S|F|G|H") ||
 	    !str_cut(str_skip(text, 2), "|", &pid_text, &rest) || !str_to_uint(pid_text, &pid))
 		return false;
 	out->begins = text.data[0] == 'B' || text.data[0] == 'S' || text.data[0] == 'G';

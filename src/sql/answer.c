@@ -114,12 +114,16 @@ static void spool_text(struct buffer *out, struct answer_column *column, sqlite3
 	size_t count = (size_t)sqlite3_value_bytes(value);
 	struct value head = {SQLITE_TEXT, .length = is_blob ? 2 * count : count};
 
+	if (!bytes && count)
+		out_of_memory();
+
 	column->has_texts = true;
 	column->longest = MAX(column->longest, head.length);
 	buffer_write(out, &head, sizeof(head));
 	for (size_t i = 0; is_blob && i < count; i++)
 		buffer_format(out, "%02x", bytes[i]);
-	buffer_write(out, bytes, is_blob ? 0 : count);
+	if (!is_blob)
+		buffer_write(out, bytes, count);
 }
 
 struct error *answer_add_row(struct answer *answer, sqlite3_stmt *statement)

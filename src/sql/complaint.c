@@ -70,6 +70,12 @@ static struct error *suggest(sqlite3 *db, const char *listing, const char *state
 	return guess.nearest ? error_remedy(err, "Did you mean '%s'?", guess.nearest) : err;
 }
 
+static bool has_typography(struct str text)
+{
+	return str_contains(text, "\u00a0") || str_contains(text, "\u2018") ||
+	       str_contains(text, "\u2019") || str_contains(text, "\u201c");
+}
+
 struct error *complaint_of(sqlite3 *db, const struct script *script)
 {
 	int code = sqlite3_errcode(db), offset = sqlite3_error_offset(db);
@@ -83,7 +89,10 @@ struct error *complaint_of(sqlite3 *db, const struct script *script)
 				 : NULL;
 	struct str name = str_from(err->cause);
 
-	if (str_eat(&name, "no such table: ")) {
+	if (has_typography(name)) {
+		err = error_remedy(err, "It has a no-break space or a curly quote, as pasted text "
+					"may. Retype that.");
+	} else if (str_eat(&name, "no such table: ")) {
 		at = at ? at : find_word(script->rest, name.data);
 		err = error_remedy(
 			suggest(db, "SELECT name, NULL FROM tables", script->rest, name, err),

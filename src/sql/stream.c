@@ -124,7 +124,7 @@ static bool count_row(struct row_sink *sink, UNUSED const struct table *table,
 						    : UNKNOWN;
 
 		buffer_write(&self->key, &number, sizeof(number));
-		if (is_text(self, i))
+		if (is_text(self, i) && row[i].text.data)
 			buffer_str(&self->key, row[i].text);
 	}
 

@@ -30,10 +30,11 @@ static struct error *answer_next(struct database *database, struct script *scrip
 
 static struct str count_rows(struct result *result)
 {
+	if (result->tables.count != 1)
+		return arena_format(&result->arena, "%zu answers", result->tables.count);
+
 	int64_t rows = (int64_t)result->tables.items[0]->row_count;
 
-	if (result->tables.count > 1)
-		return arena_format(&result->arena, "%zu answers", result->tables.count);
 	return arena_format(&result->arena, "%s row%s", format_count(rows).text, plural(rows));
 }
 
@@ -155,8 +156,9 @@ static struct error *run(struct invocation *call)
 	}
 	TRY(file ? read_script(file, &text) : NULL);
 	query = query ? query : buffer_view(&text).data;
-	return run_script(call, database, trace,
-			  (struct script){file && strcmp(file, "-") ? file : NULL, query, query});
+	return run_script(
+		call, database, trace,
+		(struct script){file && strcmp(file, "-") != 0 ? file : NULL, query, query});
 }
 
 static const struct option_spec options[] = {

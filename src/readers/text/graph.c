@@ -41,7 +41,7 @@ static bool parse_duration(struct str text, int64_t *out_ns)
 	*out_ns = UNKNOWN;
 	text = str_trim(text);
 	if (text.length && !is_digit(text.data[0]))
-		text = str_skip(text, memchr("+!#*@$", text.data[0], 6) != NULL);
+		text = str_skip(text, strchr("+!#*@$", text.data[0]) != NULL);
 	// trace-cmd may put the depth after it.
 	if (!text.length || text.data[0] == '(')
 		return true;
@@ -126,7 +126,7 @@ bool graph_is_decoration(struct str line)
 
 bool graph_payload_decode(struct str text, union arg_value *args)
 {
-	struct str column, call = text, name = STR_UNKNOWN;
+	struct str column, call = text, name;
 	int64_t duration_ns = UNKNOWN, depth = UNKNOWN;
 
 	if (str_cut(text, "|", &column, &call) && parse_duration(column, &duration_ns))

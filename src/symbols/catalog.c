@@ -115,7 +115,15 @@ uint32_t catalog_named_place(struct catalog *catalog, struct str binary, struct 
 
 uint32_t catalog_frame_place(struct catalog *catalog, const struct named_frame *frame)
 {
-	struct place_key key = named_key(catalog, frame->binary, frame->symbol);
+	// Perfetto's recorder leaves names mangled.
+	SCOPED_FREE char *mangled =
+		str_starts(frame->symbol, "_Z") || str_starts(frame->symbol, "_R")
+			? str_dup(frame->symbol)
+			: NULL;
+	SCOPED_BUFFER struct buffer plain = {0};
+	struct place_key key =
+		named_key(catalog, frame->binary,
+			  mangled ? demangle(mangled, catalog->parameters, &plain) : frame->symbol);
 
 	key.is_inlined = frame->is_inlined;
 	if (catalog->lines && frame->line) {

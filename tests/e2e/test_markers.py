@@ -68,9 +68,9 @@ def test_a_slice_across_lost_events_is_not_measured():
 
 
 def test_the_export_keeps_them(tmp_path):
-    run("export", "-", "--as", "perfetto", "-o", tmp_path / "out", input=text(*SLICES[1:-1]))
+    run("export", "-", "--as", "perfetto", "-o", tmp_path / "out", input=text(*SLICES[1:]))
     assert rows((tmp_path / "out").read_bytes(), "total_ns") == {
-        "frame": (8 * MS,), "a|b": (4 * MS,), "draw": (2 * MS,)}
+        "frame": (8 * MS,), "a|b": (4 * MS,), "draw": (2 * MS,), "open": (None,)}
 
 
 CALLS = [("", "vfs_read() {"), ("0.250 us", "  fsnotify();"), ("", "  ext4_read [ext4]() {"),

@@ -1,13 +1,14 @@
 """Reading Perfetto's traces."""
 
 import random
+import subprocess
 
 import pytest
 
 from perfetto_writer import (BLOCKED_REASON, CLEARED, GENERIC, bundle, compact, compressed, event,
                              message, numbered, packet, switch, thread_track, track_event, waking)
-from support import (LATE_AUDIO, MS, S, anomalies, assert_survives_cuts, by, pick, ran, read_csv,
-                     run, shared, tables)
+from support import (FIXTURES, LATE_AUDIO, MS, S, anomalies, assert_survives_cuts, by, pick, ran,
+                     read_csv, run, shared, tables)
 
 # Task 7 runs for 2 ms and sleeps. Task 8, on another CPU, wakes it; it waits 3 ms and runs for 4.
 PLAIN = [bundle(0, switch(S, 0, 0, 7), switch(S + 2 * MS, 7, 1, 0)),
@@ -116,7 +117,7 @@ def test_a_loss_makes_a_gap(field, also, extra, expected):
 
 
 def test_samples_have_their_interned_stacks():
-    interned = [(5, numbered(1, "main")), (5, numbered(2, "work")), (17, numbered(1, "bin")),
+    interned = [(5, numbered(1, "main")), (5, numbered(2, "_Z4worki")), (17, numbered(1, "bin")),
                 (17, numbered(2, "app")), (19, [(1, 1), (7, 1), (7, 2)]),
                 (6, numbered(1, 1, 1)), (6, numbered(2, 2, 1)),
                 (7, [(1, 1), (2, 1), (2, 2)]), (7, [(1, 2), (2, 1)])]
@@ -127,6 +128,11 @@ def test_samples_have_their_interned_stacks():
     assert sorted(folded.splitlines()) == ["app;main 1", "app;main;work 2"]
     top = of("profile", *packets)["profile"][0]
     assert pick(top, "symbol", "samples", "period") == ("work", 2, 20 * MS)
+
+
+def test_packets_may_be_compressed_with_zstd():
+    packed = subprocess.run(["zstd", "-c"], input=b"".join(PLAIN), stdout=subprocess.PIPE).stdout
+    assert events(message((1, [(133, packed)]))) == events(*PLAIN)
 
 
 def test_reading_goes_on_after_damage():
@@ -148,11 +154,14 @@ def test_compressed_packets_may_not_unpack_without_bounds():
     assert "unpacks to over" in run("info", "-", input=bomb * 4, status=1).err
 
 
-def test_our_own_export_gives_the_same_answers(tmp_path):
-    run("export", LATE_AUDIO, "--as", "perfetto", "-o", tmp_path / "out")
+@pytest.mark.parametrize("trace", [LATE_AUDIO, FIXTURES / "trace-dat" / "sched.dat",
+                                   FIXTURES / "perf" / "lost.data.zst"], ids=lambda path: path.name)
+def test_our_own_export_gives_the_same_answers(trace, tmp_path):
+    run("export", trace, "--as", "perfetto", "-o", tmp_path / "out")
     before, after = (by("tid", tables("tasks", path)["tasks"])
-                     for path in (LATE_AUDIO, tmp_path / "out"))
-    columns = "name", "pid", "run_ns", "wait_ns", "wait_max_ns"
+                     for path in (trace, tmp_path / "out"))
+    # Next to a gap, or to a CPU's first event, the export tells less about waits.
+    columns = ["name", "pid", "run_ns", *["wait_ns", "wait_max_ns"] * (trace == LATE_AUDIO)]
     busy = [tid for tid, task in before.items() if task["run_ns"]]
     assert len(busy) > 3
     assert {tid: pick(after[tid], *columns) for tid in busy} == {

@@ -19,11 +19,12 @@ struct perfetto_trace {
 	struct survey survey;
 	struct tracepoint_types tracepoints;
 	const struct tracepoint_type *switches, *wakings;
-	const struct event_type *loss_type, *thread_type;
+	const struct event_type *loss_type, *thread_type, *blank_type;
 	struct event_type *slice_type;
 	ARRAY(struct event_type *) sample_types; // by counter
 	ARRAY(struct occupant) occupants; // by CPU
 	bool has_old_states;
+	struct map turning_unknown; // tids whose next switch-out tells nothing
 
 	const struct record *records[BATCH_EVENTS];
 	struct event_source sources[BATCH_EVENTS];
@@ -58,6 +59,7 @@ static struct error *open_trace(struct trace *trace)
 	self->tracepoints.survey = &self->survey;
 	self->has_old_states = has_old_states(trace->kernel);
 	self->loss_type = trace_sideband_type(trace, EV_LOST);
+	self->blank_type = trace_sideband_type(trace, EV_OTHER);
 	self->thread_type = trace_sideband_type(trace, EV_NAME_HINT);
 	event_type_use_decoded(trace->types.items[self->thread_type->id]); // with a parent
 	trace->scope = SCOPE_SYSTEM;
@@ -70,6 +72,7 @@ static void close_trace(struct trace *trace)
 
 	tracepoint_types_deinit(&self->tracepoints);
 	survey_deinit(&self->survey);
+	map_deinit(&self->turning_unknown);
 	free(self->sample_types.items);
 	free(self->occupants.items);
 	free(self);
@@ -87,6 +90,11 @@ static inline void finish_switch(struct perfetto_trace *self, struct event_sourc
 		args[SWITCH_PREV_STATE].number = self->has_old_states && state == OLD_TASK_DEAD
 							 ? LEAVE_DEAD
 							 : leave_from_integer((uint64_t)state);
+	if (UNLIKELY(self->turning_unknown.count)) {
+		map_remove(&self->turning_unknown, (uint64_t)args[SWITCH_NEXT_TID].number);
+		if (map_remove(&self->turning_unknown, (uint64_t)args[SWITCH_PREV_TID].number))
+			args[SWITCH_PREV_STATE].number = UNKNOWN;
+	}
 	occupant->is_known = true;
 	occupant->since_ns = source->record->time_ns;
 	occupant->prev_tid = id_from((uint64_t)args[SWITCH_PREV_TID].number);
@@ -260,6 +268,28 @@ static struct error *from_sample(struct perfetto_trace *self, const struct recor
 	return NULL;
 }
 
+static bool starts_gap(struct perfetto_trace *self, const struct record *record)
+{
+	struct survey *survey = &self->survey;
+
+	if (record->cpu == NO_ID) {
+		int32_t tid = survey_track_owner(survey, (uint64_t)record->value).tid;
+
+		map_put(&self->turning_unknown, (uint64_t)tid, self);
+		return false;
+	}
+
+	struct occupant *occupant = &ARRAY_AT(self->occupants, record->cpu);
+	// Nothing is known of a CPU before its first event and after its last, and that is no loss.
+	bool is_gap = record->form == RECORD_LOSS
+			      ? !survey->has_states
+			      : occupant->is_known &&
+					record->time_ns < ARRAY_AT(survey->last_ns, record->cpu);
+
+	occupant->is_known &= !is_gap;
+	return is_gap;
+}
+
 // What is not an event of ftrace.
 static NEVER_INLINE struct error *from_other(struct perfetto_trace *self,
 					     struct event_source *source, struct event *ev)
@@ -268,10 +298,9 @@ static NEVER_INLINE struct error *from_other(struct perfetto_trace *self,
 
 	for (size_t i = 0; i < EVENT_MAX_ARGS; i++)
 		source->args[i].number = UNKNOWN;
-	if (record->form == RECORD_LOSS) {
-		ev->type = self->loss_type;
+	if (record->form == RECORD_LOSS || record->form == RECORD_UNKNOWN) {
+		ev->type = starts_gap(self, record) ? self->loss_type : self->blank_type;
 		ev->flags = EVENT_SIDEBAND;
-		ARRAY_AT(self->occupants, record->cpu).is_known = false;
 	} else if (record->form == RECORD_THREAD) {
 		ev->type = self->thread_type;
 		ev->flags = EVENT_SIDEBAND | EVENT_UNTIMED;
@@ -284,10 +313,7 @@ static NEVER_INLINE struct error *from_other(struct perfetto_trace *self,
 	} else {
 		TRY(from_slice(self, source, ev));
 	}
-	// Our export of a trace without switches says that every CPU's state is unknown throughout.
-	ev->kind = record->form == RECORD_LOSS && !self->survey.has_bundles
-			   ? EV_OTHER
-			   : (uint8_t)ev->type->kind;
+	ev->kind = (uint8_t)ev->type->kind;
 	return NULL;
 }
 

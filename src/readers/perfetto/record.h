@@ -8,6 +8,8 @@ enum record_form {
 	RECORD_SWITCH, // of the compact form: `bytes` is the next task's name; `value` the state
 	RECORD_WAKING, // likewise; `value` is the target CPU
 	RECORD_LOSS,
+	RECORD_UNKNOWN, // in our export, the state of a CPU or a thread turns unknown; `value` is
+			// the track
 	RECORD_THREAD, // `bytes` is its name, and `value` its parent
 	RECORD_BEGIN, // of a track event's slice: `bytes` is its name, and `value` the track
 	RECORD_END,

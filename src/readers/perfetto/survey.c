@@ -47,9 +47,10 @@ void survey_deinit(struct survey *survey)
 	intern_deinit(&survey->stacks);
 	intern_deinit(&survey->counters);
 	free(survey->losses.items);
+	free(survey->last_ns.items);
 }
 
-struct error *survey_add_loss(struct survey *survey, int32_t cpu, int64_t time_ns)
+static struct error *add_loss(struct survey *survey, int32_t cpu, int64_t time_ns)
 {
 	return blocks_add_record(&survey->blocks, (struct record){time_ns, .tid = NO_ID, .cpu = cpu,
 								  .form = RECORD_LOSS});
@@ -60,8 +61,7 @@ static struct error *lose_bundles(struct survey *survey, const struct sequence *
 {
 	for (size_t cpu = 0; cpu < sequence->cpus.count; cpu++)
 		if (sequence->cpus.items[cpu].has_events)
-			TRY(survey_add_loss(survey, (int32_t)cpu,
-					    sequence->cpus.items[cpu].last_ns));
+			TRY(add_loss(survey, (int32_t)cpu, sequence->cpus.items[cpu].last_ns));
 	return NULL;
 }
 
@@ -136,11 +136,15 @@ static struct error *take_bundle(struct survey *survey, struct sequence *sequenc
 	} else if (outline.follows_loss || outline.unparsed_pages) {
 		if (outline.follows_loss && !survey->gaps++)
 			survey->first_gap_ns = cpu->last_ns;
-		TRY(survey_add_loss(survey, outline.cpu, cpu->last_ns));
+		TRY(add_loss(survey, outline.cpu, cpu->last_ns));
 	}
 	if (outline.first <= outline.last) {
-		survey->has_bundles = cpu->has_events = true;
+		cpu->has_events = true;
 		cpu->last_ns = time_shifted(outline.last, setting.clock_offset_ns);
+
+		int64_t *last_ns = &ARRAY_AT(survey->last_ns, outline.cpu);
+
+		*last_ns = MAX(*last_ns, cpu->last_ns);
 	}
 	return blocks_add_packet(&survey->blocks, packet->framed, packet->offset, first_ns,
 				 setting);

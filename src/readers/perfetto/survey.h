@@ -24,9 +24,10 @@ struct survey {
 	struct intern counters; // each is a `struct counter`
 
 	ARRAY(struct cpu_losses) losses; // by CPU
+	ARRAY(int64_t) last_ns; // of ftrace events, by CPU
+	bool has_states; // it is our export, whose own tracks tell where its gaps are
 	int64_t gaps, first_gap_ns;
 	uint64_t damages; // places so far where packets could not be read
-	bool has_bundles;
 	bool is_wrapped,
 		is_full; // a buffer has written over its oldest packets, or refused new ones
 };
@@ -45,8 +46,6 @@ struct packet_context {
 // Tells the model of a thread. The name, the pid and the parent may be unknown.
 struct error *survey_add_thread(struct survey *survey, int64_t time_ns, int32_t tid, int32_t pid,
 				int32_t parent, struct str name) MUST_USE;
-
-struct error *survey_add_loss(struct survey *survey, int32_t cpu, int64_t time_ns) MUST_USE;
 
 // tracks.c
 struct error *survey_track(struct survey *survey, struct packet_context at, struct str descriptor)

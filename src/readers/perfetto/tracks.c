@@ -7,6 +7,7 @@ struct track {
 	uint64_t parent;
 	int32_t pid, tid;
 	bool is_of_states; // in our own export, where it shows no slices of a program
+	bool lacks_end; // there, the trace ended inside its open slice
 	int32_t cpu; // whose states those are, or NO_ID
 };
 
@@ -24,10 +25,12 @@ struct error *survey_thread(struct survey *survey, struct packet_context at, str
 			    int32_t *tid)
 {
 	enum { PID = 1, TID = 2, NAME = 5 };
+	int32_t pid = id_from(wire_int(descriptor, PID));
 
+	// The pid is required, so a writer that does not know it repeats the tid. A real process
+	// has a track of its own.
 	*tid = id_from(wire_int(descriptor, TID));
-	return survey_add_thread(survey, MAX(at.time_ns, 0), *tid,
-				 id_from(wire_int(descriptor, PID)), NO_ID,
+	return survey_add_thread(survey, MAX(at.time_ns, 0), *tid, pid == *tid ? NO_ID : pid, NO_ID,
 				 wire_bytes(descriptor, NAME));
 }
 
@@ -47,9 +50,13 @@ struct error *survey_track(struct survey *survey, struct packet_context at, stru
 	}
 	*track = (struct track){wire_int(descriptor, PARENT), NO_ID, NO_ID,
 				str_starts(wire_bytes(descriptor, DESCRIPTION), "coresift:"),
-				cpu_in_name(wire_bytes(descriptor, NAME))};
-	if (process.data)
+				.cpu = cpu_in_name(wire_bytes(descriptor, NAME))};
+	survey->has_states |= track->is_of_states;
+	if (process.data) {
 		track->pid = id_from(wire_int(process, PID));
+		TRY(survey_add_thread(survey, MAX(at.time_ns, 0), track->pid, track->pid, NO_ID,
+				      STR_UNKNOWN));
+	}
 	return thread.data ? survey_thread(survey, at, thread, &track->tid) : NULL;
 }
 
@@ -64,6 +71,26 @@ struct track_owner survey_track_owner(const struct survey *survey, uint64_t uuid
 		track = track->parent ? map_get(&survey->tracks, track->parent) : NULL;
 	}
 	return (struct track_owner){NO_ID, NO_ID};
+}
+
+// A thread's must come before the switch-out of the same time.
+static struct error *add_unknown(struct survey *survey, struct record slice)
+{
+	const struct track *track = map_get(&survey->tracks, (uint64_t)slice.value);
+
+	return blocks_add_record(&survey->blocks,
+				 (struct record){MAX(slice.time_ns - (track->cpu == NO_ID), 0),
+						 .value = slice.value, .tid = NO_ID,
+						 .cpu = track->cpu, .form = RECORD_UNKNOWN});
+}
+
+// Our export ends such a slice with the trace, so that it can be drawn.
+static bool is_unfinished(struct str event)
+{
+	enum { ANNOTATION = 4, IS_TRUE = 2, NAME = 10 };
+	struct str annotation = wire_bytes(event, ANNOTATION);
+
+	return str_is(wire_bytes(annotation, NAME), "unfinished") && wire_int(annotation, IS_TRUE);
 }
 
 struct error *survey_track_event(struct survey *survey, struct packet_context at, struct str event)
@@ -106,12 +133,17 @@ struct error *survey_track_event(struct survey *survey, struct packet_context at
 		return NULL;
 	}
 
-	const struct track *known = map_get(&survey->tracks, track);
+	struct track *known = map_get(&survey->tracks, track);
 
 	if (known && known->is_of_states)
-		return phase == 'B' && known->cpu != NO_ID
-			       ? survey_add_loss(survey, known->cpu, at.time_ns)
-			       : NULL;
+		return phase == 'B' && str_is(name, "unknown") ? add_unknown(survey, record) : NULL;
+	if (known) {
+		bool is_made_up = phase == 'E' && known->lacks_end;
+
+		known->lacks_end = phase == 'B' && is_unfinished(event);
+		if (is_made_up)
+			return NULL;
+	}
 	TRY(blocks_add_record(&survey->blocks, record));
 	if (phase != 'X')
 		return NULL;

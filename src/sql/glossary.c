@@ -63,6 +63,8 @@ static const struct entry columns[] = {
 	{"latency.name|sequence.name|instances.name|worst.name|histogram.name",
 	 "The syscall, interrupt, device, lock, marker or function"},
 	{"name|task", "The task's name"},
+	{"policy", "The scheduling policy"},
+	{"nice", "The nice value"},
 	{"subject", "The trace was recorded for this task"},
 	{"recorder", "The task only made the recording"},
 	{"cpu", "The CPU's number"},

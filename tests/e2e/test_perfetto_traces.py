@@ -117,13 +117,14 @@ def test_a_loss_makes_a_gap(field, also, extra, expected):
 
 
 def test_samples_have_their_interned_stacks():
-    interned = [(5, numbered(1, "main")), (5, numbered(2, "_Z4worki")), (17, numbered(1, "bin")),
+    interned = [(5, numbered(2, "_Z4worki")), (17, numbered(1, "bin")),
                 (17, numbered(2, "app")), (19, [(1, 1), (7, 1), (7, 2)]),
-                (6, numbered(1, 1, 1)), (6, numbered(2, 2, 1)),
+                (6, numbered(1, 0, 1, 0x40)), (6, numbered(2, 2, 1)),
                 (7, [(1, 1), (2, 1), (2, 2)]), (7, [(1, 2), (2, 1)])]
     packets = [packet(CLEARED, (59, [(12, [(1, [(2, 100), (4, 1)])])]), (12, interned)),
                *(packet((8, S + i), (66, numbered(0, 5, 7, stack)))
-                 for i, stack in enumerate([1, 1, 2])), thread_track(9, 5, 7, "app")]
+                 for i, stack in enumerate([1, 1, 2])), thread_track(9, 5, 7, "app"),
+               packet((61, [(1, "/bin/app"), (3, numbered(0x40, [(1, "main")]))]))]
     folded = run("profile", "-", "--format", "folded", input=b"".join(packets)).out
     assert sorted(folded.splitlines()) == ["app;main 1", "app;main;work 2"]
     top = of("profile", *packets)["profile"][0]

@@ -154,3 +154,43 @@ struct error *survey_sample(struct survey *survey, struct packet_context at, str
 				.number = (int32_t)counter_of(survey, at.sequence),
 				.pid = id_from(wire_int(sample, PID)), .form = RECORD_SAMPLE});
 }
+
+static uint64_t place_key(struct str path, uint64_t address)
+{
+	return str_hash(path) + address;
+}
+
+void survey_symbols(struct survey *survey, struct str module)
+{
+	enum { PATH = 1, SYMBOLS = 3, ADDRESS = 1, LINE = 2, FUNCTION = 1, ENTRY_BYTES = 64 };
+	struct sequences *all = &survey->sequences;
+	struct str path = wire_bytes(module, PATH);
+	struct wire_field entry, line;
+
+	WIRE_EACH(entry, module) {
+		struct str name = STR_UNKNOWN;
+
+		// The last is the function that the others were inlined into.
+		WIRE_EACH(line, entry.number == SYMBOLS ? entry.bytes : STR(""))
+			name = line.number == LINE ? wire_bytes(line.bytes, FUNCTION) : name;
+		if (!name.length)
+			continue;
+		map_put(&survey->late_symbols, place_key(path, wire_int(entry.bytes, ADDRESS)),
+			(void *)sequences_keep(all, name).data);
+		all->held_bytes += ENTRY_BYTES;
+	}
+}
+
+void survey_name_frames(struct survey *survey)
+{
+	// No stack is looked up from now on, so they may change where they lie.
+	ARRAY_EACH(stack, survey->stacks.texts) {
+		struct named_frame *frame = (void *)stack->data;
+
+		for (size_t left = stack->length / sizeof(*frame); left; left--, frame++)
+			if (!frame->symbol.data)
+				frame->symbol =
+					str_from(map_get(&survey->late_symbols,
+							 place_key(frame->binary, frame->address)));
+	}
+}

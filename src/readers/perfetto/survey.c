@@ -27,6 +27,7 @@ enum {
 	TIMESTAMP_CLOCK = 58,
 	DEFAULTS = 59,
 	TRACK_DESCRIPTOR = 60,
+	MODULE_SYMBOLS = 61,
 	PERF_SAMPLE = 66,
 	MACHINE_ID = 98,
 };
@@ -42,6 +43,7 @@ void survey_deinit(struct survey *survey)
 	blocks_deinit(&survey->blocks);
 	sequences_deinit(&survey->sequences);
 	map_deinit(&survey->tracks);
+	map_deinit(&survey->late_symbols);
 	map_deinit(&survey->known_tids);
 	map_deinit(&survey->descriptors);
 	intern_deinit(&survey->stacks);
@@ -324,6 +326,9 @@ static struct error *take_payload(struct survey *survey, struct packet_context a
 	case CLOCK_SNAPSHOT:
 		sequence_set_clocks(&survey->sequences, at.sequence, payload.bytes);
 		return NULL;
+	case MODULE_SYMBOLS:
+		survey_symbols(survey, payload.bytes);
+		return NULL;
 	case SYSTEM_INFO:
 		take_system_info(survey->trace, payload.bytes);
 		return NULL;
@@ -406,5 +411,6 @@ struct error *survey_run(struct survey *survey, struct trace *trace)
 	survey->trace = survey->blocks.trace = trace;
 	TRY(packets_read(trace, take_packet, survey));
 	count_losses(survey);
+	survey_name_frames(survey);
 	return blocks_start(&survey->blocks);
 }

@@ -21,6 +21,7 @@ struct survey {
 	struct map
 		descriptors; // of `struct event_schema`, for tracepoints that the trace describes
 	struct intern stacks; // arrays of `struct named_frame`, leaf first
+	struct map late_symbols; // names, by path and address
 	struct intern counters; // each is a `struct counter`
 
 	ARRAY(struct cpu_losses) losses; // by CPU
@@ -66,3 +67,7 @@ struct track_owner survey_track_owner(const struct survey *survey, uint64_t uuid
 // samples.c
 struct error *survey_sample(struct survey *survey, struct packet_context at, struct str sample)
 	MUST_USE;
+
+// Takes a ModuleSymbols, which `traceconv symbolize` appends. The second call comes after the last.
+void survey_symbols(struct survey *survey, struct str module);
+void survey_name_frames(struct survey *survey);

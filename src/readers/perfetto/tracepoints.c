@@ -57,6 +57,9 @@ static void put_field(const struct event *ev, struct field_sink *sink, struct st
 		field.bytes = symbol_of(ev->type->reader_data, record, field.value);
 	if (field.bytes.data)
 		field_put_text(sink, name, field.bytes);
+	else if (str_starts(marked, "@") &&
+		 field.value <= UINT16_MAX) // a number in a missing table
+		field_put_mark(sink, name, FIELD_NULL);
 	else if (name.length < marked.length)
 		field_put_bits(sink, name, FIELD_HEX, field.value);
 	else

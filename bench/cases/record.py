@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator, Optional, Sequence
 
-from harness import CORESIFT, Bench, Word, made
+from harness import CORESIFT, FIXTURES, Bench, Word, made
 
 RULE = "tasks[name=^load$].wait_max > 1h"
 
@@ -23,7 +23,7 @@ def load() -> Optional[Path]:
             return None
     return made("load", lambda path: subprocess.run(
         ["cc", "-O2", "-D_GNU_SOURCE", "-fno-omit-frame-pointer", "-o", path,
-         Path(__file__).with_name("record_load.c")], check=True))
+         FIXTURES / "record_load.c"], check=True))
 
 
 def round_ns(recorder: Sequence[Word], program: Path, mode: str) -> float:

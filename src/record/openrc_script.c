@@ -168,14 +168,13 @@ static void follow_blocks(struct script *self, struct str *command)
 	for (;;) {
 		struct str rest = *command, word = str_next_word(&rest), test = str_trim(rest);
 
-		if (str_is_among(word, "if|for|while|until|case|select|{|("))
+		if (str_is_among(word, "if|for|while|until|case|select|{|(") ||
+		    str_ends(word, "(){"))
 			self->depth++;
 		else if (str_is_among(word, "fi|done|esac|}|)"))
 			self->depth -= self->depth > 0;
 		else if (str_is(word, "function"))
 			str_next_word(&rest);
-		else if (str_ends(word, "(){"))
-			self->depth++;
 		else if (!str_is_among(word, "then|else|elif|do|!|()") && !str_ends(word, "()") &&
 			 !str_starts(test, "()") &&
 			 !(self->depth && str_ends(word, ")") && !str_contains(word, "=")))

@@ -44,6 +44,7 @@ static void write_identity(struct buffer *out, const struct openrc *rc, const ch
 static struct error *missing(const struct openrc *rc, const char *name)
 {
 	const struct openrc_variable *variable = openrc_find(rc, str_from(name));
+	const char *outer = variable ? NULL : getenv(name);
 
 	return error_remedy(
 		variable && !variable->value
@@ -52,9 +53,7 @@ static struct error *missing(const struct openrc *rc, const char *name)
 				  "only a shell can work out %s, on line %llu of the openrc file",
 				  name, (unsigned long long)variable->line)
 			: error_create(ERR_NO_ANSWER, "%s is not set%s", name,
-				       !variable && getenv(name) && *getenv(name)
-					       ? " for the file's user and cloud"
-					       : ""),
+				       outer && *outer ? " for the file's user and cloud" : ""),
 		"Source the openrc file and use its variables, which `sudo -E` keeps; or write the "
 		"value into the file.");
 }

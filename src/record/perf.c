@@ -70,7 +70,7 @@ static void take_signals(struct session *self)
 	const struct perf_stream *stream = self->job->stream;
 
 	for (struct signalfd_siginfo info; read(self->signals, &info, sizeof(info)) > 0;) {
-		if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2) {
+		if (stream && (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2)) {
 			stream->on_request(stream->context);
 		} else if (info.ssi_signo != SIGCHLD && !self->outcome->signal) {
 			self->outcome->signal = (int)info.ssi_signo;
@@ -236,7 +236,7 @@ static void await_news(struct session *self, int64_t until_ns)
 			(const struct child *[]){&self->outcome->perf, &self->outcome->command,
 						 stream ? stream->helper : NULL, NULL});
 	}
-	if (watched[1].revents && !stream->read(stream->context, self->stream[0]))
+	if (stream && watched[1].revents && !stream->read(stream->context, self->stream[0]))
 		close_fd(&self->stream[0]);
 	if (watched[2].revents) {
 		self->watched_has_ended = true;

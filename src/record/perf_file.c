@@ -137,7 +137,6 @@ static void put_formats(struct buffer *out, const char *const *words, const char
 	static const char start[] = "\027\010\104tracing0.5";
 	static const char *const headers[] = {"header_page", "header_event"};
 	SCOPED_BUFFER struct buffer systems = {0};
-	struct str previous = STR_UNKNOWN;
 	size_t count = 0;
 
 	for (const char *const *word = words; *word && word[1]; word++) {
@@ -150,10 +149,6 @@ static void put_formats(struct buffer *out, const char *const *words, const char
 		SCOPED_FREE char *format =
 			xformat("%.*s/%.*s/format", STR_ARGS(system), STR_ARGS(name));
 
-		// It may be recorded twice, under two filters.
-		if (str_equal(name, previous))
-			continue;
-		previous = name;
 		buffer_str(&systems, system);
 		buffer_char(&systems, '\0');
 		put_u32(&systems, 1);

@@ -125,6 +125,7 @@ static const char *stack_term(unsigned subjects)
 }
 
 // The causes need the stack of a sleep. That of a contended lock costs more than the contention.
+// Switches from idle need none, but `perf sched` reads only one of two events of the same name.
 static bool has_stack(const struct tracepoint *event, unsigned subjects)
 {
 	return event->takes_stack &&
@@ -142,17 +143,6 @@ static void filter_syscalls(struct plan *plan, unsigned subjects)
 	}
 	// Each write of perf's would be recorded, and so cause another.
 	ARRAY_PUSH(plan->words, "--exclude-perf");
-}
-
-// On a machine with time to spare, every second switch is from idle. Its stack names nothing, and
-// unwinding it would add to the latency of the task that has woken.
-static void spare_idle_its_stack(struct plan *plan)
-{
-	static const char *const words[] = {"--filter",           "prev_pid!=0", "-e",
-					    "sched:sched_switch", "--filter",    "prev_pid==0"};
-
-	for (size_t i = 0; i < COUNT_OF(words); i++)
-		ARRAY_PUSH(plan->words, words[i]);
 }
 
 // Returns the subjects that the kernel has.
@@ -175,8 +165,6 @@ static unsigned add_tracepoints(struct plan *plan, unsigned subjects, const char
 		ARRAY_PUSH(plan->words, word.data);
 		if (each->subject == WITH_SYSCALLS)
 			filter_syscalls(plan, subjects);
-		else if (subjects & WITH_CAUSES && !strcmp(each->name, "sched_switch"))
-			spare_idle_its_stack(plan);
 	}
 	return found;
 }

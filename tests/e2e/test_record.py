@@ -38,10 +38,9 @@ def test_the_default_is_what_the_kernel_has_for_the_causes_and_plus_adds_to_it(m
     machine.record()
     default = machine.events()
     assert default == [
-        "sched:sched_switch/call-graph=fp/", "sched:sched_switch", "sched:sched_waking",
-        "sched:sched_wakeup", "sched:sched_stat_runtime", "raw_syscalls:sys_enter",
-        "raw_syscalls:sys_exit", "irq:irq_handler_entry", "irq:irq_handler_exit",
-        "power:cpu_idle"]
+        "sched:sched_switch/call-graph=fp/", "sched:sched_waking", "sched:sched_wakeup",
+        "sched:sched_stat_runtime", "raw_syscalls:sys_enter", "raw_syscalls:sys_exit",
+        "irq:irq_handler_entry", "irq:irq_handler_exit", "power:cpu_idle"]
     assert "--all-cgroups" in machine.perf_call()["words"]
     machine.record("--with", "+samples")
     assert machine.events() == default + ["cpu-clock/name=cpu-clock,period=1003009,call-graph=fp/"]

@@ -13,7 +13,7 @@ static struct cpu *cpu_create(struct model *model, int32_t number)
 	cpu->number = number;
 	cpu->unwatched = true;
 	cpu->since_ns = cpu->last_ns = cpu->gap_start_ns = cpu->gap_end_ns = UNKNOWN;
-	cpu->doubted_from_ns = cpu->doubted_to_ns = UNKNOWN;
+	cpu->idle_until_ns = cpu->doubted_from_ns = cpu->doubted_to_ns = UNKNOWN;
 	return cpu;
 }
 
@@ -315,6 +315,15 @@ bool may_have_left_queue(const struct model *model, const struct task *task)
 
 	return trace->is_broken && (gap_since(model, NO_ID, task->queued_ns) ||
 				    (int64_t)model->heard_cpus < trace->machine_cpus);
+}
+
+bool queue_has_idled(const struct model *model, const struct task *task)
+{
+	const struct cpu *cpu = model_cpu(model, task->cpu);
+
+	return cpu && cpu->idle_until_ns > task->queued_ns &&
+	       cpu->idle_until_ns - task->queued_ns >= NS_PER_MS &&
+	       may_have_left_queue(model, task);
 }
 
 // Whether the CPU has had the chance to run a task that was woken onto it.

@@ -89,6 +89,7 @@ struct cpu {
 	int64_t gap_start_ns, gap_end_ns;
 	// The latest events, from after the first time to the second, may be of another task.
 	int64_t doubted_from_ns, doubted_to_ns;
+	int64_t idle_until_ns; // the last switch from the idle task
 	int64_t overtaken_ns; // when the running task was switched in on another CPU
 };
 

@@ -68,8 +68,10 @@ static ALWAYS_INLINE void switch_out(struct model *model, struct cpu *cpu, struc
 		  (struct slice_end){.switched_out = true, .leave = leave, .next = next});
 	if (UNLIKELY(cpu->interrupt))
 		leave_in_interrupt(model, cpu, task, leave);
-	if (task_is_idle(task))
+	if (task_is_idle(task)) {
+		cpu->idle_until_ns = model->now_ns;
 		return;
+	}
 	if (UNLIKELY(!runs_on(task, cpu))) {
 		trace_count(model->trace, ANOMALY_CLOCK_SKEW, 1);
 		return;

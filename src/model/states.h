@@ -91,6 +91,9 @@ static inline bool gap_since(const struct model *model, int32_t number, int64_t 
 // woken, or moved to where it was.
 bool may_have_left_queue(const struct model *model, const struct task *task);
 
+// The same, at the sign that the task's own CPU has idled meanwhile.
+bool queue_has_idled(const struct model *model, const struct task *task);
+
 // For a wake of a task that waits already. Only a sleeping task is woken, so it may have run
 // unseen.
 void wait_meet_second_wake(struct model *model, struct task *task, const struct event *ev) RARE;
@@ -104,7 +107,8 @@ bool queue_is_unrecorded(struct model *model, const struct task *task);
 static inline bool queue_is_uncertain(struct model *model, const struct task *task, int32_t number)
 {
 	return task->wait_uncertain || gap_since(model, task->cpu, task->queued_ns) ||
-	       (number != task->cpu && queue_is_unrecorded(model, task));
+	       (number != task->cpu && queue_is_unrecorded(model, task)) ||
+	       (UNLIKELY(model->trace->is_broken) && queue_has_idled(model, task));
 }
 
 // Ends a wait on CPU `number`: as a wait, or as unknown time if a gap may hide its true end.

@@ -76,7 +76,7 @@ def waits(tasks):
     return max(max(row["wait_max_ns"] or 0, row["open_wait_ns"] or 0) for row in tasks)
 
 
-@pytest.fixture(scope="module", params=[*FILES, "ctf"])
+@pytest.fixture(scope="module", params=[*FILES, "ctf", "perfetto"])
 def recording(request, tmp_path_factory):
     """The trace, its files that hold events, its tasks, and the span of its clock."""
     folder = tmp_path_factory.mktemp("damage")
@@ -86,7 +86,10 @@ def recording(request, tmp_path_factory):
         offset_ns = int(re.search(rb"offset = (\d+);", (trace / "kernel/metadata").read_bytes())[1])
     else:
         trace, offset_ns = folder / "trace", 0
-        trace.write_bytes(unzstd(FILES[request.param]))
+        if request.param == "perfetto":
+            run("export", LATE_AUDIO, "--as", "perfetto", "-o", trace)
+        else:
+            trace.write_bytes(unzstd(FILES[request.param]))
         files = [trace]
     (info,) = tables("info", trace, "--strict")["trace"]
     return (trace, files, tables("tasks", trace)["tasks"],

@@ -223,10 +223,19 @@ static void decode_packets(struct trace *trace, const struct block *block, struc
 
 	WIRE_EACH(packet, buffer_view(&decoded->bytes)) {
 		struct str bundle = wire_bytes(packet.bytes, FTRACE_EVENTS);
+		record_list *records = &decoded->records;
+		size_t first = records->count;
 
-		if (bundle.data && !bundle_decode(bundle, block->setting, &decoded->records))
-			trace_note(trace, ANOMALY_BAD_PACKET, 1, "ftrace events soon after %s s",
-				   format_time(block->first_ns).text);
+		if (!bundle.data || bundle_decode(bundle, block->setting, records))
+			continue;
+		trace_note(trace, ANOMALY_BAD_PACKET, 1, "ftrace events soon after %s s",
+			   format_time(block->first_ns).text);
+		trace->is_broken = true;
+		// Damage to one column puts every row out of step, so the bundle is a gap.
+		for (size_t i = first; i < records->count; i++)
+			records->items[i] = (struct record){records->items[i].time_ns,
+							    .cpu = records->items[i].cpu,
+							    .tid = NO_ID, .form = RECORD_LOSS};
 	}
 }
 

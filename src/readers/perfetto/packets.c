@@ -106,7 +106,7 @@ static struct error *look_at(struct scanner *scanner, uint64_t offset, size_t co
 static void note_damage(struct scanner *scanner, uint64_t offset, const char *what)
 {
 	trace_note(scanner->trace, ANOMALY_BAD_PACKET, 1, "byte %" PRIu64 ": %s", offset, what);
-	scanner->follows_damage = true;
+	scanner->trace->is_broken = scanner->follows_damage = true;
 }
 
 static struct error *deliver(struct scanner *scanner, struct packet *packet, int64_t offset)

@@ -282,7 +282,7 @@ static bool starts_gap(struct perfetto_trace *self, const struct record *record)
 	struct occupant *occupant = &ARRAY_AT(self->occupants, record->cpu);
 	// Nothing is known of a CPU before its first event and after its last, and that is no loss.
 	bool is_gap = record->form == RECORD_LOSS
-			      ? !survey->has_states
+			      ? !survey->has_states || survey->trace->is_broken
 			      : occupant->is_known &&
 					record->time_ns < ARRAY_AT(survey->last_ns, record->cpu);
 

@@ -406,10 +406,26 @@ static void count_losses(struct survey *survey)
 		   "a trace buffer was full, and discarded what came later");
 }
 
+// No later packet marks where the events end that a cut, or damage at the end, has taken.
+static struct error *lose_ends(struct survey *survey, bool ends_in_damage)
+{
+	survey->trace->is_broken |= ends_in_damage;
+	MAP_EACH(entry, &survey->sequences.by_id) {
+		struct sequence *sequence = entry->value;
+
+		if (ends_in_damage || sequence->damages != survey->damages)
+			TRY(lose_bundles(survey, sequence));
+	}
+	return NULL;
+}
+
 struct error *survey_run(struct survey *survey, struct trace *trace)
 {
 	survey->trace = survey->blocks.trace = trace;
 	TRY(packets_read(trace, take_packet, survey));
+	TRY(lose_ends(survey, trace->anomalies[ANOMALY_TRUNCATED].count ||
+				      (uint64_t)trace->anomalies[ANOMALY_BAD_PACKET].count >
+					      survey->damages));
 	count_losses(survey);
 	survey_name_frames(survey);
 	return blocks_start(&survey->blocks);

@@ -22,6 +22,18 @@ write_registry(readers.inc READER ${readers})
 names_of(analyses "analyses/*/analysis.c" "/analysis\\.c")
 write_registry(analyses.inc ANALYSIS ${analyses})
 
+# A cause also has a constant, so it is listed in capitals too.
+names_of(names "causes/*.c" "\\.c")
+set(causes "")
+foreach(name IN LISTS names)
+  string(TOUPPER "${name}" capitals)
+  list(APPEND causes "${name}, ${capitals}")
+endforeach()
+write_registry(causes.inc CAUSE ${causes})
+
+names_of(findings "causes/findings/*.c" "\\.c")
+write_registry(findings.inc FINDING ${findings})
+
 names_of(commands "cli/commands/*.c" "\\.c")
 write_registry(commands.inc COMMAND ${commands})
 

@@ -17,7 +17,6 @@ struct context {
 	struct naming *naming;
 	struct facts *facts;
 	struct result *result;
-	bool only_consulted; // in `create`: only another analysis will see this one's tables
 	bool for_people; // the output is text
 
 	// `create` sets `fields` and `samples` here if it will use them; kinds follow the
@@ -30,10 +29,6 @@ struct context {
 	// Reads the trace again into a new model, to which the caller has added its observers.
 	struct error *(*replay)(struct context *context, struct model *model);
 
-	// In `finish`: the result of an analysis that this one `uses`, or NULL if the trace cannot
-	// answer it. It is computed once, even if the job wants its tables too.
-	struct error *(*consult)(struct context *context, const char *name,
-				 const struct result **out);
 	void *engine;
 };
 
@@ -55,8 +50,6 @@ struct analysis {
 	struct manual manual;
 	const struct table_spec *const *tables; // every table that it can make, ending in NULL
 
-	const char *const *uses; // analyses that it will `consult`, ending in NULL; may be NULL
-
 	// NULL if every trace will do.
 	struct coverage (*coverage)(const struct trace *trace);
 
@@ -68,11 +61,10 @@ struct analysis {
 	// sets `*self` first, since `destroy` is called even if it fails.
 	struct error *(*create)(struct context *context, void **self);
 
-	// After the last event, if the trace covers it: adds tables to `result`. That is
-	// `context->result`, unless another analysis is using this one.
+	// After the last event, if the trace covers it: adds tables to `result`.
 	struct error *(*finish)(void *self, struct result *result);
 
-	void (*destroy)(void *self);
+	void (*destroy)(void *self); // may be NULL
 
 	// `report` runs every analysis that is not left out.
 	struct {

@@ -5,20 +5,13 @@
 struct error *sampling_create(struct context *context, struct samples_request request,
 			      struct samples **out)
 {
-	ARRAY(const char *) folders = {0};
+	const struct symbol_request *given = &context->facts->symbols;
 
-	for (const char *path; (path = options_nth(context->options, "symfs", folders.count));)
-		ARRAY_PUSH(folders, path);
-	request.symbols.symfs = folders.items;
-	request.symbols.symfs_count = folders.count;
-	request.symbols.kallsyms = options_text(context->options, "kallsyms");
-	request.symbols.debuginfod = options_has(context->options, "debuginfod");
+	request.symbols.symfs = given->symfs;
+	request.symbols.symfs_count = given->symfs_count;
+	request.symbols.kallsyms = given->kallsyms;
 	context->request.samples = true;
-
-	struct error *err = samples_create(context->model, context->filter, &request, out);
-
-	free(folders.items);
-	return err;
+	return samples_create(context->model, context->filter, &request, out);
 }
 
 struct coverage sampling_coverage(const struct trace *trace)

@@ -19,8 +19,7 @@ static const struct change *find_largest(const struct changes *changes, enum cha
 {
 	ARRAY_EACH(change, changes->all)
 		if (change->series && change->verdict == verdict && change->delta * sign > 0 &&
-		    change->measure->type == COL_DURATION &&
-		    (causes_only ? is_cause(change) : !change->row->word.is_repeated) &&
+		    change->measure->type == COL_DURATION && (!causes_only || is_cause(change)) &&
 		    (verdict != CONTEXT ||
 		     (change->measure->role == ROLE_COST && !change->row->culprit.data)))
 			return change;

@@ -22,11 +22,6 @@ const struct option_spec reading_options[] = {
 struct running_analysis {
 	const struct analysis *analysis;
 	void *self;
-	bool wanted; // by the job, and not just by another analysis
-
-	// One that another analysis uses finishes into a result of its own.
-	bool used, finished, handed_over;
-	struct result result;
 };
 
 struct engine {
@@ -35,6 +30,7 @@ struct engine {
 	struct naming naming;
 	struct filter filter;
 	struct facts facts;
+	ARRAY(const char *) symfs;
 	struct input *input;
 	ARRAY(struct trace *) traces; // one for each pass
 	ARRAY(struct running_analysis) running;
@@ -43,11 +39,8 @@ struct engine {
 static void engine_deinit(struct engine *engine)
 {
 	ARRAY_EACH(running, engine->running) {
-		if (running->self)
+		if (running->self && running->analysis->destroy)
 			running->analysis->destroy(running->self);
-		if (running->handed_over)
-			running->result.tables.count = 0;
-		result_deinit(&running->result);
 	}
 	facts_deinit(&engine->facts);
 	model_destroy(engine->context.model);
@@ -57,6 +50,7 @@ static void engine_deinit(struct engine *engine)
 	filter_deinit(&engine->filter);
 	naming_deinit(&engine->naming);
 	free(engine->traces.items);
+	free(engine->symfs.items);
 	free(engine->running.items);
 }
 
@@ -108,48 +102,6 @@ static struct error *replay(struct context *context, struct model *model)
 	return read_again(context->engine, model);
 }
 
-static struct running_analysis *find_running(const struct engine *engine, const char *name)
-{
-	ARRAY_EACH(running, engine->running)
-		if (!strcmp(running->analysis->manual.name, name))
-			return running;
-	return NULL;
-}
-
-static struct error *consult(struct context *context, const char *name, const struct result **out)
-{
-	struct running_analysis *running = find_running(context->engine, name);
-
-	*out = NULL;
-	if (!running || !analysis_coverage(running->analysis, context->model->trace).available)
-		return NULL;
-	if (!running->finished)
-		TRY(running->analysis->finish(running->self, &running->result));
-	running->finished = true;
-	*out = &running->result;
-	return NULL;
-}
-
-// The job's analyses, and then those that they use.
-static void enlist(struct engine *engine)
-{
-	for (const struct analysis *const *analysis = engine->job->analyses; *analysis; analysis++)
-		ARRAY_PUSH(engine->running, (struct running_analysis){*analysis, .wanted = true});
-	for (size_t i = 0; i < engine->running.count; i++) {
-		for (const char *const *name = engine->running.items[i].analysis->uses;
-		     name && *name; name++) {
-			struct running_analysis *running = find_running(engine, *name);
-
-			if (running)
-				running->used = true;
-			else if (analysis_find(*name))
-				ARRAY_PUSH(engine->running,
-					   (struct running_analysis){analysis_find(*name),
-								     .used = true});
-		}
-	}
-}
-
 static void start_filter(void *filter, int64_t start_ns)
 {
 	filter_start(filter, start_ns);
@@ -172,27 +124,30 @@ static struct error *prepare(struct engine *engine, struct result *result)
 		.for_people = job->for_people,
 		.request.formats_path = options_text(job->options, "formats"),
 		.replay = replay,
-		.consult = consult,
 		.engine = engine,
 	};
+	for (const char *path; (path = options_nth(job->options, "symfs", engine->symfs.count));)
+		ARRAY_PUSH(engine->symfs, path);
 	engine->facts = (struct facts){
 		.model = context->model,
 		.filter = context->filter,
 		.request = &context->request,
 		.arch = options_text(job->options, "arch"),
-		.symfs = options_text(job->options, "symfs"),
-		.kallsyms = options_text(job->options, "kallsyms"),
+		.symbols = {.symfs = engine->symfs.items,
+			    .symfs_count = engine->symfs.count,
+			    .kallsyms = options_text(job->options, "kallsyms")},
 		.replay = read_again,
 		.engine = engine,
 	};
 	context->model->on_start = start_filter;
 	context->model->on_start_context = context->filter;
 	TRY(filter_init(&engine->filter, job->options, &engine->naming));
-	enlist(engine);
+	for (const struct analysis *const *analysis = job->analyses; *analysis; analysis++)
+		ARRAY_PUSH(engine->running, (struct running_analysis){*analysis});
 	ARRAY_EACH(running, engine->running) {
-		context->only_consulted = !running->wanted;
 		TRY(running->analysis->create(context, &running->self));
 	}
+	TRY(facts_check(&engine->facts));
 	TRY(naming_init(&engine->naming, job->options, job->path));
 	tell_of_map(&engine->naming, result);
 	TRY(engine->input ? NULL : trace_input_open(job->path, &engine->input));
@@ -234,23 +189,10 @@ static struct error *cannot_answer(const struct analysis *analysis, const struct
 	return error_remedy(err, "Record them with: %s", coverage.remedy);
 }
 
-static struct error *finish(struct engine *engine, struct running_analysis *running,
-			    struct result *result)
-{
-	const struct result *own;
-
-	if (!running->used)
-		return running->analysis->finish(running->self, result);
-	TRY(consult(&engine->context, running->analysis->manual.name, &own));
-	result_adopt(result, &running->result);
-	running->handed_over = true;
-	return NULL;
-}
-
 // A lenient job goes on without an analysis that has no answer, and keeps the reason. It is said
 // aloud if the trace's events promised one: by `why`, where nothing stalled.
-static struct error *excuse(struct engine *engine, const struct running_analysis *running,
-			    bool aloud, struct error *err)
+static struct error *note_refusal(struct engine *engine, const struct running_analysis *running,
+				  bool aloud, struct error *err)
 {
 	if (!err || err->code != ERR_NO_ANSWER || !engine->job->lenient)
 		return err;
@@ -274,7 +216,7 @@ static struct error *answer(struct engine *engine, struct running_analysis *runn
 {
 	size_t warnings = result->warnings.count;
 
-	TRY(finish(engine, running, result));
+	TRY(running->analysis->finish(running->self, result));
 	if (!engine->job->withholds_warnings)
 		return NULL;
 	for (size_t i = warnings; i < result->warnings.count; i++)
@@ -303,16 +245,14 @@ static struct error *conclude(struct engine *engine, struct result *result)
 	ARRAY_EACH(running, engine->running) {
 		struct coverage coverage = analysis_coverage(running->analysis, trace);
 
-		if (!running->wanted)
-			continue;
 		if (running->analysis->names_events &&
 		    running->analysis->names_events(running->self))
 			TRY(answer(engine, running, result));
 		else if (coverage.available)
-			TRY(excuse(engine, running, true, answer(engine, running, result)));
+			TRY(note_refusal(engine, running, true, answer(engine, running, result)));
 		else
-			TRY(excuse(engine, running, false,
-				   cannot_answer(running->analysis, trace, coverage)));
+			TRY(note_refusal(engine, running, false,
+					 cannot_answer(running->analysis, trace, coverage)));
 	}
 	check_tasks(&engine->filter, engine->context.model, result);
 	hint_at_task_patterns(engine->job->options, &engine->naming, engine->context.model, result);
@@ -332,7 +272,7 @@ static struct error *run_once(const struct job *job, struct result *result)
 	}
 	TRY(prepare(&engine, result));
 	TRY(read_pass(&engine, engine.context.model));
-	facts_finish(&engine.facts);
+	TRY(facts_finish(&engine.facts));
 
 	struct error *err = conclude(&engine, result);
 

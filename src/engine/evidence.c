@@ -2,6 +2,14 @@
 
 #include "model/holes.h"
 
+static bool has_reclaim_events(const struct trace *trace)
+{
+	ARRAY_EACH(type, trace->types)
+		if (str_starts((*type)->name, "mm_vmscan_"))
+			return true;
+	return false;
+}
+
 unsigned evidence_lacking(const struct trace *trace)
 {
 	// An event that was switched on and never came was still examined.
@@ -20,6 +28,7 @@ unsigned evidence_lacking(const struct trace *trace)
 		{EVIDENCE_SYSCALLS, recorded & KIND(EV_SYSCALL_ENTER)},
 		{EVIDENCE_LOCKS, recorded & KIND(EV_LOCK_BEGIN)},
 		{EVIDENCE_BLOCK_IO, recorded & KIND(EV_BLOCK_ISSUE)},
+		{EVIDENCE_MEMORY, trace->has_stacks || has_reclaim_events(trace)},
 		{EVIDENCE_KVM, recorded & (KIND(EV_KVM_EXIT) | KIND(EV_KVM_ENTRY))},
 		{EVIDENCE_SAMPLES, trace_has(trace, KIND(EV_SAMPLE))},
 		{EVIDENCE_END, !trace->anomalies[ANOMALY_TRUNCATED].count},

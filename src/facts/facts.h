@@ -4,6 +4,7 @@
 
 #include "model/filter.h"
 #include "model/model.h"
+#include "symbols/finder.h"
 
 struct facts;
 
@@ -15,6 +16,7 @@ struct fact {
 	void (*init)(void *self, struct facts *facts);
 	void (*finish)(void *self); // after the last event; may be NULL
 	void (*deinit)(void *self); // may be NULL
+	bool is_redone; // in a second pass, if there is one
 };
 
 struct made_fact {
@@ -27,7 +29,8 @@ struct facts {
 	struct model *model;
 	struct filter *filter;
 	struct trace_request *request; // what the facts need of the reader
-	const char *arch, *symfs, *kallsyms; // as the user gave them, or NULL
+	const char *arch; // as the user gave it, or NULL
+	struct symbol_request symbols;
 
 	// Reads the trace again into a model to which the caller has added its observers. NULL in
 	// a later pass. Whoever may call it sets `rereads` before the first event.
@@ -38,17 +41,28 @@ struct facts {
 	const struct facts *earlier; // in a later pass, the first; otherwise NULL
 
 	ARRAY(struct made_fact) made;
+	struct error *error; // the first that a fact has met
+
+	// A fact sets it in `finish` if it has learned something that changes earlier answers.
+	bool wants_second_pass;
+	struct later_pass *second;
 };
 
 void facts_deinit(struct facts *facts);
 
-// Before the first event.
+// Ask before the first event. Asked again after `facts_finish`, it gives the second pass's if there
+// is one.
 void *facts_get(struct facts *facts, const struct fact *kind);
 
-// NULL if nobody has asked for it. `facts` may be NULL.
+// This very pass's; NULL if nobody has asked for it. `facts` may be NULL.
 void *facts_find(const struct facts *facts, const struct fact *kind);
 
-void facts_finish(struct facts *facts);
+// Keeps the first error, for `facts_check`. It may be NULL.
+void facts_fail(struct facts *facts, struct error *err);
+struct error *facts_check(struct facts *facts) MUST_USE;
+
+// After the last event. It reads the trace again if a fact wants that.
+struct error *facts_finish(struct facts *facts) MUST_USE;
 
 // The part of the trace that the filter leaves, or UNKNOWN for a trace without times.
 int64_t facts_window_ns(const struct facts *facts);

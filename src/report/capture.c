@@ -26,7 +26,6 @@ static void capture_destroy(void *self)
 {
 	struct capture *capture = self;
 
-	page_stalls_deinit(&capture->stalls);
 	task_index_deinit(&capture->scope.index);
 	free(capture->scope.details.items);
 	free(capture);

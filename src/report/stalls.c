@@ -8,12 +8,7 @@ void page_stalls_init(struct page_stalls *stalls, struct context *context)
 {
 	stalls->context = context;
 	stalls->overall = longest_stalls_of(context->facts);
-	stall_finder_init(&stalls->by_task, context);
-}
-
-void page_stalls_deinit(struct page_stalls *stalls)
-{
-	stall_finder_deinit(&stalls->by_task);
+	stalls_of(context->facts);
 }
 
 static int compare_stalls(const void *left, const void *right)
@@ -39,9 +34,9 @@ static void add_other_tasks(struct page_stalls *stalls, interval_list *list)
 
 	ARRAY_EACH(task, stalls->context->model->tasks.all) {
 		const struct interval *wait =
-			stall_finder_longest(&stalls->by_task, *task, TASK_WAITING);
+			stalls_longest(stalls_of(stalls->context->facts), *task, TASK_WAITING);
 		const struct interval *block =
-			stall_finder_longest(&stalls->by_task, *task, TASK_BLOCKED);
+			stalls_longest(stalls_of(stalls->context->facts), *task, TASK_BLOCKED);
 		const struct interval *longest =
 			interval_ns(block) > interval_ns(wait) ? block : wait;
 
@@ -119,7 +114,8 @@ static void add_finding(struct page_stalls *stalls, struct picture_scope *scope,
 	involve(scope, detail_of(scope, &interval),
 		task_in(scope, findings, row, "culprit_task_id"));
 	for (enum task_state state = TASK_WAITING; task && state < TASK_UNKNOWN; state++) {
-		const struct interval *stall = stall_finder_longest(&stalls->by_task, task, state);
+		const struct interval *stall =
+			stalls_longest(stalls_of(stalls->context->facts), task, state);
 
 		if (stall && stall->start_ns == start_ns && interval_ns(stall) == duration_ns &&
 		    !has_stall(list, task, start_ns))

@@ -2,19 +2,18 @@
 // longest of a few other tasks, and those that the findings point at.
 #pragma once
 
-#include "analyses/why/stalls.h"
+#include "analyses/analysis.h"
+#include "causes/common/stalls.h"
 #include "facts/longest_stalls.h"
 #include "facts/pictures/scope.h"
 
 struct page_stalls {
 	struct context *context;
 	struct longest_stalls *overall;
-	struct stall_finder by_task;
 };
 
 // In an analysis's `create`.
 void page_stalls_init(struct page_stalls *stalls, struct context *context);
-void page_stalls_deinit(struct page_stalls *stalls);
 
 // `result` holds the other analyses' tables. Adds `stalls`, `stall_text`, `stall_causes` and
 // `stall_chain`, which are those of `why` with a first column `stall` that numbers the stalls,

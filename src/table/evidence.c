@@ -20,6 +20,7 @@ void evidence_describe_lack(unsigned lacking, struct buffer *text)
 		{EVIDENCE_SYSCALLS, "has no syscall events", "-e 'raw_syscalls:*'"},
 		{EVIDENCE_LOCKS, "has no lock events", "-e 'lock:contention_*'"},
 		{EVIDENCE_BLOCK_IO, "has no block requests", "-e 'block:block_rq_*'"},
+		{EVIDENCE_MEMORY, "has neither reclaim events nor stacks", "-e 'vmscan:*'"},
 		{EVIDENCE_KVM, "has no KVM events", "-e 'kvm:*'"},
 		{EVIDENCE_SAMPLES, "has no samples", "-e cpu-clock"},
 		{EVIDENCE_END, "is cut short, and what is missing could overturn it", NULL},

@@ -20,6 +20,8 @@ enum evidence {
 	EVIDENCE_LOSSES = 1 << 12, // the format can say that events were lost
 	EVIDENCE_END = 1 << 13, // the file is not cut
 
+	EVIDENCE_MEMORY = 1 << 20, // reclaim, or the stacks of sleeps
+
 	EVIDENCE_WAITS = EVIDENCE_SWITCHES | EVIDENCE_PREEMPTIONS | EVIDENCE_WAKES,
 };
 

@@ -130,6 +130,7 @@ enum text_view {
 	VIEW_PROSE, // each row's `text` as a paragraph; numbered, if a `command` goes with it
 	VIEW_TIMELINE, // a strip for each `lane`; see render/text/timeline.c
 	VIEW_HISTOGRAM, // bars of `count` by `low_ns`, for each value of the columns before that
+	VIEW_TREE, // as rows, of which those at `depth` 0 are roots
 	VIEW_ON_REQUEST, // as rows, but only when --table names it
 };
 

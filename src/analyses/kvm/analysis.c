@@ -19,9 +19,9 @@ static struct coverage kvm_coverage(const struct trace *trace)
 	return (struct coverage){.available = true};
 }
 
-static void add_warnings(const struct kvm_collector *collector, struct result *result)
+static void add_warnings(struct context *context, struct result *result)
 {
-	const struct trace *trace = collector->context->model->trace;
+	const struct trace *trace = context->model->trace;
 	struct coverage coverage = kvm_coverage(trace);
 	const char *effect = !trace_has(trace, KIND(EV_KVM_ENTRY))
 				     ? "exits are counted but not timed"
@@ -34,29 +34,22 @@ static void add_warnings(const struct kvm_collector *collector, struct result *r
 	else if (coverage.missing)
 		result_warn(result, "the trace has no %s, so %s; record them with: %s",
 			    coverage.missing, effect, coverage.remedy);
-	context_warn_of_threadless(collector->context, result,
-				   pair_matcher_threadless(collector->matcher));
+	context_warn_of_threadless(
+		context, result,
+		pair_matcher_threadless(kvm_collector_of(context->facts)->matcher));
 }
 
 static struct error *kvm_create(struct context *context, void **self)
 {
-	kvm_collector_init(*self = NEW(struct kvm_collector), context);
+	*self = context;
+	kvm_collector_of(context->facts);
 	return NULL;
-}
-
-static void kvm_destroy(void *self)
-{
-	kvm_collector_deinit(self);
-	free(self);
 }
 
 static struct error *kvm_finish(void *self, struct result *result)
 {
-	struct kvm_collector *collector = self;
-
-	pair_matcher_finish(collector->matcher);
-	kvm_add_tables(collector, result);
-	add_warnings(collector, result);
+	kvm_add_tables(self, result);
+	add_warnings(self, result);
 	return NULL;
 }
 
@@ -87,6 +80,5 @@ const struct analysis kvm_analysis = {
 	.coverage = kvm_coverage,
 	.create = kvm_create,
 	.finish = kvm_finish,
-	.destroy = kvm_destroy,
 };
 // clang-format on

@@ -106,6 +106,7 @@ struct row {
 };
 
 struct report {
+	struct context *context;
 	struct kvm_collector *collector;
 	const struct trace *trace;
 	struct groups groups;
@@ -191,7 +192,7 @@ static struct row row_of(const struct report *report, const struct vcpu *vcpu,
 		.number = number_of(vcpu),
 		.tid = group ? group->tid : UNKNOWN,
 		.task_id = group ? group->task_id : UNKNOWN,
-		.vm = task ? vm_of(report->collector->context->naming, task) : STR_UNKNOWN,
+		.vm = task ? vm_of(report->context->naming, task) : STR_UNKNOWN,
 		.name = group ? group->name : STR_UNKNOWN,
 		.vcpus = 1,
 		.exits = vcpu->exits,
@@ -202,13 +203,14 @@ static struct row row_of(const struct report *report, const struct vcpu *vcpu,
 	};
 }
 
-static void report_init(struct report *report, struct kvm_collector *collector)
+static void report_init(struct report *report, struct context *context)
 {
-	const struct context *context = collector->context;
+	struct kvm_collector *collector = kvm_collector_of(context->facts);
 	struct groups *groups = &report->groups;
 
 	report->collector = collector;
 	report->trace = context->model->trace;
+	report->context = context;
 	groups_init(groups, &context->model->tasks, context->filter, is_vcpu, collector);
 	(void)ARRAY_AT(report->rows, groups->rows.count); // so that rows never move
 	ARRAY_EACH(each, collector->vcpus) {
@@ -424,7 +426,7 @@ static void add_targets(const struct report *report, struct result *result)
 
 static void add_remarks(const struct report *report, struct result *result)
 {
-	const struct context *context = report->collector->context;
+	const struct context *context = report->context;
 	const struct row *worst = report->rows.items;
 	int64_t broken = report->collector->broken;
 
@@ -452,11 +454,11 @@ static void add_remarks(const struct report *report, struct result *result)
 	context_suggest(context, result, "why", task, "What kept it waiting");
 }
 
-void kvm_add_tables(struct kvm_collector *collector, struct result *result)
+void kvm_add_tables(struct context *context, struct result *result)
 {
 	CLEANUP(report_deinit) struct report report = {0};
 
-	report_init(&report, collector);
+	report_init(&report, context);
 	add_vcpus(&report, result);
 	add_vms(&report, result);
 	add_reasons(&report, result, true);

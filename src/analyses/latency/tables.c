@@ -269,13 +269,13 @@ static void add_row(const struct latency_report *report, struct table *table, co
 		  CELL_INT(histogram_percentile(times, 500)),
 		  CELL_INT(histogram_percentile(times, 990)), CELL_INT(known_if(count, times->max)),
 		  CELL_INT(known_if(count && report->context->model->start_ns != UNKNOWN,
-				    stats->max_at_ns)),
-		  CELL_INT(stats->max_task ? stats->max_task->tid : UNKNOWN),
+				    stats->max.start_ns)),
+		  CELL_INT(stats->max.task ? stats->max.task->tid : UNKNOWN),
 		  CELL_INT(stats->unmatched), CELL_INT(stats->overlapped),
 		  CELL_INT(stats->unfinished), CELL_INT(known_if(splits, stats->wait_ns)),
 		  CELL_INT(known_if(splits, stats->sleep_ns)), CELL_INT(is_deliberate(stats)),
 		  CELL_INT(known_if(!row->is_sum, row->task_id)),
-		  CELL_INT(task_id_of(stats->max_task)));
+		  CELL_INT(task_id_of(stats->max.task)));
 }
 
 static void add_latency(const struct latency_report *report, const row_list *rows,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyses/analysis.h"
-#include "analyses/latency/stats.h"
+#include "facts/pair_stats.h"
 
 extern const struct table_spec latency_table, sequence_table, worst_table, histogram_table,
 	slowest_table, instances_table;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyses/analysis.h"
-#include "analyses/load/usage.h"
+#include "facts/usage.h"
 
 // A time during which a CPU's frequency was known.
 struct stretch {

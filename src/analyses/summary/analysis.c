@@ -1,15 +1,23 @@
-#include "analyses/info/info.h"
+#include "analyses/diagnosis.h"
 #include "analyses/sampling.h"
 #include "analyses/summary/health.h"
-#include "analyses/summary/kinds.h"
-#include "analyses/why/culprits.h"
+#include "analyses/trace_table.h"
+#include "base/escape.h"
+#include "causes/common/culprits.h"
+#include "facts/hot_symbols.h"
 #include "model/groups.h"
-#include "model/syscall_names.h"
 
 enum { CULPRITS_SHOWN = 5 };
 
+static struct word finding_word(size_t index)
+{
+	const struct finding_kind *kind = finding_kind_at(index);
+
+	return kind ? (struct word){.text = kind->name, .needs = kind->needs} : (struct word){0};
+}
+
 static const struct column finding_columns[] = {
-	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC, .words = finding_kind},
+	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC, .words = finding_word},
 	{"tid", COL_ID, ROLE_KEY, 2},
 	{"name", COL_TEXT, ROLE_KEY, 2, .meaning = MEANS_TASK},
 	{"culprit_tid", COL_ID},
@@ -20,6 +28,11 @@ static const struct column finding_columns[] = {
 	{"cpu", COL_ID},
 	{"start_ns", COL_TIME},
 	{"duration_ns", COL_DURATION},
+	TASK_ID_COLUMN,
+	{"culprit_task_id", COL_ID},
+	CERTAINTY_COLUMN,
+	{"remedy", COL_TEXT, .origin = TEXT_SENTENCE},
+	{"symptom_of", COL_TEXT, .origin = TEXT_PUBLIC, .words = finding_word},
 };
 static const struct table_spec findings_table = {"findings",
 						 "Findings",
@@ -34,6 +47,8 @@ static const struct column contention_columns[] = {
 	{"culprit_tid", COL_ID, ROLE_KEY, 1, "behind"},
 	{"culprit", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_EITHER, .meaning = MEANS_CULPRIT},
 	{"duration_ns", COL_DURATION, ROLE_TOTAL, 1, "duration", STARTS_AT_WAKE},
+	TASK_ID_COLUMN,
+	{"culprit_task_id", COL_ID},
 };
 static const struct table_spec contention_table = {
 	"contention", "Who held the CPU while each task waited", TABLE_COLUMNS(contention_columns),
@@ -41,79 +56,84 @@ static const struct table_spec contention_table = {
 
 static struct error *summary_create(struct context *context, void **self)
 {
-	struct summary *summary = *self = NEW(struct summary);
-
-	summary->context = context;
-	summary->tasks = task_totals_of(context->facts);
-	stall_finder_init(&summary->stalls, context);
-	summary->contention = contention_create(context->model, context->filter, NULL);
-	return watch_samples(summary);
+	*self = context;
+	findings_prepare(context->facts);
+	health_prepare(context->facts);
+	return NULL;
 }
 
-static void summary_destroy(void *self)
+static void carry_option(const struct context *context, struct buffer *line, const char *name)
 {
-	struct summary *summary = self;
+	const char *value;
 
-	stall_finder_deinit(&summary->stalls);
-	contention_destroy(summary->contention);
-	buffer_deinit(&summary->text);
-	samples_destroy(summary->samples);
-	free(summary->findings.items);
-	free(summary->explained.items);
-	free(summary);
+	for (size_t i = 0; (value = options_nth(context->options, name, i)); i++) {
+		buffer_format(line, "%s--%s ", line->length ? " " : "", name);
+		escape_shell(line, str_from(value));
+	}
 }
 
-static union cell tid_cell(const struct task *task)
+// With those of the summary's options that it takes too.
+static struct str command_of(struct context *context, const struct finding *finding,
+			     struct result *result)
 {
-	return CELL_INT(task ? task->tid : UNKNOWN);
+	const struct analysis *analysis = analysis_find(finding->command);
+	SCOPED_BUFFER struct buffer line = {0};
+
+	buffer_str(&line, finding->arguments);
+	for (const struct option_spec *spec = analysis->manual.options; spec && spec->name; spec++)
+		if (str_is_among(str_from(spec->name), "arch|kallsyms|symfs"))
+			carry_option(context, &line, spec->name);
+	return context_command(context, result, finding->command, buffer_view(&line).data);
 }
 
-static union cell name_cell(const struct summary *summary, const struct task *task)
-{
-	return CELL_TEXT(task ? naming_label(summary->context->naming, task) : STR_UNKNOWN);
-}
-
-static void add_findings(struct summary *summary, struct result *result)
+static void add_findings(struct context *context, const struct findings *findings,
+			 struct result *result)
 {
 	struct table *table = result_add_table(result, &findings_table);
-	size_t left_out = findings_rank(summary);
 
-	ARRAY_EACH(each, summary->findings)
-		TABLE_ADD(table, CELL_CSTR(each->kind), tid_cell(each->task),
-			  name_cell(summary, each->task), tid_cell(each->culprit),
-			  name_cell(summary, each->culprit), CELL_INT(each->cost_ns),
-			  CELL_TEXT(each->text), CELL_TEXT(each->command),
+	ARRAY_EACH(each, findings->all)
+		TABLE_ADD(table, CELL_CSTR(each->kind), cell_tid(each->task),
+			  CELL_TEXT(task_label(context->facts, each->task)),
+			  cell_tid(each->culprit),
+			  CELL_TEXT(task_label(context->facts, each->culprit)),
+			  CELL_INT(each->cost_ns), CELL_TEXT(each->text),
+			  CELL_TEXT(command_of(context, each, result)),
 			  CELL_INT(id_or_unknown(each->cpu)), CELL_INT(each->start_ns),
-			  CELL_INT(each->duration_ns));
-	if (left_out)
-		result_remark(result,
-			      "Left out: %zu lesser finding%s of the same kinds. Narrow the "
-			      "summary with --task, --cpu, --from or --to.",
-			      left_out, plural((int64_t)left_out));
+			  CELL_INT(each->duration_ns), CELL_INT(task_id_of(each->task)),
+			  CELL_INT(task_id_of(each->culprit)), cell_certainty(each->is_inferred),
+			  CELL_TEXT(each->remedy), CELL_CSTR(each->symptom_of));
+	if (!trace_has(context->model->trace,
+		       SWITCH_KINDS | INTERRUPT_KINDS | BLOCK_KINDS | KIND(EV_SAMPLE)) &&
+	    !trace_has_calls(context->model->trace))
+		table->spec.when_empty =
+			"None: this trace has none of the events that findings are made from.";
 }
 
-static bool has_waited(void *self, const struct task *task)
+static bool has_waited(void *totals, const struct task *task)
 {
-	return contention_of(((struct summary *)self)->contention, task) != NULL;
+	ARRAY_EACH(row, task_causes_of(totals, task)->rows)
+		if (row->cause == CAUSE_TASK)
+			return true;
+	return false;
 }
 
-static void add_contention(struct summary *summary, struct result *result)
+static void add_contention(struct context *context, struct result *result)
 {
-	const struct context *context = summary->context;
+	struct cause_totals *totals = cause_totals_of(context->facts);
 	struct table *table = result_add_table(result, &contention_table);
 	CLEANUP(groups_deinit) struct groups groups = {0};
 	CLEANUP(culprits_deinit) struct culprits culprits = {0};
 	size_t shown = 0;
 
-	groups_init(&groups, &context->model->tasks, context->filter, has_waited, summary);
+	groups_init(&groups, &context->model->tasks, context->filter, has_waited, totals);
 	ARRAY_EACH(task, context->model->tasks.all) {
 		const struct group *group = groups.of_task.items[(*task)->index];
-		const struct waiter *waiter = contention_of(summary->contention, *task);
 
-		for (size_t i = 0; group && i < waiter->charges.count; i++)
-			culprits_add(&culprits, context->naming, group_index(&groups, group),
-				     task_at(summary, waiter->charges.items[i].culprit),
-				     waiter->charges.items[i].ns);
+		ARRAY_EACH(row, task_causes_of(totals, *task)->rows)
+			if (group && row->cause == CAUSE_TASK && row->culprit)
+				culprits_add(&culprits, context->naming,
+					     group_index(&groups, group), row->culprit->original,
+					     row->ns);
 	}
 	culprits_rank(&culprits);
 	ARRAY_EACH(row, culprits.rows) {
@@ -122,7 +142,8 @@ static void add_contention(struct summary *summary, struct result *result)
 		shown = row > culprits.rows.items && row[-1].victim == row->victim ? shown + 1 : 1;
 		if (shown <= CULPRITS_SHOWN || result->keeps_lesser_rows)
 			TABLE_ADD(table, CELL_INT(group->tid), CELL_TEXT(group->name),
-				  CELL_INT(row->tid), CELL_TEXT(row->name), CELL_INT(row->ns));
+				  cell_tid(row->task), CELL_TEXT(row->name), CELL_INT(row->ns),
+				  CELL_INT(group->task_id), CELL_INT(task_id_of(row->task)));
 	}
 	table_sort(table, "duration_ns", FALLING);
 }
@@ -145,48 +166,31 @@ static void suggest_overview(const struct context *context, struct result *resul
 
 static struct error *summary_finish(void *self, struct result *result)
 {
-	struct summary *summary = self;
-	struct context *context = summary->context;
-	const struct trace *trace = context->model->trace;
-	const struct result *kvm, *latency, *load = NULL;
+	struct context *context = self;
+	CLEANUP(findings_deinit) struct findings findings = {0};
+	size_t left_out = findings_find(&findings, context->facts, result->keeps_lesser_rows);
+	const struct sample_facts *samples = hot_symbols_of(context->facts)->found;
 
-	summary->result = result;
-	summary->window_ns = context_window_ns(context);
-	TRY(context->consult(context, "kvm", &kvm));
-	TRY(context->consult(context, "latency", &latency));
-	if (trace_has(trace, KIND(EV_POLL)))
-		TRY(context->consult(context, "load", &load));
-	if (latency)
-		find_in_latency(summary, latency);
-	summary->latency_findings = summary->findings.count;
-	if (kvm)
-		find_in_kvm(summary, kvm);
-	if (scheduler_coverage(trace).available) {
-		find_in_waits(summary);
-		find_in_load(summary);
-	}
-	find_in_samples(summary);
-	find_lost_events(summary);
-	health_describe(summary, load);
-	add_findings(summary, result);
-	if (!kvm && !latency && !sampling_coverage(trace).available &&
-	    !scheduler_coverage(trace).available)
-		result_find_table(result, "findings")->spec.when_empty =
-			"None: this trace has none of the events that findings are made from.";
-	info_add_trace_table(context, result)->spec.view = VIEW_ON_REQUEST;
-	add_contention(summary, result);
-	health_tell_of_blind_spots(summary);
-	if (!summary->findings.count)
+	sampling_warn_of_gaps(samples, result);
+	// Without its symbols, a profile may hide a hot one.
+	sampling_warn_of_symbols(samples, NULL, NULL, result);
+	health_describe(context, result);
+	add_findings(context, &findings, result);
+	if (left_out)
+		result_remark(result,
+			      "Left out: %zu lesser finding%s of the same kinds. Narrow the "
+			      "summary with --task, --cpu, --from or --to.",
+			      left_out, plural((int64_t)left_out));
+	trace_table_add(context, result)->spec.view = VIEW_ON_REQUEST;
+	add_contention(context, result);
+	health_tell_of_blind_spots(context, result);
+	if (!findings.all.count)
 		suggest_overview(context, result);
 	return NULL;
 }
 
 static const struct option_spec summary_options[] = {
-	{"kallsyms", "FILE", "Name kernel samples from this copy of /proc/kallsyms.",
-	 .is_input = true},
-	{"symfs", "DIR", "Look for the sampled binaries under this folder. May be repeated."},
-	{"arch", "ARCH", "Name syscalls as this architecture does, if the trace does not tell.",
-	 SYSCALL_ARCH_CHOICES},
+	DIAGNOSIS_OPTIONS,
 	{0},
 };
 
@@ -204,26 +208,24 @@ const struct analysis summary_analysis = {
 			.name = "summary",
 			.operands = "[TRACE]",
 			.summary = "What is wrong, and the command that shows the evidence",
-			.description = "Gives the trace's health, and then its findings, ranked by "
-				       "the time that they "
-				       "cost and by how unusual they are. Each is one sentence "
-				       "with its numbers, and "
-				       "the command that shows the evidence.\n"
-				       "It looks for starved and blocked tasks, real-time hogs, "
-				       "saturated CPUs, storms "
-				       "of switches, migrations and KVM exits, preempted vCPUs, "
-				       "long interrupts, lock "
-				       "contention, slow syscalls and block requests, hot symbols "
-				       "and lost events. "
-				       "Sleeping on purpose is no finding.",
+			.description = "Gives the trace's health, and then its findings: who was "
+				       "held back, by what "
+				       "cause and culprit, and what to do about it. The subject's "
+				       "come first, and a cause before its "
+				       "symptoms. Each says whether it was measured or inferred, "
+				       "and has a command that shows the evidence.\n"
+				       "It looks for CPU quotas, locks, priority inversions, "
+				       "memory pressure, disks, interrupt load, missed "
+				       "deadlines, confined and starved tasks, busy stretches, "
+				       "storms of switches and KVM exits, slow "
+				       "syscalls, hot symbols and lost events. Sleeping on purpose "
+				       "is no finding.",
 			.options = summary_options,
 			.examples = summary_examples,
 			.order = 10,
 		},
 	.tables = (const struct table_spec *const[]){&findings_table, &trace_table,
 						     &contention_table, NULL},
-	.uses = (const char *const[]){"kvm", "latency", "load", NULL},
 	.create = summary_create,
 	.finish = summary_finish,
-	.destroy = summary_destroy,
 };

@@ -1,13 +1,14 @@
 // What the trace is like as a whole, and what it could not show.
 #pragma once
 
-#include "analyses/summary/findings.h"
+#include "analyses/analysis.h"
+#include "causes/common/findings.h"
 
-// Raises the finding about lost events, if any were.
-void find_lost_events(struct summary *summary);
+// Before the trace is read.
+void health_prepare(struct facts *facts);
 
-// Sets the result's opening paragraph. `load` is the result of that analysis, or NULL.
-void health_describe(struct summary *summary, const struct result *load);
+// Sets the result's opening paragraph.
+void health_describe(const struct context *context, struct result *result);
 
 // Remarks on the findings that the trace lacks the events for.
-void health_tell_of_blind_spots(struct summary *summary);
+void health_tell_of_blind_spots(const struct context *context, struct result *result);

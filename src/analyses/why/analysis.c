@@ -1,16 +1,13 @@
+#include "analyses/diagnosis.h"
 #include "analyses/why/at.h"
 #include "analyses/why/explain.h"
-#include "analyses/why/stalls.h"
-#include "analyses/why/words.h"
-#include "base/buffer.h"
-#include "model/syscall_names.h"
+#include "causes/common/stalls.h"
+#include "model/subject.h"
 
 struct why {
 	struct context *context;
 	struct time_point at;
 	const char *state; // --state, or NULL
-	struct stall_finder stalls;
-	struct moment_finder moments; // only with --at
 };
 
 static struct error *why_create(struct context *context, void **self)
@@ -19,22 +16,11 @@ static struct error *why_create(struct context *context, void **self)
 
 	why->context = context;
 	why->state = options_text(context->options, "state");
-	context->rereads = true;
-	context->request.kinds |= INTERRUPT_KINDS; // they tell whether a task made a wake
 	TRY(time_point_parse(context->options, "at", &why->at));
-	stall_finder_init(&why->stalls, context);
+	stalls_of(context->facts);
 	if (why->at.given)
-		moment_finder_init(&why->moments, context, why->at);
+		moments_of(context->facts)->at = why->at;
 	return NULL;
-}
-
-static void why_destroy(void *self)
-{
-	struct why *why = self;
-
-	stall_finder_deinit(&why->stalls);
-	moment_finder_deinit(&why->moments);
-	free(why);
 }
 
 // A tid that is also a pid chooses the whole process, but at one time that thread is meant.
@@ -57,6 +43,9 @@ static bool is_better(const struct why *why, const struct interval *a, const str
 		return true;
 	if (is_named_by_tid(why, a->task) != is_named_by_tid(why, b->task))
 		return is_named_by_tid(why, a->task);
+	if (!why->at.given && task_is_recorder(why->context->model, a->task) !=
+				      task_is_recorder(why->context->model, b->task))
+		return task_is_recorder(why->context->model, b->task);
 	if (a->state != b->state)
 		return interest[a->state] > interest[b->state];
 	if (a->state == TASK_ASLEEP && a->open != b->open)
@@ -73,13 +62,13 @@ static const struct interval *choose_stall(struct why *why)
 		if (!filter_has_task(filter, *task))
 			continue;
 		if (why->at.given) {
-			stall = task_moment_stall(ARRAY_AT(why->moments.by_task, (*task)->index));
+			stall = moments_stall(moments_of(why->context->facts), *task);
 			if (is_better(why, stall, best) && filter_has_cpu(filter, stall->cpu))
 				best = stall;
 			continue;
 		}
 		for (enum task_state state = TASK_WAITING; state <= TASK_BLOCKED; state++) {
-			stall = stall_finder_longest(&why->stalls, *task, state);
+			stall = stalls_longest(stalls_of(why->context->facts), *task, state);
 			if (is_better(why, stall, best))
 				best = stall;
 		}
@@ -124,7 +113,8 @@ static struct error *nothing_to_explain(const struct why *why, struct result *re
 // Says why a stall that begins later is the answer to --at.
 static void tell_of_instance(struct why *why, const struct interval *stall, struct result *result)
 {
-	const struct task_moment *moment = ARRAY_AT(why->moments.by_task, stall->task->index);
+	const struct task_moment *moment =
+		ARRAY_AT(moments_of(why->context->facts)->by_task, stall->task->index);
 
 	if (!moment || !moment->instance.name)
 		return;
@@ -134,7 +124,7 @@ static void tell_of_instance(struct why *why, const struct interval *stall, stru
 	SCOPED_BUFFER struct buffer text = {0};
 
 	buffer_format(&text, "At that time %s entered %s%s%s, which took %s",
-		      phrase_name(why->context, stall->task).text,
+		      phrase_name(&(struct prose){why->context->facts}, stall->task).text,
 		      pair->name->kind == PAIR_SYSCALL ? "" : "a ", pair->name->text.data,
 		      pair->name->kind == PAIR_SYSCALL ? ""
 		      : pair->name->kind == PAIR_LOCK  ? " lock's queue"
@@ -149,52 +139,19 @@ static void tell_of_instance(struct why *why, const struct interval *stall, stru
 	result->opening = arena_copy(&result->arena, buffer_view(&text));
 }
 
-static void tell_of_antagonists(const struct why *why, const struct task *task,
-				struct result *result)
-{
-	enum { MOST_NAMED = 3 };
-	const struct table *table = result_find_table(result, "antagonists");
-	SCOPED_BUFFER struct buffer list = {0};
-	size_t count = 0;
-
-	while (count < MIN(table->row_count, MOST_NAMED) &&
-	       table_cell(table, count, "share").real >= 0.05)
-		count++;
-	for (size_t i = 0; i < count; i++) {
-		struct str name = table_cell(table, i, "name").text;
-
-		buffer_format(&list, "%s%.*s %sfor %s (%s)", list_separator(i, count),
-			      STR_ARGS(name.length ? name : STR("a task")),
-			      i ? "" : "held the CPU ",
-			      format_duration(table_cell(table, i, "duration_ns").number).text,
-			      format_share(table_cell(table, i, "share").real).text);
-	}
-	if (count)
-		result_remark(result, "Over all of %s's waits, %s.",
-			      phrase_name(why->context, task).text, buffer_view(&list).data);
-}
-
-static void suggest_next(struct why *why, const struct interval *stall, struct result *result)
+static void suggest_longer_block(struct why *why, const struct interval *stall,
+				 struct result *result)
 {
 	const struct interval *blocked =
-		stall_finder_longest(&why->stalls, stall->task, TASK_BLOCKED);
-	const struct table *causes = result_find_table(result, "causes");
-	const struct context *context = why->context;
+		stalls_longest(stalls_of(why->context->facts), stall->task, TASK_BLOCKED);
 
-	if (stall->state != TASK_BLOCKED && interval_ns(blocked) > interval_ns(stall))
-		context_suggest(context, result, "why", phrase_why_arguments(blocked).text,
+	if (stall->state != TASK_BLOCKED && !why->at.given &&
+	    interval_ns(blocked) > interval_ns(stall))
+		context_suggest(why->context, result, "why",
+				phrase_why_arguments(blocked->task, blocked->start_ns).text,
 				phrase_format("It was once blocked for longer, %s",
 					      format_duration(interval_ns(blocked)).text)
 					.text);
-	else if (causes->row_count && table_cell(causes, 0, "cpu").number != UNKNOWN)
-		context_suggest(
-			context, result, "tasks",
-			phrase_format("--cpu %d", (int)table_cell(causes, 0, "cpu").number).text,
-			"Who else uses that CPU");
-	else
-		context_suggest(context, result, "tasks",
-				phrase_format("--task %d", stall->task->tid).text,
-				"How it spent the whole trace");
 }
 
 static struct error *why_finish(void *self, struct result *result)
@@ -205,33 +162,19 @@ static struct error *why_finish(void *self, struct result *result)
 	if (!stall)
 		return nothing_to_explain(why, result);
 
-	struct coverage coverage = scheduler_coverage(why->context->model->trace);
-	int64_t last_ns = ARRAY_AT(why->stalls.by_task, stall->task->index).last_wait_end_ns;
+	int64_t last_ns =
+		task_stalls_of(stalls_of(why->context->facts), stall->task)->last_wait_end_ns;
+	const struct explain_request request = {.stalls = stall,
+						.count = 1,
+						.timelines = true,
+						.antagonists_until_ns = MAX(last_ns, 1)};
 
-	TRY(stalls_explain(why->context, &(struct explain_request){stall, 1, true, MAX(last_ns, 1)},
-			   result));
+	TRY(stalls_explain(why->context, &request, result));
 	if (why->at.given)
 		tell_of_instance(why, stall, result);
-	if (stall->state == TASK_WAITING)
-		tell_of_antagonists(why, stall->task, result);
-	suggest_next(why, stall, result);
-	if (coverage.missing)
-		result_warn(result,
-			    "the trace has no wake events, so a sleep includes the wait that "
-			    "follows it; record them with: %s",
-			    coverage.remedy);
-	context_warn_of_scope(why->context, result);
+	suggest_longer_block(why, stall, result);
+	diagnosis_warn(why->context, result);
 	return NULL;
-}
-
-// Finished slices tell who ran, but not who waited.
-static struct coverage why_coverage(const struct trace *trace)
-{
-	struct coverage coverage = scheduler_coverage(trace);
-
-	if (coverage.available && !trace_splits_time(trace))
-		return (struct coverage){false, "wakeups or preemptions", coverage.remedy};
-	return coverage;
 }
 
 static const struct option_spec why_options[] = {
@@ -239,8 +182,7 @@ static const struct option_spec why_options[] = {
 	 "Explain what the task was doing at this time: 1.5s from the trace's start, or "
 	 "@205.490078 on its clock."},
 	{"state", "STATE", "Explain the longest stall of this kind.", "waiting|blocked|asleep"},
-	{"arch", "ARCH", "Name syscalls as this architecture does, if the trace does not tell.",
-	 SYSCALL_ARCH_CHOICES},
+	DIAGNOSIS_OPTIONS,
 	{0},
 };
 
@@ -258,19 +200,19 @@ const struct analysis why_analysis = {
 			.name = "why",
 			.operands = "[TRACE]",
 			.summary = "Why a task was late: one stall, explained",
-			.description =
-				"Explains one stall in a few sentences, with a timeline of the "
-				"CPUs around it. "
-				"It takes the longest wait for a CPU, or with --at whatever the "
-				"task was doing "
-				"then. At the start of a syscall, lock or KVM exit, such as one "
-				"from latency's "
-				"table worst, it takes the longest stall inside that.\n"
-				"For a wait it tells who held the CPU and at what priority, what "
-				"interrupts took, "
-				"and whether another CPU was idle. For a sleep it follows the "
-				"wakers: who woke "
-				"the task, what that task had been doing meanwhile, and so on.",
+			.description = "Explains one stall in a few sentences, with a timeline of "
+				       "the CPUs around it. It takes the "
+				       "longest wait for a CPU, or with --at whatever the task was "
+				       "doing then. If it was running, that is "
+				       "its whole stretch of work between two sleeps, so a time "
+				       "from a program's log will do. At the start of a "
+				       "syscall, lock or KVM exit, such as one from latency's "
+				       "table worst, it takes the longest stall inside that.\n"
+				       "It names the causes as breakdown does, and tells how each "
+				       "is known. For a wait it tells who held "
+				       "the CPU and at what priority. For a sleep it follows the "
+				       "wakers: who woke the task, what that task "
+				       "had been doing meanwhile, and so on.",
 			.options = why_options,
 			.examples = why_examples,
 			.order = 20,
@@ -279,9 +221,9 @@ const struct analysis why_analysis = {
 						     &stall_timeline_table, &stall_causes_table,
 						     &stall_chain_table, &stall_antagonists_table,
 						     NULL},
-	.coverage = why_coverage,
+	.coverage = diagnosis_coverage,
 	.create = why_create,
 	.finish = why_finish,
-	.destroy = why_destroy,
+	.destroy = free,
 	.page.is_left_out = true,
 };

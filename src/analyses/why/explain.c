@@ -1,7 +1,8 @@
 #include "analyses/why/explain.h"
 
-#include "analyses/why/culprits.h"
+#include "analyses/diagnosis.h"
 #include "analyses/why/watch.h"
+#include "causes/common/culprits.h"
 #include "model/groups.h"
 
 static const struct column stall_columns[] = {
@@ -14,6 +15,7 @@ static const struct column stall_columns[] = {
 	{"idle_cpu_ns", COL_DURATION, ROLE_DETAIL, 2, "another CPU idle"},
 	{"prio", COL_ID, ROLE_DETAIL, 3, "priority"},
 	{"open", COL_BOOL},
+	TASK_ID_COLUMN,
 };
 const struct table_spec stall_table = {"stall", "Stall", TABLE_COLUMNS(stall_columns),
 				       .view = VIEW_ON_REQUEST};
@@ -24,15 +26,18 @@ const struct table_spec stall_explanation_table = {
 	"explanation", NULL, TABLE_COLUMNS(explanation_columns), .view = VIEW_PROSE};
 
 static const struct column cause_columns[] = {
-	{"kind", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_PUBLIC},
+	CAUSE_COLUMN("kind", ROLE_KEY),
 	{"tid", COL_ID, ROLE_KEY, 1},
 	{"name", COL_TEXT, ROLE_KEY, 1, .origin = TEXT_EITHER},
 	{"cpu", COL_ID, ROLE_KEY, 1, "CPU"},
 	{"prio", COL_ID, ROLE_DETAIL, 3, "priority"},
 	{"duration_ns", COL_DURATION, ROLE_DETAIL, 1, "duration"},
 	{"share", COL_SHARE, ROLE_DETAIL, 2, .bar = true},
+	TASK_ID_COLUMN,
+	{"detail", COL_TEXT, ROLE_KEY, 2, .origin = TEXT_EITHER},
+	CERTAINTY_COLUMN,
 };
-const struct table_spec stall_causes_table = {"causes", "Who had the CPU",
+const struct table_spec stall_causes_table = {"causes", "Where the time went",
 					      TABLE_COLUMNS(cause_columns)};
 
 static const struct column chain_columns[] = {
@@ -43,6 +48,7 @@ static const struct column chain_columns[] = {
 	{"detail", COL_TEXT, ROLE_DETAIL, 2, "in", .origin = TEXT_SENTENCE},
 	{"start_ns", COL_TIME, ROLE_DETAIL, 3, "from"},
 	{"duration_ns", COL_DURATION, ROLE_DETAIL, 1, "duration"},
+	TASK_ID_COLUMN,
 };
 const struct table_spec stall_chain_table = {"chain", "Who woke whom",
 					     TABLE_COLUMNS(chain_columns)};
@@ -52,114 +58,170 @@ static const struct column antagonist_columns[] = {
 	{"name", COL_TEXT, ROLE_KEY, 1},
 	{"duration_ns", COL_DURATION, ROLE_TOTAL, 1, "duration"},
 	{"share", COL_SHARE, ROLE_DETAIL, 2, .bar = true},
+	TASK_ID_COLUMN,
 };
 const struct table_spec stall_antagonists_table = {
 	"antagonists", "Who had the CPU, over all of this task's waits",
 	TABLE_COLUMNS(antagonist_columns), .view = VIEW_ON_REQUEST};
 
-static union cell tid_cell(const struct task *task)
+static union cell name_cell(const struct watching *watching, const struct task *task)
 {
-	return CELL_INT(task ? task->tid : UNKNOWN);
+	return CELL_TEXT(task_label(watching->context->facts, task));
 }
 
-static union cell name_cell(const struct second_pass *pass, const struct task *task,
-			    const struct pair_name *interrupt)
-{
-	if (task)
-		return CELL_TEXT(
-			naming_label(pass->context->naming, second_pass_original(pass, task)));
-	return CELL_TEXT(interrupt ? interrupt->text : STR_UNKNOWN);
-}
-
-static void add_stall(const struct second_pass *pass, const struct watch *watch,
+static void add_stall(const struct watching *watching, const struct watch *watch,
 		      struct result *result)
 {
 	const struct interval *stall = watch->stall;
-	const struct trace *trace = pass->context->model->trace;
+	const struct trace *trace = watching->context->model->trace;
 	bool knows_idle =
 		stall->state == TASK_WAITING && trace->scope != SCOPE_TASKS && trace->names_cpus;
 
-	TABLE_ADD(result_add_table(result, &stall_table), tid_cell(stall->task),
-		  name_cell(pass, stall->task, NULL), CELL_CSTR(task_state_name(stall->state)),
+	TABLE_ADD(result_add_table(result, &stall_table), cell_tid(stall->task),
+		  name_cell(watching, stall->task), CELL_CSTR(task_state_name(stall->state)),
 		  CELL_INT(id_or_unknown(stall->cpu)), CELL_INT(stall->start_ns),
 		  CELL_INT(interval_ns(stall)),
-		  CELL_INT(known_if(knows_idle, causes_idle_ns(&watch->causes))),
-		  CELL_INT(watch->prio), CELL_INT(stall->open));
+		  CELL_INT(known_if(knows_idle, idle_time_of_any(&watch->idle))),
+		  CELL_INT(stall->prio), CELL_INT(stall->open), CELL_INT(stall->task->id));
 }
 
-static void add_causes(const struct second_pass *pass, const struct watch *watch,
+// An interrupt's row has its name, and not that of the task that raised it.
+static void add_causes(const struct watching *watching, const struct watch *watch,
 		       struct result *result)
 {
-	static const char *const kinds[] = {"task", "irq", "softirq", "wakeup", "unknown"};
 	struct table *table = result_add_table(result, &stall_causes_table);
 
-	ARRAY_EACH(cause, watch->causes.rows)
-		TABLE_ADD(table, CELL_CSTR(kinds[cause->kind]), tid_cell(cause->task),
-			  name_cell(pass, cause->task, cause->interrupt),
-			  CELL_INT(id_or_unknown(cause->cpu)), CELL_INT(cause->prio),
-			  CELL_INT(cause->ns), cell_share(cause->ns, interval_ns(watch->stall)));
+	ARRAY_EACH(part, watch->parts) {
+		const struct segment *like = &part->like;
+		bool is_interrupt = like->cause == CAUSE_IRQ || like->cause == CAUSE_SOFTIRQ;
+		const struct task *culprit = is_interrupt ? NULL : like->culprit;
+
+		TABLE_ADD(table, CELL_CSTR(causes[like->cause]->name), cell_tid(culprit),
+			  is_interrupt ? CELL_CSTR(like->detail) : name_cell(watching, culprit),
+			  CELL_INT(id_or_unknown(like->cpu)),
+			  CELL_INT(known_if(culprit && like->culprit_prio != NO_TAG,
+					    like->culprit_prio)),
+			  CELL_INT(part->ns), cell_share(part->ns, interval_ns(watch->stall)),
+			  CELL_INT(task_id_of(culprit)),
+			  CELL_CSTR(is_interrupt ? NULL : like->detail),
+			  cell_certainty(like->is_inferred));
+	}
+	if (state_is_sleep(watch->stall->state) && table->row_count == 1)
+		table->spec.view = VIEW_ON_REQUEST;
 }
 
 static struct str detail_of(const struct link *link, struct arena *arena)
 {
-	const struct pair_name *call = link->episode.call ? link->episode.call : link->call;
-	const struct pair_name *lock = link->episode.lock;
+	const struct pair_name *call = link->context.call ? link->context.call : link->call;
+	const struct pair_name *lock = link->context.lock;
 
 	if (call && lock)
 		return arena_format(arena, "%s, %s", call->text.data, lock->text.data);
-	return call ? call->text : lock ? lock->text : STR_UNKNOWN;
+	return call ? call->text : lock ? lock->text : str_from(link->context.function);
 }
 
-static void add_chain(const struct second_pass *pass, const struct watch *watch,
+static void add_chain(const struct watching *watching, const struct watch *watch,
 		      struct result *result)
 {
 	struct table *table = result_add_table(result, &stall_chain_table);
 
 	ARRAY_EACH(link, watch->links) {
-		const struct episode *episode = &link->episode;
+		const struct interval *interval = &link->interval;
+		const struct pair_name *interrupt = link->context.interrupt;
 		union cell depth = CELL_INT(link - watch->links.items);
 
 		if (link->kind == LINK_INTERRUPT)
-			TABLE_ADD(table, depth, tid_cell(NULL),
-				  name_cell(pass, NULL, episode->interrupt),
-				  CELL_CSTR(episode->waker.interrupt == EVENT_SOFTIRQ ? "softirq"
-										      : "irq"),
-				  CELL_TEXT(STR_UNKNOWN), CELL_INT(episode->end_ns),
-				  CELL_INT(UNKNOWN));
+			TABLE_ADD(table, depth, cell_tid(NULL),
+				  CELL_TEXT(interrupt ? interrupt->text : STR_UNKNOWN),
+				  CELL_CSTR(interval->waker.interrupt == EVENT_SOFTIRQ ? "softirq"
+										       : "irq"),
+				  CELL_TEXT(STR_UNKNOWN), CELL_INT(interval->end_ns),
+				  CELL_INT(UNKNOWN), CELL_INT(UNKNOWN));
 		else
-			TABLE_ADD(table, depth, tid_cell(episode->task),
-				  name_cell(pass, episode->task, NULL),
-				  CELL_CSTR(task_state_name(episode->state)),
+			TABLE_ADD(table, depth, cell_tid(interval->task),
+				  name_cell(watching, interval->task),
+				  CELL_CSTR(task_state_name(interval->state)),
 				  CELL_TEXT(detail_of(link, &result->arena)),
-				  CELL_INT(link->first_ns), CELL_INT(link->state_ns));
+				  CELL_INT(link->first_ns), CELL_INT(link->state_ns),
+				  CELL_INT(interval->task->id));
 	}
 	if (table->row_count == 1)
 		table->spec.view = VIEW_ON_REQUEST;
 }
 
-static void add_antagonists(struct second_pass *pass, const struct watch *watch,
-			    struct result *result)
+static void tell_of_antagonists(const struct watching *watching, const struct culprits *culprits,
+				struct result *result)
+{
+	enum { MOST_NAMED = 3 };
+	struct prose prose = {watching->context->facts};
+	size_t count = 0;
+
+	while (count < MIN(culprits->rows.count, MOST_NAMED) &&
+	       culprits->rows.items[count].ns >= watching->waited_ns / 20)
+		count++;
+	for (size_t i = 0; i < count; i++) {
+		const struct culprit *culprit = &culprits->rows.items[i];
+
+		SAY(&prose, "%s%s %sfor %s (%s)", list_separator(i, count),
+		    culprit->task ? phrase_name(&prose, culprit->task).text
+				  : phrase_format("%.*s", STR_ARGS(culprit->name)).text,
+		    i ? "" : "held the CPU ", format_duration(culprit->ns).text,
+		    format_share((double)culprit->ns / (double)watching->waited_ns).text);
+	}
+	if (count)
+		result_remark(result, "Over all of %s's waits, %s.",
+			      phrase_name(&prose, watching->watches.items->stall->task).text,
+			      buffer_view(&prose.text).data);
+	buffer_deinit(&prose.text);
+}
+
+static void add_antagonists(const struct watching *watching, struct result *result)
 {
 	struct table *table = result_add_table(result, &stall_antagonists_table);
+	const struct task_set *tasks = &watching->pass.facts.model->tasks;
 	CLEANUP(culprits_deinit) struct culprits culprits = {0};
 
-	ARRAY_EACH(task, pass->model->tasks.all) {
-		const struct waiter *waiter = task_is_same(*task, watch->stall->task)
-						      ? contention_of(pass->contention, *task)
-						      : NULL;
+	for (size_t i = 0; i < watching->behind_ns.count; i++)
+		if (watching->behind_ns.items[i])
+			culprits_add(&culprits, watching->context->naming, 0,
+				     tasks->all.items[i]->original, watching->behind_ns.items[i]);
+	culprits_rank(&culprits);
+	ARRAY_EACH(culprit, culprits.rows)
+		TABLE_ADD(table, cell_tid(culprit->task), CELL_TEXT(culprit->name),
+			  CELL_INT(culprit->ns), cell_share(culprit->ns, watching->waited_ns),
+			  CELL_INT(task_id_of(culprit->task)));
+	if (watching->watches.items->stall->state == TASK_WAITING)
+		tell_of_antagonists(watching, &culprits, result);
+}
 
-		if (!waiter)
-			continue;
-		ARRAY_EACH(charge, waiter->charges)
-			culprits_add(&culprits, pass->context->naming, 0,
-				     second_pass_original(
-					     pass, pass->model->tasks.all.items[charge->culprit]),
-				     charge->ns);
-		culprits_rank(&culprits);
-		ARRAY_EACH(culprit, culprits.rows)
-			TABLE_ADD(table, CELL_INT(culprit->tid), CELL_TEXT(culprit->name),
-				  CELL_INT(culprit->ns), cell_share(culprit->ns, waiter->wait_ns));
+// The longest delay inside a stretch of work, or else who shares the CPU.
+static void suggest_next(const struct watching *watching, const struct watch *watch,
+			 struct result *result)
+{
+	const struct interval *stall = watch->stall;
+
+	ARRAY_EACH(part, watch->parts) {
+		const struct segment *like = &part->like;
+
+		if (stall->state == TASK_RUNNING && like->cause != CAUSE_RUNNING &&
+		    segment_ns(like) >= interval_ns(stall) / 10 && like->cause != CAUSE_IRQ &&
+		    like->cause != CAUSE_SOFTIRQ) {
+			context_suggest(watching->context, result, "why",
+					phrase_why_arguments(stall->task,
+							     like->start_ns + segment_ns(like) / 2)
+						.text,
+					"Its longest delay");
+			return;
+		}
 	}
+	if (watch->parts.count && watch->parts.items->like.cause == CAUSE_TASK)
+		context_suggest(watching->context, result, "tasks",
+				phrase_format("--cpu %d", watch->parts.items->like.cpu).text,
+				"Who else uses that CPU");
+	else
+		context_suggest(watching->context, result, "breakdown",
+				phrase_format("--task %d", stall->task->tid).text,
+				"How it spent the whole trace");
 }
 
 struct error *stalls_explain(struct context *context, const struct explain_request *request,
@@ -168,26 +230,25 @@ struct error *stalls_explain(struct context *context, const struct explain_reque
 	if (!request->count)
 		return NULL;
 
-	CLEANUP(second_pass_deinit) struct second_pass pass = {0};
+	CLEANUP(watching_deinit) struct watching watching = {0};
 
-	second_pass_init(&pass, context, request->stalls, request->count, request->timelines);
-	if (request->antagonists_until_ns) {
-		pass.contention =
-			contention_create(pass.model, context->filter, request->stalls->task);
-		pass.read_until_ns = MAX(pass.read_until_ns, request->antagonists_until_ns);
-	}
-	TRY(second_pass_run(&pass));
+	watching_init(&watching, context, request->stalls, request->count);
+	watching.draws = request->timelines;
+	watching.antagonists_until_ns = request->antagonists_until_ns;
+	TRY(watching_run(&watching));
 	for (size_t i = 0; i < request->count; i++) {
-		const struct watch *watch = &pass.watches.items[i];
+		const struct watch *watch = &watching.watches.items[i];
 
-		add_stall(&pass, watch, &results[i]);
-		story_tell(&pass, watch, result_add_table(&results[i], &stall_explanation_table));
+		add_stall(&watching, watch, &results[i]);
+		story_tell(&watching, watch,
+			   result_add_table(&results[i], &stall_explanation_table));
 		if (request->timelines)
-			timeline_add(&pass, watch, &results[i]);
-		add_causes(&pass, watch, &results[i]);
-		add_chain(&pass, watch, &results[i]);
+			timeline_add(&watching, watch, &results[i]);
+		add_causes(&watching, watch, &results[i]);
+		add_chain(&watching, watch, &results[i]);
+		suggest_next(&watching, watch, &results[i]);
 	}
-	if (pass.contention)
-		add_antagonists(&pass, pass.watches.items, results);
+	if (request->antagonists_until_ns)
+		add_antagonists(&watching, results);
 	return NULL;
 }

@@ -1,6 +1,6 @@
-// Explains stalls, any number of them in one more pass over the trace. An analysis sets
-// `context->rereads` in `create`, finds its stalls (stalls.h keeps each task's longest), and calls
-// this in `finish`.
+// Explains stalls, any number of them in one more pass over the trace. The caller asks for
+// `resolver_of` before the first pass, finds its stalls (causes/common/stalls.h keeps each task's
+// longest), and calls this after it.
 #pragma once
 
 #include "analyses/analysis.h"

@@ -1,56 +1,54 @@
 // The sentences that explain a stall.
 #include "analyses/why/watch.h"
-#include "analyses/why/words.h"
-#include "base/buffer.h"
+#include "causes/common/activity.h"
 
-enum { MOST_HOLDERS = 3 };
+enum { MOST_CULPRITS = 3 };
 
 struct story {
-	const struct second_pass *pass;
+	struct prose prose; // of the present paragraph
+	struct watching *watching;
 	const struct watch *watch;
 	struct table *table;
-	struct buffer text; // of the present paragraph
 	int64_t ns; // of the stall
 };
 
-#define SAY(story, ...) buffer_format(&(story)->text, __VA_ARGS__)
+#define TELL(story, ...) SAY(&(story)->prose, __VA_ARGS__)
 
 static void end_paragraph(struct story *story)
 {
-	if (story->text.length)
-		TABLE_ADD(story->table, CELL_TEXT(str_trim(buffer_view(&story->text))));
-	story->text.length = 0;
+	if (story->prose.text.length)
+		TABLE_ADD(story->table, CELL_TEXT(str_trim(buffer_view(&story->prose.text))));
+	story->prose.text.length = 0;
 }
 
 static struct phrase name_of(const struct story *story, const struct task *task)
 {
-	return phrase_name(story->pass->context, second_pass_original(story->pass, task));
+	return phrase_name(&story->prose, task);
 }
 
 static struct phrase task_of(const struct story *story, const struct task *task)
 {
-	return phrase_task(story->pass->context, second_pass_original(story->pass, task));
+	return phrase_task(&story->prose, task);
 }
 
-static struct phrase interrupt_of(const struct pair_name *name)
+static struct phrase interrupt_of(const char *name, bool is_hard)
 {
-	return phrase_format("the %s %s", name->text.data,
-			     name->kind == PAIR_IRQ ? "interrupt" : "softirq");
+	return phrase_format("the %s %s", name, is_hard ? "interrupt" : "softirq");
 }
 
-static struct phrase waker_of(const struct story *story, const struct episode *sleep)
+static struct phrase waker_of(const struct story *story, const struct waker *waker,
+			      const struct pair_name *interrupt)
 {
-	if (!waker_is_interrupt(&sleep->waker))
-		return task_of(story, sleep->waker.task);
-	if (sleep->interrupt)
-		return interrupt_of(sleep->interrupt);
-	return phrase_format(sleep->waker.interrupt == EVENT_SOFTIRQ ? "a softirq"
-								     : "an interrupt");
+	if (!waker_is_interrupt(waker))
+		return task_of(story, waker->task);
+	if (interrupt)
+		return interrupt_of(interrupt->text.data, interrupt->kind == PAIR_IRQ);
+	return phrase_format(waker->interrupt == EVENT_SOFTIRQ ? "a softirq" : "an interrupt");
 }
 
-static bool knows_waker(const struct episode *sleep)
+static bool knows_waker(const struct waker *waker)
 {
-	return sleep->waker.known && (sleep->waker.task || sleep->waker.interrupt);
+	return waker->known && (waker->task || waker->interrupt);
 }
 
 // " in futex", " on a lock (rwsem:W) in mmap", or nothing.
@@ -65,296 +63,427 @@ static struct phrase place_of(const struct pair_name *call, const struct pair_na
 			     call->text.data);
 }
 
-static struct phrase part_of(int64_t ns, int64_t whole_ns, const char *whole)
-{
-	if (ns >= whole_ns)
-		return phrase_format("all of %s", whole);
-	if (ns >= whole_ns - whole_ns / 10)
-		return phrase_format("nearly all of %s (%s)", whole, phrase_exactly(ns).text);
-	return phrase_format("%s of %s", format_duration(ns).text, whole);
-}
-
 static void tell_start_of_wait(struct story *story)
 {
 	const struct interval *stall = story->watch->stall;
-	struct episode woken = {.waker = stall->waker};
 	struct phrase task = task_of(story, stall->task), cpu = phrase_cpu(stall->cpu);
 
-	ARRAY_EACH(each, story->watch->history.episodes)
-		if (each->end_ns == stall->start_ns && state_is_rest(each->state))
-			woken.interrupt = each->interrupt;
-	ARRAY_EACH(cause, story->watch->causes.rows)
-		if (cause->cpu != NO_ID && cause->cpu != stall->cpu)
+	ARRAY_EACH(part, story->watch->parts)
+		if (part->like.cpu != NO_ID && part->like.cpu != stall->cpu)
 			cpu = phrase_cpu(NO_ID);
-	SAY(story,
-	    stall->open ? "%s had waited %s for %s when the trace ended" : "%s waited %s for %s",
-	    task.text, phrase_exactly(story->ns).text, cpu.text);
+	TELL(story,
+	     stall->open ? "%s had waited %s for %s when the trace ended" : "%s waited %s for %s",
+	     task.text, phrase_exactly(story->ns).text, cpu.text);
 	if (stall->after_preemption)
-		SAY(story, ", after it was preempted at");
-	else if (knows_waker(&woken))
-		SAY(story, ", after %s woke it at", waker_of(story, &woken).text);
+		TELL(story, ", after it was preempted at");
+	else if (knows_waker(&stall->waker))
+		TELL(story, ", after %s woke it at",
+		     waker_of(story, &stall->waker, story->watch->context.interrupt).text);
 	else
-		SAY(story, ", from");
-	SAY(story, " %s s. ", format_time(stall->start_ns).text);
+		TELL(story, ", from");
+	TELL(story, " %s s. ", format_time(stall->start_ns).text);
 }
 
-// The largest causes that are tasks; one that had under a fiftieth of the stall is left out.
-static size_t find_holders(const struct story *story, const struct cause **holders, size_t *others)
+// The largest parts that are tasks'; one that had under a fiftieth of the stall is left out.
+static size_t find_culprits(const struct story *story, const struct stall_part **culprits,
+			    size_t *others)
 {
 	size_t count = 0;
 
 	*others = 0;
-	ARRAY_EACH(cause, story->watch->causes.rows) {
-		if (cause->kind != CAUSE_TASK)
+	ARRAY_EACH(part, story->watch->parts) {
+		if (part->like.cause != CAUSE_TASK)
 			continue;
-		if (count < MOST_HOLDERS && (!count || cause->ns >= story->ns / 50))
-			holders[count++] = cause;
+		if (part->like.culprit && count < MOST_CULPRITS &&
+		    (!count || part->ns >= story->ns / 50))
+			culprits[count++] = part;
 		else
 			++*others;
 	}
 	return count;
 }
 
-static void tell_holders(struct story *story, const struct cause **holders, size_t count,
-			 size_t others)
+static void tell_culprits(struct story *story, const struct stall_part **culprits, size_t count,
+			  size_t others)
 {
-	int64_t rest_ns = causes_total(&story->watch->causes, CAUSE_TASK);
+	int64_t rest_ns = watch_total(story->watch, CAUSE_TASK);
 	int32_t cpu = story->watch->stall->cpu;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct cause *holder = holders[i];
-		bool names_cpu = holder->cpu != cpu;
+		const struct stall_part *part = culprits[i];
+		bool names_cpu = part->like.cpu != cpu;
 
-		SAY(story, "%s%s ", list_separator(i, count + (others > 0)),
-		    task_of(story, holder->task).text);
+		TELL(story, "%s%s ", list_separator(i, count + (others > 0)),
+		     task_of(story, part->like.culprit).text);
 		if (!i || names_cpu)
-			SAY(story, "held %s ",
-			    names_cpu ? phrase_cpu(holder->cpu).text : "the CPU");
-		SAY(story, "for %s",
-		    holder->ns == story->ns ? "all of that time"
-					    : format_duration(holder->ns).text);
-		cpu = holder->cpu;
-		rest_ns -= holder->ns;
+			TELL(story, "held %s ",
+			     names_cpu ? phrase_cpu(part->like.cpu).text : "the CPU");
+		TELL(story, "for %s",
+		     part->ns == story->ns ? "all of that time" : format_duration(part->ns).text);
+		cpu = part->like.cpu;
+		rest_ns -= part->ns;
 	}
 	if (others)
-		SAY(story, " and %s for %s", others == 1 ? "one other task" : "other tasks",
-		    format_duration(rest_ns).text);
-	SAY(story, ". ");
+		TELL(story, " and %s for %s", others == 1 ? "one other task" : "other tasks",
+		     format_duration(rest_ns).text);
+	TELL(story, ". ");
 }
 
-static void tell_priorities(struct story *story, const struct cause **holders, size_t count)
+static void tell_priorities(struct story *story, const struct stall_part **culprits, size_t count)
 {
-	int64_t own = story->watch->prio, first = holders[0]->prio;
+	int64_t own = story->watch->stall->prio, first = culprits[0]->like.culprit_prio;
 	struct phrase name = name_of(story, story->watch->stall->task);
 	size_t alike = 1;
 
-	if (own == UNKNOWN || first == UNKNOWN)
+	if (own == UNKNOWN || first == NO_TAG)
 		return;
-	while (alike < count && holders[alike]->prio == first)
+	while (alike < count && culprits[alike]->like.culprit_prio == first)
 		alike++;
 	if (alike > 1 && alike == count)
-		SAY(story, "They");
+		TELL(story, "They");
 	for (size_t i = 0; i < alike && (alike == 1 || alike < count); i++)
-		SAY(story, "%s%s", list_separator(i, alike), name_of(story, holders[i]->task).text);
+		TELL(story, "%s%s", list_separator(i, alike),
+		     name_of(story, culprits[i]->like.culprit).text);
 	if (first == own)
-		SAY(story, " had the same priority as %s, %s. ", name.text,
-		    phrase_priority(own).text);
+		TELL(story, " had the same priority as %s, %s. ", name.text,
+		     phrase_priority(own).text);
 	else
-		SAY(story, " had priority %s, %s %s's %s. ", phrase_priority(first).text,
-		    first < own ? "which outranks" : "which ranks below", name.text,
-		    phrase_priority(own).text);
+		TELL(story, " had priority %s, %s %s's %s. ", phrase_priority(first).text,
+		     first < own ? "which outranks" : "which ranks below", name.text,
+		     phrase_priority(own).text);
+}
+
+static void tell_tasks(struct story *story)
+{
+	const struct stall_part *culprits[MOST_CULPRITS];
+	size_t others, count = find_culprits(story, culprits, &others);
+
+	if (!count)
+		return;
+	tell_culprits(story, culprits, count, others);
+	if (watch_total(story->watch, CAUSE_TASK) >= story->ns / 10)
+		tell_priorities(story, culprits, count);
+}
+
+static bool is_interrupt(const struct stall_part *part)
+{
+	return part->like.cause == CAUSE_IRQ || part->like.cause == CAUSE_SOFTIRQ;
 }
 
 static void tell_interrupts(struct story *story)
 {
-	const struct causes *causes = &story->watch->causes;
-	int64_t ns = causes_total(causes, CAUSE_IRQ) + causes_total(causes, CAUSE_SOFTIRQ);
+	const struct stall_part *largest = NULL;
+	int64_t ns = 0, largest_ns = 0;
 
-	ARRAY_EACH(cause, causes->rows) {
-		if (!cause->interrupt)
+	ARRAY_EACH(part, story->watch->parts) {
+		if (!is_interrupt(part))
 			continue;
-		if (cause->ns == ns)
-			SAY(story, "T%s took %s. ", interrupt_of(cause->interrupt).text + 1,
-			    format_duration(ns).text);
-		else
-			SAY(story, "Interrupts took %s, of which %s took %s. ",
-			    format_duration(ns).text, interrupt_of(cause->interrupt).text,
-			    format_duration(cause->ns).text);
+		largest = largest ? largest : part;
+		ns += part->ns;
+		largest_ns += part->like.detail == largest->like.detail ? part->ns : 0;
+	}
+	if (!largest)
 		return;
+
+	struct phrase name = interrupt_of(largest->like.detail, largest->like.cause == CAUSE_IRQ);
+
+	if (largest_ns == ns)
+		TELL(story, "T%s took %s. ", name.text + 1, format_duration(ns).text);
+	else
+		TELL(story, "Interrupts took %s, of which %s took %s. ", format_duration(ns).text,
+		     name.text, format_duration(largest_ns).text);
+}
+
+static struct cause_share share_of(const struct story *story, enum cause_id cause)
+{
+	struct cause_share share = {.task = story->watch->stall->task, .stall_ns = story->ns};
+
+	ARRAY_EACH(part, story->watch->parts) {
+		if (part->like.cause != cause)
+			continue;
+		if (!share.ns) {
+			share.detail = part->like.detail;
+			share.is_inferred = part->like.is_inferred;
+		}
+		share.culprit = share.culprit ? share.culprit : part->like.culprit;
+		share.culprit_ns +=
+			share.culprit && part->like.culprit == share.culprit ? part->ns : 0;
+		share.ns += part->ns;
+		share.count += part->count;
+	}
+	return share;
+}
+
+// The chain tells of the task that released a lock last, which need not have held it longest.
+static void tell_holder(struct story *story)
+{
+	ARRAY_EACH(part, story->watch->parts) {
+		const struct segment *longest = &part->like;
+		const struct task *waker = story->watch->stall->waker.task;
+
+		if (longest->cause != CAUSE_LOCK || !longest->culprit)
+			continue;
+
+		struct activity activity = activity_between(story->watching->log, longest->culprit,
+							    longest->start_ns, longest->end_ns);
+
+		if (activity.cause == CAUSE_UNKNOWN ||
+		    (waker && waker->index == longest->culprit->index &&
+		     activity.cause != CAUSE_THROTTLED && !activity.site))
+			return;
+		TELL(story, "%s kept it for %s at once, and ",
+		     name_of(story, longest->culprit).text,
+		     format_duration(segment_ns(longest)).text);
+		activity_say(&story->prose, &activity, segment_ns(longest));
+		TELL(story, ". ");
+		return;
+	}
+}
+
+// Lets each cause that took a tenth of the stall say how it is known, the largest first.
+static void tell_causes(struct story *story)
+{
+	bool is_told[CAUSE_COUNT] = {0};
+
+	ARRAY_EACH(part, story->watch->parts) {
+		enum cause_id cause = part->like.cause;
+
+		if (is_told[cause] || !causes[cause]->explain)
+			continue;
+		is_told[cause] = true;
+
+		struct cause_share share = share_of(story, cause);
+
+		if (share.ns < story->ns / 10)
+			continue;
+		causes[cause]->explain(&story->prose, &share);
+		if (cause == CAUSE_LOCK)
+			tell_holder(story);
 	}
 }
 
 static void tell_remainder(struct story *story)
 {
-	const struct causes *causes = &story->watch->causes;
-	int64_t wakeup_ns = causes_total(causes, CAUSE_WAKEUP), idle_ns = 0;
-	int64_t unknown_ns = causes_total(causes, CAUSE_UNKNOWN);
+	int64_t wakeup_ns = watch_total(story->watch, CAUSE_WAKEUP), idle_ns = 0;
+	int64_t unknown_ns = watch_total(story->watch, CAUSE_UNKNOWN);
 
-	ARRAY_EACH(cause, causes->rows)
-		idle_ns += cause->kind == CAUSE_WAKEUP && cause->cpu != NO_ID ? cause->ns : 0;
+	ARRAY_EACH(part, story->watch->parts)
+		idle_ns +=
+			part->like.cause == CAUSE_WAKEUP && part->like.cpu != NO_ID ? part->ns : 0;
 	if (idle_ns > story->ns / 2)
-		SAY(story,
-		    "For %s the CPU was idle: it was slow to wake up, as it is in a deep idle "
-		    "state or when a hypervisor holds it back. ",
-		    part_of(idle_ns, story->ns, "the wait").text);
+		TELL(story,
+		     "For %s the CPU was idle: it was slow to wake up, as it is in a deep idle "
+		     "state or when a hypervisor holds it back. ",
+		     phrase_part(idle_ns, story->ns, "the wait").text);
 	else if (wakeup_ns)
-		SAY(story, "The wakeup itself took %s. ", format_duration(wakeup_ns).text);
+		TELL(story, "The wakeup itself took %s. ", format_duration(wakeup_ns).text);
 	if (unknown_ns)
-		SAY(story, "The trace does not show who had the CPU for %s. ",
-		    part_of(unknown_ns, story->ns, "the wait").text);
+		TELL(story, "The trace does not show who had the CPU for %s. ",
+		     phrase_part(unknown_ns, story->ns, "the wait").text);
 	if (story->watch->queue_is_assumed)
-		SAY(story,
-		    "The trace has neither sched_wakeup nor sched_migrate_task, so the task is "
-		    "taken to have waited where it next ran. ");
+		TELL(story,
+		     "The trace has neither sched_wakeup nor sched_migrate_task, so the task is "
+		     "taken to have waited where it next ran. ");
 }
 
 static void tell_idle_cpus(struct story *story)
 {
-	const struct causes *causes = &story->watch->causes;
+	const struct idle_time *idle = &story->watch->idle;
 	const struct task *task = story->watch->stall->task;
-	const struct visit *idlest = causes->visits.items;
-	int64_t idle_ns = causes_idle_ns(causes);
+	int64_t idle_ns = idle_time_of_any(idle);
+	int32_t idlest = 0;
 
-	if (!trace_shows_idle_cpus(story->pass->context->model))
+	if (!trace_shows_idle_cpus(story->watching->context->model))
 		return;
 	if (!idle_ns) {
-		SAY(story, "No other CPU was seen to be idle meanwhile.");
+		TELL(story, "No other CPU was seen to be idle meanwhile.");
 		return;
 	}
-	ARRAY_EACH(visit, causes->visits)
-		if (visit->idle_ns > idlest->idle_ns)
-			idlest = visit;
-	if (idlest->idle_ns >= idle_ns - idle_ns / 100)
-		SAY(story, "Meanwhile CPU %td was idle for %s.", idlest - causes->visits.items,
-		    part_of(idlest->idle_ns, story->ns, "the wait").text);
+	for (int32_t cpu = 0; (size_t)cpu < idle->by_cpu.count; cpu++)
+		idlest = idle_time_of(idle, cpu) > idle_time_of(idle, idlest) ? cpu : idlest;
+
+	int64_t idlest_ns = idle_time_of(idle, idlest);
+
+	if (idlest_ns >= idle_ns - idle_ns / 100)
+		TELL(story, "Meanwhile CPU %d was idle for %s.", idlest,
+		     phrase_part(idlest_ns, story->ns, "the wait").text);
 	else
-		SAY(story, "Meanwhile some other CPU was idle for %s, and CPU %td alone for %s.",
-		    part_of(idle_ns, story->ns, "the wait").text, idlest - causes->visits.items,
-		    format_duration(idlest->idle_ns).text);
-	if (idlest->idle_ns > story->ns / 2 && causes_total(causes, CAUSE_TASK) > story->ns / 2)
-		SAY(story, " Check whether %s is allowed to run there (taskset -cp %d).",
-		    name_of(story, task).text, task->tid);
+		TELL(story, "Meanwhile some other CPU was idle for %s, and CPU %d alone for %s.",
+		     phrase_part(idle_ns, story->ns, "the wait").text, idlest,
+		     format_duration(idlest_ns).text);
+	if (idlest_ns > story->ns / 2 && watch_total(story->watch, CAUSE_TASK) > story->ns / 2)
+		TELL(story, " Check whether %s is allowed to run there (taskset -cp %d).",
+		     name_of(story, task).text, task->tid);
 }
 
 static void tell_wait(struct story *story)
 {
-	const struct cause *holders[MOST_HOLDERS];
-	size_t others, count = find_holders(story, holders, &others);
-	bool interrupts_lead =
-		story->watch->causes.rows.count && story->watch->causes.rows.items[0].interrupt;
+	const struct watch *watch = story->watch;
+	bool interrupts_lead = watch->parts.count && is_interrupt(watch->parts.items);
 
 	tell_start_of_wait(story);
-	if (story->watch->stall->woken_twice) {
-		SAY(story, "Do not trust this wait: the task was woken again during it, so it must "
-			   "have run and slept where the trace does not show it.");
+	if (watch->stall->woken_twice) {
+		TELL(story,
+		     "Do not trust this wait: the task was woken again during it, so it must "
+		     "have run and slept where the trace does not show it.");
 		return;
 	}
 	if (interrupts_lead)
 		tell_interrupts(story);
-	if (count)
-		tell_holders(story, holders, count, others);
-	if (count && causes_total(&story->watch->causes, CAUSE_TASK) >= story->ns / 10)
-		tell_priorities(story, holders, count);
+	tell_causes(story);
+	tell_tasks(story);
 	if (!interrupts_lead)
 		tell_interrupts(story);
 	tell_remainder(story);
 	end_paragraph(story);
-	tell_idle_cpus(story);
+	// An idle CPU is of no use to a task that may not run.
+	if (watch_total(watch, CAUSE_THROTTLED) + watch_total(watch, CAUSE_RT_THROTTLED) <
+	    story->ns / 2)
+		tell_idle_cpus(story);
 }
 
 // What a waker had been doing during the sleep that it ended.
 static void tell_waker(struct story *story, const struct link *link)
 {
 	static const char *const doing[] = {"running", "waiting for a CPU", "asleep", "blocked"};
-	const struct episode *episode = &link->episode;
-	struct phrase name = name_of(story, episode->task);
-	struct phrase part = part_of(link->state_ns, link->during_ns, "that time");
-	bool rests = state_is_rest(episode->state), once = link->episodes == 1;
+	const struct interval *interval = &link->interval;
+	const struct sleep_context *context = &link->context;
+	struct phrase name = name_of(story, interval->task);
+	struct phrase part = phrase_part(link->state_ns, link->during_ns, "that time");
+	bool sleeps = state_is_sleep(interval->state), once = link->intervals == 1;
 
-	if (episode->state == TASK_UNKNOWN) {
-		SAY(story, "The trace does not show what %s did for %s. ", name.text, part.text);
+	if (interval->state == TASK_UNKNOWN) {
+		TELL(story, "The trace does not show what %s did for %s. ", name.text, part.text);
 		return;
 	}
-	if (link->call && (!rests || episode->call == link->call))
-		SAY(story, "%s had been in %s for %s, %s%s for %s", name.text,
-		    link->call->text.data,
-		    part_of(link->call_ns, link->during_ns, "that time").text,
-		    doing[episode->state], place_of(NULL, once ? episode->lock : NULL).text,
-		    link->state_ns == link->call_ns ? "all of it"
-						    : format_duration(link->state_ns).text);
+	if (link->call && (!sleeps || context->call == link->call))
+		TELL(story, "%s had been in %s for %s, %s%s for %s", name.text,
+		     link->call->text.data,
+		     phrase_part(link->call_ns, link->during_ns, "that time").text,
+		     doing[interval->state], place_of(NULL, once ? context->lock : NULL).text,
+		     link->state_ns == link->call_ns ? "all of it"
+						     : format_duration(link->state_ns).text);
 	else
-		SAY(story, "%s had been %s%s for %s", name.text, doing[episode->state],
-		    once ? place_of(episode->call, episode->lock).text : "", part.text);
-	if (!once && episode->state != TASK_RUNNING)
-		SAY(story, " in %zu stretches. The longest lasted %s%s", link->episodes,
-		    format_duration(episode->end_ns - episode->start_ns).text,
-		    place_of(episode->call == link->call ? NULL : episode->call, episode->lock)
-			    .text);
-	if (rests && knows_waker(episode))
-		SAY(story, ", until %s woke it", waker_of(story, episode).text);
-	SAY(story, ". ");
+		TELL(story, "%s had been %s%s for %s", name.text, doing[interval->state],
+		     once ? place_of(context->call, context->lock).text : "", part.text);
+	if (!once && interval->state != TASK_RUNNING)
+		TELL(story, " in %zu stretches. The longest lasted %s%s", link->intervals,
+		     format_duration(interval_ns(interval)).text,
+		     place_of(context->call == link->call ? NULL : context->call, context->lock)
+			     .text);
+	if (sleeps && knows_waker(&interval->waker))
+		TELL(story, ", until %s woke it",
+		     waker_of(story, &interval->waker, context->interrupt).text);
+	TELL(story, ". ");
 }
 
 static void tell_sleep(struct story *story)
 {
 	const struct watch *watch = story->watch;
-	const struct episode *own = &watch->own;
+	const struct interval *own = watch->stall;
+	const struct sleep_context *context = &watch->context;
 
-	SAY(story,
-	    own->state == TASK_BLOCKED ? "%s was blocked for %s%s, from %s s"
-				       : "%s slept %s%s, from %s s",
-	    task_of(story, own->task).text, phrase_exactly(story->ns).text,
-	    place_of(own->call, own->lock).text, format_time(own->start_ns).text);
-	if (watch->stall->open)
-		SAY(story, " until the trace ended. ");
-	else if (knows_waker(own))
-		SAY(story, ", until %s woke it. ", waker_of(story, own).text);
+	TELL(story, own->state == TASK_BLOCKED ? "%s was blocked for %s%s" : "%s slept %s%s",
+	     task_of(story, own->task).text, phrase_exactly(story->ns).text,
+	     place_of(context->call, context->lock).text);
+	if (context->site)
+		TELL(story, ", called from %s", context->site);
+	TELL(story, ", from %s s", format_time(own->start_ns).text);
+	if (own->open)
+		TELL(story, " until the trace ended. ");
+	else if (knows_waker(&own->waker))
+		TELL(story, ", until %s woke it. ",
+		     waker_of(story, &own->waker, context->interrupt).text);
 	else
-		SAY(story, ". The trace does not show what woke it. ");
-	for (const struct link *link = watch->links.items + 1;
-	     link < watch->links.items + watch->links.count; link++) {
+		TELL(story, ". The trace does not show what woke it. ");
+	tell_causes(story);
+	// Whoever passes a disk's news on is not what the task waited for.
+	for (size_t i = 1; i < watch->links.count && watch_total(watch, CAUSE_DISK) < story->ns / 2;
+	     i++) {
+		const struct link *link = &watch->links.items[i];
+
 		if (link->kind == LINK_TASK)
 			tell_waker(story, link);
-		else if (link->kind == LINK_HOLDER)
-			SAY(story, "%s held CPU %d, where it next ran, for %s. ",
-			    task_of(story, link->episode.task).text, link->episode.cpu,
-			    part_of(link->state_ns, link->during_ns, "that wait").text);
+		else if (link->kind == LINK_CULPRIT)
+			TELL(story, "%s held CPU %d, where it next ran, for %s. ",
+			     task_of(story, link->interval.task).text, link->interval.cpu,
+			     phrase_part(link->state_ns, link->during_ns, "that wait").text);
 	}
 	end_paragraph(story);
 	if (watch->next_wait_ns != UNKNOWN && watch->next_wait_ns >= story->ns / 10)
-		SAY(story, "Once awake, %s waited another %s for a CPU. ",
-		    name_of(story, own->task).text, format_duration(watch->next_wait_ns).text);
-	if (watch->history.shortest_ns && watch->links.count > 1 &&
-	    watch->links.items[1].kind == LINK_TASK)
-		SAY(story, "So much happened meanwhile that stretches of up to %s were left out. ",
-		    format_duration(watch->history.shortest_ns).text);
-	if (!own->call && !own->lock &&
-	    !trace_has(story->pass->context->model->trace, KIND(EV_SYSCALL_ENTER)))
-		SAY(story, "To see which syscall a task sleeps in, record raw_syscalls:* too.");
+		TELL(story, "Once awake, %s waited another %s for a CPU. ",
+		     name_of(story, own->task).text, format_duration(watch->next_wait_ns).text);
+	if (!context->call && !context->lock &&
+	    !trace_has(story->watching->context->model->trace, KIND(EV_SYSCALL_ENTER)))
+		TELL(story, "To see which syscall a task sleeps in, and so to tell a lock from a "
+			    "peer, record "
+			    "with `coresift record --with causes`.");
 }
 
-void story_tell(const struct second_pass *pass, const struct watch *watch, struct table *table)
+static void tell_work(struct story *story)
+{
+	enum { MOST_LISTED = 4 };
+	const struct watch *watch = story->watch;
+	const struct interval *work = watch->stall;
+	int64_t totals_ns[CAUSE_COUNT] = {0};
+	size_t listed[MOST_LISTED], count = 0;
+
+	if (story->ns - watch_total(watch, CAUSE_RUNNING) <= story->ns / 50) {
+		TELL(story,
+		     "%s was not stalled: its stretch of work took %s, from %s s, and it ran for "
+		     "%s. ",
+		     task_of(story, work->task).text, phrase_exactly(story->ns).text,
+		     format_time(work->start_ns).text,
+		     phrase_part(watch_total(watch, CAUSE_RUNNING), story->ns, "that").text);
+		tell_interrupts(story);
+		return;
+	}
+	ARRAY_EACH(part, watch->parts) {
+		size_t cause = part->like.cause;
+
+		if (totals_ns[cause] || count == MOST_LISTED)
+			continue;
+		totals_ns[cause] = watch_total(watch, cause);
+		if (totals_ns[cause] >= story->ns / 100)
+			listed[count++] = cause;
+	}
+	TELL(story, "%s took %s for a stretch of work, from %s s. It spent ",
+	     task_of(story, work->task).text, phrase_exactly(story->ns).text,
+	     format_time(work->start_ns).text);
+	for (size_t i = 0; i < count; i++)
+		TELL(story, "%s%s %s", list_separator(i, count),
+		     format_duration(totals_ns[listed[i]]).text, causes[listed[i]]->activity);
+	TELL(story, ".");
+	end_paragraph(story);
+	if (totals_ns[CAUSE_IRQ] + totals_ns[CAUSE_SOFTIRQ] >= story->ns / 10)
+		tell_interrupts(story);
+	tell_causes(story);
+	if (totals_ns[CAUSE_TASK] >= story->ns / 10)
+		tell_tasks(story);
+}
+
+void story_tell(struct watching *watching, const struct watch *watch, struct table *table)
 {
 	const struct interval *stall = watch->stall;
-	struct story story = {pass, watch, table, .ns = interval_ns(stall)};
+	struct story story = {.prose = {watching->context->facts},
+			      .watching = watching,
+			      .watch = watch,
+			      .table = table,
+			      .ns = interval_ns(stall)};
 
-	if (stall->state == TASK_WAITING) {
+	if (stall->state == TASK_WAITING)
 		tell_wait(&story);
-	} else if (state_is_rest(stall->state)) {
+	else if (state_is_sleep(stall->state))
 		tell_sleep(&story);
-	} else if (stall->state == TASK_RUNNING) {
-		SAY(&story, "%s was not stalled: it ran on %s for %s, from %s s. ",
-		    task_of(&story, stall->task).text, phrase_cpu(stall->cpu).text,
-		    phrase_exactly(story.ns).text, format_time(stall->start_ns).text);
-		tell_interrupts(&story);
-	} else {
-		SAY(&story, "The trace does not show what %s did for %s, from %s s%s.",
-		    task_of(&story, stall->task).text, phrase_exactly(story.ns).text,
-		    format_time(stall->start_ns).text,
-		    stall->uncertain_wait ? ": it began to wait for a CPU, but events are missing "
-					    "there, so it may have run unseen"
-					  : "");
-	}
+	else if (stall->state == TASK_RUNNING)
+		tell_work(&story);
+	else
+		TELL(&story, "The trace does not show what %s did for %s, from %s s%s.",
+		     task_of(&story, stall->task).text, phrase_exactly(story.ns).text,
+		     format_time(stall->start_ns).text,
+		     stall->uncertain_wait ? ": it began to wait for a CPU, but events are missing "
+					     "there, so it may have run unseen"
+					   : "");
 	end_paragraph(&story);
-	buffer_deinit(&story.text);
+	buffer_deinit(&story.prose.text);
 }

@@ -1,303 +1,291 @@
 #include "analyses/why/watch.h"
 
 enum {
-	MOST_EPISODES = 1 << 17, // shared among the watches
-	FEWEST_EPISODES = 1 << 12,
+	MOST_CALLS = 1 << 17,
+	CALLS_PER_STALL = 1 << 12, // a shorter call than this part of a stall is not kept
 	MOST_STRIPS = 1024, // CPUs with higher numbers are drawn only if the stall was on them
 	SPANS_BETWEEN_CHECKS = 1024,
 };
-
-static const struct pair_name *present_interrupt(struct second_pass *pass, int32_t number)
-{
-	const struct cpu *cpu = model_cpu(pass->model, number);
-
-	if (LIKELY(!cpu || !cpu->interrupt))
-		return NULL;
-
-	const struct nesting *nesting = &ARRAY_AT(pass->nestings, number);
-
-	return cpu->interrupt & EVENT_HARDIRQ ? nesting->hard[irq_stack_depth(&cpu->irqs) - 1]
-					      : nesting->soft;
-}
 
 static inline bool touches(const struct strip_scale *scale, int64_t start_ns, int64_t end_ns)
 {
 	return end_ns >= scale->start_ns && start_ns <= scale->end_ns;
 }
 
-static bool has_causes(const struct watch *watch)
-{
-	return watch->stall->state == TASK_WAITING || watch->stall->state == TASK_RUNNING;
-}
-
-static void advance(struct second_pass *pass, struct watch *watch, int64_t time_ns)
-{
-	causes_advance(&watch->causes, time_ns, present_interrupt(pass, watch->causes.queue));
-}
-
-static void paint(struct second_pass *pass, struct watch *watch, int32_t cpu, uint32_t filler,
+static void paint(struct watching *self, struct watch *watch, int32_t cpu, uint32_t filler,
 		  int64_t start_ns, int64_t end_ns)
 {
-	if (!pass->draws || (cpu >= MOST_STRIPS && cpu != watch->stall->cpu))
+	if (!self->draws || (cpu >= MOST_STRIPS && cpu != watch->stall->cpu))
 		return;
 
 	struct strip **strip = &ARRAY_AT(watch->strips, cpu);
 
 	if (!*strip)
-		*strip = ARENA_NEW(&pass->arena, struct strip);
+		*strip = ARENA_NEW(&self->arena, struct strip);
 	strip_paint(*strip, &watch->scale, filler, start_ns, end_ns);
 }
 
-static void on_interrupt(void *self, const struct event *ev)
+static void on_interrupt(void *context, const struct event *ev)
 {
-	struct second_pass *pass = self;
-	const struct cpu *cpu = model_cpu(pass->model, ev->cpu);
-	int64_t now_ns = pass->model->now_ns;
+	struct watching *self = context;
+	const struct model *model = self->pass.facts.model;
+	const struct cpu *cpu = model_cpu(model, ev->cpu);
 
 	if (!cpu)
 		return;
 
-	struct nesting *nesting = &ARRAY_AT(pass->nestings, ev->cpu);
+	int64_t *since_ns = &ARRAY_AT(self->interrupt_since_ns, ev->cpu);
 
-	ARRAY_EACH(watch, pass->watches) {
-		if (watch->causes.queue == ev->cpu)
-			advance(pass, watch, now_ns);
-		if (cpu->interrupt && touches(&watch->scale, nesting->since_ns, now_ns))
-			paint(pass, watch, ev->cpu, STRIP_INTERRUPT, nesting->since_ns, now_ns);
-	}
-
-	struct irq_stack irqs = irqs_after(cpu, ev);
-
-	nesting->since_ns = now_ns;
-	if (ev->kind == EV_IRQ_ENTRY)
-		nesting->hard[irqs.handlers - 1] = pair_name_of_irq(&pass->interrupt_names, ev);
-	else if (ev->kind == EV_VECTOR_ENTRY)
-		nesting->hard[irqs.handlers] =
-			pair_name_get(&pass->interrupt_names, PAIR_IRQ, ev->type->subject);
-	else if (ev->kind == EV_SOFTIRQ_ENTRY)
-		nesting->soft = pair_name_of_softirq(&pass->interrupt_names, ev);
+	ARRAY_EACH(watch, self->watches)
+		if (cpu->interrupt && touches(&watch->scale, *since_ns, model->now_ns))
+			paint(self, watch, ev->cpu, STRIP_INTERRUPT, *since_ns, model->now_ns);
+	*since_ns = model->now_ns;
 }
 
 // Stopping ends each CPU's span at its last event, so each must have been heard of since.
-static void stop_if_done(struct second_pass *pass)
+static void stop_if_done(struct watching *self)
 {
-	if (pass->spans_past_end++ % MAX(SPANS_BETWEEN_CHECKS, pass->model->cpus.count))
+	struct model *model = self->pass.facts.model;
+
+	if (self->spans_past_end++ % MAX(SPANS_BETWEEN_CHECKS, model->cpus.count))
 		return;
-	ARRAY_EACH(cpu, pass->model->cpus)
+	ARRAY_EACH(cpu, model->cpus)
 		if (*cpu && (*cpu)->has_events &&
-		    ((*cpu)->running ? (*cpu)->last_ns : (*cpu)->since_ns) < pass->end_ns)
+		    ((*cpu)->running ? (*cpu)->last_ns : (*cpu)->since_ns) < self->end_ns)
 			return;
-	pass->model->stop = true;
+	model->stop = true;
 }
 
-static void on_span(void *self, const struct cpu_span *span)
+// A CPU is the task's own from when the task joined its queue.
+static void add_idle(const struct watching *self, struct watch *watch, const struct cpu_span *span)
 {
-	struct second_pass *pass = self;
+	const struct interval *stall = watch->stall;
+	const struct task *task = self->pass.facts.model->tasks.all.items[stall->task->index];
+	int64_t end_ns = MIN(span->end_ns, stall->end_ns);
 
-	if (span->end_ns > pass->read_until_ns)
-		stop_if_done(pass);
-	if (span->end_ns < pass->start_ns || span->start_ns > pass->end_ns)
+	if (task->state == TASK_WAITING && task->since_ns == stall->start_ns &&
+	    (task->cpu == span->cpu || span->next == task))
+		end_ns = MIN(end_ns, task->cpu == span->cpu ? task->queued_ns : stall->start_ns);
+	idle_time_add(&watch->idle, span->cpu, MAX(span->start_ns, stall->start_ns), end_ns);
+}
+
+static void on_span(void *context, const struct cpu_span *span)
+{
+	struct watching *self = context;
+
+	if (span->end_ns > MAX(self->end_ns, self->antagonists_until_ns))
+		stop_if_done(self);
+	if (span->end_ns < self->start_ns || span->start_ns > self->end_ns)
 		return;
-	ARRAY_EACH(watch, pass->watches) {
+	ARRAY_EACH(watch, self->watches) {
 		if (!touches(&watch->scale, span->start_ns, span->end_ns))
 			continue;
-		if (watch->causes.queue == span->cpu)
-			advance(pass, watch, span->end_ns);
-		if (has_causes(watch))
-			causes_add_span(&watch->causes, span);
-		paint(pass, watch, span->cpu,
+		if (span->task && task_is_idle(span->task) && watch->stall->state == TASK_WAITING)
+			add_idle(self, watch, span);
+		paint(self, watch, span->cpu,
 		      span->task ? STRIP_TASK + span->task->index : STRIP_STATE + TASK_UNKNOWN,
 		      span->start_ns, span->end_ns);
 	}
 }
 
-static void on_queued(void *self, const struct task *task, enum queue_step step)
+static void add_antagonists(struct watching *self, const struct resolved_interval *wait)
 {
-	struct second_pass *pass = self;
+	const struct filter *filter = self->context->filter;
 
-	if (task->since_ns < pass->start_ns || task->since_ns > pass->end_ns)
+	if (!filter_has_cpu(filter, wait->interval->cpu) || wait->interval->woken_twice)
 		return;
-	ARRAY_EACH(watch, pass->watches) {
-		const struct interval *stall = watch->stall;
+	SEGMENTS_EACH(segment, wait) {
+		int64_t ns = filter_clip(filter, segment->start_ns, segment->end_ns);
 
-		if (task->since_ns != stall->start_ns || stall->state != TASK_WAITING ||
-		    !task_is_same(task, stall->task))
-			continue;
-		if (step == QUEUE_ARRIVED) {
-			causes_arrive(&watch->causes, task->cpu == NO_ID ? stall->cpu : task->cpu,
-				      pass->model->now_ns);
-		} else if (step == QUEUE_MOVED) {
-			advance(pass, watch, pass->model->now_ns);
-			causes_move(&watch->causes, task->cpu);
-		} else if (task->cpu == NO_ID ||
-			   queue_was_not_recorded(pass->context->model->trace, stall)) {
-			watch->queue_is_assumed = task->cpu != stall->cpu;
-			causes_move(&watch->causes, stall->cpu);
-		} else {
-			causes_move(&watch->causes, task->cpu);
-		}
+		accumulate(&self->waited_ns, ns);
+		if (segment->cause == CAUSE_TASK && segment->culprit)
+			accumulate(&ARRAY_AT(self->behind_ns, segment->culprit->index), ns);
 	}
 }
 
-static const struct pair_name *open_pair(struct second_pass *pass, const struct task *task,
-					 enum pair_kind kind)
+// Only a wait is divided by CPU.
+static void add_part(struct watch *watch, struct segment segment)
 {
-	const struct pair_start *start = pair_matcher_open(pass->matcher, task, kind);
+	segment.start_ns = MAX(segment.start_ns, watch->stall->start_ns);
+	segment.end_ns = MIN(segment.end_ns, watch->stall->end_ns);
+	if (segment.end_ns <= segment.start_ns)
+		return;
+	if (causes[segment.cause]->precedence > wakeup_cause.precedence &&
+	    segment.cause != CAUSE_RUNNING)
+		segment.cpu = NO_ID;
+	if (segment.cause == CAUSE_WAKEUP)
+		segment.detail = NULL;
 
-	return start ? start->name : NULL;
+	const struct {
+		const void *culprit, *detail;
+		int64_t cpu, cause;
+	} key = {segment.culprit, segment.detail, segment.cpu, segment.cause};
+	size_t order = intern_id(&watch->keys, (struct str){(const char *)&key, sizeof(key)});
+	struct stall_part *part = &ARRAY_AT(watch->parts, order);
+
+	if (segment_ns(&segment) > segment_ns(&part->like))
+		part->like = segment;
+	part->order = order;
+	part->ns += segment_ns(&segment);
+	part->count++;
 }
 
-static struct episode episode_of(struct second_pass *pass, const struct interval *interval)
+static void follow_own_task(struct watch *watch, const struct resolved_interval *resolved,
+			    const struct sleep_context *context)
 {
-	struct episode episode = {interval->task,  interval->start_ns, interval->end_ns,
-				  interval->state, interval->cpu,      .waker = interval->waker};
+	const struct interval *stall = watch->stall, *interval = resolved->interval;
+	bool is_stall = interval->start_ns == stall->start_ns && interval->state == stall->state &&
+			interval->end_ns == stall->end_ns;
 
-	if (!state_is_rest(interval->state))
-		return episode;
-	// A vCPU sleeps in an ioctl, but its exit says more.
-	episode.call = open_pair(pass, interval->task, PAIR_KVM);
-	if (!episode.call)
-		episode.call = open_pair(pass, interval->task, PAIR_SYSCALL);
-	episode.lock = open_pair(pass, interval->task, PAIR_LOCK);
-	if (interval->waker.known)
-		episode.interrupt = present_interrupt(pass, interval->waker.cpu);
-	return episode;
-}
-
-static void follow_own_task(struct second_pass *pass, struct watch *watch,
-			    const struct interval *interval)
-{
-	const struct interval *stall = watch->stall;
-
-	if (interval->start_ns == stall->start_ns && interval->state == stall->state) {
-		watch->own = episode_of(pass, interval);
-		watch->prio = interval->task->prio;
-	} else if (interval->state == TASK_WAITING && interval->start_ns == stall->end_ns) {
+	if (is_stall || (stall->state == TASK_WAITING && interval->end_ns == stall->start_ns))
+		watch->context = state_is_sleep(interval->state) ? *context : watch->context;
+	if (is_stall && interval->state == TASK_WAITING)
+		watch->queue_is_assumed = resolved->facts->queue->is_assumed;
+	if (interval->state == TASK_WAITING && interval->start_ns == stall->end_ns)
 		watch->next_wait_ns = known_if(!interval->open, interval_ns(interval));
-	} else if (interval->state == TASK_RUNNING && interval->end_ns == stall->start_ns &&
-		   stall->state == TASK_WAITING && watch->causes.queue == NO_ID) {
-		// A wake that came before the task had left is recognised only later.
-		causes_move(&watch->causes, interval->cpu);
+	// Clock skew can make intervals overlap.
+	if (!is_stall && (stall->state != TASK_RUNNING || interval->end_ns <= watch->divided_to_ns))
+		return;
+	SEGMENTS_EACH(segment, resolved) {
+		struct segment part = *segment;
+
+		part.start_ns = MAX(part.start_ns, watch->divided_to_ns);
+		add_part(watch, part);
+	}
+	watch->divided_to_ns = interval->end_ns;
+}
+
+static void on_resolved(void *context, const struct resolved_interval *resolved)
+{
+	struct watching *self = context;
+	const struct interval *interval = resolved->interval;
+
+	if (self->antagonists_until_ns && interval->state == TASK_WAITING &&
+	    interval->task->index == self->watches.items->stall->task->index)
+		add_antagonists(self, resolved);
+	if (interval->end_ns < self->start_ns || interval->start_ns > self->end_ns)
+		return;
+
+	struct sleep_context sleep = resolver_context(self->resolver, resolved->facts);
+	bool is_wanted = false;
+
+	ARRAY_EACH(watch, self->watches) {
+		if (!touches(&watch->scale, interval->start_ns, interval->end_ns))
+			continue;
+		is_wanted = true;
+		if (interval->task->index == watch->stall->task->index)
+			follow_own_task(watch, resolved, &sleep);
+	}
+	if (is_wanted)
+		interval_log_add(self->log, interval, &sleep, resolved->segments, resolved->count);
+}
+
+static void on_call(void *context, const struct pair *pair)
+{
+	struct watching *self = context;
+
+	if (pair->fate != PAIR_COMPLETE || pair->name->kind != PAIR_SYSCALL || !pair->task ||
+	    self->calls.count >= MOST_CALLS)
+		return;
+	ARRAY_EACH(watch, self->watches) {
+		if (!state_is_sleep(watch->stall->state) ||
+		    !touches(&watch->scale, pair->start_ns, pair->end_ns) ||
+		    pair_duration_ns(pair) < interval_ns(watch->stall) / CALLS_PER_STALL)
+			continue;
+		ARRAY_PUSH(self->calls, (struct call_span){pair->task, pair->name, pair->start_ns,
+							   pair->end_ns});
+		return;
 	}
 }
 
-static void on_interval(void *self, const struct interval *interval)
-{
-	struct second_pass *pass = self;
-
-	if (interval->end_ns < pass->start_ns || interval->start_ns > pass->end_ns)
-		return;
-	ARRAY_EACH(watch, pass->watches) {
-		bool own = task_is_same(interval->task, watch->stall->task);
-
-		if (own)
-			follow_own_task(pass, watch, interval);
-		if ((own || state_is_rest(watch->stall->state)) &&
-		    history_wants(&watch->history, interval->start_ns, interval->end_ns)) {
-			struct episode episode = episode_of(pass, interval);
-
-			history_add(&watch->history, &episode);
-		}
-	}
-}
-
-static void on_call(void *self, const struct pair *pair)
-{
-	struct second_pass *pass = self;
-
-	if (pair->fate != PAIR_COMPLETE || pair->name->kind != PAIR_SYSCALL || !pair->task)
-		return;
-	ARRAY_EACH(watch, pass->watches)
-		if (state_is_rest(watch->stall->state) &&
-		    history_wants(&watch->history, pair->start_ns, pair->end_ns))
-			history_add(&watch->history,
-				    &(struct episode){pair->task, pair->start_ns, pair->end_ns,
-						      .is_call = true, .call = pair->name});
-}
-
-static void watch_init(struct watch *watch, const struct interval *stall, const struct trace *trace,
-		       size_t count)
+static void watch_init(struct watch *watch, const struct interval *stall, const struct trace *trace)
 {
 	int64_t margin_ns = interval_ns(stall) / 6 + 1;
 
 	*watch = (struct watch){
 		.stall = stall,
-		.own = {stall->task, stall->start_ns, stall->end_ns, stall->state, stall->cpu},
-		.prio = stall->task->prio,
 		.next_wait_ns = UNKNOWN,
 		.scale = strip_scale_over(
 			MAX(stall->start_ns - margin_ns, MIN(trace->first_ns, stall->start_ns)),
 			MIN(add_saturating(stall->end_ns, margin_ns),
 			    MAX(trace->last_ns, stall->end_ns))),
 	};
-	watch->history = (struct history){watch->scale.start_ns, watch->scale.end_ns,
-					  MAX(MOST_EPISODES / count, FEWEST_EPISODES)};
-	causes_init(&watch->causes, stall);
-	if (stall->state == TASK_RUNNING)
-		causes_move(&watch->causes, stall->cpu);
 }
 
-void second_pass_init(struct second_pass *pass, struct context *context,
-		      const struct interval *stalls, size_t count, bool draws)
+void watching_init(struct watching *self, struct context *context, const struct interval *stalls,
+		   size_t count)
 {
-	struct pair_request calls = {
-		.arch = options_text(context->options, "arch"), .pair = on_call, .self = pass};
+	struct facts *facts = &self->pass.facts;
 
-	*pass = (struct second_pass){context, model_create(), .draws = draws,
-				     .start_ns = INT64_MAX};
+	*self = (struct watching){.context = context, .start_ns = INT64_MAX};
+	later_pass_init(&self->pass, context->facts);
+	self->resolver = resolver_of(facts);
+	self->log = interval_log_create(facts->model);
 	for (size_t i = 0; i < count; i++) {
-		struct watch *watch = &ARRAY_AT(pass->watches, i);
+		struct watch *watch = &ARRAY_AT(self->watches, i);
 
-		watch_init(watch, &stalls[i], context->model->trace, count);
-		pass->start_ns = MIN(pass->start_ns, watch->scale.start_ns);
-		pass->read_until_ns = pass->end_ns = MAX(pass->end_ns, watch->scale.end_ns);
-		if (state_is_rest(stalls[i].state))
-			calls.kinds = PAIR_KIND(PAIR_SYSCALL) | PAIR_KIND(PAIR_LOCK) |
-				      PAIR_KIND(PAIR_KVM);
+		watch_init(watch, &stalls[i], context->model->trace);
+		run_queues_focus(run_queues_of(facts), stalls[i].task);
+		self->start_ns = MIN(self->start_ns, watch->scale.start_ns);
+		self->end_ns = MAX(self->end_ns, watch->scale.end_ns);
 	}
-	pass->matcher = pair_matcher_create(pass->model, &calls);
-	model_observe(pass->model,
-		      &(struct observer){pass, .kinds = INTERRUPT_KINDS, .event = on_interrupt,
-					 .interval = on_interval, .cpu_span = on_span,
-					 .queued = on_queued});
-	ARRAY_EACH(task, context->model->tasks.all)
-		map_put(&pass->originals, map_key_pair((uint32_t)(*task)->tid, (*task)->life),
-			*task);
+	resolver_listen(self->resolver, on_resolved, self);
+	calls_listen(calls_of(facts), on_call, self);
+	model_observe(facts->model,
+		      &(struct observer){self, INTERRUPT_KINDS, on_interrupt, .cpu_span = on_span});
 }
 
-void second_pass_deinit(struct second_pass *pass)
+void watching_deinit(struct watching *self)
 {
-	ARRAY_EACH(watch, pass->watches) {
-		causes_deinit(&watch->causes);
-		free(watch->history.episodes.items);
+	ARRAY_EACH(watch, self->watches) {
+		idle_time_deinit(&watch->idle);
+		intern_deinit(&watch->keys);
+		free(watch->parts.items);
 		free(watch->links.items);
 		free(watch->strips.items);
 	}
-	free(pass->watches.items);
-	free(pass->nestings.items);
-	contention_destroy(pass->contention);
-	pair_matcher_destroy(pass->matcher);
-	pair_names_deinit(&pass->interrupt_names);
-	map_deinit(&pass->originals);
-	model_destroy(pass->model);
-	arena_deinit(&pass->arena);
+	free(self->watches.items);
+	free(self->calls.items);
+	free(self->behind_ns.items);
+	free(self->interrupt_since_ns.items);
+	interval_log_destroy(self->log);
+	later_pass_deinit(&self->pass);
+	arena_deinit(&self->arena);
 }
 
-struct error *second_pass_run(struct second_pass *pass)
+static int compare_parts(const void *left, const void *right)
 {
-	TRY(pass->context->replay(pass->context, pass->model));
-	ARRAY_EACH(watch, pass->watches) {
-		if (has_causes(watch))
-			causes_finish(&watch->causes);
-		history_follow(&watch->history, &watch->own, &watch->links);
-	}
-	return NULL;
+	const struct stall_part *a = left, *b = right;
+
+	return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->order, b->order);
 }
 
-const struct task *second_pass_original(const struct second_pass *pass, const struct task *task)
+static void watch_finish(struct watching *self, struct watch *watch)
 {
-	const struct task *original =
-		map_get(&pass->originals, map_key_pair((uint32_t)task->tid, task->life));
+	struct segment rest = whole_of(watch->stall, CAUSE_UNKNOWN);
 
-	return original ? original : task;
+	// A suspend, or a contradiction in the trace, leaves a part without an interval.
+	ARRAY_EACH(part, watch->parts)
+		rest.start_ns += part->ns;
+	add_part(watch, rest);
+	sort_items(watch->parts.items, watch->parts.count, sizeof(struct stall_part),
+		   compare_parts);
+	chain_follow(self->log, &self->calls, watch->stall, &watch->context, &watch->links);
+}
+
+struct error *watching_run(struct watching *self)
+{
+	TRY(later_pass_run(&self->pass));
+	ARRAY_EACH(watch, self->watches)
+		watch_finish(self, watch);
+	return interval_log_error(self->log);
+}
+
+int64_t watch_total(const struct watch *watch, enum cause_id cause)
+{
+	int64_t ns = 0;
+
+	ARRAY_EACH(part, watch->parts)
+		ns += part->like.cause == cause ? part->ns : 0;
+	return ns;
 }

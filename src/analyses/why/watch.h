@@ -1,63 +1,67 @@
-// The second pass, which watches the stalls that the first one found.
+// The later pass, which logs the time around the stalls that the first one found.
 #pragma once
 
-#include "analyses/why/causes.h"
-#include "analyses/why/contention.h"
-#include "analyses/why/history.h"
-#include "analyses/why/stalls.h"
+#include "analyses/analysis.h"
+#include "analyses/why/chain.h"
+#include "analyses/why/idle.h"
 #include "analyses/why/strip.h"
-#include "model/pairs.h"
 
-// One stall. Its tasks are those of the second pass, except in `stall`.
+// The time of one cause, culprit, detail and CPU.
+struct stall_part {
+	struct segment like; // its times are those of the longest
+	int64_t ns, count;
+	size_t order; // of first sight
+};
+
+// One stall. A running one may be a whole stretch of work, with waits and delays inside it.
 struct watch {
 	const struct interval *stall;
-	struct episode own; // the stall as this pass saw it
-	int64_t prio; // of its task
-	int64_t next_wait_ns; // the wait that followed a sleep, or UNKNOWN
+	struct sleep_context context; // of a sleep, or of the sleep before a wait
 	bool queue_is_assumed;
-	struct causes causes;
-	struct history history;
-	chain links;
+	struct idle_time idle;
+	struct intern keys; // of its parts
+	int64_t divided_to_ns;
 	struct strip_scale scale;
 	ARRAY(struct strip *) strips; // by CPU; NULL for one that is not drawn
+
+	// Once the pass has run.
+	ARRAY(struct stall_part) parts; // largest first; they add up to the stall
+	chain links;
+	int64_t next_wait_ns; // the wait that followed a sleep, or UNKNOWN
 };
 
-// The interrupts that a CPU is in, as far as the model says that it is in any.
-struct nesting {
-	const struct pair_name *hard[IRQ_STACK_DEPTH + 1], *soft; // the hard ones by depth
-	int64_t since_ns;
-};
-
-struct second_pass {
+struct watching {
 	struct context *context;
-	struct model *model;
+	struct later_pass pass;
+	struct resolver *resolver;
+	struct interval_log *log;
+	call_list calls;
 	ARRAY(struct watch) watches;
 	bool draws;
-	struct contention *contention; // or NULL
+
+	// Who held the CPU over the first stall's task's waits up to then, if that is not 0.
+	int64_t antagonists_until_ns;
+	ARRAY(int64_t) behind_ns; // by the culprit's index
+	int64_t waited_ns;
 
 	int64_t start_ns, end_ns; // of all the watches
-	int64_t read_until_ns;
 	size_t spans_past_end;
-	struct pair_matcher *matcher;
-	struct pair_names interrupt_names;
-	ARRAY(struct nesting) nestings; // by CPU
-	struct map originals; // the first pass's tasks, by tid and life
+	ARRAY(int64_t) interrupt_since_ns; // by CPU
 	struct arena arena;
 };
 
-// Borrows the stalls. The pass must not move afterwards.
-void second_pass_init(struct second_pass *pass, struct context *context,
-		      const struct interval *stalls, size_t count, bool draws);
-void second_pass_deinit(struct second_pass *pass);
+// Borrows the stalls. It must not move afterwards.
+void watching_init(struct watching *self, struct context *context, const struct interval *stalls,
+		   size_t count);
+void watching_deinit(struct watching *self);
 
-// Reads as much of the trace as it must, and finishes each watch's causes and chain.
-struct error *second_pass_run(struct second_pass *pass) MUST_USE;
+// Reads as much of the trace as it must, and finishes each watch.
+struct error *watching_run(struct watching *self) MUST_USE;
 
-// The first pass's task, which has the name that it ended with.
-const struct task *second_pass_original(const struct second_pass *pass, const struct task *task);
+int64_t watch_total(const struct watch *watch, enum cause_id cause);
 
 // story.c: adds the paragraphs that explain a stall to a table with one column.
-void story_tell(const struct second_pass *pass, const struct watch *watch, struct table *table);
+void story_tell(struct watching *self, const struct watch *watch, struct table *table);
 
 // timeline.c
-void timeline_add(const struct second_pass *pass, const struct watch *watch, struct result *result);
+void timeline_add(const struct watching *self, const struct watch *watch, struct result *result);

@@ -2,7 +2,7 @@
 // the CPUs that the trace lists.
 #pragma once
 
-#include "analyses/load/usage.h"
+#include "facts/usage.h"
 #include "readers/ferret/samples.h"
 
 struct tally_thread {

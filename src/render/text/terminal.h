@@ -47,6 +47,7 @@ void view_rows(const struct renderer *renderer, const struct table *table);
 void view_record(const struct renderer *renderer, const struct table *table);
 void view_histogram(const struct renderer *renderer, const struct table *table);
 void view_grid(const struct renderer *renderer, const struct table *table);
+void view_tree(const struct renderer *renderer, const struct table *table);
 void view_prose(const struct renderer *renderer, const struct table *table);
 void view_timeline(const struct renderer *renderer, const struct table *table);
 void view_streamed_row(struct renderer *renderer, const struct table *table, const union cell *row);

@@ -37,6 +37,8 @@ static void write_table(const struct renderer *renderer, const struct table *tab
 		view_timeline(renderer, table);
 	else if (spec->view == VIEW_HISTOGRAM && !renderer->how.sorted_by)
 		view_histogram(renderer, table);
+	else if (spec->view == VIEW_TREE)
+		view_tree(renderer, table);
 	else if (spec->view == VIEW_GRID)
 		view_grid(renderer, table);
 	else

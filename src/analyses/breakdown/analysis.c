@@ -1,0 +1,145 @@
+// `breakdown`: where each task's, process's or cgroup's time went.
+#include "analyses/breakdown/rows.h"
+#include "analyses/diagnosis.h"
+
+static const struct column columns[] = {
+	TASK_ID_COLUMN,
+	{"tid", COL_ID, ROLE_KEY, 1},
+	{"name", COL_TEXT, ROLE_KEY, 1, .meaning = MEANS_TASK},
+	{"state", COL_TEXT, ROLE_KEY, 5, .origin = TEXT_PUBLIC, .words = state_word},
+	CAUSE_COLUMN("cause", ROLE_KEY),
+	{"culprit_tid", COL_ID, ROLE_KEY, 6, "culprit tid"},
+	{"culprit", COL_TEXT, ROLE_KEY, 2, .meaning = MEANS_CULPRIT},
+	{"detail", COL_TEXT, ROLE_KEY, 3, .origin = TEXT_EITHER, .meaning = MEANS_TRANSIENT},
+	{"count", COL_COUNT, ROLE_TOTAL, 4},
+	{"duration_ns", COL_DURATION, ROLE_COST, 1, "time", STARTS_AT_WAKE, ENDS_AT_WAKE},
+	{"share", COL_SHARE, ROLE_DETAIL, 2, .bar = true},
+	{"max_ns", COL_DURATION, ROLE_DETAIL, 4, "longest", STARTS_AT_WAKE, ENDS_AT_WAKE},
+	{"max_at_ns", COL_TIME, ROLE_DETAIL, 8, "longest at"},
+	CERTAINTY_COLUMN,
+	{"culprit_task_id", COL_ID},
+	{"pid", COL_ID, ROLE_KEY, 1},
+	{"cgroup", COL_TEXT, ROLE_KEY},
+};
+static const struct table_spec breakdown_table = {
+	"breakdown",
+	"Where the time went",
+	TABLE_COLUMNS(columns),
+	.comparison = COMPARED_AS_CAUSES,
+	.when_empty = "No task passes the filters.",
+	.chart = {CHART_STACKED_BARS, "Where the time went, by cause", .labels = "name tid pid",
+		  .values = "duration_ns", .across = "cause", .axis = "time"},
+};
+
+static struct error *create(struct context *context, void **self)
+{
+	*self = context;
+	cause_totals_of(context->facts);
+	return NULL;
+}
+
+static void add_rows(const struct breakdown *breakdown, const struct owner *owner,
+		     struct table *table)
+{
+	const struct group *group = &owner->group;
+	bool is_task = breakdown->by == BY_TASK;
+
+	for (size_t i = owner->first_row; i < owner->first_row + owner->row_count; i++) {
+		const struct breakdown_row *row = &breakdown->rows.items[i];
+		const struct cause_row *sum = &row->sum;
+
+		TABLE_ADD(table, CELL_INT(known_if(is_task, group->task_id)),
+			  CELL_INT(known_if(is_task, group->tid)), CELL_TEXT(group->name),
+			  CELL_CSTR(task_state_name(sum->state)),
+			  CELL_CSTR(causes[sum->cause]->name), cell_tid(sum->culprit),
+			  CELL_TEXT(row->culprit_name), CELL_CSTR(sum->detail),
+			  CELL_INT(sum->count), CELL_INT(sum->ns), cell_share(sum->ns, owner->ns),
+			  CELL_INT(sum->max_ns), CELL_INT(sum->max_at_ns),
+			  cell_certainty(sum->is_inferred), CELL_INT(task_id_of(sum->culprit)),
+			  CELL_INT(group->pid), CELL_TEXT(group->cgroup));
+	}
+}
+
+static void suggest_why(struct context *context, const struct breakdown *breakdown,
+			struct result *result)
+{
+	const struct owner *owner = breakdown->owners.items;
+
+	if (!breakdown->owners.count || !owner->delay_ns || breakdown->by != BY_TASK ||
+	    owner->group.tid == UNKNOWN)
+		return;
+	context_suggest(context, result, "why",
+			phrase_why_arguments(owner->group.first,
+					     breakdown->rows.items[owner->first_row].sum.max_at_ns)
+				.text,
+			"The worst of the first delay");
+}
+
+static struct error *finish(void *self, struct result *result)
+{
+	struct context *context = self;
+	struct table *table = result_add_table(result, &breakdown_table);
+	CLEANUP(breakdown_deinit) struct breakdown breakdown = {0};
+	bool is_tree = context->for_people && !options_has(context->options, "table") &&
+		       !options_has(context->options, "sort");
+
+	breakdown_init(&breakdown, context, grouping_named(options_text(context->options, "by")));
+	for (size_t i = 0; !is_tree && i < breakdown.owners.count; i++)
+		add_rows(&breakdown, &breakdown.owners.items[i], table);
+	if (breakdown.by != BY_PROCESS)
+		table_remove_column(table, "pid");
+	if (breakdown.by != BY_CGROUP)
+		table_remove_column(table, "cgroup");
+	if (breakdown.by != BY_TASK)
+		table_show_column(table, NULL, "tid");
+	if (is_tree) {
+		table->spec.view = VIEW_ON_REQUEST;
+		breakdown_add_tree(&breakdown, result);
+	}
+	suggest_why(context, &breakdown, result);
+	diagnosis_warn(context, result);
+	return NULL;
+}
+
+static const struct option_spec options[] = {
+	{"by", "WHAT", "Add up the threads of each process, or the time in each cgroup.",
+	 GROUPING_CHOICES},
+	DIAGNOSIS_OPTIONS,
+	{0},
+};
+
+static const struct example examples[] = {
+	{"breakdown run.data", "Show where the time of the most delayed tasks went."},
+	{"breakdown run.data --by cgroup", "Show it for each container."},
+	{"breakdown run.data --task 250 --from 1.2s --to 1.3s", "Account for one request."},
+	{"breakdown run.data --format svg -o time.svg", "Chart it."},
+	{0},
+};
+
+const struct analysis breakdown_analysis = {
+	.manual =
+		{
+			.name = "breakdown",
+			.operands = "[TRACE...]",
+			.summary = "Where each task's time went, by cause",
+			.description =
+				"Gives every nanosecond of each task's life one cause: running, "
+				"interrupts, another task, a CPU quota, a lock, a disk, memory, a "
+				"peer, a "
+				"timer or input. Each comes with its culprit, and says whether it "
+				"was "
+				"measured or inferred. The causes of a state add up to that "
+				"state's time "
+				"in `tasks`.\n"
+				"Text is a short tree with the delays first; --table breakdown and "
+				"the "
+				"other formats have every row.",
+			.options = options,
+			.examples = examples,
+			.order = 22,
+		},
+	.tables = (const struct table_spec *const[]){&breakdown_table, NULL},
+	.coverage = scheduler_coverage,
+	.create = create,
+	.finish = finish,
+};

@@ -1,0 +1,58 @@
+#include "analyses/diagnosis.h"
+
+#include "causes/cause.h"
+
+struct word cause_word(size_t index)
+{
+	if (index >= CAUSE_COUNT)
+		return (struct word){0};
+
+	const struct cause *cause = causes[index];
+
+	return (struct word){.text = cause->name,
+			     .needs = cause->needs,
+			     .is_deliberate = !cause->is_delay && index != CAUSE_RUNNING,
+			     .is_repeated = index == CAUSE_RUNNING,
+			     .activity = cause->activity,
+			     .activity_with_culprit = cause->activity_with_culprit};
+}
+
+struct word state_word(size_t index)
+{
+	return (struct word){.text = index < TASK_STATE_COUNT ? task_state_name(index) : NULL};
+}
+
+struct word certainty_word(size_t index)
+{
+	return (struct word){.text = index == 0 ? "measured" : index == 1 ? "inferred" : NULL};
+}
+
+// Finished slices tell who ran, but not who waited.
+struct coverage diagnosis_coverage(const struct trace *trace)
+{
+	struct coverage coverage = scheduler_coverage(trace);
+
+	if (coverage.available && !trace_splits_time(trace))
+		return (struct coverage){false, "wakeups or preemptions", coverage.remedy};
+	return coverage;
+}
+
+struct coverage diagnosis_wake_coverage(const struct trace *trace)
+{
+	struct coverage coverage = diagnosis_coverage(trace);
+
+	coverage.available &= !coverage.missing;
+	return coverage;
+}
+
+void diagnosis_warn(const struct context *context, struct result *result)
+{
+	struct coverage coverage = scheduler_coverage(context->model->trace);
+
+	if (coverage.missing)
+		result_warn(result,
+			    "the trace has no wake events, so a sleep includes the wait that "
+			    "follows it; record them with: %s",
+			    coverage.remedy);
+	context_warn_of_scope(context, result);
+}

@@ -1,0 +1,271 @@
+// `path`: the chain of tasks and causes that set a task's wall time.
+#include "analyses/diagnosis.h"
+#include "causes/common/critical_path.h"
+#include "model/lineage.h"
+#include "trace/machine.h"
+
+static const struct column path_columns[] = {
+	TASK_ID_COLUMN,
+	{"tid", COL_ID, ROLE_DETAIL, 1, .width = 7},
+	{"name", COL_TEXT, ROLE_DETAIL, 1, .width = 15, .meaning = MEANS_TASK},
+	CAUSE_COLUMN("cause", ROLE_DETAIL),
+	{"start_ns", COL_TIME, ROLE_KEY, 1, "start", .width = 16},
+	{"duration_ns", COL_DURATION, ROLE_TOTAL, 1, "duration", .width = 7},
+};
+static const struct table_spec path_table = {"path", "The path", TABLE_COLUMNS(path_columns),
+					     .view = VIEW_ON_REQUEST};
+
+static const struct column task_columns[] = {
+	TASK_ID_COLUMN,
+	{"tid", COL_ID, ROLE_KEY, 1},
+	{"name", COL_TEXT, ROLE_KEY, 1, .meaning = MEANS_TASK},
+	{"duration_ns", COL_DURATION, ROLE_TOTAL, 1, "on the path"},
+	{"share", COL_SHARE, ROLE_DETAIL, 2, .bar = true},
+	{"command", COL_TEXT, ROLE_DETAIL, 3},
+	{"cause", COL_TEXT, ROLE_DETAIL, 2, "mostly", .origin = TEXT_PUBLIC, .words = cause_word},
+};
+static const struct table_spec tasks_table = {"path_tasks", "Tasks on the path",
+					      TABLE_COLUMNS(task_columns)};
+
+static const struct column waterfall_columns[] = {
+	{"lane", COL_TEXT, ROLE_KEY, 1},
+	{"kind", COL_TEXT, ROLE_DETAIL, 1, .origin = TEXT_PUBLIC},
+	{"tid", COL_ID, ROLE_DETAIL, 1},
+	{"name", COL_TEXT, ROLE_DETAIL, 1},
+	{"start_ns", COL_TIME, ROLE_KEY, 1},
+	{"duration_ns", COL_DURATION, ROLE_DETAIL, 1},
+};
+static const struct table_spec waterfall_table = {
+	"waterfall", NULL, TABLE_COLUMNS(waterfall_columns), .view = VIEW_TIMELINE};
+
+enum { MOST_LANES = 16, LANE_CELLS = 400 };
+
+// One task's time on the path.
+struct link {
+	const struct task *task;
+	int64_t ns, by_cause[CAUSE_COUNT];
+};
+
+struct report {
+	struct context *context;
+	const struct task *root;
+	struct critical_path path;
+	int64_t span_ns;
+	ARRAY(struct link) links; // largest first
+	ARRAY(uint32_t) places; // by task index: one more than its place in `links`
+};
+
+static void report_deinit(struct report *report)
+{
+	free(report->path.steps.items);
+	free(report->links.items);
+	free(report->places.items);
+}
+
+static struct error *create(struct context *context, void **self)
+{
+	*self = context;
+	critical_path_prepare(context->facts);
+	return NULL;
+}
+
+static const struct task *task_of(const struct report *report, const struct path_step *step)
+{
+	return report->context->model->tasks.all.items[step->task];
+}
+
+static int compare_links(const void *left, const void *right)
+{
+	const struct link *a = left, *b = right;
+
+	return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->task->id, b->task->id);
+}
+
+static void add_up(struct report *report)
+{
+	ARRAY_EACH(step, report->path.steps) {
+		uint32_t *place = &ARRAY_AT(report->places, step->task);
+		int64_t ns = path_step_ns(&report->path, step);
+
+		if (!*place) {
+			ARRAY_PUSH(report->links, (struct link){.task = task_of(report, step)});
+			*place = (uint32_t)report->links.count;
+		}
+		report->links.items[*place - 1].ns += ns;
+		report->links.items[*place - 1].by_cause[step->cause] += ns;
+		report->span_ns += ns;
+	}
+	sort_items(report->links.items, report->links.count, sizeof(struct link), compare_links);
+	ARRAY_EACH(link, report->links)
+		report->places.items[link->task->index] =
+			(uint32_t)(link - report->links.items) + 1;
+}
+
+static size_t main_cause(const struct link *link)
+{
+	size_t most = 0;
+
+	for (size_t cause = 1; cause < CAUSE_COUNT; cause++)
+		most = link->by_cause[cause] > link->by_cause[most] ? cause : most;
+	return most;
+}
+
+// A recording that saw the task before its exec has its parent's command for it.
+static struct str command_of(const struct model *model, const struct task *task)
+{
+	const struct task *leader = task_leader(&model->tasks, task);
+	const struct machine_task *stored = machine_find_task(
+		model->trace->machine, leader->tid,
+		leader->forked_ns == UNKNOWN ? INT64_MIN : leader->forked_ns, leader->since_ns);
+
+	if (stored && stored->command.length &&
+	    (!leader->program.data || str_equal(stored->name, leader->name)))
+		return stored->command;
+	return leader->program;
+}
+
+static void add_steps(const struct report *report, struct result *result)
+{
+	const struct context *context = report->context;
+	struct table *table = context->for_people ? result_add_table(result, &path_table)
+						  : result_stream_table(result, &path_table);
+
+	if (context->for_people && !options_has(context->options, "table"))
+		return;
+	for (size_t i = 0; i < report->path.steps.count && !table->sink_is_full; i++) {
+		const struct path_step *step = &report->path.steps.items[i];
+		const struct task *task = task_of(report, step);
+
+		TABLE_ADD(table, CELL_INT(task->id), cell_tid(task),
+			  CELL_TEXT(task_label(context->facts, task)),
+			  CELL_CSTR(causes[step->cause]->name), CELL_INT(step->start_ns),
+			  CELL_INT(path_step_ns(&report->path, step)));
+	}
+}
+
+// The largest links get a lane each, in the order in which they begin. Each cell shows the step
+// that its middle falls in.
+static void add_waterfall(const struct report *report, struct result *result)
+{
+	struct table *table = result_add_table(result, &waterfall_table);
+	const struct prose prose = {report->context->facts};
+	const struct path_step *step = report->path.steps.items;
+	int64_t start_ns = step->start_ns, cell_ns = report->span_ns / LANE_CELLS + 1;
+
+	TABLE_ADD(table, CELL_CSTR("stall"), CELL_CSTR("stall"), CELL_INT(UNKNOWN),
+		  CELL_TEXT(STR_UNKNOWN), CELL_INT(start_ns), CELL_INT(report->span_ns));
+	for (int64_t at_ns = 0; at_ns < report->span_ns;
+	     at_ns += MIN(cell_ns, report->span_ns - at_ns)) {
+		int64_t ns = MIN(cell_ns, report->span_ns - at_ns);
+
+		while (step->start_ns + path_step_ns(&report->path, step) <=
+		       start_ns + at_ns + ns / 2)
+			step++;
+
+		size_t place = report->places.items[step->task];
+		bool has_lane = place <= MOST_LANES &&
+				report->links.items[place - 1].ns >= report->span_ns / 100;
+
+		TABLE_ADD(table,
+			  CELL_CSTR(has_lane ? phrase_task(&prose, task_of(report, step)).text
+					     : "others"),
+			  CELL_CSTR(task_state_name(step->state)), CELL_INT(UNKNOWN),
+			  CELL_TEXT(STR_UNKNOWN), CELL_INT(start_ns + at_ns), CELL_INT(ns));
+	}
+}
+
+static void add_links(const struct report *report, struct result *result)
+{
+	struct table *table = result_add_table(result, &tasks_table);
+
+	ARRAY_EACH(link, report->links)
+		TABLE_ADD(table, CELL_INT(link->task->id), cell_tid(link->task),
+			  CELL_TEXT(task_label(report->context->facts, link->task)),
+			  CELL_INT(link->ns), cell_share(link->ns, report->span_ns),
+			  CELL_TEXT(command_of(report->context->model, link->task)),
+			  CELL_CSTR(causes[main_cause(link)]->name));
+}
+
+static void describe(const struct report *report, struct result *result)
+{
+	const struct link *first = report->links.items;
+	struct prose prose = {report->context->facts};
+	size_t cause = main_cause(first);
+
+	SAY(&prose, "%s took %s. To shorten that, start with ",
+	    phrase_task(&prose, report->root).text, format_duration(report->span_ns).text);
+	SAY(&prose, "%s, which has %s of the path (%s) and spent %s of that %s.",
+	    first->task == report->root ? "itself" : phrase_task(&prose, first->task).text,
+	    format_duration(first->ns).text, phrase_percent(first->ns, report->span_ns).text,
+	    phrase_percent(first->by_cause[cause], first->ns).text, causes[cause]->activity);
+	result->opening = arena_copy(&result->arena, buffer_view(&prose.text));
+	buffer_deinit(&prose.text);
+	context_suggest(report->context, result, "breakdown",
+			phrase_format("--task %d", first->task->tid).text, "Where its time went");
+}
+
+static struct error *no_root(struct context *context, struct result *result)
+{
+	struct error *err =
+		filter_chooses_tasks(context->filter)
+			? error_create(ERR_NO_ANSWER, "no task that passes the filters is seen")
+			: error_create(ERR_NO_ANSWER, "the trace does not tell which task it "
+						      "was recorded for");
+
+	return error_remedy(err, "Choose one with --task; to list them: %s",
+			    context_command(context, result, "tasks", "").data);
+}
+
+static struct error *finish(void *self, struct result *result)
+{
+	struct context *context = self;
+	CLEANUP(report_deinit) struct report report = {context, critical_path_root(context->facts)};
+
+	if (report.root)
+		TRY(critical_path_find(context->facts, report.root, &report.path));
+	if (!report.path.steps.count)
+		return no_root(context, result);
+	add_up(&report);
+	describe(&report, result);
+	add_steps(&report, result);
+	if (context->for_people && !options_has(context->options, "table"))
+		add_waterfall(&report, result);
+	add_links(&report, result);
+	diagnosis_warn(context, result);
+	return NULL;
+}
+
+static const struct option_spec options[] = {DIAGNOSIS_OPTIONS, {0}};
+
+static const struct example examples[] = {
+	{"path build.data", "Show what set the wall time of the recorded command."},
+	{"path run.data --task 250 --from 1.2s --to 1.3s", "Show it for one request."},
+	{"path build.data --format svg -o path.svg", "Draw it."},
+	{0},
+};
+
+const struct analysis path_analysis = {
+	.manual =
+		{
+			.name = "path",
+			.operands = "[TRACE]",
+			.summary = "What set the wall time: the critical path",
+			.description = "Walks back from the end of a task, or of the recorded "
+				       "command, to its "
+				       "start. Where it waited for another task or for a lock, the "
+				       "path moves to "
+				       "that task, across forks, pipes, futexes, sockets and waits "
+				       "for children. "
+				       "The segments add up to the wall time exactly.\n"
+				       "Only what is on the path can shorten it, and the task that "
+				       "used the most "
+				       "CPU often is not.",
+			.options = options,
+			.examples = examples,
+			.order = 26,
+		},
+	.tables = (const struct table_spec *const[]){&path_table, &tasks_table, NULL},
+	.coverage = diagnosis_wake_coverage,
+	.create = create,
+	.finish = finish,
+};

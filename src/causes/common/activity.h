@@ -1,0 +1,23 @@
+// What a task mostly did between two moments, from the interval log: the holder of a lock, say.
+#pragma once
+
+#include "causes/common/resolver.h"
+
+struct activity {
+	uint8_t cause;
+	int64_t ns; // of that cause
+
+	// Of its longest part. Each may be NULL.
+	const struct task *culprit;
+	const char *call, *site;
+	int64_t culprit_ns; // in all the parts of that cause
+	int32_t culprit_prio;
+	int64_t prio; // the task's own
+};
+
+// Time after the task's last logged interval counts as running, if that is its state.
+struct activity activity_between(struct interval_log *log, const struct task *task, int64_t from_ns,
+				 int64_t to_ns);
+
+// Says "spent 98 ms of that in fsync, waiting for a disk".
+void activity_say(struct prose *prose, const struct activity *activity, int64_t whole_ns);

@@ -1,0 +1,233 @@
+#include "causes/common/critical_path.h"
+
+#include "model/lineage.h"
+
+// Moves from task to task at one moment; more can only be a circle in a trace that contradicts
+// itself.
+enum { MOST_MOVES = 64 };
+
+struct life {
+	int64_t start_ns, end_ns; // of its intervals in the window
+};
+
+struct path_log {
+	struct facts *facts;
+	struct interval_log *log;
+	ARRAY(struct life) lives; // by task index
+};
+
+static void on_resolved(void *context, const struct resolved_interval *resolved)
+{
+	static const struct sleep_context no_context;
+	struct path_log *self = context;
+	const struct interval *interval = resolved->interval;
+
+	if (!filter_clip(self->facts->filter, interval->start_ns, interval->end_ns))
+		return;
+
+	struct life *life = &ARRAY_AT(self->lives, interval->task->index);
+
+	life->start_ns = life->end_ns ? life->start_ns : interval->start_ns;
+	life->end_ns = MAX(life->end_ns, interval->end_ns);
+	interval_log_add(self->log, interval, &no_context, resolved->segments, resolved->count);
+}
+
+static void init(void *context, struct facts *facts)
+{
+	struct path_log *self = context;
+
+	self->facts = facts;
+	self->log = interval_log_create(facts->model);
+	resolver_listen(resolver_of(facts), on_resolved, self);
+}
+
+static void deinit(void *context)
+{
+	struct path_log *self = context;
+
+	interval_log_destroy(self->log);
+	free(self->lives.items);
+}
+
+static const struct fact fact = {
+	.size = sizeof(struct path_log), .init = init, .deinit = deinit, .is_redone = true};
+
+void critical_path_prepare(struct facts *facts)
+{
+	facts_get(facts, &fact);
+}
+
+static struct life life_of(struct path_log *self, const struct task *task)
+{
+	return ARRAY_AT(self->lives, task->index);
+}
+
+static bool is_named_by_tid(const struct filter *filter, const struct task *task)
+{
+	ARRAY_EACH(id, filter->ids)
+		if (*id == task->tid)
+			return true;
+	return false;
+}
+
+// Of several that the filter chooses, the one whose tid it names, or else the longest-lived.
+const struct task *critical_path_root(struct facts *facts)
+{
+	struct path_log *self = facts_get(facts, &fact);
+	const struct task *root = NULL, *subject = facts->model->subject;
+	int64_t best = 0;
+
+	if (!filter_chooses_tasks(facts->filter))
+		return subject && life_of(self, subject).end_ns ? subject : NULL;
+	ARRAY_EACH(task, facts->model->tasks.all) {
+		struct life life = life_of(self, *task);
+		int64_t merit = (life.end_ns - life.start_ns) / 2 + 1 +
+				(is_named_by_tid(facts->filter, *task) ? INT64_MAX / 2 : 0);
+
+		if (life.end_ns && merit > best && filter_has_task(facts->filter, *task)) {
+			root = *task;
+			best = merit;
+		}
+	}
+	return root;
+}
+
+// A task to go back to, once the walk has reached the time at which it fell asleep.
+struct sleeper {
+	const struct task *task;
+	int64_t since_ns;
+};
+
+struct walk {
+	struct path_log *self;
+	struct critical_path *path;
+	const struct task *root, *task;
+	int64_t at_ns, start_ns;
+	size_t moves; // since the time last changed
+	ARRAY(struct sleeper) sleepers;
+	ARRAY(uint8_t) kinship; // by task index: 0 if not yet judged, 1 outside the tree, 2 inside
+};
+
+static int64_t floor_of(const struct walk *walk)
+{
+	return walk->sleepers.count ? walk->sleepers.items[walk->sleepers.count - 1].since_ns
+				    : walk->start_ns;
+}
+
+static void step_back(struct walk *walk, int64_t to_ns, uint8_t cause, uint8_t state)
+{
+	struct critical_path *path = walk->path;
+	struct path_step step = {MAX(to_ns, floor_of(walk)), walk->task->index, cause, state};
+	struct path_step *later =
+		path->steps.count ? &path->steps.items[path->steps.count - 1] : NULL;
+
+	if (later && later->task == step.task && later->cause == cause)
+		later->start_ns = step.start_ns;
+	else
+		ARRAY_PUSH(path->steps, step);
+	walk->at_ns = step.start_ns;
+	walk->moves = 0;
+}
+
+static bool move_to(struct walk *walk, const struct task *task)
+{
+	if (!task || task->index == walk->task->index || walk->moves >= MOST_MOVES ||
+	    !life_of(walk->self, task).end_ns || life_of(walk->self, task).start_ns >= walk->at_ns)
+		return false;
+	walk->moves++;
+	walk->task = task;
+	return true;
+}
+
+static bool is_in_tree(struct walk *walk, const struct task *task)
+{
+	uint8_t *kinship = &ARRAY_AT(walk->kinship, task->index);
+	int32_t pid = walk->root->pid > 0 ? walk->root->pid : walk->root->tid;
+
+	if (!*kinship)
+		*kinship = 1 + task_descends_from(task->original, pid);
+	return *kinship == 2;
+}
+
+static bool follow(struct walk *walk, const struct segment *segment)
+{
+	struct sleeper sleeper = {walk->task, MAX(segment->start_ns, floor_of(walk))};
+
+	if ((segment->cause != CAUSE_PEER && segment->cause != CAUSE_LOCK) ||
+	    !move_to(walk, segment->culprit))
+		return false;
+	if (segment->cause == CAUSE_LOCK || !is_in_tree(walk, walk->task))
+		ARRAY_PUSH(walk->sleepers, sleeper);
+	return true;
+}
+
+// The task has no earlier interval.
+static void leave_newborn(struct walk *walk)
+{
+	const struct task *original = walk->task->original;
+
+	if (original->forked_ns != UNKNOWN && move_to(walk, original->parent))
+		return;
+	if (!walk->sleepers.count && move_to(walk, walk->root)) {
+		// It would only lead here again.
+		walk->moves = MOST_MOVES;
+		return;
+	}
+	step_back(walk, walk->start_ns, CAUSE_UNKNOWN, TASK_UNKNOWN);
+}
+
+static void take_step(struct walk *walk)
+{
+	const struct logged_interval *logged =
+		interval_log_before(walk->self->log, walk->task, walk->at_ns);
+
+	if (!logged) {
+		leave_newborn(walk);
+		return;
+	}
+	if (logged->interval.end_ns < walk->at_ns) {
+		step_back(walk, logged->interval.end_ns, CAUSE_UNKNOWN, TASK_UNKNOWN);
+		return;
+	}
+	for (size_t i = logged->segment_count; i-- && walk->at_ns > floor_of(walk);) {
+		const struct segment *segment = &logged->segments[i];
+
+		if (segment->start_ns >= walk->at_ns)
+			continue;
+		if (follow(walk, segment))
+			return;
+		step_back(walk, segment->start_ns, segment->cause, (uint8_t)logged->interval.state);
+	}
+}
+
+struct error *critical_path_find(struct facts *facts, const struct task *root,
+				 struct critical_path *path)
+{
+	struct path_log *self = facts_get(facts, &fact);
+	struct life life = life_of(self, root);
+	struct walk walk = {.self = self,
+			    .path = path,
+			    .root = root,
+			    .task = root,
+			    .at_ns = MIN(life.end_ns, facts->filter->to_ns),
+			    .start_ns = MAX(life.start_ns, facts->filter->from_ns)};
+
+	*path = (struct critical_path){.end_ns = walk.at_ns};
+	while (walk.at_ns > walk.start_ns) {
+		if (walk.at_ns <= floor_of(&walk))
+			walk.task = walk.sleepers.items[--walk.sleepers.count].task;
+		else
+			take_step(&walk);
+	}
+	for (size_t i = 0; i < path->steps.count / 2; i++) {
+		struct path_step *early = &path->steps.items[i],
+				 *late = &path->steps.items[path->steps.count - 1 - i];
+		struct path_step step = *early;
+
+		*early = *late;
+		*late = step;
+	}
+	free(walk.sleepers.items);
+	free(walk.kinship.items);
+	return interval_log_error(self->log);
+}

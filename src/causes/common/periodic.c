@@ -1,0 +1,351 @@
+#include "causes/common/periodic.h"
+
+#include "causes/common/grid.h"
+
+enum { KEPT_ACTIVATIONS = 16, FEWEST_ACTIVATIONS = 8, MOST_MISSES = 1 << 17, MOST_POINTS = 512 };
+
+// A task that has shown no period in so many tries is looked at only now and then.
+enum { PATIENT_TRIES = 32, PASSED_OVER = 8 * KEPT_ACTIVATIONS };
+
+static const int64_t SHORTEST_PERIOD_NS = 50 * NS_PER_US, SHORTEST_SLEEP_NS = 100 * NS_PER_US;
+
+static int compare_amounts(const void *left, const void *right)
+{
+	return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+static int64_t median(int64_t *amounts, size_t count)
+{
+	sort_items(amounts, count, sizeof(*amounts), compare_amounts);
+	return amounts[(count - 1) / 2];
+}
+
+// The median distance from the median.
+static int64_t spread(int64_t *amounts, size_t count)
+{
+	int64_t middle = median(amounts, count);
+
+	for (size_t i = 0; i < count; i++)
+		amounts[i] = MAX(amounts[i] - middle, middle - amounts[i]);
+	return median(amounts, count);
+}
+
+static bool is_on_grid(int64_t period_ns, int64_t gap_ns)
+{
+	int64_t rest_ns = gap_ns % period_ns;
+
+	return gap_ns > period_ns / 2 && MIN(rest_ns, period_ns - rest_ns) <= period_ns / 10;
+}
+
+int64_t periodic_deadline_ns(const struct periodic *self, const struct periodic_task *own)
+{
+	if (self->request.deadline_ns)
+		return self->request.deadline_ns;
+	return known_if(!own->is_relative || self->request.period_ns, own->period_ns);
+}
+
+static void add_point(struct periodic_task *own, struct response point)
+{
+	struct response *points = own->series.items;
+
+	if ((own->activations - 1) % own->series_stride) {
+		if (point.response_ns > points[own->series.count - 1].response_ns)
+			points[own->series.count - 1] = point;
+		return;
+	}
+	if (own->series.count == MOST_POINTS) {
+		for (size_t i = 0; i < MOST_POINTS / 2; i++)
+			points[i] = points[2 * i + (points[2 * i + 1].response_ns >
+						    points[2 * i].response_ns)];
+		own->series.count /= 2;
+		own->series_stride *= 2;
+	}
+	ARRAY_PUSH(own->series, point);
+}
+
+// `steps` is how many periods later the next release came, or 0 if that is not known.
+static void count_activation(struct periodic *self, struct periodic_task *own,
+			     const struct activation *done, int64_t steps)
+{
+	int64_t response_ns = done->end_ns - done->release_ns;
+	int64_t deadline_ns = periodic_deadline_ns(self, own);
+	bool is_late = deadline_ns != UNKNOWN && response_ns > deadline_ns;
+
+	// What ends a task's life is not one more activation.
+	if (!filter_has_time(self->filter, done->release_ns) || response_ns < 0 ||
+	    (done->is_cut && (!is_late || done->largest.cause == CAUSE_RUNNING)))
+		return;
+	own->activations++;
+	if (response_ns > own->responses.max || !own->responses.count)
+		own->max_at_ns = done->release_ns;
+	histogram_add(&own->responses, response_ns);
+	histogram_add(&own->latencies, MAX(done->first_run_ns - done->release_ns, 0));
+	if (self->request.keeps_series)
+		add_point(own, (struct response){done->release_ns, response_ns});
+	if (!is_late)
+		return;
+
+	int64_t passed = response_ns / own->period_ns;
+	int64_t skipped = own->is_relative ? 0
+			  : steps          ? MIN(steps - 1, passed)
+					   : MAX(passed - 1, 0);
+
+	own->late++;
+	accumulate(&own->misses, 1 + skipped);
+	if (self->kept_misses++ < MOST_MISSES)
+		ARRAY_PUSH(own->late_ones,
+			   (struct miss){done->release_ns, response_ns, skipped, done->largest});
+}
+
+// Unless the task returns to its grid, a sleep for something else was no step of the activation.
+static void end_at_first_sleep(struct activation *done)
+{
+	done->is_cut &= done->end_ns == done->first_sleep_ns;
+	done->end_ns = done->first_sleep_ns;
+}
+
+static void judge(struct periodic *self, struct periodic_task *own, struct activation *done,
+		  struct activation *next)
+{
+	if (next->follows_cut ||
+	    !is_on_grid(own->period_ns, MAX(next->release_ns - done->release_ns, 0)))
+		end_at_first_sleep(done);
+	if (next->follows_cut) {
+		count_activation(self, own, done, 0);
+		return;
+	}
+
+	bool overran = done->end_ns - done->release_ns > own->period_ns;
+
+	// A timer that was due already wakes its task at once.
+	if (overran && !own->is_relative && !next->is_exact && next->sleep_ns < SHORTEST_SLEEP_NS)
+		next->release_ns = MIN(done->release_ns + own->period_ns, next->release_ns);
+
+	int64_t gap_ns = MAX(next->release_ns - done->release_ns, 0);
+	int64_t steps = grid_steps(own->period_ns, gap_ns);
+
+	if (is_on_grid(own->period_ns, gap_ns)) {
+		own->on_grid++;
+		accumulate(&own->grid_ns, gap_ns);
+		own->grid_steps += steps;
+		own->period_ns =
+			self->request.period_ns ? own->period_ns : own->grid_ns / own->grid_steps;
+	} else {
+		own->off_grid++;
+		own->lost_grid += overran;
+	}
+	count_activation(self, own, done, MAX(steps, 1));
+}
+
+static bool find_period(struct periodic *self, struct periodic_task *own)
+{
+	const struct activation *kept = own->kept.items;
+	int64_t gaps_ns[KEPT_ACTIVATIONS], sleeps_ns[KEPT_ACTIVATIONS];
+	size_t count = own->kept.count - 1, regular = 0, single = 0, relative = 0;
+	int64_t given_ns = self->request.period_ns;
+
+	for (size_t i = 0; i < count; i++) {
+		gaps_ns[i] = MAX(kept[i + 1].release_ns - kept[i].release_ns, 0);
+		sleeps_ns[i] = MAX(kept[i + 1].release_ns - kept[i].end_ns, 0);
+		relative += kept[i + 1].was_relative;
+	}
+
+	int64_t period_ns = median(gaps_ns, count);
+
+	if (given_ns && (filter_chooses_tasks(self->filter) || is_on_grid(given_ns, period_ns)))
+		period_ns = given_ns;
+	else if (given_ns || period_ns < SHORTEST_PERIOD_NS)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		regular += is_on_grid(period_ns, gaps_ns[i]);
+		single +=
+			is_on_grid(period_ns, gaps_ns[i]) && grid_steps(period_ns, gaps_ns[i]) == 1;
+	}
+	if (!(given_ns && filter_chooses_tasks(self->filter)) &&
+	    (count + 1 < FEWEST_ACTIVATIONS || 4 * regular < 3 * count || 2 * single < count))
+		return false;
+	own->period_ns = period_ns;
+	own->series_stride = 1;
+	own->is_relative =
+		2 * relative > count || (spread(sleeps_ns, count) < spread(gaps_ns, count) / 2);
+	return true;
+}
+
+// Leaves only the latest, which awaits the next release.
+static void judge_kept(struct periodic *self, struct periodic_task *own)
+{
+	struct activation *kept = own->kept.items;
+
+	for (size_t i = 0; i + 1 < own->kept.count; i++) {
+		// What came before the first release on the grid was the task's start-up.
+		if (own->on_grid || self->request.period_ns ||
+		    is_on_grid(own->period_ns, MAX(kept[i + 1].release_ns - kept[i].release_ns, 0)))
+			judge(self, own, &kept[i], &kept[i + 1]);
+	}
+	kept[0] = kept[own->kept.count - 1];
+	own->kept.count = 1;
+}
+
+static void add_activation(struct periodic *self, struct periodic_task *own, struct activation next)
+{
+	ARRAY_PUSH(own->kept, next);
+	if (own->period_ns || (own->kept.count == KEPT_ACTIVATIONS && find_period(self, own))) {
+		judge_kept(self, own);
+	} else if (own->kept.count == KEPT_ACTIVATIONS) {
+		own->kept.count = ++own->failures < PATIENT_TRIES ? KEPT_ACTIVATIONS / 2 : 0;
+		own->to_pass_over = own->kept.count ? 0 : PASSED_OVER;
+		memmove(own->kept.items, own->kept.items + KEPT_ACTIVATIONS / 2,
+			own->kept.count * sizeof(next));
+	}
+}
+
+// A task that timers release may also wait for input or a peer in the course of an activation.
+static bool is_release(struct periodic_task *own, const struct work *work)
+{
+	enum { ESTABLISHED = 2 };
+	size_t kind = work->woken_by == CAUSE_TIMER ? 0 : work->woken_by == CAUSE_INPUT ? 1 : 2;
+
+	own->by_kind[kind]++;
+	for (size_t better = 0; better < kind; better++)
+		if (own->by_kind[better] >= MAX(ESTABLISHED, own->by_kind[kind] / 4))
+			return false;
+	own->is_timed = kind == 0;
+	return true;
+}
+
+static void on_work(void *context, const struct work *work)
+{
+	struct periodic *self = context;
+	struct periodic_task **slot = &ARRAY_AT(self->by_task, work->task->index);
+
+	if (UNLIKELY(!*slot)) {
+		*slot = ARENA_NEW(&self->arena, struct periodic_task);
+		(*slot)->task = work->task->original;
+	}
+
+	struct periodic_task *own = *slot;
+	bool follows_cut = own->is_cut || work->woken_by == CAUSE_UNKNOWN;
+
+	own->is_cut = work->is_cut || work->woken_by == CAUSE_UNKNOWN;
+	if (work->woken_by == CAUSE_UNKNOWN || (own->to_pass_over && own->to_pass_over--))
+		return;
+
+	struct activation next = {
+		.release_ns = work->due_ns != UNKNOWN ? work->due_ns : work->start_ns,
+		.first_run_ns = work->first_run_ns,
+		.end_ns = work->end_ns,
+		.first_sleep_ns = work->end_ns,
+		.sleep_ns = work->sleep_ns,
+		.largest = work_largest_part(work),
+		.is_exact = work->due_ns != UNKNOWN,
+		.was_relative = work->was_relative,
+		.is_cut = work->is_cut,
+		.follows_cut = follows_cut,
+	};
+
+	own->prio = work->prio;
+	if (!is_release(own, work)) {
+		struct activation *last =
+			own->kept.count ? &own->kept.items[own->kept.count - 1] : NULL;
+
+		// A long sleep is not a step of the work: the task has turned to something else.
+		if (!last || follows_cut ||
+		    work->sleep_ns > MAX(own->period_ns, last->sleep_ns) * 16)
+			return;
+		if (work->sleep_ns > MAX(last->largest.ns, next.largest.ns))
+			next.largest =
+				(struct work_part){.ns = work->sleep_ns, .cause = work->woken_by};
+		last->largest = next.largest.ns > last->largest.ns ? next.largest : last->largest;
+		last->end_ns = next.end_ns;
+		last->is_cut = next.is_cut;
+		return;
+	}
+	for (size_t i = 0; own->period_ns && !own->is_relative && i < work->catch_ups.count; i++) {
+		struct activation part = next;
+
+		if (work->catch_ups.items[i] - next.release_ns <
+		    own->period_ns - own->period_ns / 10)
+			continue;
+		part.end_ns = part.first_sleep_ns = next.first_run_ns = work->catch_ups.items[i];
+		part.is_cut = false;
+		add_activation(self, own, part);
+		next.release_ns += own->period_ns;
+		next.is_exact = true;
+		next.follows_cut = false;
+	}
+	add_activation(self, own, next);
+}
+
+static void finish(void *context)
+{
+	struct periodic *self = context;
+
+	ARRAY_EACH(slot, self->by_task) {
+		struct periodic_task *own = *slot;
+
+		if (own && !own->period_ns && own->kept.count > 1 && find_period(self, own))
+			judge_kept(self, own);
+		if (!own || !own->period_ns)
+			continue;
+		end_at_first_sleep(own->kept.items);
+		count_activation(self, own, own->kept.items, 0);
+		// Only a relative sleep moves the later releases whenever the task is late.
+		if (!own->is_relative && !own->kept.items->is_exact &&
+		    2 * own->lost_grid > own->late && !self->request.period_ns &&
+		    !self->request.deadline_ns) {
+			own->is_relative = true;
+			own->late = own->misses = 0;
+			own->late_ones.count = 0;
+		}
+	}
+}
+
+static void deinit(void *context)
+{
+	struct periodic *self = context;
+
+	ARRAY_EACH(slot, self->by_task) {
+		if (!*slot)
+			continue;
+		histogram_deinit(&(*slot)->latencies);
+		histogram_deinit(&(*slot)->responses);
+		free((*slot)->late_ones.items);
+		free((*slot)->series.items);
+		free((*slot)->kept.items);
+	}
+	free(self->by_task.items);
+	arena_deinit(&self->arena);
+}
+
+static void init(void *context, struct facts *facts);
+
+static const struct fact fact = {.size = sizeof(struct periodic),
+				 .init = init,
+				 .finish = finish,
+				 .deinit = deinit,
+				 .is_redone = true};
+
+static void init(void *context, struct facts *facts)
+{
+	struct periodic *self = context;
+	const struct periodic *first = facts_find(facts->earlier, &fact);
+
+	self->filter = facts->filter;
+	if (first)
+		self->request = first->request;
+	works_listen(works_of(facts), on_work, self);
+}
+
+struct periodic *periodic_of(struct facts *facts)
+{
+	return facts_get(facts, &fact);
+}
+
+const struct periodic_task *periodic_find(struct periodic *self, const struct task *task)
+{
+	const struct periodic_task *own = ARRAY_AT(self->by_task, task->index);
+
+	if (!own || !own->activations)
+		return NULL;
+	return self->request.period_ns || own->on_grid >= 2 * own->off_grid ? own : NULL;
+}

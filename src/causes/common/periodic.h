@@ -1,0 +1,78 @@
+// Finds the periodic tasks, and judges each activation against its deadline.
+//
+// A release is when a timer was due, or else the wake. A task's first releases are kept until most
+// of their gaps are one period or a multiple of it; from then on each activation is judged as soon
+// as the next release shows how many were skipped:
+//
+//	releases  r0    r1    r2    r3    r4
+//	work      [==]  [====late======]  [==]      r1 is late, r2 and r3 are skipped: 3 misses
+//
+// A task sleeps for a relative time if its syscall or timer says so, or if its sleeps are more
+// alike than its gaps. It has no grid, and so no deadline unless it is given one.
+#pragma once
+
+#include "base/histogram.h"
+#include "causes/common/work.h"
+
+struct activation {
+	int64_t release_ns, first_run_ns, end_ns;
+	int64_t first_sleep_ns; // when it first slept: before its end, if that was not for a
+				// release
+	int64_t sleep_ns; // before it
+	struct work_part largest;
+	bool is_exact; // a timer gave the release
+	bool was_relative, is_cut;
+	bool follows_cut; // so the time since the one before is not known
+};
+
+struct miss {
+	int64_t release_ns, response_ns, skipped;
+	struct work_part largest;
+};
+
+// The longest response among some consecutive activations.
+struct response {
+	int64_t release_ns, response_ns;
+};
+
+struct periodic_task {
+	const struct task *task;
+	int64_t period_ns; // 0 while none has been found
+	int64_t prio;
+	bool is_relative, is_timed; // the second if timers release it
+
+	int64_t activations, misses, late;
+	struct histogram latencies, responses;
+	int64_t max_at_ns;
+	ARRAY(struct miss) late_ones; // up to a limit over all tasks
+	ARRAY(struct response) series; // only on request
+
+	// The method's own.
+	ARRAY(struct activation) kept;
+	int64_t by_kind[3];
+	int64_t grid_ns, grid_steps, on_grid, off_grid, lost_grid;
+	int64_t series_stride, failures, to_pass_over;
+	bool is_cut;
+};
+
+// What the user knows. Each may be 0.
+struct periodic_request {
+	int64_t period_ns, deadline_ns;
+	bool keeps_series;
+};
+
+struct periodic {
+	struct periodic_request request; // set it before the first event
+	struct filter *filter;
+	ARRAY(struct periodic_task *) by_task; // NULL for a task that never woke
+	size_t kept_misses;
+	struct arena arena;
+};
+
+struct periodic *periodic_of(struct facts *facts);
+
+// After the last event. NULL if the task is not periodic.
+const struct periodic_task *periodic_find(struct periodic *self, const struct task *task);
+
+// UNKNOWN if it has none.
+int64_t periodic_deadline_ns(const struct periodic *self, const struct periodic_task *own);

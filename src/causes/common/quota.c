@@ -1,0 +1,138 @@
+#include "causes/common/quota.h"
+
+enum { KEPT_STOPS = 64, LEAST_ON_TIMER = 3, LEAST_ON_GRID = 5 };
+
+// Tasks that come back this close together were released by one refill.
+static const int64_t TOGETHER_NS = 500 * NS_PER_US;
+static const int64_t IDLE_JITTER_NS = NS_PER_MS, BUSY_JITTER_NS = 6 * NS_PER_MS;
+
+void quota_add_stop(struct quota_group *group, struct stop stop)
+{
+	struct stop *last = group->stops.count ? &group->stops.items[group->stops.count - 1] : NULL;
+	bool is_full = group->stops.count == KEPT_STOPS;
+
+	group->has_idled |= stop.kind == STOP_IDLED;
+	stop.group_run_ns = group->run_ns;
+	if (last && (stop.start_ns < last->end_ns || stop.end_ns - last->end_ns < TOGETHER_NS)) {
+		last->kind = MIN(last->kind, stop.kind);
+		return;
+	}
+	group->long_stops += !is_full && stop.kind != STOP_IN_IDLE;
+	if (!is_full && (stop.kind != STOP_LONG || stop.timer))
+		ARRAY_PUSH(group->stops, stop);
+}
+
+// The stop whose timer most others share, or NULL.
+static const struct stop *commonest_timer(const struct quota_group *group, int64_t *count)
+{
+	const struct stop *best = NULL;
+
+	*count = 0;
+	ARRAY_EACH(stop, group->stops) {
+		int64_t alike = 0;
+
+		ARRAY_EACH(other, group->stops)
+			alike += other->timer == stop->timer && other->kind != STOP_IN_IDLE;
+		if (stop->timer && alike > *count) {
+			best = stop;
+			*count = alike;
+		}
+	}
+	return best;
+}
+
+static void judge_timer(struct quota_group *group)
+{
+	int64_t count, period_ns = INT64_MAX;
+	const struct stop *example = commonest_timer(group, &count);
+
+	if (!example ||
+	    count < (example->is_period_timer ? 2 - group->has_idled : LEAST_ON_TIMER) ||
+	    2 * count <= group->long_stops)
+		return;
+	ARRAY_EACH(stop, group->stops)
+		if (stop->timer == example->timer)
+			period_ns = MIN(period_ns, stop->timer_interval_ns);
+	group->has_timer = true;
+	group->is_timer_named = example->is_period_timer;
+	// An interval longer than the kernel allows a period to be is that of a first expiry.
+	if (period_ns <= NS_PER_S + NS_PER_S / 100)
+		group->grid = (struct grid){period_ns, example->timer_ns, (size_t)count};
+}
+
+static struct grid fit(const struct quota_group *group, enum stop_kind kind, int64_t jitter_ns)
+{
+	int64_t ends_ns[KEPT_STOPS];
+	size_t count = 0;
+
+	ARRAY_EACH(stop, group->stops)
+		if (stop->kind == kind)
+			ends_ns[count++] = stop->end_ns;
+	return count > 2 ? grid_fit(ends_ns, count, jitter_ns)
+			 : (struct grid){.period_ns = UNKNOWN};
+}
+
+static int compare_amounts(const void *left, const void *right)
+{
+	return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+// What the group ran between two returns that are one period apart.
+static int64_t estimate_quota(const struct quota_group *group)
+{
+	int64_t amounts[KEPT_STOPS];
+	size_t count = 0;
+
+	for (size_t i = 1; group->grid.period_ns != UNKNOWN && i < group->stops.count; i++) {
+		const struct stop *stop = &group->stops.items[i];
+
+		if (grid_steps(group->grid.period_ns, stop->end_ns - stop[-1].end_ns) == 1)
+			amounts[count++] = stop->group_run_ns - stop[-1].group_run_ns;
+	}
+	sort_items(amounts, count, sizeof(*amounts), compare_amounts);
+	return count && amounts[count / 2] ? amounts[count / 2] : UNKNOWN;
+}
+
+void quota_judge(struct quota_group *group)
+{
+	group->grid.period_ns = UNKNOWN;
+	judge_timer(group);
+	if (group->grid.period_ns == UNKNOWN && group->has_idled)
+		group->grid = fit(group, STOP_IDLED, IDLE_JITTER_NS);
+	if (group->grid.period_ns == UNKNOWN) {
+		struct grid grid = fit(group, STOP_UNFAIR, BUSY_JITTER_NS);
+
+		if (grid.moments >= LEAST_ON_GRID && 2 * (int64_t)grid.moments > group->long_stops)
+			group->grid = grid;
+	}
+	group->is_throttled = group->has_idled || group->grid.period_ns != UNKNOWN;
+	group->quota_ns = estimate_quota(group);
+}
+
+int64_t quota_round_ns(int64_t ns)
+{
+	int64_t unit = 1;
+
+	while (ns / unit >= 100)
+		unit *= 10;
+	return grid_steps(unit, ns) * unit;
+}
+
+void quota_say_evidence(struct prose *prose, const struct quota_group *group)
+{
+	bool has_grid = group->grid.period_ns != UNKNOWN;
+
+	if (group->has_idled)
+		SAY(prose, "it was runnable while its CPU idled%s", has_grid ? ", and " : "");
+	if (!has_grid)
+		return;
+	SAY(prose, "%s%zu wait%s ended ", group->stops.count == KEPT_STOPS ? "at least " : "",
+	    group->grid.moments, plural((int64_t)group->grid.moments));
+	if (group->has_timer)
+		SAY(prose, "right after %s, which fires every %s",
+		    group->is_timer_named ? "the quota's timer" : "one timer",
+		    phrase_exactly(quota_round_ns(group->grid.period_ns)).text);
+	else
+		SAY(prose, "on a %s boundary",
+		    phrase_exactly(quota_round_ns(group->grid.period_ns)).text);
+}

@@ -1,0 +1,217 @@
+#include "causes/common/work.h"
+
+enum { MOST_CATCH_UPS = 4096, TIMER_ABSTIME = 1 };
+
+struct listener {
+	void (*run)(void *self, const struct work *work);
+	void *self;
+};
+
+struct works {
+	struct calls *calls;
+	ARRAY(struct work *) by_task; // the present one of each; it has begun if its `task` is set
+	ARRAY(struct listener) listeners;
+	struct arena arena;
+};
+
+static inline struct work *work_of(struct works *self, const struct task *task)
+{
+	struct work **slot = &ARRAY_AT(self->by_task, task->index);
+
+	return LIKELY(*slot) ? *slot : (*slot = ARENA_NEW(&self->arena, struct work));
+}
+
+static inline void end_work(struct works *self, struct work *work, bool is_cut)
+{
+	work->is_cut = is_cut;
+	for (size_t i = 0; work->task && work->first_run_ns != UNKNOWN && i < self->listeners.count;
+	     i++)
+		self->listeners.items[i].run(self->listeners.items[i].self, work);
+	work->task = NULL;
+}
+
+static inline void begin_work(struct work *work, const struct task *task, int64_t at_ns)
+{
+	work->task = task;
+	work->start_ns = work->end_ns = at_ns;
+	work->first_run_ns = work->due_ns = UNKNOWN;
+	work->run_ns = work->sleep_ns = 0;
+	for (size_t i = 0; i < WORK_PARTS; i++)
+		work->delays[i].ns = 0;
+	work->woken_by = CAUSE_UNKNOWN;
+	work->was_relative = false;
+	work->call_traits = 0;
+	work->busy_sibling = NULL;
+	work->catch_ups.count = 0;
+}
+
+static bool is_relative(const struct interval_facts *facts)
+{
+	if (call_is(facts, CALL_SLEEPS) && str_starts(facts->call->name->text, "nanosleep"))
+		return true;
+	if (call_is(facts, CALL_SLEEPS) && facts->call->args[1] != UNKNOWN)
+		return !(facts->call->args[1] & TIMER_ABSTIME);
+	return facts->expiry && facts->expiry->timer && facts->expiry->timer->is_relative;
+}
+
+static const struct task *busy_sibling(struct works *self, const struct interval_facts *facts)
+{
+	const struct task *waker = facts->waker;
+	const struct interval *sleep = facts->interval;
+
+	if (!call_is(facts, CALL_FUTEX | CALL_AWAITS_SIGNAL) || !waker || waker->pid <= 0 ||
+	    waker->pid != sleep->task->pid || waker->state != TASK_RUNNING)
+		return NULL;
+
+	const struct work *work = work_of(self, waker);
+	int64_t run_ns = (work->task ? work->run_ns : 0) + sleep->end_ns - waker->since_ns;
+
+	return run_ns >= interval_ns(sleep) / 2 ? waker : NULL;
+}
+
+static inline void add_delay(struct work *work, const struct segment *segment)
+{
+	struct work_part *least = work->delays;
+
+	for (struct work_part *part = work->delays; part < work->delays + WORK_PARTS; part++) {
+		if (part->ns && part->cause == segment->cause &&
+		    part->culprit == segment->culprit) {
+			accumulate(&part->ns, segment_ns(segment));
+			return;
+		}
+		least = part->ns < least->ns ? part : least;
+	}
+	if (segment_ns(segment) > least->ns)
+		*least = (struct work_part){segment->culprit, segment_ns(segment), segment->cause};
+}
+
+// SCHED_DEADLINE's way to sleep until the next period is to yield, which leaves it runnable.
+static const struct segment *yielded_part(const struct resolved_interval *resolved)
+{
+	const struct segment *last = NULL;
+
+	SEGMENTS_EACH(segment, resolved)
+		if (segment->cause == CAUSE_RT_THROTTLED)
+			last = segment;
+	return last;
+}
+
+static void on_resolved(void *context, const struct resolved_interval *resolved)
+{
+	struct works *self = context;
+	const struct interval *interval = resolved->interval;
+	const struct interval_facts *facts = resolved->facts;
+	struct work *work = work_of(self, interval->task);
+	const struct segment *last =
+		resolved->count ? &resolved->segments[resolved->count - 1] : NULL;
+
+	if (last && interval->state > TASK_WAITING && !causes[last->cause]->is_delay) {
+		end_work(self, work, last->cause == CAUSE_UNKNOWN);
+		if (last->cause == CAUSE_UNKNOWN || interval->open)
+			return;
+		begin_work(work, interval->task, interval->end_ns);
+		work->woken_by = last->cause;
+		work->sleep_ns = interval_ns(interval);
+		if (facts->clues & (CLUE_CALL | CLUE_WAKING_INTERRUPT)) {
+			work->was_relative = last->cause == CAUSE_TIMER && is_relative(facts);
+			work->call_traits = facts->call ? facts->call->traits : 0;
+			work->due_ns = facts->expiry ? facts->expiry->due_ns : UNKNOWN;
+			work->busy_sibling = busy_sibling(self, facts);
+		}
+		return;
+	}
+	if (UNLIKELY(interval->prio < 0) && (last = yielded_part(resolved))) {
+		end_work(self, work, false);
+		begin_work(work, interval->task, last->end_ns);
+		work->woken_by = CAUSE_TIMER;
+		work->sleep_ns = last->end_ns - interval->start_ns;
+	}
+	if (UNLIKELY(!work->task)) {
+		if (interval->state != TASK_RUNNING)
+			return;
+		begin_work(work, interval->task, interval->start_ns);
+	}
+	SEGMENTS_EACH(segment, resolved) {
+		if (segment->cause == CAUSE_RUNNING)
+			accumulate(&work->run_ns, segment_ns(segment));
+		else if (segment->start_ns >= work->start_ns)
+			add_delay(work, segment);
+	}
+	work->end_ns = interval->end_ns;
+	if (interval->state != TASK_RUNNING)
+		return;
+	if (work->first_run_ns == UNKNOWN)
+		work->first_run_ns = interval->start_ns;
+	work->prio = interval->prio;
+	work->cpu = interval->cpu;
+}
+
+static void on_pair(void *context, const struct pair *pair)
+{
+	struct works *self = context;
+
+	if (pair->fate != PAIR_COMPLETE || pair->name->kind != PAIR_SYSCALL ||
+	    pair->off.asleep_ns || !pair->task ||
+	    !(calls_traits(self->calls, pair->name) & CALL_SLEEPS))
+		return;
+
+	struct work *work = work_of(self, pair->task);
+
+	if (work->task && pair->start_ns >= work->start_ns &&
+	    work->catch_ups.count < MOST_CATCH_UPS)
+		ARRAY_PUSH(work->catch_ups, pair->start_ns);
+}
+
+static void init(void *context, struct facts *facts)
+{
+	struct works *self = context;
+
+	self->calls = calls_of(facts);
+	calls_listen(self->calls, on_pair, self);
+	resolver_listen(resolver_of(facts), on_resolved, self);
+}
+
+static void finish(void *context)
+{
+	struct works *self = context;
+
+	ARRAY_EACH(work, self->by_task)
+		if (*work)
+			end_work(self, *work, true);
+}
+
+static void deinit(void *context)
+{
+	struct works *self = context;
+
+	ARRAY_EACH(work, self->by_task)
+		if (*work)
+			free((*work)->catch_ups.items);
+	free(self->by_task.items);
+	free(self->listeners.items);
+	arena_deinit(&self->arena);
+}
+
+struct works *works_of(struct facts *facts)
+{
+	static const struct fact fact = {
+		.size = sizeof(struct works), .init = init, .finish = finish, .deinit = deinit};
+
+	return facts_get(facts, &fact);
+}
+
+void works_listen(struct works *works, void (*listener)(void *self, const struct work *work),
+		  void *self)
+{
+	ARRAY_PUSH(works->listeners, (struct listener){listener, self});
+}
+
+struct work_part work_largest_part(const struct work *work)
+{
+	struct work_part largest = {.ns = work->run_ns, .cause = CAUSE_RUNNING};
+
+	for (size_t i = 0; i < WORK_PARTS; i++)
+		if (work->delays[i].ns > largest.ns)
+			largest = work->delays[i];
+	return largest;
+}

@@ -1,0 +1,51 @@
+// Stretches of work: a task's time from one sleep that is no delay to the next. For a server that
+// is a request, and for a periodic task an activation.
+//
+//	|timer|wait|run|lock|wait|run|input|wait|run|peer|
+//	      [---------------------]      [-------]
+#pragma once
+
+#include "causes/common/resolver.h"
+
+// The time that one cause and culprit took.
+struct work_part {
+	const struct task *culprit;
+	int64_t ns;
+	uint8_t cause;
+};
+
+enum { WORK_PARTS = 3 };
+
+struct work {
+	const struct task *task;
+	int64_t start_ns, end_ns;
+	int64_t first_run_ns; // or UNKNOWN
+	int64_t run_ns;
+	int64_t prio;
+	int32_t cpu; // where it last ran
+	struct work_part delays[WORK_PARTS]; // some of the largest, in no order
+	bool is_cut; // the trace, a gap in it or the task's life ended it, and no sleep
+
+	// The sleep before it. If the trace shows none, it starts at the task's first run.
+	uint8_t woken_by; // its cause, or CAUSE_UNKNOWN
+	bool was_relative; // it is known to have been for a length of time, and not until a time
+	unsigned call_traits; // or 0 if its syscall is not known
+	int64_t sleep_ns;
+	int64_t due_ns; // of the timer that ended it, or UNKNOWN
+	const struct task
+		*busy_sibling; // a thread of its process that worked throughout, and woke it
+
+	// When it asked to sleep until a time that had passed.
+	ARRAY(int64_t) catch_ups;
+};
+
+// Its largest part, which may be its own running.
+struct work_part work_largest_part(const struct work *work);
+
+struct works;
+
+struct works *works_of(struct facts *facts);
+
+// Tells of each stretch once the sleep after it has ended.
+void works_listen(struct works *works, void (*listener)(void *self, const struct work *work),
+		  void *self);

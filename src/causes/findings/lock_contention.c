@@ -1,0 +1,201 @@
+// Time lost to a lock: a program's, from the causes, or a type of the kernel's, from its events.
+#include "causes/common/lock_waits.h"
+#include "causes/common/pair_findings.h"
+#include "causes/common/victims.h"
+#include "causes/lock.h"
+#include "model/subject.h"
+
+static const int64_t LEAST_NS = 5 * NS_PER_MS;
+
+static void prepare(struct facts *facts)
+{
+	lock_waits_of(facts);
+	slow_pairs_of(facts);
+}
+
+static bool is_worth_telling(const struct findings *findings, int64_t total_ns, int64_t longest_ns)
+{
+	return total_ns >= part_of_window(findings, 20, LEAST_NS) || longest_ns >= LONG_STALL_NS;
+}
+
+// A task's time on one lock, and the holder that had most of it.
+static struct cause_sum sum_on_lock(struct findings *findings, const struct task *task,
+				    const char *lock)
+{
+	struct cause_sum sum = {.detail = lock};
+
+	ARRAY_EACH(row, task_causes_of(findings->totals, task)->rows) {
+		if (row->cause != CAUSE_LOCK || !row->detail || strcmp(row->detail, lock) != 0)
+			continue;
+		accumulate(&sum.ns, row->ns);
+		sum.count += row->count;
+		sum.is_inferred |= row->is_inferred;
+		if (row->max_ns > sum.max_ns) {
+			sum.max_ns = row->max_ns;
+			sum.max_at_ns = row->max_at_ns;
+		}
+		if (row->culprit && row->ns > sum.culprit_ns) {
+			sum.culprit = row->culprit->original;
+			sum.culprit_ns = row->ns;
+		}
+	}
+	return sum;
+}
+
+// Tells who held it and what that task did, and returns the wait that this is about, or NULL.
+static const struct lock_wait *tell_holder(struct findings *findings, struct finding *finding,
+					   const struct cause_sum *sum)
+{
+	const struct task_lock_waits *waits =
+		lock_waits_find(lock_waits_of(findings->facts), finding->task);
+	const struct lock_wait *wait = waits ? &waits->longest : NULL;
+
+	if (!sum->culprit || sum->culprit_ns < sum->ns / 10)
+		return NULL;
+	finding->culprit = sum->culprit;
+	TELL(findings, " %s held it for %s of that time", TASK_TEXT(findings, sum->culprit),
+	     phrase_percent(sum->culprit_ns, sum->ns).text);
+	if (!wait || wait->holder != sum->culprit || strcmp(wait->lock, sum->detail) != 0 ||
+	    wait->activity.cause == CAUSE_UNKNOWN) {
+		TELL(findings, ".");
+		return NULL;
+	}
+	TELL(findings, "; once it kept it for %s, and ", format_duration(wait->ns).text);
+	activity_say(&findings->prose, &wait->activity, wait->ns);
+	TELL(findings, ".");
+	return wait;
+}
+
+// The lock outranks its holder's own delay, unless the waiter suffers from that too.
+static void explain_holder(struct findings *findings, struct finding *finding,
+			   const struct lock_wait *wait)
+{
+	const struct task_marks *own = marks_of(findings, finding->task);
+
+	if (wait->activity.cause == CAUSE_THROTTLED && own->explained_by[ABOUT_WAITS]) {
+		finding->symptom_of = own->explained_by[ABOUT_WAITS];
+		return;
+	}
+	if (wait->activity.cause == CAUSE_LOCK || own->explained_by[ABOUT_SLEEPS])
+		return;
+	findings_explain_causes(findings, wait->holder, CAUSE_BIT(wait->activity.cause),
+				"lock_contention");
+	ARRAY_EACH(other, findings->all)
+		if (other->task == wait->holder && !other->symptom_of &&
+		    !strcmp(other->kind, causes[wait->activity.cause]->name))
+			other->symptom_of = "lock_contention";
+}
+
+static struct str remedy(struct findings *findings, const struct lock_wait *wait, const char *lock)
+{
+	if (lock_is_in_kernel(lock))
+		return REMEDY(findings,
+			      "Find the lock and its callers with `perf lock contention -a`.");
+	if (wait && wait->activity.call)
+		return REMEDY(findings,
+			      "Release the lock before calling %s, or give the waiters a lock of "
+			      "their own.",
+			      wait->activity.call);
+	return REMEDY(findings, "Do less while holding the lock, or split it. For an interpreter's "
+				"lock, move the busy thread to another process.");
+}
+
+static void report(struct findings *findings, const struct problem *problem)
+{
+	const struct task *task = problem->worst;
+	struct cause_sum sum =
+		sum_on_lock(findings, task, sum_of(findings, task, CAUSE_BIT(CAUSE_LOCK)).detail);
+	struct finding finding = finding_of("lock_contention", task, ABOUT_SLEEPS, problem->ns, 6);
+
+	if (!is_worth_telling(findings, problem->ns, sum.max_ns))
+		return;
+	tell_victims(findings, problem);
+	TELL(findings, " waited %s for %s", format_duration(problem->ns).text,
+	     lock_phrase(sum.detail).text);
+
+	const struct task_lock_waits *waits = lock_waits_find(lock_waits_of(findings->facts), task);
+
+	if (waits && waits->longest.site)
+		TELL(findings, " in %s", waits->longest.site);
+	TELL(findings, ".");
+
+	const struct lock_wait *wait = tell_holder(findings, &finding, &sum);
+
+	if (sum.is_inferred)
+		TELL(findings,
+		     " The holder is taken to be whoever ended those futex waits, which look "
+		     "like a lock's.");
+	if (wait)
+		explain_holder(findings, &finding, wait);
+	finding.is_inferred = sum.is_inferred;
+	finding.remedy = remedy(findings, wait, sum.detail);
+	findings_add_at(findings, finding, wait ? wait->sleep_start_ns : sum.max_at_ns,
+			wait ? wait->sleep_ns : sum.max_ns);
+	findings_explain_causes(findings, task, CAUSE_BIT(CAUSE_LOCK), "lock_contention");
+}
+
+static void find_in_causes(struct findings *findings)
+{
+	CLEANUP(problems_deinit) struct problems problems = {0};
+	bool has_events = trace_has(findings->model->trace, KIND(EV_LOCK_BEGIN));
+
+	VICTIMS_EACH(task, findings) {
+		const char *lock = sum_of(findings, task, CAUSE_BIT(CAUSE_LOCK)).detail;
+
+		if (!lock ||
+		    (lock_is_in_kernel(lock) && (has_events || task_is_kernel_thread(task))))
+			continue;
+		problems_add(
+			&problems, findings,
+			str_from(phrase_format("%d %s", lock[0] == '0' ? task->pid : 0, lock).text),
+			task, sum_on_lock(findings, task, lock).ns);
+	}
+	ARRAY_EACH(problem, problems.all)
+		report(findings, problem);
+}
+
+static void find_in_kernel(struct findings *findings, const struct latency_stats *stats)
+{
+	const struct task *task = slowest_task(stats);
+	struct finding finding = finding_at_slowest("lock_contention", task, ABOUT_SLEEPS, stats);
+	const struct lock_wait *wait = NULL;
+
+	finding.cost_ns = stats->durations.sum;
+	if (!is_worth_telling(findings, finding.cost_ns, finding.duration_ns) ||
+	    (task && task_is_recorder(findings->model, task)))
+		return;
+	finding.rank = 2 * (double)finding.cost_ns;
+	TELL(findings, "Contention for kernel locks of the type %s cost %s in %s wait%s",
+	     stats->name->text.data, format_duration(finding.cost_ns).text,
+	     format_count(stats->durations.count).text, plural(stats->durations.count));
+	if (task)
+		TELL(findings, "; %s waited longest, %s", TASK_TEXT(findings, task),
+		     format_duration(finding.duration_ns).text);
+	TELL(findings, ".");
+	if (task) {
+		struct cause_sum sum = sum_on_lock(findings, task, stats->name->text.data);
+
+		wait = tell_holder(findings, &finding, &sum);
+	}
+	if (wait)
+		explain_holder(findings, &finding, wait);
+	finding.remedy = remedy(findings, wait, stats->name->text.data);
+	findings_add_with_latency(findings, finding, stats->name);
+	if (task)
+		findings_explain_causes(findings, task, CAUSE_BIT(CAUSE_LOCK), "lock_contention");
+}
+
+static void find(struct findings *findings)
+{
+	find_in_causes(findings);
+	ARRAY_EACH(stats, slow_pairs_of(findings->facts)->by_name)
+		if (stats->name->kind == PAIR_LOCK)
+			find_in_kernel(findings, stats);
+}
+
+const struct finding_rule lock_contention_rule = {
+	.kinds = {{"lock_contention", EVIDENCE_LOCKS}},
+	.order = 30,
+	.prepare = prepare,
+	.find = find,
+};

@@ -1,0 +1,121 @@
+// CPUs with more work than time. A batch job that fills the machine on purpose is no finding.
+#include "causes/common/contention.h"
+
+static const int64_t LEAST_WINDOW_NS = 10 * NS_PER_MS;
+
+// One task that has a CPU to itself costs nobody anything.
+static bool is_saturated(const struct findings *findings, struct cpu_use use)
+{
+	int64_t window_ns = findings->window_ns;
+
+	return use.busy_ns >= window_ns - window_ns / 10 &&
+	       (!trace_splits_time(findings->model->trace) || use.wait_ns >= window_ns / 4);
+}
+
+static const struct task *busiest_on(const struct findings *findings, int32_t cpu, int64_t *run_ns)
+{
+	uint64_t busiest = 0;
+
+	*run_ns = 0;
+	MAP_EACH(entry, &findings->tasks->placements) {
+		const struct placement *placement = entry->value;
+
+		if (placement->cpu == cpu &&
+		    (placement->run_ns > *run_ns ||
+		     (placement->run_ns == *run_ns && entry->key < busiest))) {
+			*run_ns = placement->run_ns;
+			busiest = entry->key;
+		}
+	}
+	return *run_ns ? findings->model->tasks.all.items[busiest >> 32] : NULL;
+}
+
+static bool is_mostly_batch_work(struct findings *findings)
+{
+	int64_t all_ns = 0, batch_ns = 0;
+
+	VICTIMS_EACH(task, findings) {
+		accumulate(&all_ns, wait_ns_of(findings, task));
+		accumulate(&batch_ns,
+			   is_batch_work(findings, task) ? wait_ns_of(findings, task) : 0);
+	}
+	return batch_ns > all_ns / 2;
+}
+
+// By whatever explains most of the waiting.
+static const char *explanation(struct findings *findings, int32_t cpu)
+{
+	int64_t all_ns = 0, explained_ns = 0;
+	const char *kind = NULL;
+
+	VICTIMS_EACH(task, findings) {
+		const struct interval *wait = stalls_longest(findings->stalls, task, TASK_WAITING);
+		const char *mark = marks_of(findings, task)->explained_by[ABOUT_WAITS];
+
+		if (!wait || wait->cpu != cpu)
+			continue;
+		accumulate(&all_ns, wait_ns_of(findings, task));
+		accumulate(&explained_ns, mark ? wait_ns_of(findings, task) : 0);
+		kind = mark ? mark : kind;
+	}
+	return explained_ns > all_ns / 2 ? kind : ARRAY_AT(findings->cpu_explained_by, cpu);
+}
+
+static void find(struct findings *findings)
+{
+	struct cpu_use worst = {0};
+	int64_t wait_ns = 0, busy_ns = 0, run_ns;
+	int32_t number = NO_ID;
+	size_t count = 0;
+
+	for (int32_t cpu = 0; (size_t)cpu < findings->model->cpus.count; cpu++) {
+		struct cpu_use use = run_queues_use(findings->queues, cpu);
+
+		if (!filter_has_cpu(findings->facts->filter, cpu) || !is_saturated(findings, use))
+			continue;
+		accumulate(&wait_ns, use.wait_ns);
+		accumulate(&busy_ns, use.busy_ns);
+		if (!count++ || use.wait_ns > worst.wait_ns) {
+			worst = use;
+			number = cpu;
+		}
+	}
+	if (!count || filter_chooses_tasks(findings->facts->filter) ||
+	    findings->window_ns < LEAST_WINDOW_NS || is_mostly_batch_work(findings))
+		return;
+
+	struct finding finding =
+		finding_of("saturated_cpu", NULL, ABOUT_NO_TASK,
+			   known_if(trace_splits_time(findings->model->trace), wait_ns), 0);
+
+	finding.rank =
+		0.25 * (double)(trace_splits_time(findings->model->trace) ? MIN(wait_ns, busy_ns)
+									  : busy_ns);
+	finding.cpu = number;
+	finding.culprit = busiest_on(findings, number, &run_ns);
+	if (count > 1)
+		TELL(findings, "%zu of %zu CPUs were saturated; the worst, CPU %d,", count,
+		     model_cpu_count(findings->model), number);
+	else
+		TELL(findings, "CPU %d was saturated: it", number);
+	TELL(findings, " was %s busy", phrase_percent(worst.busy_ns, findings->window_ns).text);
+	if (trace_splits_time(findings->model->trace))
+		TELL(findings, " with %.1f tasks waiting on average",
+		     (double)worst.wait_ns / (double)findings->window_ns);
+	if (finding.culprit)
+		TELL(findings, ", and its biggest user was %s at %s",
+		     TASK_TEXT(findings, finding.culprit),
+		     phrase_percent(run_ns, findings->window_ns).text);
+	TELL(findings, ".");
+	finding.symptom_of = explanation(findings, number);
+	finding.remedy = REMEDY(
+		findings, "Add CPUs, or do less work; `coresift profile` shows what that is.");
+	findings_add(findings, finding, "tasks", phrase_format("--cpu %d", number).text);
+}
+
+const struct finding_rule saturated_cpu_rule = {
+	.kinds = {{"saturated_cpu", EVIDENCE_SWITCHES | EVIDENCE_ALL_TASKS}},
+	.order = 130,
+	.needs_switches = true,
+	.find = find,
+};

@@ -1,0 +1,353 @@
+#include "facts/interval_log.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/input.h"
+#include "base/output.h"
+#include "base/varint.h"
+
+enum { PAGE_BYTES = 1024, WRITE_BYTES = 256 << 10, CACHED_PAGES = 64 };
+enum { MOST_INTERVAL_BYTES = 128, MOST_SEGMENT_BYTES = 48 };
+
+// The first byte of an interval, and of a segment.
+enum { STATE_MASK = 7, IS_OPEN = 8, AFTER_PREEMPTION = 16, HAS_WAKER = 32, HAS_CONTEXT = 64 };
+enum { CAUSE_MASK = 31, IS_INFERRED = 32, HAS_CULPRIT = 64, HAS_DETAIL = 128 };
+
+struct page {
+	int64_t start_ns;
+	uint64_t offset;
+	uint32_t size;
+};
+
+struct task_log {
+	ARRAY(struct page) pages;
+	ARRAY(uint8_t) bytes; // of the page that is being filled
+	int64_t start_ns; // of that page
+	int64_t end_ns;
+};
+
+struct decoded_page {
+	const struct task *task;
+	size_t page, size;
+	ARRAY(struct logged_interval) intervals;
+	ARRAY(struct segment) segments;
+};
+
+struct interval_log {
+	const struct model *model;
+	ARRAY(struct task_log) by_task;
+	ARRAY(uint8_t) pending; // pages that have yet to reach the file
+	ARRAY(uint8_t) read;
+	uint64_t file_size;
+	int fd, failure;
+	struct decoded_page cache[CACHED_PAGES];
+};
+
+struct interval_log *interval_log_create(const struct model *model)
+{
+	struct interval_log *log = NEW(struct interval_log);
+
+	log->model = model;
+	log->fd = -1;
+	return log;
+}
+
+void interval_log_destroy(struct interval_log *log)
+{
+	if (!log)
+		return;
+	ARRAY_EACH(own, log->by_task) {
+		free(own->pages.items);
+		free(own->bytes.items);
+	}
+	for (size_t i = 0; i < CACHED_PAGES; i++) {
+		free(log->cache[i].intervals.items);
+		free(log->cache[i].segments.items);
+	}
+	if (log->fd >= 0)
+		close(log->fd);
+	free(log->by_task.items);
+	free(log->pending.items);
+	free(log->read.items);
+	free(log);
+}
+
+struct error *interval_log_error(const struct interval_log *log)
+{
+	return log->failure ? scratch_file_error(log->failure) : NULL;
+}
+
+static void write_pending(struct interval_log *log)
+{
+	if (log->fd < 0 && !log->failure) {
+		SCOPED(error) struct error *err = scratch_file_open(&log->fd);
+
+		log->failure = !err ? 0 : errno ? errno : EIO;
+	}
+	if (!log->failure)
+		log->failure = write_all(log->fd, log->pending.items, log->pending.count);
+	log->file_size += log->pending.count;
+	log->pending.count = 0;
+}
+
+static NEVER_INLINE void close_page(struct interval_log *log, struct task_log *own)
+{
+	size_t size = own->bytes.count;
+
+	ARRAY_PUSH(own->pages, (struct page){own->start_ns, log->file_size + log->pending.count,
+					     (uint32_t)size});
+	ARRAY_RESERVE(log->pending, log->pending.count + size);
+	memcpy(log->pending.items + log->pending.count, own->bytes.items, size);
+	log->pending.count += size;
+	own->bytes.count = 0;
+	if (log->pending.count >= WRITE_BYTES)
+		write_pending(log);
+}
+
+// The file does not outlive the process, so it can hold pointers.
+static inline uint8_t *put_bytes(uint8_t *at, const void *bytes, size_t size)
+{
+	memcpy(at, bytes, size);
+	return at + size;
+}
+
+static inline uint8_t *put_number(uint8_t *at, uint64_t value)
+{
+	return (uint8_t *)varint_put((char *)at, value);
+}
+
+static inline uint8_t *put_segment(uint8_t *at, const struct segment *segment)
+{
+	*at++ = (uint8_t)(segment->cause | (segment->is_inferred ? IS_INFERRED : 0) |
+			  (segment->culprit ? HAS_CULPRIT : 0) |
+			  (segment->detail ? HAS_DETAIL : 0));
+	at = put_number(at, (uint64_t)segment_ns(segment));
+	at = put_number(at, (uint32_t)(segment->cpu + 1));
+	if (segment->culprit) {
+		at = put_number(at, segment->culprit->index);
+		at = put_number(at, (uint32_t)segment->culprit_prio);
+	}
+	return segment->detail ? put_bytes(at, &segment->detail, sizeof(segment->detail)) : at;
+}
+
+void interval_log_add(struct interval_log *log, const struct interval *interval,
+		      const struct sleep_context *context, const struct segment *segments,
+		      size_t count)
+{
+	struct task_log *own = &ARRAY_AT(log->by_task, interval->task->index);
+	const struct waker *waker = &interval->waker;
+	bool has_context = context->call || context->lock || context->interrupt ||
+			   context->function || context->site;
+
+	// Only clock skew makes two overlap.
+	if (!count || interval->start_ns < own->end_ns)
+		return;
+	if (!own->bytes.count)
+		own->start_ns = own->end_ns = interval->start_ns;
+	ARRAY_RESERVE(own->bytes,
+		      own->bytes.count + MOST_INTERVAL_BYTES + count * MOST_SEGMENT_BYTES);
+
+	uint8_t *at = own->bytes.items + own->bytes.count;
+
+	*at++ = (uint8_t)(interval->state | (interval->open ? IS_OPEN : 0) |
+			  (interval->after_preemption ? AFTER_PREEMPTION : 0) |
+			  (waker->known ? HAS_WAKER : 0) | (has_context ? HAS_CONTEXT : 0));
+	at = put_number(at, (uint64_t)(interval->start_ns - own->end_ns));
+	at = put_number(at, (uint32_t)(interval->cpu + 1));
+	at = put_number(at, (uint64_t)interval->prio);
+	if (waker->known) {
+		at = put_number(at, waker->task ? waker->task->index + 1 : 0);
+		at = put_number(at, (uint32_t)(waker->cpu + 1));
+		*at++ = waker->interrupt;
+	}
+	if (has_context)
+		at = put_bytes(at, context, sizeof(*context));
+	at = put_number(at, count);
+	for (size_t i = 0; i < count; i++)
+		at = put_segment(at, &segments[i]);
+	own->bytes.count = (size_t)(at - own->bytes.items);
+	own->end_ns = interval->end_ns;
+	if (own->bytes.count >= PAGE_BYTES)
+		close_page(log, own);
+}
+
+static inline uint64_t take_number(const uint8_t **at)
+{
+	uint64_t value = 0;
+
+	for (unsigned shift = 0;; shift += 7) {
+		uint8_t byte = *(*at)++;
+
+		value |= (uint64_t)(byte & 127) << shift;
+		if (byte < 128)
+			return value;
+	}
+}
+
+static inline void take_bytes(const uint8_t **at, void *into, size_t size)
+{
+	memcpy(into, *at, size);
+	*at += size;
+}
+
+static struct segment take_segment(const uint8_t **at, struct task *const *tasks, int64_t start_ns)
+{
+	unsigned head = *(*at)++;
+	struct segment segment = {.start_ns = start_ns,
+				  .cause = head & CAUSE_MASK,
+				  .is_inferred = head & IS_INFERRED};
+
+	segment.end_ns = start_ns + (int64_t)take_number(at);
+	segment.cpu = (int32_t)take_number(at) - 1;
+	if (head & HAS_CULPRIT) {
+		segment.culprit = tasks[take_number(at)];
+		segment.culprit_prio = (int32_t)take_number(at);
+	}
+	if (head & HAS_DETAIL)
+		take_bytes(at, &segment.detail, sizeof(segment.detail));
+	return segment;
+}
+
+static void decode(const struct interval_log *log, const uint8_t *at, int64_t time_ns,
+		   struct decoded_page *out)
+{
+	struct task *const *tasks = log->model->tasks.all.items;
+
+	for (const uint8_t *end = at + out->size; at < end;) {
+		unsigned head = *at++;
+		struct logged_interval logged = {
+			.interval = {.task = out->task,
+				     .state = head & STATE_MASK,
+				     .open = head & IS_OPEN,
+				     .after_preemption = head & AFTER_PREEMPTION}};
+		struct interval *interval = &logged.interval;
+
+		interval->start_ns = time_ns += (int64_t)take_number(&at);
+		interval->cpu = (int32_t)take_number(&at) - 1;
+		interval->prio = (int64_t)take_number(&at);
+		if (head & HAS_WAKER) {
+			uint64_t waker = take_number(&at);
+
+			interval->waker.task = waker ? tasks[waker - 1] : NULL;
+			interval->waker.cpu = (int32_t)take_number(&at) - 1;
+			interval->waker.interrupt = *at++;
+			interval->waker.known = true;
+		}
+		if (head & HAS_CONTEXT)
+			take_bytes(&at, &logged.context, sizeof(logged.context));
+		logged.segment_count = take_number(&at);
+		for (size_t i = 0; i < logged.segment_count; i++) {
+			ARRAY_PUSH(out->segments, take_segment(&at, tasks, time_ns));
+			time_ns = out->segments.items[out->segments.count - 1].end_ns;
+		}
+		interval->end_ns = time_ns;
+		ARRAY_PUSH(out->intervals, logged);
+	}
+
+	const struct segment *segments = out->segments.items;
+
+	ARRAY_EACH(logged, out->intervals) {
+		logged->segments = segments;
+		segments += logged->segment_count;
+	}
+}
+
+// NULL after a failure.
+static const uint8_t *bytes_of(struct interval_log *log, const struct page *page)
+{
+	size_t got = 0;
+
+	if (page->offset >= log->file_size)
+		return log->pending.items + (page->offset - log->file_size);
+	ARRAY_RESERVE(log->read, page->size);
+	if (!log->failure)
+		log->failure =
+			read_all_at(log->fd, page->offset, log->read.items, page->size, &got);
+	if (!log->failure && got < page->size)
+		log->failure = EIO;
+	return log->failure ? NULL : log->read.items;
+}
+
+// The page after the last is the one that is being filled.
+static const struct decoded_page *load(struct interval_log *log, const struct task *task,
+				       const struct task_log *own, size_t index)
+{
+	struct decoded_page *page = &log->cache[task->index % CACHED_PAGES];
+	const struct page *stored = index < own->pages.count ? &own->pages.items[index] : NULL;
+	size_t size = stored ? stored->size : own->bytes.count;
+
+	if (page->task == task && page->page == index && page->size == size)
+		return page;
+
+	const uint8_t *bytes = stored ? bytes_of(log, stored) : own->bytes.items;
+
+	page->task = task;
+	page->page = index;
+	page->size = size;
+	page->intervals.count = page->segments.count = 0;
+	if (bytes)
+		decode(log, bytes, stored ? stored->start_ns : own->start_ns, page);
+	return page;
+}
+
+// The last page that starts before that time, or else the first.
+static size_t page_before(const struct task_log *own, int64_t time_ns)
+{
+	size_t low = 0, high = own->pages.count;
+
+	if (own->bytes.count && own->start_ns < time_ns)
+		return high;
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		*(own->pages.items[middle].start_ns < time_ns ? &low : &high) = middle;
+	}
+	return low;
+}
+
+// How many of a page's intervals start before that time.
+static size_t count_before(const struct decoded_page *page, int64_t time_ns)
+{
+	size_t low = 0, high = page->intervals.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (page->intervals.items[middle].interval.start_ns < time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct logged_interval *interval_log_before(struct interval_log *log, const struct task *task,
+						  int64_t time_ns)
+{
+	const struct task_log *own = &ARRAY_AT(log->by_task, task->index);
+	const struct decoded_page *page =
+		load(log, log->model->tasks.all.items[task->index], own, page_before(own, time_ns));
+	size_t count = count_before(page, time_ns);
+
+	return count ? &page->intervals.items[count - 1] : NULL;
+}
+
+const struct logged_interval *interval_log_after(struct interval_log *log, const struct task *task,
+						 int64_t time_ns)
+{
+	const struct task_log *own = &ARRAY_AT(log->by_task, task->index);
+
+	task = log->model->tasks.all.items[task->index];
+	for (size_t index = page_before(own, add_saturating(time_ns, 1)); index <= own->pages.count;
+	     index++) {
+		const struct decoded_page *page = load(log, task, own, index);
+		size_t first = count_before(page, time_ns);
+
+		if (first && page->intervals.items[first - 1].interval.end_ns > time_ns)
+			first--;
+		if (first < page->intervals.count)
+			return &page->intervals.items[first];
+	}
+	return NULL;
+}

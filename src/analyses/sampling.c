@@ -2,14 +2,20 @@
 
 #include "base/units.h"
 
-struct error *sampling_create(struct context *context, struct samples_request request,
-			      struct samples **out)
+void sampling_add_sources(const struct context *context, struct symbol_request *request)
 {
 	const struct symbol_request *given = &context->facts->symbols;
 
-	request.symbols.symfs = given->symfs;
-	request.symbols.symfs_count = given->symfs_count;
-	request.symbols.kallsyms = given->kallsyms;
+	request->symfs = given->symfs;
+	request->symfs_count = given->symfs_count;
+	request->kallsyms = given->kallsyms;
+	request->debuginfod = options_has(context->options, "debuginfod");
+}
+
+struct error *sampling_create(struct context *context, struct samples_request request,
+			      struct samples **out)
+{
+	sampling_add_sources(context, &request.symbols);
 	context->request.samples = true;
 	return samples_create(context->model, context->filter, &request, out);
 }

@@ -4,7 +4,10 @@
 #include "analyses/analysis.h"
 #include "facts/samples.h"
 
-// Adds --symfs, --kallsyms and --debuginfod to the request, and asks the reader for samples.
+// Adds --symfs, --kallsyms and --debuginfod to a request.
+void sampling_add_sources(const struct context *context, struct symbol_request *request);
+
+// Adds those, and asks the reader for samples.
 struct error *sampling_create(struct context *context, struct samples_request request,
 			      struct samples **out) MUST_USE;
 

@@ -2,6 +2,8 @@
 
 #include "facts/samples/off_cpu.h"
 #include "facts/samples/periods.h"
+#include "facts/samples/recent.h"
+#include "facts/samples/wall.h"
 
 // What has been worked out about an event type, or about a counter that is read with another's
 // samples.
@@ -26,7 +28,9 @@ struct samples {
 	struct periods periods;
 	struct sample_sums sums;
 	struct deferred_stacks deferred;
+	struct recent_chains recent;
 	struct off_cpu off_cpu;
+	struct wall_clock wall;
 	source_list types, counters; // by type id, and by a reading's `event_index`
 	struct groups groups;
 
@@ -48,6 +52,13 @@ static const struct task *application_named(struct samples *self, struct str nam
 	return self->applications.all.items[index];
 }
 
+static bool suits_mode(enum samples_mode mode, enum event_unit unit)
+{
+	if (mode == SAMPLES_WALL)
+		return unit == UNIT_CPU_NS || unit == UNIT_CYCLES;
+	return mode != SAMPLES_OFF_CPU || unit == UNIT_OFF_CPU_NS;
+}
+
 static bool is_chosen(struct samples *self, struct source *source, struct str name)
 {
 	const struct samples_request *request = &self->request;
@@ -55,11 +66,18 @@ static bool is_chosen(struct samples *self, struct source *source, struct str na
 	if (UNLIKELY(!source->is_judged)) {
 		source->is_judged = true;
 		source->is_chosen =
-			(request->mode != SAMPLES_OFF_CPU ||
-			 event_unit_of(name) == UNIT_OFF_CPU_NS) &&
+			suits_mode(request->mode, event_unit_of(name)) &&
 			(!request->has_event || request->has_event(request->chooser, name));
 	}
 	return source->is_chosen;
+}
+
+// A timer's samples are themselves taken in a hard interrupt, so only a soft one tells anything.
+static bool is_in_softirq(const struct samples *self, const struct event *ev)
+{
+	const struct cpu *cpu = model_cpu(self->model, ev->cpu);
+
+	return cpu && cpu->interrupt & EVENT_SOFTIRQ;
 }
 
 // The idle task is idle unless it serves an interrupt. Names decide only in a trace without tasks.
@@ -68,13 +86,7 @@ static bool is_idle(struct samples *self, const struct event *ev, const struct o
 	if (!seen->task || seen->task->tid == NO_ID)
 		return stack_has_role(&self->roles, seen->stack, PLACE_IDLE_LOOP) &&
 		       !stack_has_role(&self->roles, seen->stack, PLACE_INTERRUPT);
-	if (!task_is_idle(seen->task))
-		return false;
-
-	// A timer's samples are themselves taken in a hard interrupt, so only a soft one tells.
-	const struct cpu *cpu = model_cpu(self->model, ev->cpu);
-
-	return !(cpu && cpu->interrupt & EVENT_SOFTIRQ) &&
+	return task_is_idle(seen->task) && !is_in_softirq(self, ev) &&
 	       !stack_has_role(&self->roles, seen->stack, PLACE_INTERRUPT);
 }
 
@@ -134,6 +146,10 @@ static ALWAYS_INLINE void add(struct samples *self, struct source *source, struc
 {
 	struct sampled_event *event = source->event;
 
+	if (UNLIKELY(self->request.mode == SAMPLES_WALL)) {
+		wall_clock_sample(&self->wall, *seen);
+		return;
+	}
 	if (UNLIKELY(!event)) {
 		event = source->event = sample_sums_event(&self->sums, name);
 		event->is_tracepoint = ev->kind != EV_SAMPLE;
@@ -171,6 +187,52 @@ static void on_group_sample(struct samples *self, const struct event *ev, struct
 	}
 }
 
+static struct observation add_sample(struct samples *self, struct source *source,
+				     const struct event *ev, struct sample *sample)
+{
+	struct observation seen = observe(self, ev, sample);
+
+	seen.sum = (struct sample_sum){sample->count, sample->period};
+	add(self, source, ev->type->name, ev, sample, &seen);
+	return seen;
+}
+
+// Whether its address and chain say all of it, and nothing about it needs counting or checking.
+static bool is_plain(const struct samples *self, const struct sampled_event *event,
+		     const struct event *ev, const struct sample *sample)
+{
+	return event && self->request.mode == SAMPLES_ON_CPU && sample->count == 1 &&
+	       !sample->frame_count && !sample->registers.size && !sample->cookie &&
+	       !sample->cut_depth && (uint64_t)sample->period <= INT32_MAX &&
+	       (event->periods_vary || sample->period == event->last_period) &&
+	       filter_has_cpu(self->filter, ev->cpu);
+}
+
+static void add_plain_sample(struct samples *self, struct source *source, const struct event *ev,
+			     struct sample *sample)
+{
+	const struct chain_key key = {
+		.event = source->event,
+		.task = model_current(self->model, ev),
+		.mappings = symbolizer_mappings_version(self->symbolizer, ev->pid),
+		.address = sample->address,
+		.cpu = self->request.by.cpu ? ev->cpu : NO_ID,
+		.space = (uint16_t)sample->space,
+		.is_in_softirq = is_in_softirq(self, ev),
+	};
+	struct recent_chain *entry = recent_chains_count(&self->recent, &key, sample);
+
+	if (UNLIKELY(entry)) {
+		struct observation seen = add_sample(self, source, ev, sample);
+
+		recent_chains_keep(&self->recent, entry, &key, sample, &seen);
+		return;
+	}
+	self->facts.gaps.stacks += sample->has_stack;
+	source->event->last_ns = ev->time_ns;
+	ARRAY_AT(source->last, ev->cpu + 1) = last_sample_of(ev, sample->period);
+}
+
 static void on_sample(struct samples *self, const struct event *ev)
 {
 	struct source *source = &ARRAY_AT(self->types, ev->type->id);
@@ -191,12 +253,14 @@ static void on_sample(struct samples *self, const struct event *ev)
 	    (self->filter->from.given || self->filter->to.given) &&
 	    event_unit_of(ev->type->name) == UNIT_OFF_CPU_NS) {
 		self->facts.gaps.untimed++;
-	} else if (filter_has_time(self->filter, ev->time_ns)) {
-		struct observation seen = observe(self, ev, &sample);
-
-		seen.sum = (struct sample_sum){sample.count, sample.period};
-		add(self, source, ev->type->name, ev, &sample, &seen);
+		return;
 	}
+	if (!filter_has_time(self->filter, ev->time_ns))
+		return;
+	if (is_plain(self, source->event, ev, &sample) && recent_chains_pay_off(&self->recent))
+		add_plain_sample(self, source, ev, &sample);
+	else
+		add_sample(self, source, ev, &sample);
 }
 
 static void on_switch(struct samples *self, const struct event *ev)
@@ -209,7 +273,27 @@ static void on_switch(struct samples *self, const struct event *ev)
 		return;
 	if (event_sample(ev, &sample) && sample.has_stack)
 		stack = resolve(self, ev, &sample);
-	off_cpu_leave(&self->off_cpu, model_task(self->model, tid), ev, stack, sample.cookie);
+	self->facts.gaps.switches += stack.count > 0;
+	if (self->request.mode == SAMPLES_WALL)
+		wall_clock_leave(&self->wall, model_task(self->model, tid), stack, sample.cookie);
+	else
+		off_cpu_leave(&self->off_cpu, model_task(self->model, tid), ev, stack,
+			      sample.cookie);
+}
+
+// sched_wakeup may be written on the sleeper's CPU, so it counts only without sched_waking.
+static void on_wake(struct samples *self, const struct event *ev)
+{
+	int32_t tid = event_id(ev, TASK_TID);
+	const struct task *task = tid > 0 ? task_set_find(&self->model->tasks, tid) : NULL;
+	struct sample sample;
+
+	if (task && (task->state == TASK_ASLEEP || task->state == TASK_BLOCKED) &&
+	    (ev->kind == EV_WAKING || !trace_has(self->model->trace, KIND(EV_WAKING))) &&
+	    event_sample(ev, &sample) && sample.has_stack)
+		wall_clock_wake(
+			&self->wall, task,
+			symbolizer_resolve(self->symbolizer, self->model->trace, ev, &sample));
 }
 
 // The only sideband with a stack is the user half of those that were deferred.
@@ -235,13 +319,26 @@ static void on_event(void *context, const struct event *ev)
 	else if (ev->kind == EV_SAMPLE ||
 		 (self->request.mode == SAMPLES_ON_CPU && self->model->trace->has_stacks))
 		on_sample(self, ev);
-	else if (ev->kind == EV_SWITCH && self->request.mode == SAMPLES_OFF_CPU)
+	else if (ev->kind == EV_SWITCH && self->request.mode != SAMPLES_ON_CPU)
 		on_switch(self, ev);
+	else if (KIND(ev->kind) & WAKE_KINDS && self->request.mode == SAMPLES_WALL)
+		on_wake(self, ev);
 }
 
-static void on_interval(void *self, const struct interval *interval)
+static void on_interval(void *context, const struct interval *interval)
 {
-	off_cpu_add_interval(&((struct samples *)self)->off_cpu, interval);
+	struct samples *self = context;
+
+	if (self->request.mode == SAMPLES_OFF_CPU)
+		off_cpu_add_interval(&self->off_cpu, interval);
+	else if (interval->state == TASK_RUNNING)
+		wall_clock_add_run(&self->wall, interval);
+}
+
+void samples_add_time_off(struct samples *self, const struct interval *interval,
+			  const struct time_off_part *part)
+{
+	wall_clock_add_time_off(&self->wall, interval, part);
 }
 
 static void on_process_change(void *self, const struct event *ev)
@@ -253,7 +350,9 @@ static struct observer observer_of(struct samples *self)
 {
 	struct observer observer = {.self = self, .kinds = KIND(EV_SAMPLE), .event = on_event};
 
-	if (self->request.mode == SAMPLES_OFF_CPU) {
+	if (self->request.mode == SAMPLES_WALL)
+		observer.kinds |= KIND(EV_WAKING) | KIND(EV_WAKEUP);
+	if (self->request.mode == SAMPLES_OFF_CPU || self->request.mode == SAMPLES_WALL) {
 		observer.kinds |= KIND(EV_SWITCH) | KIND(EV_OTHER);
 		observer.interval = on_interval;
 	} else if (self->request.mode == SAMPLES_ON_CPU) {
@@ -277,8 +376,12 @@ struct error *samples_create(struct model *model, const struct filter *filter,
 	self->facts.catalog = self->roles.catalog = symbolizer_catalog(self->symbolizer);
 	self->sums = (struct sample_sums){
 		.request = &self->request, .filter = filter, .facts = &self->facts};
-	self->deferred.sums = &self->sums;
+	self->deferred.sums = self->recent.sums = &self->sums;
 	self->off_cpu = (struct off_cpu){.out = &self->deferred, .roles = &self->roles};
+	self->wall = (struct wall_clock){.model = model,
+					 .symbolizer = self->symbolizer,
+					 .out = &self->deferred,
+					 .roles = &self->roles};
 
 	struct observer observer = observer_of(self);
 
@@ -300,7 +403,9 @@ void samples_destroy(struct samples *self)
 	if (!self)
 		return;
 	groups_deinit(&self->groups);
+	recent_chains_deinit(&self->recent);
 	off_cpu_deinit(&self->off_cpu);
+	wall_clock_deinit(&self->wall);
 	deferred_stacks_deinit(&self->deferred);
 	sample_sums_deinit(&self->sums);
 	periods_deinit(&self->periods);
@@ -340,7 +445,9 @@ const struct sample_facts *samples_finish(struct samples *self, struct filter *f
 	if (self->is_finished)
 		return &self->facts;
 	self->is_finished = true;
+	recent_chains_flush(&self->recent);
 	off_cpu_finish(&self->off_cpu);
+	wall_clock_finish(&self->wall);
 	deferred_stacks_finish(&self->deferred);
 	if (self->sums.buckets.count || filter_chooses_tasks(filter))
 		groups_init(&self->groups, tasks, filter, any_task, NULL);

@@ -12,6 +12,7 @@ enum samples_mode {
 	SAMPLES_SELF, // only where counters and timers fired, which spares naming the callers
 	SAMPLES_ON_CPU, // with callers, and also tracepoints that have stacks
 	SAMPLES_OFF_CPU, // the stack at each switch, weighed by the time until its task ran again
+	SAMPLES_WALL, // all of each task's time; see samples/wall.h and `samples_add_time_off`
 };
 
 // What tells one row from another, beside the event.
@@ -92,6 +93,17 @@ struct error *samples_create(struct model *model, const struct filter *filter,
 			     const struct samples_request *request, struct samples **out) MUST_USE;
 void samples_destroy(struct samples *self);
 DEFINE_SCOPED(samples)
+
+// A part of an interval off the CPU that has one cause.
+struct time_off_part {
+	int64_t start_ns, end_ns;
+	const char *cause;
+	const struct task *culprit; // or NULL
+};
+
+// For SAMPLES_WALL. Call it with the parts of every interval that is not a run, as that ends.
+void samples_add_time_off(struct samples *self, const struct interval *interval,
+			  const struct time_off_part *part);
 
 // After the last event. `filter` is the same as before; it now judges tasks, by their last names.
 const struct sample_facts *samples_finish(struct samples *self, struct filter *filter);

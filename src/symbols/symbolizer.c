@@ -113,6 +113,18 @@ void symbolizer_destroy(struct symbolizer *self)
 	free(self);
 }
 
+uint64_t symbolizer_mappings_version(const struct symbolizer *self, int32_t pid)
+{
+	const struct space *process = map_get(&self->processes, (uint32_t)pid);
+
+	return map_key_pair(self->kernel.version, process ? process->version : 0);
+}
+
+uint32_t symbolizer_name_place(struct symbolizer *self, struct str name)
+{
+	return catalog_named_place(&self->catalog, STR_UNKNOWN, name);
+}
+
 const struct catalog *symbolizer_catalog(const struct symbolizer *self)
 {
 	return &self->catalog;

@@ -31,6 +31,12 @@ void symbolizer_follow(struct symbolizer *self, const struct event *ev);
 struct place_list symbolizer_resolve(struct symbolizer *self, const struct trace *trace,
 				     const struct event *ev, const struct sample *sample);
 
+// While this stays the same, so does the place of every address in that process and in the kernel.
+uint64_t symbolizer_mappings_version(const struct symbolizer *self, int32_t pid);
+
+// The place of a frame that is no code, and has only a name.
+uint32_t symbolizer_name_place(struct symbolizer *self, struct str name);
+
 const struct catalog *symbolizer_catalog(const struct symbolizer *self);
 
 // How many samples had a copy of a stack that we cannot unwind on their architecture.

@@ -1,6 +1,8 @@
 """What a sample stands for: idle time, periods, groups, and stacks that come late or cut."""
 
+import random
 import struct
+from collections import Counter
 
 import pytest
 from perfdata import CALLCHAIN, CPU, IP, PERIOD, RAW, SAMPLE, TID, TIME, PerfData
@@ -194,3 +196,16 @@ def test_timerlat_tells_latencies():
         "timerlat irq": (2, 932), "timerlat thread": (2, 900 * US)}
     assert [row["fields"] for row in tables("events", trace)["events"]][3] == {
         "seqnum": 2, "context": 1, "timer_latency": 900 * US}
+
+
+@pytest.mark.parametrize("addresses", [3, 200, 10**6])
+def test_samples_add_up_however_often_their_chains_repeat(addresses):
+    chance, data, expected = random.Random(addresses), Samples(), Counter()
+    for index in range(20000):
+        if index % 5000 == 0:
+            name = f"build-{index}"
+            data.map(5, 0x1000, 2 * 10**6, f"/{name}")
+        pid = chance.choice((5, 6))
+        data.sample(pid, 0x1000 + chance.randrange(addresses), 0x1000)
+        expected[name if pid == 5 else None] += 1
+    assert data.counts("binary") == expected

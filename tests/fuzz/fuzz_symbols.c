@@ -2,6 +2,7 @@
 // seeds: tests/fuzz/seeds/symbols/* tests/fixtures/profile/binaries/*
 #include "support/fuzz.h"
 #include "symbols/binary.h"
+#include "symbols/dwarf.h"
 #include "symbols/lists.h"
 
 static void check_table(const struct symbol_table *table)
@@ -34,6 +35,23 @@ static struct error *read_as_lists(const char *path)
 	return NULL;
 }
 
+static void look_up_sources(const char *path, const struct symbol_table *table)
+{
+	struct debug_info *info = debug_info_open(path);
+	source_frame_list frames = {0};
+
+	for (size_t i = 0; info && i < table->symbols.count; i++) {
+		const struct symbol *symbol = &table->symbols.items[i];
+
+		debug_info_frames(info, symbol->start + (symbol->end - symbol->start) / 2, true,
+				  &frames);
+		if (!frames.count)
+			abort();
+	}
+	free(frames.items);
+	debug_info_destroy(info);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	CLEANUP(fuzz_file_close) struct fuzz_file file = fuzz_file_open(data, size);
@@ -43,5 +61,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	error_destroy(read_as_lists(file.path));
 	binary_load_elf(&binary, elf, NULL);
 	check_table(&binary.own_symbols);
+	look_up_sources(file.path, &binary.own_symbols);
 	return 0;
 }

@@ -1,4 +1,4 @@
-// seeds: tests/fixtures/reported/*.txt tests/fuzz/seeds/text/*
+// seeds: tests/fixtures/reported/*.txt tests/fuzz/seeds/text/* tests/fixtures/profile/faults/*.txt
 #include "readers/readers.h"
 #include "support/fuzz.h"
 #include "trace/sample.h"

@@ -1,11 +1,12 @@
 #include "analyses/profile/report.h"
+#include "analyses/profile/wall.h"
 #include "base/escape.h"
 #include "base/units.h"
 
 struct profile {
 	struct context *context;
 	struct choices choices;
-	struct samples *samples;
+	struct samples *samples; // NULL in a wall-clock profile
 };
 
 static struct error *profile_create(struct context *context, void **out)
@@ -14,7 +15,13 @@ static struct error *profile_create(struct context *context, void **out)
 
 	self->context = context;
 	TRY(choices_init(&self->choices, context->options));
-	return sampling_create(context, choices_request(&self->choices), &self->samples);
+
+	struct samples_request request = choices_request(&self->choices);
+
+	if (request.mode != SAMPLES_WALL)
+		return sampling_create(context, request, &self->samples);
+	sampling_add_sources(context, &request.symbols);
+	return wall_samples_start(context->facts, &request);
 }
 
 static void profile_destroy(void *context)
@@ -53,6 +60,33 @@ static struct error *check_off_cpu(const struct profile_report *report)
 			    format_count(gaps->uncertain).text);
 	if (gaps->switches)
 		context_warn_of_scope(report->context, report->result);
+	return NULL;
+}
+
+static struct error *check_wall(const struct profile_report *report)
+{
+	static const char remedy[] =
+		"perf record -a -g -e cpu-clock -e sched:sched_switch,sched:sched_waking";
+	struct coverage coverage = scheduler_coverage(report->context->model->trace);
+
+	if (!coverage.available)
+		return error_remedy(
+			error_create(ERR_NO_ANSWER,
+				     "`profile --wall` needs %s, and the trace has none",
+				     coverage.missing),
+			"Record them with: %s", remedy);
+	if (!report->facts->has_chosen_event)
+		result_note(
+			report->result,
+			"the trace has no samples of a clock or of cycles, so all time on a CPU "
+			"is [running]; record with: %s",
+			remedy);
+	else if (!report->facts->gaps.switches)
+		result_note(report->result,
+			    "the switches have no stacks, so time off a CPU has only its cause; "
+			    "record with: %s",
+			    remedy);
+	context_warn_of_scope(report->context, report->result);
 	return NULL;
 }
 
@@ -102,16 +136,19 @@ static struct error *profile_finish(void *context, struct result *result)
 {
 	struct profile *self = context;
 	const struct choices *choices = &self->choices;
+	struct samples *samples = self->samples ?: wall_samples_of(self->context->facts);
 	CLEANUP(profile_report_deinit)
 	struct profile_report report = {
 		.context = self->context,
 		.choices = choices,
-		.facts = samples_finish(self->samples, self->context->filter),
+		.facts = samples_finish(samples, self->context->filter),
 		.result = result,
 	};
 
-	TRY(choices->mode == SAMPLES_ON_CPU ? check_events(&report) : check_off_cpu(&report));
-	folded_stacks_fill(&report.stacks, self->samples, report.facts, &choices->fold);
+	TRY(choices->mode == SAMPLES_ON_CPU ? check_events(&report)
+	    : choices->mode == SAMPLES_WALL ? check_wall(&report)
+					    : check_off_cpu(&report));
+	folded_stacks_fill(&report.stacks, samples, report.facts, &choices->fold);
 	if (choices->fold.focus.data)
 		TRY(report_add_calls(&report));
 	profile_add_table(report.facts, choices, result);
@@ -164,6 +201,9 @@ const struct analysis profile_analysis = {
 					 "Draw a flame graph."},
 					{"profile run.data --off-cpu --task '^audio$'",
 					 "Show where one task waits."},
+					{"profile run.data --wall --task server --format svg -o "
+					 "wall.svg",
+					 "Draw where a task's time went, on the CPU and off it."},
 					{"profile run.data --kallsyms kallsyms --symfs binaries",
 					 "Name the code of a recording from another machine."},
 					{0},

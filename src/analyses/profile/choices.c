@@ -24,6 +24,8 @@ const struct option_spec profile_options[] = {
 	{"event", "REGEX", "Only the events whose name matches. May be repeated."},
 	{"off-cpu", NULL,
 	 "Weigh the stack at each sched_switch by the time until its task ran again."},
+	{"wall", NULL,
+	 "Divide all of each task's time, on the CPU and off it, with the cause of each wait."},
 	{"stacks", NULL, "Also make the table of whole stacks."},
 	{"kallsyms", "FILE", "A copy of the recorded machine's /proc/kallsyms.", .is_input = true},
 	{"symfs", "DIR",
@@ -167,6 +169,10 @@ struct error *choices_init(struct choices *choices, const struct options *option
 	TRY(parse_keys(choices, str_from(keys ? keys : "binary,symbol")));
 	TRY(parse_fold(&choices->fold, options));
 	choices->mode = options_has(options, "off-cpu") ? SAMPLES_OFF_CPU : SAMPLES_ON_CPU;
+	if (options_has(options, "wall") && choices->mode == SAMPLES_OFF_CPU)
+		return error_create(ERR_USAGE, "give only one of --wall and --off-cpu");
+	if (options_has(options, "wall"))
+		choices->mode = SAMPLES_WALL;
 	choices->inlines = options_has(options, "inline");
 	choices->overloads = options_has(options, "overloads");
 	choices->is_chart = option_is(options, "format", "svg");

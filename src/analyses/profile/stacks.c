@@ -58,10 +58,17 @@ static void describe_chart(struct table *table, const struct profile_report *rep
 	chart->is_inverted = fold->focus.data ? fold->wants_callers : fold->is_inverted;
 	if (chart->is_inverted)
 		chart->title = "Inverted flame graph";
-	if (report->choices->mode != SAMPLES_OFF_CPU)
+	if (report->choices->mode == SAMPLES_ON_CPU)
 		return;
-	chart->title = chart->is_inverted ? "Inverted off-CPU flame graph" : "Off-CPU flame graph";
-	chart->axis = "time off the CPU";
+	if (report->choices->mode == SAMPLES_WALL) {
+		chart->title = chart->is_inverted ? "Inverted wall-clock flame graph"
+						  : "Wall-clock flame graph";
+		chart->axis = "time on and off the CPU";
+	} else {
+		chart->title =
+			chart->is_inverted ? "Inverted off-CPU flame graph" : "Off-CPU flame graph";
+		chart->axis = "time off the CPU";
+	}
 	column_named(table, "weight")->type = COL_DURATION;
 }
 

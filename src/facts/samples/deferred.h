@@ -25,7 +25,7 @@ static inline void deferred_stacks_add(struct deferred_stacks *self, const struc
 		sample_sums_add(self->sums, seen);
 }
 
-void deferred_stacks_complete(struct deferred_stacks *self, const struct task *task,
+void deferred_stacks_complete(struct deferred_stacks *self, const struct task *owner,
 			      uint64_t cookie, struct place_list user_stack);
 
 // Passes on, as they are, those that still wait.

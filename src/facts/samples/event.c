@@ -6,7 +6,8 @@ static enum event_unit unit_of_word(struct str word)
 {
 	if (str_is(word, "cpu-clock") || str_is(word, "task-clock"))
 		return UNIT_CPU_NS;
-	if (str_is(word, OFF_CPU_EVENT) || str_is(word, "offcpu-time"))
+	if (str_is(word, OFF_CPU_EVENT) || str_is(word, "offcpu-time") ||
+	    str_is(word, WALL_CLOCK_EVENT))
 		return UNIT_OFF_CPU_NS;
 	return str_is(word, "cycles") || str_is(word, "cpu-cycles") || str_is(word, "cpu_cycles") ||
 			       str_is(word, "ref-cycles")

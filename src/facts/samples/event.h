@@ -6,6 +6,7 @@
 #include "base/str.h"
 
 #define OFF_CPU_EVENT "off-cpu"
+#define WALL_CLOCK_EVENT "wall-clock"
 
 struct sample_sum {
 	int64_t samples, period;
@@ -27,7 +28,7 @@ enum event_unit {
 	UNIT_COUNT,
 	UNIT_CYCLES,
 	UNIT_CPU_NS,
-	UNIT_OFF_CPU_NS,
+	UNIT_OFF_CPU_NS, // wholly or in part
 };
 
 struct sampled_event {

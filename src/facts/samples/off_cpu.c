@@ -60,7 +60,6 @@ void off_cpu_leave(struct off_cpu *self, const struct task *task, const struct e
 	struct absence *absence = &ARRAY_AT(self->by_task, task->index);
 
 	end_absence(self, absence, task->state == TASK_RUNNING);
-	sums->facts->gaps.switches += stack.count > 0;
 	if (!stack.count || event_leave_state(ev) == LEAVE_DEAD)
 		return;
 	*absence = (struct absence){

@@ -23,6 +23,11 @@ struct last_sample {
 	int32_t tid;
 };
 
+static inline struct last_sample last_sample_of(const struct event *ev, int64_t period)
+{
+	return (struct last_sample){.time_ns = ev->time_ns, .period = period, .tid = ev->tid};
+}
+
 int64_t period_check(struct sampled_event *event, const struct last_sample *last,
 		     const struct event *ev, int64_t period, int64_t start_ns) RARE;
 
@@ -34,6 +39,6 @@ static inline int64_t period_if_possible(struct sampled_event *event, struct las
 {
 	if (UNLIKELY(period > INT32_MAX))
 		period = period_check(event, last, ev, period, start_ns);
-	*last = (struct last_sample){.time_ns = ev->time_ns, .period = period, .tid = ev->tid};
+	*last = last_sample_of(ev, period);
 	return period;
 }

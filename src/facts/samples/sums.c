@@ -157,9 +157,10 @@ static bool add_frames(struct sample_sums *self, struct bucket *bucket,
 {
 	uint64_t number = ++self->sample_number;
 	struct site *sites = self->sites.items, *leaf = &sites[seen->stack.ids[seen->leaf]];
+	const uint32_t *end = seen->stack.ids + seen->stack.count;
 	bool is_shown = false;
 
-	for (const uint32_t *id = seen->stack.ids, *end = id + seen->stack.count; id < end; id++) {
+	for (const uint32_t *id = seen->stack.ids + seen->foreign; id < end; id++) {
 		if (UNLIKELY(sites[*id].bucket != bucket))
 			bind_site(self, *id, bucket);
 

@@ -70,6 +70,7 @@ struct observation {
 	struct sample_sum sum; // the period may be UNKNOWN
 	struct place_list stack;
 	size_t leaf; // the frame that gets it as its own
+	size_t foreign; // so many frames at the start are another task's, and get nothing
 	uint64_t cookie; // of the user half of its stack, if that is deferred; otherwise 0
 };
 

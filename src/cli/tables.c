@@ -41,7 +41,8 @@ static const char *written_trace_format(const struct invocation *call)
 {
 	const char *format = options_text(&call->options, "format");
 
-	if (str_is(str_from(format), folded_format.name) || options_has(&call->options, "stacks"))
+	if (str_is(str_from(format), folded_format.name) || options_has(&call->options, "stacks") ||
+	    str_is(str_from(options_text(&call->options, "table")), "stacks"))
 		return folded_format.name;
 	return options_text(&call->options, "as");
 }

@@ -116,7 +116,7 @@ def test_a_file_that_cannot_be_read_may_be_a_recording(tmp_path):
     *([name, "--format", format] for name in ("events", "summary", "info")
       for format in ("text", "json", "csv")),
     ["tasks", "--format", "svg"], ["profile", "--format", "folded"],
-    ["profile", "--stacks", "--table", "stacks"]], ids=" ".join)
+    ["profile", "--table", "stacks"]], ids=" ".join)
 def test_a_command_replaces_its_own_earlier_output(command, tmp_path):
     trace = FIXTURES / "reported" / "frame-punctuation.perf.txt" if "profile" in command else SMALL
     for _ in range(2):

@@ -34,8 +34,9 @@ static struct str *add_secret(struct redactor *redactor, struct str text)
 
 struct str redactor_learn(struct redactor *redactor, const char *prefix, struct str text)
 {
-	// These are our own words for what has no name.
-	if (!text.length || str_is(text, "[unknown]") || str_is(text, "swapper"))
+	// These are our own words for what has no name, and the root of any tree.
+	if (!text.length || str_is(text, "/") || str_is(text, "[unknown]") ||
+	    str_is(text, "swapper"))
 		return text;
 
 	struct str *alias = add_secret(redactor, text);

@@ -22,6 +22,20 @@ def waking(us, tid, cpu=0):
                 cpu)
 
 
+def attach(us, tid, cgroup):
+    return line(us, tid, "cgroup:cgroup_attach_task",
+                f"dst_root=0 dst_id={len(cgroup)} dst_level=1 dst_path={cgroup} pid={tid} "
+                f"comm=t{tid}")
+
+
+def moving_task(slower=1):
+    """t1 runs for 10 us and waits 20 us behind t2 in /web; and then 30 and 60 us in /batch."""
+    return script(*(step(us * slower, *args) for step, us, *args in [
+        (attach, 0, 1, "/web"), (switch, 0, 0, "R", 1), (switch, 10, 1, "R", 2),
+        (switch, 30, 2, "S", 1), (attach, 30, 1, "/batch"), (waking, 60, 2),
+        (switch, 60, 1, "R", 2), (switch, 120, 2, "S", 1), (switch, 120, 1, "S", 0)]))
+
+
 def lost(us, cpu):
     return f"t1 1/1 [{cpu:03}] 100.{us:06}: PERF_RECORD_LOST lost 5\n"
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from pages import data_of, tables_of, write_page
-from script_writer import enter, leave, line, script, switch, waking
+from script_writer import enter, leave, line, moving_task, script, switch, waking
 from support import FIXTURES, LATE_AUDIO, lttng_fixture, unzstd
 
 SWITCHES = [waking(0, 1), switch(5, 0, "R", 1), enter(6, 1, "fsync"), leave(8, 1, "fsync"),
@@ -61,6 +61,11 @@ def test_the_kernels_events_and_files_keep_their_names(tmp_path):
     assert plain["event_types"] == hidden["event_types"]
     page = write_page(tmp_path, FIXTURES / "profile" / "cpu-clock.data.zst", "--redact")
     assert "copy /proc/kallsyms as root" in " ".join(data_of(page)["runs"][0]["warnings"])
+
+
+def test_cgroups_are_not_named_in_tables_or_filters(tmp_path):
+    (tmp_path / "t").write_bytes(moving_task(1000).replace(b"/batch", b"/zebra/1"))
+    assert_hidden(tmp_path, ["zebra"], tmp_path / "t", "--cgroup", "/zebra")
 
 
 def sentences(page):

@@ -60,6 +60,28 @@ OUTLIERS = """
 DELIBERATE = """
     SELECT kind, name FROM latency GROUP BY kind, name HAVING 2 * count_if(deliberate) > count(*)"""
 
+# Where each trace's time went. One that names no cgroup has only the table of its tasks.
+TIME_BY_CGROUP = """
+    SELECT host, cgroup, cause, culprit, duration_ns, max_ns, certainty FROM cgroup_breakdown"""
+TIME_BY_TASK = """
+    SELECT host, CAST(NULL AS STRING) AS cgroup, cause, culprit, duration_ns, max_ns, certainty
+    FROM breakdown"""
+
+# A share is of the time in which the cgroup had work to do: sleep by choice would dwarf any delay.
+CAUSES = """
+    SELECT host, cgroup, cause, duration_ns, duration_ns / active_ns AS share, max_ns, culprit,
+           certainty
+    FROM (SELECT host, cgroup, cause, sum(ns) AS duration_ns, max(max_ns) AS max_ns,
+                 sum(sum(ns)) OVER (PARTITION BY host, cgroup) AS active_ns,
+                 max_by(culprit, struct(ns, culprit)) AS culprit, min(certainty) AS certainty
+          FROM (SELECT host, cgroup, cause, culprit, sum(duration_ns) AS ns, max(max_ns) AS max_ns,
+                       min(certainty) AS certainty
+                FROM ({time}) WHERE cause NOT IN ('timer', 'input', 'peer', 'unknown')
+                GROUP BY host, cgroup, cause, culprit)
+          GROUP BY host, cgroup, cause)
+    WHERE cause <> 'running' AND duration_ns > 0
+    ORDER BY duration_ns DESC, host, cgroup, cause"""
+
 
 @dataclass(frozen=True)
 class Trace:
@@ -184,6 +206,15 @@ def find_unread(spark: SparkSession, traces: list[Trace], has_table: Callable[[s
     return {trace for trace in traces if trace.key not in found}
 
 
+def rank_causes(spark: SparkSession, has_table: Callable[[str], bool]) -> list[Row]:
+    if not has_table("breakdown"):
+        return []
+    time = TIME_BY_TASK
+    if has_table("cgroup_breakdown"):
+        time += f" LEFT ANTI JOIN cgroup_breakdown USING (trace) UNION ALL {TIME_BY_CGROUP}"
+    return query(spark, CAUSES.format(time=time))
+
+
 def rank_latencies(spark: SparkSession, has_table: Callable[[str], bool],
                    options: argparse.Namespace) -> Report:
     parts = [f"SELECT host, {names}, low_ns, high_ns, count FROM {table}"
@@ -214,6 +245,7 @@ def run(spark: SparkSession, traces: list[Trace], options: argparse.Namespace) -
     return {
         "fleet": [{"traces": len(done), "failed": len(traces) - len(done),
                    "hosts": len({dict(trace.labels)["host"] for trace in done})}],
+        "causes": rank_causes(spark, has_table),
         **rank_latencies(spark, has_table, options),
         "failures": [{"path": each.trace.path, "error": each.error}
                      for each in outcomes if each.error],
@@ -223,6 +255,10 @@ def run(spark: SparkSession, traces: list[Trace], options: argparse.Namespace) -
 
 
 def show_cell(column: str, value: Any) -> str:
+    if value is None:
+        return "-"
+    if column == "share":
+        return f"{value:.1%}"
     if column.endswith("_ns"):
         for unit, size in ("s", 1e9), ("ms", 1e6), ("us", 1e3):
             if value >= 0.9995 * size:
@@ -239,7 +275,8 @@ def show_table(name: str, rows: list[Row], top: int) -> str:
     lines = [[column.removesuffix("_ns") for column in rows[0]],
              *([show_cell(*cell) for cell in row.items()] for row in rows[:top])]
     widths = [max(map(len, column)) for column in zip(*lines)]
-    aligns = [str.ljust if isinstance(value, str) else str.rjust for value in rows[0].values()]
+    aligns = [str.rjust if isinstance(value, (int, float)) else str.ljust
+              for value in rows[0].values()]
     text = ["  ".join(align(cell, width) for align, cell, width in zip(aligns, line, widths))
             for line in lines]
     more = [f"... and {len(rows) - top:,} more"] if len(rows) > top else []

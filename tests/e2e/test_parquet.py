@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from parquet_reader import BYTE_ARRAY, INT64, RLE_DICTIONARY, read_footer, read_rows
-from script_writer import at, line, script, switch, waking
+from script_writer import at, line, moving_task, script, switch, waking
 from support import BEFORE, BINARY, ENVIRONMENT, FIXTURES, LATE_AUDIO, US, pick, run, tables
 
 SMALL = FIXTURES / "reported" / "tid-reuse.ftrace.txt"
@@ -219,3 +219,20 @@ def test_intervals_tell_apart_the_tasks_of_one_tid(tmp_path):
     for row in rows(tmp_path, "intervals"):
         ran[row["task_id"]] += row["duration_ns"] * (row["state"] == "running")
     assert +ran == +Counter({task["task_id"]: task["run_ns"] for task in tasks})
+
+
+def test_time_is_exported_in_the_cgroup_in_which_it_was_spent(tmp_path):
+    export("-", tmp_path, input=moving_task())
+    found = rows(tmp_path, "cgroup_breakdown")
+    assert found == tables("breakdown", "-", "--by", "cgroup", input=moving_task())["breakdown"]
+    assert {pick(row, "cgroup", "culprit", "duration_ns") for row in found
+            if row["cause"] == "task" and row["duration_ns"]} == {
+        ("/web", "t2", 20 * US), ("/batch", "t2", 60 * US)}
+
+
+def test_every_exported_tid_has_its_task_id(tmp_path):
+    for trace in KVM, FIXTURES / "syscalls.data.zst":
+        export(trace, tmp_path)
+        for path in tmp_path.glob("*/coresift.parquet"):
+            columns = {column[4].decode() for column in read_footer(path)[2][1:]}
+            assert {name[:-3] + "task_id" for name in columns if name.endswith("tid")} <= columns

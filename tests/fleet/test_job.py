@@ -3,8 +3,10 @@
 import json
 import os
 import random
+import re
 import select
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,7 +16,7 @@ from pathlib import Path
 
 import pytest
 from engines import duckdb, spark_submit
-from script_writer import enter, leave, script, switch, waking
+from script_writer import enter, leave, moving_task, script, switch, waking
 from support import BINARY, LATE_AUDIO, ROOT, US, pick, tables
 
 JOB = ROOT / "spark" / "coresift_fleet.py"
@@ -149,6 +151,27 @@ def test_no_label_replaces_a_column_and_no_trace_is_left_out_silently(tmp_path):
     assert report["fleet"] == [{"traces": 1, "failed": 1, "hosts": 1}]
     failure, = report["failures"]
     assert failure["path"].endswith("/b.txt") and "LC_ALL=C.UTF-8" in failure["error"]
+
+
+def test_causes_are_ranked_by_host_and_by_the_cgroup_of_their_time(tmp_path):
+    bare = re.sub(rb".*cgroup_attach_task.*\n", b"", moving_task(2))
+    for name, trace in {"a": moving_task(), "b": moving_task(10), "c": bare}.items():
+        (tmp_path / name).write_bytes(trace)
+    (tmp_path / "list").write_text("path,host,cgroup\na,one,x\nb,one,x\nc,two,x\n")
+    # An export of another run, from before there was a breakdown.
+    subprocess.run([BINARY, "export", LATE_AUDIO, "--as=parquet", "-o", tmp_path / "tree",
+                    "--label=host=old", "--label=cgroup=x", "--label=trace=old"], check=True)
+    shutil.rmtree(tmp_path / "tree" / "breakdown")
+    with spark_submit(tmp_path, JOB, "list", "-o", "tree", "--report", "report.json",
+                      "--coresift", BINARY):
+        pass
+    causes = json.loads((tmp_path / "report.json").read_text())["causes"]
+    assert [pick(row, "host", "cgroup", "cause", "duration_ns", "max_ns", "culprit", "certainty")
+            for row in causes] == [("one", "/batch", "task", 660 * US, 600 * US, "t2", "measured"),
+                                   ("one", "/web", "task", 220 * US, 200 * US, "t2", "measured"),
+                                   ("two", None, "task", 160 * US, 120 * US, "t2", "measured")]
+    assert [row["share"] for row in causes] == pytest.approx([2 / 3, 2 / 3, 2 / 5])
+    assert "66.7%" in (tmp_path / "out").read_text()
 
 
 def test_an_export_ends_with_its_task(tmp_path):

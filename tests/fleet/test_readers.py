@@ -13,7 +13,7 @@ from support import BEFORE, FIXTURES, LATE_AUDIO, ROOT, SHARED, lttng_fixture, r
 ODD_NAMES = [b"caf\xc3", b"a 'b' \"c\"", b"</script>", "日本語".encode(), b"\x1b[31m", b"NULL"]
 ODD_HOSTS = ["a/b c=d%20+", "höst*?[1]", "NULL", "007", "__HIVE_DEFAULT_PARTITION__", "..", "a:b#"]
 COMMANDS = [["info"], ["events"], ["cpus"], ["tasks", "--histogram"], ["latency", "--histogram"],
-            ["kvm"], ["load"], ["profile"], ["why"]]
+            ["kvm"], ["load"], ["profile"], ["why"], ["breakdown"]]
 STATES = {"running": ["run_ns"], "waiting": ["wait_ns", "open_wait_ns"], "blocked": ["blocked_ns"]}
 
 

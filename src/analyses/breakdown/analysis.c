@@ -75,6 +75,19 @@ static void suggest_why(struct context *context, const struct breakdown *breakdo
 			"The worst of the first delay");
 }
 
+// For the Parquet export. Each task's rows cannot be added up by cgroup, since tasks move.
+static void add_cgroup_table(struct context *context, struct result *result)
+{
+	struct table *table = result_add_table(result, &breakdown_table);
+	CLEANUP(breakdown_deinit) struct breakdown breakdown = {0};
+
+	table->spec.name = "cgroup_breakdown";
+	breakdown_init(&breakdown, context, BY_CGROUP);
+	ARRAY_EACH(owner, breakdown.owners)
+		add_rows(&breakdown, owner, table);
+	table_remove_column(table, "pid");
+}
+
 static struct error *finish(void *self, struct result *result)
 {
 	struct context *context = self;
@@ -96,6 +109,8 @@ static struct error *finish(void *self, struct result *result)
 		table->spec.view = VIEW_ON_REQUEST;
 		breakdown_add_tree(&breakdown, result);
 	}
+	if (options_has(context->options, "cgroup-table") && context->model->tasks.cgroups.count)
+		add_cgroup_table(context, result);
 	suggest_why(context, &breakdown, result);
 	diagnosis_warn(context, result);
 	return NULL;

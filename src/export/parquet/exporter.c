@@ -83,13 +83,14 @@ static struct error *spare_columns(const struct labels *labels, const struct tab
 static struct error *analyse(struct job job, struct row_sink *events, struct row_sink *intervals,
 			     struct result *result)
 {
-	static const struct option_spec histogram = {"histogram"};
+	static const struct option_spec histogram = {"histogram"}, cgroups = {"cgroup-table"};
 	CLEANUP(options_deinit) struct options options = {0};
 	ARRAY(const struct analysis *) all = {0};
 
 	ARRAY_EACH(option, job.options->given)
 		options_set(&options, option->spec, option->value);
 	options_set(&options, &histogram, "");
+	options_set(&options, &cgroups, "");
 	ARRAY_PUSH(all, &intervals_capture);
 	for (const struct analysis *const *analysis = analyses; *analysis; analysis++)
 		ARRAY_PUSH(all, *analysis);

@@ -1,6 +1,7 @@
 #include "analyses/diagnosis.h"
 
 #include "causes/cause.h"
+#include "facts/slices.h"
 
 struct word cause_word(size_t index)
 {
@@ -55,4 +56,22 @@ void diagnosis_warn(const struct context *context, struct result *result)
 			    "follows it; record them with: %s",
 			    coverage.remedy);
 	context_warn_of_scope(context, result);
+}
+
+struct error *diagnosis_choose_slices(struct context *context)
+{
+	const char *expression = options_text(context->options, "slice");
+
+	return expression ? slices_choose(slices_of(context->facts), expression, "--slice") : NULL;
+}
+
+struct error *diagnosis_no_slice(const struct context *context, struct result *result)
+{
+	return error_remedy(
+		error_create(ERR_NO_ANSWER,
+			     "no slice that begins and ends on one thread matches --slice %s%s",
+			     options_text(context->options, "slice"),
+			     context->options->given.count > 1 ? " and the other options" : ""),
+		"List the slices with: %s",
+		context_command(context, result, "latency", "--kind marker --kind function").data);
 }

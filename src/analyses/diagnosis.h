@@ -39,5 +39,11 @@ struct coverage diagnosis_coverage(const struct trace *trace);
 // The same for one that is nothing without wakes.
 struct coverage diagnosis_wake_coverage(const struct trace *trace);
 
+// Applies --slice, if it is given. Call it before asking for the totals by cause.
+struct error *diagnosis_choose_slices(struct context *context) MUST_USE;
+
+// For when nothing matches it.
+struct error *diagnosis_no_slice(const struct context *context, struct result *result) NEW_ERROR;
+
 // Warns if the trace has no wakes, or holds only some tasks or CPUs.
 void diagnosis_warn(const struct context *context, struct result *result);

@@ -1,6 +1,9 @@
 // Asleep until another task acted: on a pipe, a socket, a child, a join or a condition.
 #include "causes/cause.h"
+#include "facts/binder.h"
 #include "model/subject.h"
+
+#define BINDER "binder"
 
 struct waker_kind {
 	const char *name; // for which it was judged
@@ -9,6 +12,7 @@ struct waker_kind {
 
 struct peers {
 	struct claimant claimant;
+	const struct binder_calls *binder;
 	unsigned sleeps_mark;
 	ARRAY(struct waker_kind) by_task;
 	bool tells_interrupts; // some wake has been marked as an interrupt's
@@ -18,6 +22,7 @@ static void init(void *state, struct facts *facts)
 {
 	struct peers *self = state;
 
+	self->binder = binder_calls_of(facts);
 	self->sleeps_mark = sleep_stacks_mark(sleep_stacks_of(facts), "do_nanosleep");
 }
 
@@ -52,8 +57,15 @@ static void claim(void *state, const struct interval_facts *facts, struct divisi
 	const struct interval *sleep = facts->interval;
 	const struct task *peer = facts->waker ? facts->waker : sender_of(facts);
 	struct segment segment = whole_of(sleep, CAUSE_PEER);
+	const struct binder_call *call = binder_call_of(self->binder, sleep->task);
 
 	self->tells_interrupts |= sleep->waker.interrupt != 0;
+	if (UNLIKELY(call) && sleep->state == TASK_ASLEEP && (call->replier || sleep->open)) {
+		segment.culprit = call->replier;
+		segment.detail = BINDER;
+		division_claim(division, segment);
+		return;
+	}
 	// Without the context of a wake, a timer seems to be the task that it interrupted.
 	if (!peer || peer == sleep->task || call_is(facts, CALL_SLEEPS) ||
 	    stack_has(facts, self->sleeps_mark))
@@ -69,6 +81,16 @@ static void claim(void *state, const struct interval_facts *facts, struct divisi
 	division_claim(division, segment);
 }
 
+static void explain(struct prose *prose, const struct cause_share *share)
+{
+	if (!str_is(str_from(share->detail), BINDER))
+		return;
+	SAY(prose, "It waited for the reply to a binder call");
+	if (share->culprit)
+		SAY(prose, ", which came from %s", phrase_task(prose, share->culprit).text);
+	SAY(prose, ". ");
+}
+
 const struct cause peer_cause = {
 	.name = "peer",
 	.precedence = 120,
@@ -80,4 +102,5 @@ const struct cause peer_cause = {
 	.clues = {WHEN_SLEEPING(CLUE_ALWAYS)},
 	.state = {.size = sizeof(struct peers), .init = init, .deinit = deinit},
 	.claim = claim,
+	.explain = explain,
 };

@@ -144,3 +144,17 @@ const struct pair_start *pair_matcher_open(struct pair_matcher *matcher, const s
 		start = owner->slots[kind == PAIR_KVM ? SLOT_EXIT : SLOT_GUEST];
 	return start && start->name && !may_have_ended(matcher, start) ? start : NULL;
 }
+
+size_t pair_matcher_nested(struct pair_matcher *matcher, const struct task *task,
+			   enum pair_kind kind, const struct pair_start **out)
+{
+	const struct owner *owner = ARRAY_AT(matcher->by_task, task->index);
+	const start_stack *stack = !owner                ? NULL
+				   : kind == PAIR_MARKER ? &owner->markers
+							 : &owner->calls;
+	size_t count = stack ? stack->count : 0;
+
+	for (*out = count ? stack->items : NULL; count && may_have_ended(matcher, *out); count--)
+		++*out;
+	return count;
+}

@@ -26,6 +26,7 @@ struct pair {
 	int64_t detail; // a lock's address, a request's sector or a vCPU's number, or UNKNOWN
 	struct time_off off; // read it through `pair_split`
 	bool failed;
+	bool changes_task; // its end is not known to be of the same task
 	bool deliberate; // its name is, or it slept awaiting input, or it is an ioctl that ran a
 			 // guest
 };
@@ -54,6 +55,7 @@ static inline struct pair pair_between(const struct pair_name *name, const struc
 			     .result = UNKNOWN,
 			     .detail = UNKNOWN,
 			     .off = moments_time_off(from, to),
+			     .changes_task = from->task != to->task,
 			     .deliberate = name->deliberate};
 }
 
@@ -124,6 +126,11 @@ struct pair_start {
 // if there is none, or if lost events may have hidden its end. Valid until the next event.
 const struct pair_start *pair_matcher_open(struct pair_matcher *matcher, const struct task *task,
 					   enum pair_kind kind);
+
+// The markers or the functions that a task is in right now, the outermost first, but for those
+// whose ends may have been lost. Returns how many. Valid until the next event.
+size_t pair_matcher_nested(struct pair_matcher *matcher, const struct task *task,
+			   enum pair_kind kind, const struct pair_start **out);
 
 // The kinds of event from which pairs of these kinds are made.
 kind_set pair_event_kinds(unsigned kinds);

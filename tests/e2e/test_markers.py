@@ -2,7 +2,8 @@
 
 import pytest
 
-from perfetto_writer import bundle, event, marker, packet, switch, thread_track, track_event
+from perfetto_writer import (bundle, event, marker, packet, switch, thread_track, track_event,
+                             waking)
 from support import MS, S, US, anomalies, by, pick, run, shared, tables
 
 
@@ -123,3 +124,60 @@ def test_public_slices():
     found = by("name", tables("latency", path, "--kind", "marker")["latency"])
     assert pick(found["activityResume"], "count", "max_ns") == (1, 106506104)
     assert pick(found["traversal"], "count", "max_ns") == (13, 11652385)
+
+
+def binder(ms, tid, reply, to_thread=0, flags=0x10):
+    return event(S + ms * MS, tid, 50, 1, 0, 8, to_thread, reply, 1, flags)
+
+
+# In its second frame, task 7 waits 10 ms for task 8's reply, and is preempted by task 9 for 20 ms.
+FRAMES = bundle(
+    0, switch(S, 0, 0, 7), marker(S + MS, 7, "B|7|frame"), marker(S + 3 * MS, 7, "E"),
+    marker(S + 4 * MS, 7, "B|7|frame"), marker(S + 5 * MS, 7, "B|7|query"), binder(6, 7, 0),
+    waking(S + 6 * MS, 7, 8, 0), switch(S + 6 * MS, 7, 1, 8), binder(16, 8, 1, 7),
+    waking(S + 16 * MS, 8, 7, 0), switch(S + 16 * MS, 8, 1, 7), marker(S + 17 * MS, 7, "E"),
+    marker(S + 18 * MS, 7, "B|7|draw"), waking(S + 19 * MS, 7, 9, 0), switch(S + 19 * MS, 7, 0, 9),
+    switch(S + 39 * MS, 9, 1, 7), marker(S + 40 * MS, 7, "E"), marker(S + 44 * MS, 7, "E"),
+    binder(45, 7, 0, flags=0x11), switch(S + 46 * MS, 7, 1, 8), waking(S + 48 * MS, 8, 7, 0),
+    switch(S + 48 * MS, 8, 1, 7), switch(S + 50 * MS, 7, 1, 0))
+
+
+def story(found):
+    return " ".join(row["text"] for row in found["explanation"])
+
+
+@pytest.mark.parametrize("choice", [["--slice", "^fra"], ["--task", 7, "--at", "@1.004"]])
+def test_why_explains_a_slow_slice(choice):
+    found = tables("why", "-", *choice, input=FRAMES)
+    assert pick(found["stall"][0], "tid", "start_ns", "duration_ns") == (7, S + 4 * MS, 40 * MS)
+    assert {row["kind"]: pick(row, "tid", "duration_ns") for row in found["causes"]
+            if row["kind"] != "running"} == {"task": (9, 20 * MS), "peer": (8, 10 * MS)}
+    for part in "for its slice 'frame'", "inside it was 'draw', of 22.0 ms", "binder call":
+        assert part in story(found)
+
+
+def test_why_names_the_slice_that_a_stall_fell_in():
+    assert "fell in its slice 'draw', within 'frame'" in story(tables("why", "-", input=FRAMES))
+
+
+@pytest.mark.parametrize("command", ["why", "breakdown"])
+def test_a_slice_that_is_not_there(command):
+    assert "--kind marker" in run(command, "-", "--slice", "x", input=FRAMES, status=1).err
+
+
+def causes(*args):
+    found = tables("breakdown", "-", "--task", 7, *args, input=FRAMES)["breakdown"]
+    return {pick(row, "cause", "culprit_tid", "detail"): row["duration_ns"] for row in found}
+
+
+def test_breakdown_adds_up_the_time_in_slices():
+    assert causes("--slice", "frame|draw") == {
+        ("running", None, None): 12 * MS, ("task", 9, None): 20 * MS,
+        ("peer", 8, "binder"): 10 * MS}
+    assert causes("--slice", "query") == {("running", None, None): 2 * MS,
+                                          ("peer", 8, "binder"): 10 * MS}
+
+
+def test_only_a_call_that_awaits_its_reply_is_binders():
+    assert {key: ns for key, ns in causes().items() if key[0] == "peer"} == {
+        ("peer", 8, "binder"): 10 * MS, ("peer", 8, None): 2 * MS}

@@ -34,6 +34,7 @@ static const struct table_spec breakdown_table = {
 static struct error *create(struct context *context, void **self)
 {
 	*self = context;
+	TRY(diagnosis_choose_slices(context));
 	cause_totals_of(context->facts);
 	return NULL;
 }
@@ -97,6 +98,8 @@ static struct error *finish(void *self, struct result *result)
 		       !options_has(context->options, "sort");
 
 	breakdown_init(&breakdown, context, grouping_named(options_text(context->options, "by")));
+	if (!breakdown.rows.count && options_has(context->options, "slice"))
+		return diagnosis_no_slice(context, result);
 	for (size_t i = 0; !is_tree && i < breakdown.owners.count; i++)
 		add_rows(&breakdown, &breakdown.owners.items[i], table);
 	if (breakdown.by != BY_PROCESS)
@@ -119,6 +122,8 @@ static struct error *finish(void *self, struct result *result)
 static const struct option_spec options[] = {
 	{"by", "WHAT", "Add up the threads of each process, or the time in each cgroup.",
 	 GROUPING_CHOICES},
+	{"slice", "REGEX",
+	 "Count only the time inside the markers or functions whose name matches."},
 	DIAGNOSIS_OPTIONS,
 	{0},
 };
@@ -127,6 +132,7 @@ static const struct example examples[] = {
 	{"breakdown run.data", "Show where the time of the most delayed tasks went."},
 	{"breakdown run.data --by cgroup", "Show it for each container."},
 	{"breakdown run.data --task 250 --from 1.2s --to 1.3s", "Account for one request."},
+	{"breakdown run.data --slice doFrame", "Account for all frames."},
 	{"breakdown run.data --format svg -o time.svg", "Chart it."},
 	{0},
 };

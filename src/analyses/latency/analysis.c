@@ -231,6 +231,15 @@ static void suggest_next(const struct latency *self, struct result *result)
 					   format_time(start_ns + duration_ns).text);
 	SCOPED_FREE char *of_task = xformat("--task %" PRId64 " %s", tid, window);
 
+	if (tid > 0 && run_ns != UNKNOWN &&
+	    str_is_among(table_cell(worst, row, "kind").text, "marker|function")) {
+		SCOPED_FREE char *at =
+			xformat("--task %" PRId64 " --at @%s", tid, format_time(start_ns).text);
+
+		context_suggest(self->context, result, "why", at,
+				"Where the time of the slowest went");
+		return;
+	}
 	context_suggest(self->context, result, was_held_up ? "why" : "events",
 			was_held_up ? of_task : window,
 			was_held_up ? "What held up the slowest"

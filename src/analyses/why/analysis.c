@@ -1,6 +1,7 @@
 #include "analyses/diagnosis.h"
 #include "analyses/why/at.h"
 #include "analyses/why/explain.h"
+#include "analyses/why/slices.h"
 #include "causes/common/stalls.h"
 #include "model/subject.h"
 
@@ -8,6 +9,7 @@ struct why {
 	struct context *context;
 	struct time_point at;
 	const char *state; // --state, or NULL
+	struct slice_choice slices;
 };
 
 static struct error *why_create(struct context *context, void **self)
@@ -20,7 +22,19 @@ static struct error *why_create(struct context *context, void **self)
 	stalls_of(context->facts);
 	if (why->at.given)
 		moments_of(context->facts)->at = why->at;
-	return NULL;
+	why->slices = (struct slice_choice){context->facts, why->at,
+					    options_has(context->options, "slice")};
+	if (why->slices.is_by_name && why->state)
+		return error_create(ERR_USAGE, "--slice does not go with --state");
+	if (why->slices.is_by_name || (why->at.given && !why->state))
+		slice_choice_start(&why->slices);
+	return diagnosis_choose_slices(context);
+}
+
+static void why_destroy(void *self)
+{
+	free(((struct why *)self)->slices.by_task.items);
+	free(self);
 }
 
 // A tid that is also a pid chooses the whole process, but at one time that thread is meant.
@@ -157,8 +171,11 @@ static void suggest_longer_block(struct why *why, const struct interval *stall,
 static struct error *why_finish(void *self, struct result *result)
 {
 	struct why *why = self;
-	const struct interval *stall = choose_stall(why);
+	const struct interval *slice = slice_choice_best(&why->slices);
+	const struct interval *stall = slice ? slice : choose_stall(why);
 
+	if (!slice && why->slices.is_by_name)
+		return diagnosis_no_slice(why->context, result);
 	if (!stall)
 		return nothing_to_explain(why, result);
 
@@ -170,9 +187,10 @@ static struct error *why_finish(void *self, struct result *result)
 						.antagonists_until_ns = MAX(last_ns, 1)};
 
 	TRY(stalls_explain(why->context, &request, result));
-	if (why->at.given)
+	if (why->at.given && !slice)
 		tell_of_instance(why, stall, result);
-	suggest_longer_block(why, stall, result);
+	if (!slice)
+		suggest_longer_block(why, stall, result);
 	diagnosis_warn(why->context, result);
 	return NULL;
 }
@@ -181,6 +199,7 @@ static const struct option_spec why_options[] = {
 	{"at", "TIME",
 	 "Explain what the task was doing at this time: 1.5s from the trace's start, or "
 	 "@205.490078 on its clock."},
+	{"slice", "REGEX", "Explain the longest marker or function whose name matches."},
 	{"state", "STATE", "Explain the longest stall of this kind.", "waiting|blocked|asleep"},
 	DIAGNOSIS_OPTIONS,
 	{0},
@@ -190,6 +209,7 @@ static const struct example why_examples[] = {
 	{"why run.data", "Explain the longest wait for a CPU in the trace."},
 	{"why run.data --task '^audio$'", "Explain one task's longest wait."},
 	{"why run.data --task 250 --at @31.8129", "Explain what it was doing at that time."},
+	{"why run.data --slice doFrame", "Explain the slowest frame."},
 	{"why run.data --task 250 --state blocked", "Follow the wakers of its longest block."},
 	{0},
 };
@@ -224,6 +244,6 @@ const struct analysis why_analysis = {
 	.coverage = diagnosis_coverage,
 	.create = why_create,
 	.finish = why_finish,
-	.destroy = free,
+	.destroy = why_destroy,
 	.page.is_left_out = true,
 };

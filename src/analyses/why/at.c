@@ -23,12 +23,6 @@ static void keep(struct interval *into, const struct interval *interval)
 	into->task = interval->task->original;
 }
 
-// Times are often copied with microseconds only.
-static bool begins_at(int64_t start_ns, int64_t at_ns)
-{
-	return start_ns >= at_ns && start_ns - at_ns < (at_ns % NS_PER_US ? 1 : NS_PER_US);
-}
-
 static bool is_in_instance(struct moments *self, const struct task *task, int64_t at_ns)
 {
 	static const enum pair_kind kinds[] = {PAIR_SYSCALL, PAIR_LOCK, PAIR_KVM};

@@ -21,6 +21,12 @@ struct moments {
 	struct arena arena;
 };
 
+// Times are often copied with microseconds only.
+static inline bool begins_at(int64_t start_ns, int64_t at_ns)
+{
+	return start_ns >= at_ns && start_ns - at_ns < (at_ns % NS_PER_US ? 1 : NS_PER_US);
+}
+
 struct moments *moments_of(struct facts *facts);
 
 // What is worth explaining: the stall inside an instance, or else the stretch of work if the task

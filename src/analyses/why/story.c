@@ -430,10 +430,11 @@ static void tell_work(struct story *story)
 
 	if (story->ns - watch_total(watch, CAUSE_RUNNING) <= story->ns / 50) {
 		TELL(story,
-		     "%s was not stalled: its stretch of work took %s, from %s s, and it ran for "
+		     "%s was not stalled: %s took %s, from %s s, and it ran for "
 		     "%s. ",
-		     task_of(story, work->task).text, phrase_exactly(story->ns).text,
-		     format_time(work->start_ns).text,
+		     task_of(story, work->task).text,
+		     slice_setting_name(&watch->slices, "its stretch of work").text,
+		     phrase_exactly(story->ns).text, format_time(work->start_ns).text,
 		     phrase_part(watch_total(watch, CAUSE_RUNNING), story->ns, "that").text);
 		tell_interrupts(story);
 		return;
@@ -447,8 +448,9 @@ static void tell_work(struct story *story)
 		if (totals_ns[cause] >= story->ns / 100)
 			listed[count++] = cause;
 	}
-	TELL(story, "%s took %s for a stretch of work, from %s s. It spent ",
-	     task_of(story, work->task).text, phrase_exactly(story->ns).text,
+	TELL(story, "%s took %s for %s, from %s s. It spent ", task_of(story, work->task).text,
+	     phrase_exactly(story->ns).text,
+	     slice_setting_name(&watch->slices, "a stretch of work").text,
 	     format_time(work->start_ns).text);
 	for (size_t i = 0; i < count; i++)
 		TELL(story, "%s%s %s", list_separator(i, count),
@@ -484,6 +486,8 @@ void story_tell(struct watching *watching, const struct watch *watch, struct tab
 		     stall->uncertain_wait ? ": it began to wait for a CPU, but events are missing "
 					     "there, so it may have run unseen"
 					   : "");
+	end_paragraph(&story);
+	slice_setting_tell(&watch->slices, &story.prose);
 	end_paragraph(&story);
 	buffer_deinit(&story.prose.text);
 }

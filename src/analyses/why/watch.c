@@ -173,8 +173,13 @@ static void on_resolved(void *context, const struct resolved_interval *resolved)
 		if (!touches(&watch->scale, interval->start_ns, interval->end_ns))
 			continue;
 		is_wanted = true;
-		if (interval->task->index == watch->stall->task->index)
-			follow_own_task(watch, resolved, &sleep);
+		if (interval->task->index != watch->stall->task->index)
+			continue;
+		follow_own_task(watch, resolved, &sleep);
+		if (interval->state != TASK_RUNNING && interval->state == watch->stall->state &&
+		    interval->start_ns == watch->stall->start_ns)
+			slice_setting_surround(&watch->slices, slices_of(&self->pass.facts),
+					       interval->task);
 	}
 	if (is_wanted)
 		interval_log_add(self->log, interval, &sleep, resolved->segments, resolved->count);
@@ -196,6 +201,13 @@ static void on_call(void *context, const struct pair *pair)
 							   pair->end_ns});
 		return;
 	}
+}
+
+static void on_slice(void *context, const struct pair *slice)
+{
+	ARRAY_EACH(watch, ((struct watching *)context)->watches)
+		if (slice->task->index == watch->stall->task->index)
+			slice_setting_see(&watch->slices, watch->stall, slice);
 }
 
 static void watch_init(struct watch *watch, const struct interval *stall, const struct trace *trace)
@@ -231,6 +243,7 @@ void watching_init(struct watching *self, struct context *context, const struct 
 	}
 	resolver_listen(self->resolver, on_resolved, self);
 	calls_listen(calls_of(facts), on_call, self);
+	slices_listen(slices_of(facts), on_slice, self);
 	model_observe(facts->model,
 		      &(struct observer){self, INTERRUPT_KINDS, on_interrupt, .cpu_span = on_span});
 }
@@ -241,6 +254,7 @@ void watching_deinit(struct watching *self)
 		idle_time_deinit(&watch->idle);
 		intern_deinit(&watch->keys);
 		free(watch->parts.items);
+		free(watch->slices.inner.items);
 		free(watch->links.items);
 		free(watch->strips.items);
 	}

@@ -4,6 +4,7 @@
 #include "analyses/analysis.h"
 #include "analyses/why/chain.h"
 #include "analyses/why/idle.h"
+#include "analyses/why/slices.h"
 #include "analyses/why/strip.h"
 
 // The time of one cause, culprit, detail and CPU.
@@ -18,6 +19,7 @@ struct watch {
 	const struct interval *stall;
 	struct sleep_context context; // of a sleep, or of the sleep before a wait
 	bool queue_is_assumed;
+	struct slice_setting slices;
 	struct idle_time idle;
 	struct intern keys; // of its parts
 	int64_t divided_to_ns;

@@ -1,5 +1,7 @@
 #include "causes/common/totals.h"
 
+#include "facts/slices.h"
+
 static inline struct cause_row *find_row(struct task_causes *own, const struct cause_row *key)
 {
 	ARRAY_EACH(row, own->rows)
@@ -109,6 +111,10 @@ static void on_resolved(void *self, const struct resolved_interval *resolved)
 	SEGMENTS_EACH(segment, resolved) {
 		int64_t ns = filter_clip(filter, segment->start_ns, segment->end_ns);
 
+		if (UNLIKELY(totals->slices) && ns)
+			ns = slices_clip(totals->slices, interval->task,
+					 MAX(segment->start_ns, filter->from_ns),
+					 MIN(segment->end_ns, filter->to_ns));
 		if (UNLIKELY(!ns))
 			continue;
 		add_segment(totals, own, interval, segment, ns);
@@ -131,6 +137,7 @@ static void on_resolved(void *self, const struct resolved_interval *resolved)
 static void init(void *self, struct facts *facts)
 {
 	((struct cause_totals *)self)->filter = facts->filter;
+	((struct cause_totals *)self)->slices = slices_for_clipping(facts);
 	resolver_listen(resolver_of(facts), on_resolved, self);
 }
 

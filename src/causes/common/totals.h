@@ -38,6 +38,7 @@ struct task_causes {
 
 struct cause_totals {
 	const struct filter *filter;
+	struct slices *slices; // if only the time in some of them counts
 	ARRAY(struct task_causes) by_task;
 	uint64_t intervals;
 };

@@ -135,6 +135,14 @@ static const struct entry columns[] = {
 	{"errno", "Its error number"},
 	{"detail", "The address, device, syscall, interrupt or number concerned"},
 
+	{"period_ns", "The time between its releases"},
+	{"deadline_ns", "How long a response may take"},
+	{"activations", "Times that it began its work"},
+	{"misses", "Releases whose work was late, or never done"},
+	{"skipped", "Releases that passed meanwhile"},
+	{"release_ns", "When the work became due"},
+	{"response_ns", "From then to the end of the work"},
+
 	{"cause", "Why the task spent the time so"},
 	{"culprit", "The name of the task that was in its way"},
 	{"culprit_tid|culprit_task_id", "That task"},

@@ -176,6 +176,7 @@ def test_public_traces_agree_with_the_trace_processor(name, counts):
     path = shared(f"public/more/{name}.perfetto-trace")
     found = by("event", tables("info", path)["event_types"])
     assert {event: found[event]["count"] for event in counts} == counts
+    assert tables("summary", path)["findings"] == []
     tasks = by("tid", tables("tasks", path)["tasks"])
     for row in read_csv(shared(f"public/more/{name}.runs.csv")):
         assert ran(tasks[int(row["tid"])]) == pytest.approx(int(row["closed_run_ns"]), rel=0.02)

@@ -117,7 +117,12 @@ static void find(struct findings *findings)
 			continue;
 		ARRAY_EACH(miss, own->late_ones)
 			accumulate(&late_ns, miss->response_ns);
-		if (main_part(own).cause != CAUSE_UNKNOWN)
+
+		size_t cause = main_part(own).cause;
+
+		// Without its timers, a task that sleeps until another has work for it may have had
+		// no release meanwhile, like a compositor between frames.
+		if (cause != CAUSE_UNKNOWN && (cause != CAUSE_PEER || own->kept.items->is_exact))
 			problems_add(&problems, findings, str_from(name_stem(task).text), task,
 				     late_ns);
 	}

@@ -177,6 +177,11 @@ struct change changes_add_wall_time(struct changes *changes)
 	return change;
 }
 
+static bool overlaps(const struct change *change)
+{
+	return change->row && change->row->word.overlaps;
+}
+
 // Wall time is the outcome of the other changes, and so follows them.
 static int compare_changes(const void *left, const void *right)
 {
@@ -189,6 +194,8 @@ static int compare_changes(const void *left, const void *right)
 		return a->series ? -1 : 1;
 	if (a_timed != b_timed)
 		return COMPARE(b_timed, a_timed);
+	if (overlaps(a) != overlaps(b))
+		return overlaps(a) ? 1 : -1;
 	if (fabs(a->delta) != fabs(b->delta))
 		return COMPARE(fabs(b->delta), fabs(a->delta));
 	return COMPARE(a->arrival, b->arrival);

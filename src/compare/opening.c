@@ -42,26 +42,52 @@ static const struct change *find_explanation(const struct changes *changes,
 	return best;
 }
 
+// The change in the same cause for the same task, whoever the culprit was.
+static double delta_for_all_culprits(const struct change *change)
+{
+	const struct series *series = change->series;
+	double sum = 0;
+
+	ARRAY_EACH(row, series->rows.all) {
+		if (row->pool != change->row->pool || !str_equal(row->task, change->row->task))
+			continue;
+
+		struct estimate estimate = series_estimate(
+			series, row, (size_t)(change->measure - series->measures.items));
+
+		sum += estimate.mean[NEW] - estimate.mean[BASE];
+	}
+	return sum;
+}
+
 void opening_say_change(const struct change *change, struct buffer *text)
 {
 	const struct series_row *row = change->row;
 	const char *activity = row->word.activity ? row->word.activity : change->measure->activity;
 	const char *more = change->delta > 0 ? "more" : "less";
+	struct short_text size = format_amount(change->delta);
 	struct str before, after;
 
 	if (!activity || !row->task.data) {
-		buffer_format(text, "%.*s took %s %s.", STR_ARGS(row->name),
-			      format_amount(change->delta).text, more);
+		buffer_format(text, "%.*s took %s %s.", STR_ARGS(row->name), size.text, more);
 		return;
 	}
-	buffer_format(text, "%.*s spent %s %s ", STR_ARGS(row->task),
-		      format_amount(change->delta).text, more);
-	if (row->culprit.data && row->word.activity_with_culprit &&
-	    str_cut(str_from(row->word.activity_with_culprit), "%s", &before, &after))
-		buffer_format(text, "%.*s%.*s%.*s.", STR_ARGS(before), STR_ARGS(row->culprit),
-			      STR_ARGS(after));
+	buffer_format(text, "%.*s spent ", STR_ARGS(row->task));
+	if (!row->culprit.data ||
+	    !str_cut(str_from(row->word.activity_with_culprit), "%s", &before, &after)) {
+		buffer_format(text, "%s %s %s.", size.text, more, activity);
+		return;
+	}
+
+	double all = delta_for_all_culprits(change);
+
+	if (all / change->delta > 1.1)
+		buffer_format(text, "%s %s %s, %s of it ", format_amount(all).text, more, activity,
+			      size.text);
 	else
-		buffer_format(text, "%s.", activity);
+		buffer_format(text, "%s %s ", size.text, more);
+	buffer_format(text, "%.*s%.*s%.*s.", STR_ARGS(before), STR_ARGS(row->culprit),
+		      STR_ARGS(after));
 }
 
 static const struct change *find_counted_regression(const struct changes *changes)

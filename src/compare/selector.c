@@ -161,7 +161,8 @@ bool selectors_contradict(const struct selector *a, const struct selector *b)
 {
 	const struct column *column = a->column;
 
-	if (column != b->column)
+	// A null passes any two that exclude something.
+	if (column != b->column || (a->passing == (LESS | GREATER) && b->passing == a->passing))
 		return false;
 	if (column->words) {
 		for (size_t i = 0; column->words(i).text; i++)

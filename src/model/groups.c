@@ -18,9 +18,9 @@ static void group_add(struct group *group, const struct task_set *set, const str
 
 enum grouping grouping_named(const char *word)
 {
-	return !word || !strcmp(word, "task") ? BY_TASK
-	       : !strcmp(word, "process")     ? BY_PROCESS
-					      : BY_CGROUP;
+	if (str_is(str_from(word), "process"))
+		return BY_PROCESS;
+	return str_is(str_from(word), "cgroup") ? BY_CGROUP : BY_TASK;
 }
 
 // Where the tasks that share a row find it.

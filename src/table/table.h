@@ -47,7 +47,7 @@ enum column_meaning {
 	MEANS_TASK, // the name of the row's task
 	MEANS_CULPRIT, // the name of the task that was in its way
 	MEANS_BINARY, // like those two, a name whose digits may differ from run to run
-	MEANS_TRANSIENT, // a key that another run would not repeat, such as an address
+	MEANS_TRANSIENT, // a key that is left out of comparisons, such as an address or a CPU
 	MEANS_DELIBERATE, // true where the row's time is spent on purpose
 	MEANS_UNKNOWN_TIME, // by which each of the row's other durations may be short
 	MEANS_SAMPLES, // from which the row's other amounts are estimated
@@ -62,6 +62,7 @@ struct word {
 
 	// For `diff`.
 	bool is_deliberate; // more time in its rows is no regression
+	bool overlaps; // many of its instances run at once, so that their sum is nobody's time
 	bool is_repeated; // another compared table has the same amounts
 	const char *activity; // as in `struct column`
 	const char *activity_with_culprit; // the same, with a %s for the culprit's name

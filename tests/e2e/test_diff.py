@@ -177,3 +177,50 @@ def test_a_task_that_moves_to_another_cpu_is_no_regression(tmp_path):
 
     assert tables("load", trace(tmp_path / "a", 1))["load"]
     assert judged(("diff", tmp_path / "a", trace(tmp_path / "b", 2))) == []
+
+
+def behind(path, *turns):
+    """`job` is woken, and waits while the others take their turns."""
+    script, task, now, previous = Script(), ("job", 5), 0, Script.IDLE
+    script.add(0, 0, previous, "sched:sched_waking: comm=job pid=5 prio=120 target_cpu=000")
+    for tid, (name, ms) in enumerate([*turns, ("job", 100)]):
+        following = task if name == "job" else (name, 20 + tid)
+        script.switch(now, 0, previous, "S" if tid else "R", following)
+        previous, now = following, now + ms
+    script.switch(now, 0, task, "S", Script.IDLE)
+    script.run(999, 1000, 0, ("clock", 9))
+    return script.write(path)
+
+
+def test_causes_are_compared_and_the_sentence_names_the_culprit(tmp_path):
+    words = ("diff", behind(tmp_path / "a", ("x", 10)),
+             behind(tmp_path / "b", ("x", 410), ("y", 200)), "--task", "job")
+    assert judged(words) == [("job", "wait_ns"), ("job task behind x", "duration_ns"),
+                             ("job task behind y", "duration_ns")]
+    assert ("job spent 600 ms more waiting behind other tasks, 400 ms of it waiting behind x."
+            in said(*words))
+
+
+def test_the_same_wait_behind_another_culprit_is_no_regression(tmp_path):
+    words = ("diff", behind(tmp_path / "a", ("x", 400)), behind(tmp_path / "b", ("y", 400)),
+             "--task", "job")
+    assert judged(words) == [] and tables(*words)["new_antagonists"] == []
+
+
+def test_causes_are_not_compared_between_traces_with_different_events(tmp_path):
+    base, new = behind(tmp_path / "a", ("x", 10)), behind(tmp_path / "b", ("x", 410))
+    with new.open("a") as file:
+        file.write("swapper 0 [000] 2.000000: irq:softirq_entry: vec=3 [action=NET_RX]\n")
+    assert "causes are not compared" in run("diff", base, new).err
+    assert judged(("diff", base, new, "--task", "job")) == [("job", "wait_ns")]
+
+
+@pytest.mark.parametrize("cause, sentence, rule", [
+    ("futex", "frontend spent 233 ms more behind the lock that flusher holds",
+     "sum(breakdown[cause=lock].duration) < +100ms"),
+    ("deadline", "mixer's misses rose from 0 to 13", "deadlines[name==mixer].misses <= +0")])
+def test_planted_causes_open_the_comparison_and_fail_the_gate(cause, sentence, rule):
+    base, new = (shared(f"causes/{name}/perf.data.zst") for name in ("healthy-idle", cause))
+    assert sentence in said("diff", base, new)
+    assert tables("check", new, "--base", base, rule, status=3)["rules"][0]["reason"] is None
+    run("check", base, "--base", base, rule)

@@ -104,7 +104,7 @@ def test_what_was_not_examined_does_not_pass(trace, rule, reason):
 
 def test_what_was_examined_passes():
     run("check", BEFORE, NO_STARVED, "findings[kind=^long_wait$,name=nobody].rows == 0",
-        "findings[kind!=starved,cost>1h].rows == 0")
+        "findings[kind!=starved,cost>1h].rows == 0", "findings[symptom_of!=.,cost>1h].rows == 0")
     run("check", NO_WAKES, "sum(tasks.wait) >= 0", "sum(tasks.sleep) < 1h")
 
 
@@ -173,6 +173,12 @@ def test_a_finding_that_the_summary_leaves_out_still_fails_a_rule(tmp_path):
     (tmp_path / "t").write_text("".join(lines))
     assert "w0" not in [row["name"] for row in tables("summary", tmp_path / "t")["findings"]]
     assert rules(tmp_path / "t", "findings[name==w0].rows == 0", status=3)[0]["value"] == 1
+
+
+def test_by_takes_the_words_of_each_command():
+    assert not run("check", BEFORE, "--by", "process", "tasks[name==audio].rows == 0").err
+    assert "no table" in run("check", BEFORE, "--by", "binary", "tasks[name==audio].rows == 1").err
+    assert "no table" not in run("check", SAMPLES, "--by", "binary", "profile.rows > 0").err
 
 
 def job(tmp_path, *milliseconds, name="job", **options):

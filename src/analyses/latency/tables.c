@@ -21,7 +21,7 @@ static struct word pair_kind_word(size_t kind)
 		return (struct word){0};
 	// The table `exits` has KVM's, for each vCPU.
 	return (struct word){pair_kind_name((enum pair_kind)kind), needs[kind],
-			     .is_repeated = kind == PAIR_KVM};
+			     .overlaps = kind == PAIR_BLOCK, .is_repeated = kind == PAIR_KVM};
 }
 
 static const struct column latency_columns[] = {

@@ -59,6 +59,19 @@ static void choose_analyses(struct catalogue *catalogue, const struct rule_set *
 	ARRAY_PUSH(catalogue->needed, NULL);
 }
 
+// Commands differ in the words that --by takes, and each ignores those of the others.
+static bool is_grouping_used(const struct catalogue *catalogue, const char *by)
+{
+	for (const struct analysis **analysis = catalogue->needed.items; *analysis; analysis++) {
+		const struct option_spec *spec =
+			option_spec_find((*analysis)->manual.options, STR("by"));
+
+		if (spec && (!spec->choices || str_is_among(str_from(by), spec->choices)))
+			return true;
+	}
+	return false;
+}
+
 static struct error *load_rules(struct rule_set *set, const char *path)
 {
 	SCOPED(input) struct input *input = NULL;
@@ -133,6 +146,11 @@ static struct error *run_check(struct invocation *call)
 	TRY(printer_init(&printer, call));
 	choose_analyses(&catalogue, &set);
 	job.analyses = catalogue.needed.items;
+
+	const char *by = options_text(&call->options, "by");
+
+	if (by && !is_grouping_used(&catalogue, by))
+		result_warn(&result, "--by %s applies to no table that a rule names", by);
 	TRY(read_runs(call, job, &runs));
 	if (!check_runs(call, &set, &runs, &result))
 		call->status = EXIT_RULE_FAILED;
@@ -168,6 +186,10 @@ const struct command check_command = {
 					 "it, and a change within the bases' noise passes.",
 					 .is_input = true},
 					SCALE_OPTION,
+					{"by", "WHAT",
+					 "Group rows as the command of each table does: process or "
+					 "cgroup for tasks and breakdown, or keys such as binary "
+					 "for profile."},
 					{0},
 				},
 			.examples =
@@ -189,7 +211,7 @@ const struct command check_command = {
 			.order = 86,
 		},
 	.groups = OUTPUT_OPTIONS | TRACE_OPTIONS | PARALLEL_OPTIONS,
-	.borrows = "pair key sequence per-task arch by kallsyms symfs",
+	.borrows = "period deadline pair key sequence per-task arch kallsyms symfs",
 	.tables = (const struct table_spec *const[]){&rules_table, NULL},
 	.run = run_check,
 };

@@ -119,7 +119,8 @@ const struct command diff_command = {
 			.order = 85,
 		},
 	.groups = OUTPUT_OPTIONS | TRACE_OPTIONS | PARALLEL_OPTIONS,
-	.borrows = "pair key sequence arch kallsyms symfs debuginfod symbol binary event inline",
+	.borrows = "period deadline pair key sequence arch kallsyms symfs debuginfod symbol binary "
+		   "event inline",
 	.tables = diff_tables,
 	.run = run_diff,
 };

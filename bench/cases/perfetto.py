@@ -1,4 +1,7 @@
-"""`tasks` on a Perfetto trace, beside Perfetto's trace processor; and `sql`, beside perf."""
+"""`tasks` on a Perfetto trace, beside Perfetto's trace processor; and `sql`, beside perf.
+
+TRACE_PROCESSOR is the command that loads a trace, whose path is added to it.
+"""
 
 import os
 import random

@@ -1,5 +1,6 @@
 // Reclaiming or compacting memory, on or off the CPU, or held back at memory.high.
 #include "causes/reclaim.h"
+#include "causes/common/limits.h"
 #include "causes/common/range_claims.h"
 #include "facts/bindings.h"
 
@@ -14,8 +15,12 @@ struct reclaim {
 	unsigned limit_mark, reclaim_mark;
 };
 
-static const char *cgroup_of(const struct task *task)
+static const char *cgroup_of(const struct reclaim *self, const struct task *task)
 {
+	const struct machine_cgroup *limit = memory_limit_of(self->model, task);
+
+	if (limit)
+		return limit->path.data;
 	return task->cgroup && !str_is(task->cgroup->path, "/") ? task->cgroup->path.data
 								: RECLAIM_UNNAMED_CGROUP;
 }
@@ -36,7 +41,7 @@ static void on_begin(void *state, const struct event *ev, UNUSED const struct fi
 
 	if (task)
 		ranges_begin(&self->ranges, task, self->model->now_ns,
-			     str_contains(ev->type->name, "memcg")        ? cgroup_of(task)
+			     str_contains(ev->type->name, "memcg")        ? cgroup_of(self, task)
 			     : str_contains(ev->type->name, "compaction") ? RECLAIM_COMPACTION
 									  : NULL);
 }
@@ -90,7 +95,7 @@ static void claim(void *state, const struct interval_facts *facts, struct divisi
 	claim_ranges(&self->ranges, facts->interval, CAUSE_RECLAIM, division);
 	segment.is_inferred = is_penalty(self, facts);
 	if (segment.is_inferred || stack_has(facts, self->limit_mark))
-		segment.detail = cgroup_of(facts->interval->task);
+		segment.detail = cgroup_of(self, facts->interval->task);
 	if (segment.detail || stack_has(facts, self->reclaim_mark))
 		division_claim(division, segment);
 }
@@ -127,6 +132,9 @@ static void deinit(void *state)
 
 void reclaim_describe(struct prose *prose, const char *detail)
 {
+	const struct machine_cgroup *limit =
+		machine_find_cgroup(prose->facts->model->trace->machine, str_from(detail));
+
 	if (!detail)
 		SAY(prose, "the machine was short of free memory");
 	else if (!strcmp(detail, RECLAIM_COMPACTION))
@@ -135,6 +143,11 @@ void reclaim_describe(struct prose *prose, const char *detail)
 		SAY(prose, "its cgroup was at its memory limit");
 	else
 		SAY(prose, "its cgroup %s was at its memory limit", detail);
+	if (limit && cgroup_has_memory_limit(limit)) {
+		SAY(prose, " (");
+		say_memory_limit(prose, limit);
+		SAY(prose, ")");
+	}
 }
 
 static void explain(struct prose *prose, const struct cause_share *share)

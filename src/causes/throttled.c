@@ -10,7 +10,11 @@
 //	api-0           |task |throttled  |task|
 #include "causes/throttled.h"
 
+#include "causes/common/limits.h"
 #include "causes/common/resolver.h"
+#include "causes/common/spending.h"
+
+#define REFILL_FUNCTION "sched_cfs_period_timer"
 
 enum { MOST_GROUPS = 1 << 14 };
 
@@ -30,6 +34,13 @@ struct member {
 	bool has_idled;
 };
 
+// A task's stored limit, for as long as it stays in one cgroup.
+struct known_limit {
+	bool is_sought;
+	const struct cgroup *in;
+	const struct machine_cgroup *limit;
+};
+
 struct throttling {
 	struct claimant claimant;
 	struct facts *facts;
@@ -38,6 +49,8 @@ struct throttling {
 	struct map groups;
 	const struct map *learned;
 	ARRAY(struct member) members; // by task index
+	ARRAY(struct known_limit) limits; // likewise
+	struct map spendings; // by the key of a stored limit
 	struct arena arena;
 };
 
@@ -47,8 +60,26 @@ static const struct cgroup *cgroup_of(const struct task *task)
 	return task->cgroup && task->cgroup->path.length > 1 ? task->cgroup : NULL;
 }
 
-static uint64_t key_of(const struct task *task)
+static const struct machine_cgroup *limit_of(struct throttling *self, const struct task *task)
 {
+	if (LIKELY(!self->facts->model->trace->machine))
+		return NULL;
+
+	struct known_limit *known = &ARRAY_AT(self->limits, task->index);
+
+	if (!known->is_sought || known->in != task->cgroup)
+		*known = (struct known_limit){true, task->cgroup,
+					      cpu_limit_of(self->facts->model, task)};
+	return known->limit;
+}
+
+static uint64_t key_of(struct throttling *self, const struct task *task)
+{
+	const struct machine_cgroup *limit = limit_of(self, task);
+
+	if (limit)
+		return (uint64_t)(limit - self->facts->model->trace->machine->cgroups.items) << 2 |
+		       3;
 	return cgroup_of(task) ? (uint64_t)task->cgroup->index << 2
 	       : task->pid > 0 ? (uint64_t)task->pid << 2 | 1
 			       : (uint64_t)task->id << 2 | 2;
@@ -57,14 +88,15 @@ static uint64_t key_of(const struct task *task)
 // NULL past the limit.
 static struct group *group_of(struct throttling *self, const struct task *task)
 {
-	struct group *group = map_get(&self->groups, key_of(task));
+	struct group *group = map_get(&self->groups, key_of(self, task));
 
 	if (group || self->groups.count >= MOST_GROUPS)
 		return group;
 
-	const struct group *known = self->learned ? map_get(self->learned, key_of(task)) : NULL;
+	const struct group *known =
+		self->learned ? map_get(self->learned, key_of(self, task)) : NULL;
 
-	map_put(&self->groups, key_of(task), group = ARENA_NEW(&self->arena, struct group));
+	map_put(&self->groups, key_of(self, task), group = ARENA_NEW(&self->arena, struct group));
 	if (known && known->quota.grid.period_ns != UNKNOWN) {
 		group->verdict = &known->quota;
 		group->boundary_ns = known->quota.grid.origin_ns;
@@ -81,9 +113,9 @@ static bool is_fellow(struct throttling *self, const struct task *task, const st
 
 	const struct task *holder = self->facts->model->tasks.all.items[turn->holder];
 
-	return turn->holder &&
-	       (key_of(holder) == key_of(task) ||
-		(!cgroup_of(task) && ARRAY_AT(self->members, holder->index).has_idled));
+	return turn->holder && (key_of(self, holder) == key_of(self, task) ||
+				(!cgroup_of(task) && !limit_of(self, task) &&
+				 ARRAY_AT(self->members, holder->index).has_idled));
 }
 
 // Whether the CPU chose its idle task over the waiter, which was surely on its queue.
@@ -140,6 +172,13 @@ static bool is_unfair(const struct member *member, const struct task *task,
 	return turns->below_ns > ns / 2 || (member->usual_ns[1] && ns / 3 >= usual_ns);
 }
 
+static struct str function_of(struct throttling *self, const struct timer *timer)
+{
+	return timer->function == UNKNOWN
+		       ? STR_UNKNOWN
+		       : sleep_stacks_kernel_symbol(self->stacks, (uint64_t)timer->function);
+}
+
 static void find_timer(struct throttling *self, struct stop *stop)
 {
 	const struct expiry *expiry;
@@ -155,11 +194,8 @@ static void find_timer(struct throttling *self, struct stop *stop)
 							    : quota_slack_ns(timer->interval_ns)))
 			continue;
 
-		struct str name = timer->function == UNKNOWN
-					  ? STR_UNKNOWN
-					  : sleep_stacks_kernel_symbol(self->stacks,
-								       (uint64_t)timer->function);
-		bool is_named = timer->refills_quota || str_is(name, "sched_cfs_period_timer");
+		struct str name = function_of(self, timer);
+		bool is_named = timer->refills_quota || str_is(name, REFILL_FUNCTION);
 
 		if (!is_named && (name.length || timer->is_named || stop->timer))
 			continue;
@@ -214,13 +250,13 @@ static void judge_stop(struct throttling *self, const struct interval_facts *fac
 
 	// Most long waits are nothing but that, and need no record.
 	struct group *group = stop.kind == STOP_LONG && !stop.timer && !self->learned
-				      ? map_get(&self->groups, key_of(task))
+				      ? map_get(&self->groups, key_of(self, task))
 				      : group_of(self, task);
 
 	if (!group)
 		return;
 	member->group = group;
-	member->key = key_of(task);
+	member->key = key_of(self, task);
 	member->has_idled |= turns.has_idled;
 	if (!facts->interval->open)
 		quota_add_stop(&group->quota, stop);
@@ -231,9 +267,51 @@ static void judge_stop(struct throttling *self, const struct interval_facts *fac
 		accumulate(&group->quota.unclaimed_ns, end_ns - segment.end_ns);
 	if (group->verdict)
 		segment.end_ns = MAX(segment.end_ns, boundary_before(group, &stop, end_ns));
-	segment.detail = cgroup_of(task) ? task->cgroup->path.data : NULL;
-	segment.is_inferred = true;
+
+	const struct machine_cgroup *limit = limit_of(self, task);
+
+	segment.detail = limit             ? limit->path.data
+			 : cgroup_of(task) ? task->cgroup->path.data
+					   : NULL;
+	segment.is_inferred = !limit_has_throttled(limit);
 	division_claim(division, segment);
+}
+
+// NULL unless the kernel counted the task's cgroup as throttled.
+static struct spending *spending_of(struct throttling *self, const struct task *task)
+{
+	if (LIKELY(!limit_has_throttled(limit_of(self, task))))
+		return NULL;
+
+	struct spending *spending = map_get(&self->spendings, key_of(self, task));
+
+	if (!spending && self->spendings.count < MOST_GROUPS)
+		map_put(&self->spendings, key_of(self, task),
+			spending = ARENA_NEW(&self->arena, struct spending));
+	return spending;
+}
+
+// From when a stored quota ran out to each refill within the wait.
+static void claim_by_spending(struct throttling *self, const struct interval *wait,
+			      struct division *division)
+{
+	const struct spending *spending = spending_of(self, wait->task);
+	const struct machine_cgroup *limit = limit_of(self, wait->task);
+	struct segment segment = whole_of(wait, CAUSE_THROTTLED);
+
+	for (size_t age = RECENT_EXPIRIES; spending && age--;) {
+		const struct expiry *expiry = timers_recent(self->timers, age);
+
+		if (!expiry || expiry->at_ns <= wait->start_ns || expiry->at_ns > wait->end_ns ||
+		    expiry->timer->interval_ns < limit->cpu_period_ns - limit->cpu_period_ns / 10 ||
+		    !str_is(function_of(self, expiry->timer), REFILL_FUNCTION))
+			continue;
+		segment.start_ns = spending_ran_out_ns(spending, limit, expiry->at_ns);
+		segment.end_ns = expiry->at_ns;
+		segment.detail = limit->path.data;
+		if (segment.start_ns != UNKNOWN)
+			division_claim(division, segment);
+	}
 }
 
 static void claim(void *state, const struct interval_facts *facts, struct division *division)
@@ -242,10 +320,14 @@ static void claim(void *state, const struct interval_facts *facts, struct divisi
 	const struct interval *interval = facts->interval;
 
 	if (interval->state == TASK_RUNNING) {
-		struct group *group = map_get(&self->groups, key_of(interval->task));
+		struct group *group = map_get(&self->groups, key_of(self, interval->task));
+		struct spending *spending = spending_of(self, interval->task);
 
 		if (group)
 			accumulate(&group->quota.run_ns, interval_ns(interval));
+		if (spending)
+			spending_add(spending, limit_of(self, interval->task), interval->end_ns,
+				     interval_ns(interval));
 		return;
 	}
 	if (facts->clues & CLUE_REALTIME)
@@ -265,6 +347,9 @@ static void claim(void *state, const struct interval_facts *facts, struct divisi
 		if (turn == end)
 			break;
 	}
+	if (self->facts->model->trace->machine)
+		self->claimant.clues[TASK_RUNNING] = CLUE_ALWAYS;
+	claim_by_spending(self, interval, division);
 }
 
 static void init(void *state, struct facts *facts)
@@ -298,7 +383,9 @@ static void deinit(void *state)
 	MAP_EACH(entry, &self->groups)
 		free(((struct group *)entry->value)->quota.stops.items);
 	map_deinit(&self->groups);
+	map_deinit(&self->spendings);
 	free(self->members.items);
+	free(self->limits.items);
 	arena_deinit(&self->arena);
 }
 
@@ -316,10 +403,18 @@ const struct quota_group *throttled_group_of(struct facts *facts, const struct t
 static void explain(struct prose *prose, const struct cause_share *share)
 {
 	const struct quota_group *group = throttled_group_of(prose->facts, share->task);
+	const struct machine_cgroup *limit =
+		machine_find_cgroup(prose->facts->model->trace->machine, str_from(share->detail));
 
 	SAY(prose, "For %s it was held back by the CPU quota of its cgroup%s%s",
 	    phrase_part(share->ns, share->stall_ns, "that time").text, share->detail ? " " : "",
 	    share->detail ? share->detail : "");
+	if (limit_has_throttled(limit)) {
+		SAY(prose, ": ");
+		say_cpu_limit(prose, limit);
+		SAY(prose, ". ");
+		return;
+	}
 	if (group) {
 		SAY(prose, ": ");
 		quota_say_evidence(prose, group);

@@ -5,6 +5,7 @@
 #include "model/holes.h"
 #include "model/lineage.h"
 #include "model/scheduler.h"
+#include "model/settings.h"
 #include "model/subject.h"
 
 static const kind_set own_kinds = SWITCH_KINDS | WAKE_KINDS | KIND(EV_MIGRATE) | KIND(EV_FORK) |
@@ -425,5 +426,6 @@ void model_finish(struct model *model)
 		return;
 	scheduler_finish(model);
 	settle_ids(model);
+	settings_settle(model);
 	subject_settle(model);
 }

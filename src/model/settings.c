@@ -19,3 +19,17 @@ struct str task_command(const struct model *model, const struct task *task)
 		return STR_UNKNOWN;
 	return stored->command;
 }
+
+void settings_settle(struct model *model)
+{
+	if (!model->trace->machine)
+		return;
+	ARRAY_EACH(each, model->tasks.all) {
+		struct task *task = *each;
+		const struct machine_task *stored = task_settings(model, task);
+
+		if (stored && (!task->cgroup || task->cgroup->path.length <= 1))
+			task_join_cgroup(&model->tasks, task,
+					 task_set_cgroup(&model->tasks, stored->cgroup));
+	}
+}

@@ -1,6 +1,7 @@
 #include "model/subject.h"
 
 #include "model/lineage.h"
+#include "model/settings.h"
 
 // perf forks its command early, and calls it this until the recording has begun.
 void subject_see_rename(struct model *model, const struct task *task, struct str name)
@@ -36,18 +37,50 @@ bool task_only_waits(const struct model *model, const struct task *task)
 	return is_placeholder(task) || only_runs_placeholders(model, task);
 }
 
+static struct str subject_cgroup(const struct model *model)
+{
+	return model->trace->machine ? model->trace->machine->subject_cgroup : STR_UNKNOWN;
+}
+
+static bool is_within(struct str path, struct str cgroup)
+{
+	while (path.length && !str_equal(path, cgroup))
+		path = cgroup_parent(path);
+	return path.length > 0;
+}
+
+static bool has_been_in(const struct model *model, const struct task *task, struct str cgroup)
+{
+	const struct machine_task *stored = task_settings(model, task);
+
+	for (const struct membership *each = task->memberships; each; each = each->earlier)
+		if (is_within(each->cgroup->path, cgroup))
+			return true;
+	return stored &&
+	       (is_within(stored->cgroup, cgroup) || is_within(stored->memory_cgroup, cgroup));
+}
+
 void subject_settle(struct model *model)
 {
 	const struct task *command = model->command;
 
 	if (model->trace->subject_pid > 0)
-		model->subject = model_task(model, model->trace->subject_pid);
-	else if (command && !task_only_waits(model, command))
+		command = model_task(model, model->trace->subject_pid);
+	// A process that was named is the subject, whatever it does.
+	if (command && (!task_only_waits(model, command) ||
+			(command != model->command && command->forked_ns == UNKNOWN)))
 		model->subject = command;
+	// The first task of a cgroup stands for it.
+	ARRAY_EACH(task, model->tasks.all)
+		if (!model->subject && subject_cgroup(model).length && !task_is_idle(*task) &&
+		    has_been_in(model, *task, subject_cgroup(model)))
+			model->subject = *task;
 }
 
 bool task_is_subject(const struct model *model, const struct task *task)
 {
+	if (model->subject && subject_cgroup(model).length)
+		return has_been_in(model, task->original, subject_cgroup(model));
 	return model->subject && task_descends_from(task->original, model->subject->tid);
 }
 

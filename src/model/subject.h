@@ -4,7 +4,7 @@
 
 #include "model/model.h"
 
-// Whether a task is in the tree of `model->subject`.
+// Whether a task is in the tree of `model->subject`, or in the cgroup that `record` was given.
 bool task_is_subject(const struct model *model, const struct task *task);
 bool task_is_recorder(const struct model *model, const struct task *task);
 bool task_is_kernel_thread(const struct task *task);

@@ -112,6 +112,8 @@ static void read_v1_cpu(struct reading *self, struct machine_cgroup *cgroup)
 	cgroup->cpu_quota_ns = ns_of(limit_in(read_file(self, "cpu.cfs_quota_us")));
 	cgroup->cpu_period_ns = ns_of(procfs_int(read_file(self, "cpu.cfs_period_us")));
 
+	cgroup->is_v1 = true;
+
 	struct str text = read_file(self, "cpu.stat");
 
 	cgroup->after.periods = counter_in(text, "nr_periods");
@@ -121,6 +123,7 @@ static void read_v1_cpu(struct reading *self, struct machine_cgroup *cgroup)
 
 static void read_v1_memory(struct reading *self, struct machine_cgroup *cgroup)
 {
+	cgroup->is_v1 = true;
 	cgroup->memory_max_bytes = limit_in(read_file(self, "memory.limit_in_bytes"));
 	cgroup->after.memory_max_hits = procfs_int(read_file(self, "memory.failcnt"));
 	cgroup->after.oom_kills = counter_in(read_file(self, "memory.oom_control"), "oom_kill");

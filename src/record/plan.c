@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/suggest.h"
+#include "causes/cause.h"
 #include "record/machine.h"
 #include "record/syscall_filter.h"
 
@@ -35,6 +36,7 @@ enum { NEED_SWITCHES = WITH_KVM | WITH_FREQ };
 		"irq_vectors", name "_exit", WITH_IRQ                                              \
 	}
 
+// Those of the subjects but `causes`, for which each cause names its own.
 static const struct tracepoint {
 	const char *system, *name;
 	enum subject subject;
@@ -50,41 +52,26 @@ static const struct tracepoint {
 	{"sched", "sched_process_exec", WITH_SCHED},
 	{"sched", "sched_process_exit", WITH_SCHED},
 	{"sched", "sched_stat_runtime", WITH_SCHED},
-	{"sched", "sched_pi_setprio", WITH_CAUSES},
-	{"raw_syscalls", "sys_enter", WITH_SYSCALLS, WITH_CAUSES},
-	{"raw_syscalls", "sys_exit", WITH_SYSCALLS, WITH_CAUSES},
-	{"irq", "irq_handler_entry", WITH_IRQ, WITH_CAUSES},
-	{"irq", "irq_handler_exit", WITH_IRQ, WITH_CAUSES},
-	{"irq", "softirq_entry", WITH_IRQ, WITH_CAUSES},
-	{"irq", "softirq_exit", WITH_IRQ, WITH_CAUSES},
-	{"irq", "softirq_raise", WITH_CAUSES},
+	{"raw_syscalls", "sys_enter", WITH_SYSCALLS},
+	{"raw_syscalls", "sys_exit", WITH_SYSCALLS},
+	{"irq", "irq_handler_entry", WITH_IRQ},
+	{"irq", "irq_handler_exit", WITH_IRQ},
+	{"irq", "softirq_entry", WITH_IRQ},
+	{"irq", "softirq_exit", WITH_IRQ},
 	// Not irq_work: perf's own wakeups raise it, so the kernel refuses to sample its exit.
 	VECTOR("local_timer"),
 	VECTOR("reschedule"),
 	VECTOR("call_function"),
 	VECTOR("call_function_single"),
 	VECTOR("thermal_apic"),
-	{"block", "block_rq_insert", WITH_CAUSES},
-	{"block", "block_rq_issue", WITH_BLOCK, WITH_CAUSES},
-	{"block", "block_rq_requeue", WITH_BLOCK, WITH_CAUSES},
-	{"block", "block_rq_complete", WITH_BLOCK, WITH_CAUSES},
-	{"writeback", "writeback_dirty_folio", WITH_CAUSES},
-	{"writeback", "writeback_dirty_page", WITH_CAUSES},
-	{"vmscan", "mm_vmscan_direct_reclaim_begin", WITH_CAUSES},
-	{"vmscan", "mm_vmscan_direct_reclaim_end", WITH_CAUSES},
-	{"vmscan", "mm_vmscan_memcg_reclaim_begin", WITH_CAUSES},
-	{"vmscan", "mm_vmscan_memcg_reclaim_end", WITH_CAUSES},
-	{"compaction", "mm_compaction_begin", WITH_CAUSES},
-	{"compaction", "mm_compaction_end", WITH_CAUSES},
+	{"block", "block_rq_issue", WITH_BLOCK},
+	{"block", "block_rq_requeue", WITH_BLOCK},
+	{"block", "block_rq_complete", WITH_BLOCK},
 	{"exceptions", "page_fault_user", WITH_FAULTS},
-	{"timer", "hrtimer_start", WITH_CAUSES},
-	{"timer", "hrtimer_expire_entry", WITH_CAUSES},
-	{"timer", "hrtimer_expire_exit", WITH_CAUSES},
-	{"cgroup", "cgroup_attach_task", WITH_CAUSES},
-	{"lock", "contention_begin", WITH_LOCKS, WITH_CAUSES, .takes_stack = true},
-	{"lock", "contention_end", WITH_LOCKS, WITH_CAUSES},
+	{"lock", "contention_begin", WITH_LOCKS, .takes_stack = true},
+	{"lock", "contention_end", WITH_LOCKS},
 	{"power", "cpu_frequency", WITH_FREQ},
-	{"power", "cpu_idle", WITH_FREQ, WITH_CAUSES},
+	{"power", "cpu_idle", WITH_FREQ},
 	{"kvm", "kvm_entry", WITH_KVM},
 	{"kvm", "kvm_exit", WITH_KVM},
 	{"kvm", "kvm_pio", WITH_KVM},
@@ -145,27 +132,60 @@ static void filter_syscalls(struct plan *plan, unsigned subjects)
 	ARRAY_PUSH(plan->words, "--exclude-perf");
 }
 
+// False if the kernel lacks it.
+static bool add_tracepoint(struct plan *plan, const struct tracepoint *event, unsigned subjects,
+			   const char *folder)
+{
+	SCOPED_FREE char *path = xformat("%s/%s/%s", folder, event->system, event->name);
+	struct str word = arena_format(&plan->arena, "%s:%s", event->system, event->name);
+
+	if (access(path, F_OK))
+		return false;
+	if (has_stack(event, subjects))
+		word = arena_format(&plan->arena, "%s/%s/", word.data, stack_term(subjects));
+	ARRAY_PUSH(plan->words, "-e");
+	ARRAY_PUSH(plan->words, word.data);
+	if (event->subject == WITH_SYSCALLS)
+		filter_syscalls(plan, subjects);
+	return true;
+}
+
+typedef ARRAY(struct tracepoint) tracepoint_list;
+
+// `event` is "system:name".
+static void want_for_causes(struct plan *plan, tracepoint_list *list, struct str event)
+{
+	struct str system, name;
+
+	if (!str_cut(event, ":", &system, &name))
+		return;
+	ARRAY_EACH(each, *list) {
+		if (str_is(system, each->system) && str_is(name, each->name)) {
+			each->also_for |= WITH_CAUSES;
+			return;
+		}
+	}
+	ARRAY_PUSH(*list, (struct tracepoint){arena_copy(&plan->arena, system).data,
+					      arena_copy(&plan->arena, name).data, WITH_CAUSES});
+}
+
 // Returns the subjects that the kernel has.
 static unsigned add_tracepoints(struct plan *plan, unsigned subjects, const char *folder)
 {
+	tracepoint_list list = {0};
 	unsigned found = 0;
 
-	for (const struct tracepoint *each = tracepoints;
-	     each < tracepoints + COUNT_OF(tracepoints); each++) {
-		SCOPED_FREE char *path = xformat("%s/%s/%s", folder, each->system, each->name);
-		struct str word = arena_format(&plan->arena, "%s:%s", each->system, each->name);
-
-		if (!(subjects & (each->subject | each->also_for)) || access(path, F_OK))
-			continue;
-		found |= (each->subject | WITH_CAUSES) & subjects;
-		if (has_stack(each, subjects))
-			word = arena_format(&plan->arena, "%s/%s/", word.data,
-					    stack_term(subjects));
-		ARRAY_PUSH(plan->words, "-e");
-		ARRAY_PUSH(plan->words, word.data);
-		if (each->subject == WITH_SYSCALLS)
-			filter_syscalls(plan, subjects);
-	}
+	for (size_t i = 0; i < COUNT_OF(tracepoints); i++)
+		ARRAY_PUSH(list, tracepoints[i]);
+	for (size_t i = 0; i < CAUSE_COUNT; i++)
+		for (struct str rest = str_from(causes[i]->events), event;
+		     str_split(&rest, '|', &event);)
+			want_for_causes(plan, &list, event);
+	ARRAY_EACH(each, list)
+		if (subjects & (each->subject | each->also_for) &&
+		    add_tracepoint(plan, each, subjects, folder))
+			found |= (each->subject | WITH_CAUSES) & subjects;
+	free(list.items);
 	return found;
 }
 

@@ -59,6 +59,11 @@ static double bytes_allowed(const struct machine_cgroup *cgroup)
 	return bytes == UNLIMITED ? 0 : (double)bytes;
 }
 
+bool cgroup_has_memory_limit(const struct machine_cgroup *cgroup)
+{
+	return bytes_allowed(cgroup) > 0;
+}
+
 static const struct machine_cgroup *tightest(const struct machine *machine, struct str path,
 					     double (*allowed)(const struct machine_cgroup *))
 {

@@ -43,6 +43,7 @@ struct machine_cgroup {
 	int64_t cpu_quota_ns, cpu_period_ns; // cpu.max
 	int64_t memory_max_bytes, memory_high_bytes;
 	struct cgroup_counters before, after; // when first and last seen
+	int64_t is_v1; // 1 if its CPU or memory controller is
 };
 
 // By how much a counter rose between those two, or UNKNOWN.
@@ -121,6 +122,8 @@ const struct machine_task *machine_find_task(const struct machine *machine, int6
 
 // NULL if it is not stored. `machine` may be NULL.
 const struct machine_cgroup *machine_find_cgroup(const struct machine *machine, struct str path);
+
+bool cgroup_has_memory_limit(const struct machine_cgroup *cgroup);
 
 // The cgroup, at `path` or above it, with the smallest CPU quota or memory limit; or NULL.
 const struct machine_cgroup *machine_cpu_limit(const struct machine *machine, struct str path);

@@ -56,6 +56,7 @@ static const struct stored_field cgroup_fields[] = {
 	COUNTER(cpu_pressure_ns),
 	COUNTER(memory_pressure_ns),
 	COUNTER(io_pressure_ns),
+	FIELD(machine_cgroup, is_v1),
 };
 
 static const struct stored_field cpu_fields[] = {
@@ -184,17 +185,19 @@ static void *take_table(struct decoding *self, struct row_type type, size_t *cou
 {
 	uint64_t rows = cursor_u32(&self->cur), fields = cursor_u32(&self->cur);
 
-	self->is_damaged |= cursor_overran(&self->cur) || fields < type.field_count ||
+	self->is_damaged |= cursor_overran(&self->cur) || 2 * fields < type.field_count ||
 			    rows > MOST_ROWS || rows * fields > cursor_left(&self->cur);
 	if (self->is_damaged || !rows)
 		return NULL;
 
 	char *items = arena_alloc(self->arena, rows * type.size);
 
-	for (size_t row = 0; row < rows; row++)
+	for (size_t row = 0; row < rows; row++) {
+		clear_row(type, items + row * type.size);
 		for (size_t i = 0; i < fields && !self->is_damaged; i++)
 			take_value(self, i < type.field_count ? &type.fields[i] : NULL,
 				   items + row * type.size);
+	}
 	*count = rows;
 	return items;
 }

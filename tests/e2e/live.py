@@ -17,7 +17,7 @@ TABLES = {
     "tasks": "tid pid parent_pid seen_ns name command cgroup memory_cgroup affinity "
              "affinity_since_ns policy rt_priority nice",
     "cgroups": "path cpu_quota_ns cpu_period_ns memory_max_bytes memory_high_bytes "
-               + " ".join(f"{name}_before {name}_after" for name in COUNTERS.split()),
+               + " ".join(f"{name}_before {name}_after" for name in COUNTERS.split()) + " is_v1",
     "cpus": "cpu package core node capacity",
     "vm_threads": "tid name vm",
     "binaries": "path build_id is_stripped symbol_count",

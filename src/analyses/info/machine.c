@@ -51,9 +51,8 @@ static int64_t limit_of(int64_t limit)
 
 static bool has_news(const struct machine_cgroup *cgroup)
 {
-	return limit_of(cgroup->cpu_quota_ns) > 0 || limit_of(cgroup->memory_max_bytes) > 0 ||
-	       limit_of(cgroup->memory_high_bytes) > 0 || CGROUP_RISE(cgroup, oom_kills) > 0 ||
-	       CGROUP_RISE(cgroup, cpu_pressure_ns) > 0 ||
+	return limit_of(cgroup->cpu_quota_ns) > 0 || cgroup_has_memory_limit(cgroup) ||
+	       CGROUP_RISE(cgroup, oom_kills) > 0 || CGROUP_RISE(cgroup, cpu_pressure_ns) > 0 ||
 	       CGROUP_RISE(cgroup, memory_pressure_ns) > 0 ||
 	       CGROUP_RISE(cgroup, io_pressure_ns) > 0;
 }

@@ -2,7 +2,7 @@
 #include "analyses/diagnosis.h"
 #include "causes/common/critical_path.h"
 #include "model/lineage.h"
-#include "trace/machine.h"
+#include "model/settings.h"
 
 static const struct column path_columns[] = {
 	TASK_ID_COLUMN,
@@ -110,18 +110,11 @@ static size_t main_cause(const struct link *link)
 	return most;
 }
 
-// A recording that saw the task before its exec has its parent's command for it.
 static struct str command_of(const struct model *model, const struct task *task)
 {
-	const struct task *leader = task_leader(&model->tasks, task);
-	const struct machine_task *stored = machine_find_task(
-		model->trace->machine, leader->tid,
-		leader->forked_ns == UNKNOWN ? INT64_MIN : leader->forked_ns, leader->since_ns);
+	struct str stored = task_command(model, task);
 
-	if (stored && stored->command.length &&
-	    (!leader->program.data || str_equal(stored->name, leader->name)))
-		return stored->command;
-	return leader->program;
+	return stored.length ? stored : task_leader(&model->tasks, task)->program;
 }
 
 static void add_steps(const struct report *report, struct result *result)

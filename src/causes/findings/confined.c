@@ -1,5 +1,7 @@
 // Tasks that queue on some CPUs while others idle, as an affinity mask or a cpuset makes them.
 #include "causes/common/contention.h"
+#include "causes/common/limits.h"
+#include "model/settings.h"
 #include "model/subject.h"
 
 static const int64_t LEAST_NS = 20 * NS_PER_MS;
@@ -52,6 +54,25 @@ static void tell_cpus(struct findings *findings, const struct task *task)
 	free(used.items);
 }
 
+// Ends the sentence. True if a stored affinity is the cause.
+static bool tell_affinity(struct findings *findings, const struct task *task, int32_t idlest)
+{
+	struct str allowed = confinement_of(findings->model, task);
+
+	if (allowed.data && !cpu_list_has(allowed, idlest)) {
+		TELL(findings, ": %s may use only CPU%s %.100s.",
+		     phrase_name(&findings->prose, task).text, plural(cpu_list_count(allowed)),
+		     allowed.data);
+		return true;
+	}
+	TELL(findings,
+	     task_settings(findings->model, task)
+		     ? ". Their affinity allowed that CPU when last seen, so it has changed, or "
+		       "the scheduler does not balance between them."
+		     : ", so they seem not to be allowed there.");
+	return false;
+}
+
 static void report(struct findings *findings, const struct problem *problem, int32_t idlest)
 {
 	const struct task *task = problem->worst;
@@ -62,13 +83,11 @@ static void report(struct findings *findings, const struct problem *problem, int
 	tell_victims(findings, problem);
 	TELL(findings, " queued for ");
 	tell_cpus(findings, task);
-	TELL(findings,
-	     " for %s in all while another CPU was idle (CPU %d was %s idle), so they seem not to "
-	     "be allowed there.",
+	TELL(findings, " for %s in all while another CPU was idle (CPU %d was %s idle)",
 	     format_duration(problem->ns).text, idlest,
 	     phrase_percent(run_queues_use(findings->queues, idlest).idle_ns, findings->window_ns)
 		     .text);
-	finding.is_inferred = true;
+	finding.is_inferred = !tell_affinity(findings, task, idlest);
 	finding.remedy = REMEDY(findings,
 				"Widen their affinity (`taskset -acp %d` shows it) or their "
 				"cpuset.cpus, or run no more threads than they have CPUs.",

@@ -2,6 +2,7 @@
 #include "causes/common/victims.h"
 #include "causes/reclaim.h"
 #include "model/subject.h"
+#include "trace/machine.h"
 
 #define MEMORY_CAUSES (CAUSE_BIT(CAUSE_RECLAIM) | CAUSE_BIT(CAUSE_PAGE_FAULT))
 
@@ -30,11 +31,17 @@ static struct str remedy(struct findings *findings, const struct task *task,
 			      "Raise memory.max or memory.high of the cgroup in /proc/%d/cgroup, "
 			      "or use less memory.",
 			      task->tid);
-	return REMEDY(
-		findings,
-		"Raise memory.max or memory.high in %s (docker update --memory, or "
-		"resources.limits.memory), or use less memory.",
-		findings_quote(findings, REMEDY(findings, "/sys/fs/cgroup%s", reclaim->detail)));
+
+	const struct machine_cgroup *limit =
+		machine_find_cgroup(findings->model->trace->machine, str_from(reclaim->detail));
+	bool is_v1 = limit && limit->is_v1 == 1;
+
+	return REMEDY(findings,
+		      "Raise %s in %s (docker update --memory, or "
+		      "resources.limits.memory), or use less memory.",
+		      is_v1 ? "memory.limit_in_bytes" : "memory.max or memory.high",
+		      findings_quote(findings, REMEDY(findings, "/sys/fs/cgroup%s%s",
+						      is_v1 ? "/memory" : "", reclaim->detail)));
 }
 
 static void report(struct findings *findings, const struct problem *problem)

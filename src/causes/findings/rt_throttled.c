@@ -3,8 +3,22 @@
 
 #include "causes/common/quota.h"
 #include "causes/common/victims.h"
+#include "trace/machine.h"
 
 static const int64_t LEAST_NS = 5 * NS_PER_MS;
+
+static bool tell_stored_limit(struct findings *findings)
+{
+	const struct machine *machine = findings->model->trace->machine;
+
+	if (!machine || machine->rt_runtime_ns <= 0 ||
+	    machine->rt_runtime_ns >= machine->rt_period_ns)
+		return false;
+	TELL(findings, " kernel.sched_rt_runtime_us allows real-time tasks %s in %s.",
+	     phrase_exactly(machine->rt_runtime_ns).text,
+	     phrase_exactly(machine->rt_period_ns).text);
+	return true;
+}
 
 static void find(struct findings *findings)
 {
@@ -37,11 +51,11 @@ static void find(struct findings *findings)
 		TELL(findings,
 		     ": it was runnable at priority %s, yet its CPU idled or ran normal tasks.",
 		     phrase_priority(problem->worst->prio).text);
-		if (budget.period_ns != UNKNOWN)
+		finding.is_inferred = !tell_stored_limit(findings);
+		if (finding.is_inferred && budget.period_ns != UNKNOWN)
 			TELL(findings, " Real-time tasks got about %s in %s.",
 			     phrase_exactly(quota_round_ns(budget.runtime_ns)).text,
 			     phrase_exactly(quota_round_ns(budget.period_ns)).text);
-		finding.is_inferred = true;
 		finding.remedy = REMEDY(
 			findings,
 			"Make it sleep now and then, or lift the limit with `sysctl -w "

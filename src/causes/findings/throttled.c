@@ -1,6 +1,7 @@
 // A cgroup that its CPU quota holds back.
 #include "causes/throttled.h"
 
+#include "causes/common/limits.h"
 #include "causes/common/victims.h"
 #include "model/subject.h"
 
@@ -19,7 +20,8 @@ static struct phrase key_of(struct findings *findings, const struct task *task, 
 				     : "period");
 }
 
-static struct str remedy(struct findings *findings, const struct task *task, const char *cgroup)
+static struct str remedy(struct findings *findings, const struct task *task, const char *cgroup,
+			 bool is_v1)
 {
 	if (!cgroup)
 		return REMEDY(
@@ -32,13 +34,18 @@ static struct str remedy(struct findings *findings, const struct task *task, con
 		findings,
 		"Raise or remove the quota in %s (docker update --cpus, or resources.limits.cpu), "
 		"or run fewer threads. cpu.stat beside it counts the throttled periods.",
-		findings_quote(findings, REMEDY(findings, "/sys/fs/cgroup%s/cpu.max", cgroup)));
+		findings_quote(findings,
+			       REMEDY(findings, "/sys/fs/cgroup%s%s/%s", is_v1 ? "/cpu" : "",
+				      cgroup, is_v1 ? "cpu.cfs_quota_us" : "cpu.max")));
 }
 
 static void report(struct findings *findings, const struct problem *problem)
 {
 	struct cause_sum sum = sum_of(findings, problem->worst, CAUSE_BIT(CAUSE_THROTTLED));
 	const struct quota_group *group = throttled_group_of(findings->facts, problem->worst);
+	const struct machine_cgroup *limit =
+		machine_find_cgroup(findings->model->trace->machine, str_from(sum.detail));
+	bool is_measured = limit_has_throttled(limit);
 	struct finding finding =
 		finding_of("throttled", problem->worst, ABOUT_WAITS, problem->ns, 6);
 
@@ -49,19 +56,22 @@ static void report(struct findings *findings, const struct problem *problem)
 	     : problem->victims > 1 ? "their cgroup"
 				    : "its cgroup",
 	     sum.detail ? sum.detail : "");
-	if (group && group->quota_ns != UNKNOWN &&
+	if (!is_measured && group && group->quota_ns != UNKNOWN &&
 	    (sum.detail || problem->worst->pid > 0 || problem->victims == 1))
 		TELL(findings, ", about %s in %s",
 		     phrase_exactly(quota_round_ns(group->quota_ns)).text,
 		     phrase_exactly(quota_round_ns(group->grid.period_ns)).text);
 	TELL(findings, ", and once for %s", format_duration(sum.max_ns).text);
-	if (group) {
+	if (is_measured) {
+		TELL(findings, ": ");
+		say_cpu_limit(&findings->prose, limit);
+	} else if (group) {
 		TELL(findings, ": ");
 		quota_say_evidence(&findings->prose, group);
 	}
 	TELL(findings, ".");
-	finding.is_inferred = true;
-	finding.remedy = remedy(findings, problem->worst, sum.detail);
+	finding.is_inferred = !is_measured;
+	finding.remedy = remedy(findings, problem->worst, sum.detail, limit && limit->is_v1 == 1);
 	findings_add_at(findings, finding, sum.max_at_ns, sum.max_ns);
 }
 

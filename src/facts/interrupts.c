@@ -23,12 +23,16 @@ static void advance(struct interrupts *self, struct cpu_interrupts *own, int32_t
 		self->on_block(self->owner, cpu, &own->history);
 }
 
-void interrupts_end(struct interrupts *self, int32_t cpu, int64_t at_ns)
+void interrupts_switch(struct interrupts *self, const struct cpu_span *span)
 {
-	struct cpu_interrupts *own = cpu_state(self, cpu);
+	struct cpu_interrupts *own = cpu_state(self, span->cpu);
 
-	advance(self, own, cpu, at_ns);
+	advance(self, own, span->cpu, span->end_ns);
+	if (span->task && own->present.name)
+		ARRAY_AT(self->preempted, span->task->index) = own->soft;
 	own->present = (struct open_interrupt){0};
+	if (span->next && span->next->in_softirq)
+		own->present = own->soft = ARRAY_AT(self->preempted, span->next->index);
 }
 
 // Over loopback and veth, the sender's own syscall starts the work of receiving.
@@ -140,6 +144,7 @@ static void deinit(void *context)
 		free(*own);
 	}
 	free(self->by_cpu.items);
+	free(self->preempted.items);
 	pair_names_deinit(&self->names);
 }
 

@@ -29,6 +29,8 @@ struct interrupts {
 	struct pair_names names;
 	ARRAY(struct cpu_interrupts *) by_cpu; // NULL for a CPU that has had none
 
+	ARRAY(struct open_interrupt) preempted; // by task index
+
 	// Called when a CPU's history has grown by a block.
 	void (*on_block)(void *owner, int32_t cpu, struct history *history);
 	void *owner;
@@ -61,8 +63,8 @@ static inline const struct open_interrupt *interrupts_present(const struct inter
 	return own && own->present.name ? &own->present : NULL;
 }
 
-// A switch or a gap ends whatever was open.
-void interrupts_end(struct interrupts *self, int32_t cpu, int64_t at_ns);
+// A switch or a gap ends whatever was open. Under PREEMPT_RT a softirq goes on with its task.
+void interrupts_switch(struct interrupts *self, const struct cpu_span *span);
 
 // Appends the turns between two times in which an interrupt ran.
 void interrupts_read(struct interrupts *self, int32_t cpu, int64_t from_ns, int64_t to_ns,

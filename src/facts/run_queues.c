@@ -157,8 +157,9 @@ static void on_span(void *context, const struct cpu_span *span)
 	if (history_append(&queue->history, span->end_ns, task ? task->index : HOLDER_UNKNOWN,
 			   tag_of(queue, task)))
 		trim(self, span->cpu, &queue->history);
-	if (UNLIKELY(interrupts_present(self->interrupts, span->cpu)))
-		interrupts_end(self->interrupts, span->cpu, span->end_ns);
+	if (UNLIKELY(interrupts_present(self->interrupts, span->cpu) ||
+		     (span->next && span->next->in_softirq)))
+		interrupts_switch(self->interrupts, span);
 	queue->idle_state = NO_TAG;
 	queue->prio_at_switch_in = span->next ? prio_tag(span->next->prio) : NO_TAG;
 	set_idle(self, queue, span->next && task_is_idle(span->next));

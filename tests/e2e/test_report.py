@@ -44,7 +44,7 @@ def test_the_stacks_and_each_cpus_profile_are_those_of_profile(tmp_path):
 
 def test_each_stall_is_explained_as_by_why(tmp_path):
     held = tables_of(run_of(tmp_path, SYSCALLS))
-    assert {"waiting", "blocked"} == {stall["state"] for stall in held["stalls"]}
+    assert {"waiting", "blocked"} <= {stall["state"] for stall in held["stalls"]}
     for stall in held["stalls"][::3]:
         seconds, ns = divmod(stall["start_ns"] + stall["duration_ns"] // 2, 10**9)
         told = tables("why", SYSCALLS, "--task", stall["tid"], "--at", f"@{seconds}.{ns:09}")

@@ -205,7 +205,8 @@ def assert_audio_is_starved(trace):
 
 def test_audio_waits_behind_the_hogs_only_where_it_shares_their_cpu():
     assert_audio_is_starved(LATE_AUDIO)
-    assert [row["kind"] for row in findings(BEFORE)] == ["saturated_cpu"]
+    assert [pick(row, "kind", "symptom_of") for row in findings(BEFORE)] == [
+        ("confined", None), ("saturated_cpu", "confined")]
 
 
 def test_audio_is_found_under_another_scheduler():

@@ -165,7 +165,8 @@ def test_a_long_sleep_in_a_busy_trace_keeps_its_long_stretches():
     for us in range(100, 990000, 20):
         m.job(2, 12, us, us + 2, us + 5)
     found = why(m, "--task", "late", "--state", "asleep")
-    assert chain(found)[1] == ("holder", "blocked", "fsync") and "left out" in story(found)
+    assert chain(found)[1] == ("holder", "blocked", "fsync")
+    assert found["chain"][1]["duration_ns"] == 989800 * US
 
 
 def test_the_timeline_fits_a_narrow_terminal_and_names_its_letters():

@@ -53,6 +53,9 @@ struct activity activity_between(struct interval_log *log, const struct task *ta
 	for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
 		most = tallies[cause].ns > tallies[most].ns ? cause : most;
 
+	if (tallies[most].ns < (to_ns - from_ns) / 4)
+		return (struct activity){.cause = CAUSE_UNKNOWN};
+
 	struct activity activity = tallies[most].activity;
 
 	activity.cause = (uint8_t)most;

@@ -15,6 +15,7 @@ struct activity {
 	int64_t prio; // the task's own
 };
 
+// Its cause is CAUSE_UNKNOWN if none has a quarter of the time.
 // Time after the task's last logged interval counts as running, if that is its state.
 struct activity activity_between(struct interval_log *log, const struct task *task, int64_t from_ns,
 				 int64_t to_ns);

@@ -79,7 +79,7 @@ static void report(struct findings *findings, const struct problem *problem, int
 	struct finding finding = finding_of("confined", task, ABOUT_WAITS, problem->ns, 0);
 
 	// The machine can have given it no more than it had idle.
-	finding.rank = 2 * (double)MIN(problem->ns, findings->window_ns);
+	finding.rank = (double)MIN(problem->ns, findings->window_ns);
 	tell_victims(findings, problem);
 	TELL(findings, " queued for ");
 	tell_cpus(findings, task);
@@ -104,6 +104,8 @@ static bool is_confined(const struct findings *findings, const struct problem *p
 static void find(struct findings *findings)
 {
 	CLEANUP(problems_deinit) struct problems problems = {0};
+	CLEANUP(intern_deinit) struct intern names = {0};
+	ARRAY(int32_t) homes = {0}; // by id in `names`: one more than a CPU
 	int32_t idlest = idlest_cpu(findings, NO_ID);
 
 	if (idlest == NO_ID)
@@ -111,12 +113,18 @@ static void find(struct findings *findings)
 	VICTIMS_EACH(task, findings) {
 		int64_t ns = needless_wait_ns(findings, task, idlest);
 
-		if (ns)
-			problems_add(&problems, findings,
-				     task_is_subject(findings->model, task) ? STR("subject")
-									    : STR(""),
-				     task, ns);
+		if (!ns)
+			continue;
+
+		// The tasks of one CPU have one problem, and so have those of one name.
+		int32_t *home = &ARRAY_AT(homes, intern_id(&names, str_from(name_stem(task).text)));
+
+		*home = *home ? *home
+			      : stalls_longest(findings->stalls, task, TASK_WAITING)->cpu + 1;
+		problems_add(&problems, findings, (struct str){(const char *)home, sizeof(*home)},
+			     task, ns);
 	}
+	free(homes.items);
 	ARRAY_EACH(problem, problems.all)
 		if (is_confined(findings, problem))
 			report(findings, problem, idlest);

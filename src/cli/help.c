@@ -41,7 +41,7 @@ void help_overview(struct buffer *out, size_t width)
 	buffer_text(out, "coresift " HELP_PURPOSE ".\n\n"
 			 "Usage: coresift " HELP_USAGE "\n\nCommands\n");
 	ARRAY_EACH(command, commands)
-		write_entry(out, command->manual->name, command->manual->summary, 12, width);
+		write_entry(out, command->manual->name, command->manual->summary, 13, width);
 	buffer_char(out, '\n');
 
 	SCOPED_FREE char *defaults = help_defaults(&commands);

@@ -27,6 +27,7 @@ static struct block_device *device_at(struct block_requests *self, int64_t numbe
 	device->name = arena_format(&self->arena, "%u:%u", (uint32_t)number >> 20,
 				    (uint32_t)number & 0xfffff)
 			       .data;
+	device->served = history_from(self->model->start_ns);
 	map_put(&self->devices, (uint32_t)number, device);
 	return device;
 }

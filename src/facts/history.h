@@ -35,7 +35,6 @@ struct history_block {
 
 enum { HISTORY_BLOCK_ENTRIES = 256 };
 
-// Starts zeroed.
 struct history {
 	ARRAY(struct history_block) blocks; // that are full, oldest first
 	struct history_block open;
@@ -51,6 +50,11 @@ struct turn {
 };
 
 typedef ARRAY(struct turn) turn_list;
+
+static inline struct history history_from(int64_t start_ns)
+{
+	return (struct history){.open.start_ns = start_ns, .end_ns = start_ns};
+}
 
 void history_deinit(struct history *history);
 void history_close_block(struct history *history) RARE;

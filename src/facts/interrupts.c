@@ -6,11 +6,20 @@
 // sent on one CPU to the softirq that receives it on another.
 static const int64_t CONSEQUENCE_NS = 100 * NS_PER_US;
 
+static bool follows(int64_t now_ns, int64_t then_ns)
+{
+	return now_ns >= then_ns && now_ns - then_ns < CONSEQUENCE_NS;
+}
+
 static struct cpu_interrupts *cpu_state(struct interrupts *self, int32_t cpu)
 {
 	struct cpu_interrupts **slot = &ARRAY_AT(self->by_cpu, cpu);
 
-	return LIKELY(*slot) ? *slot : (*slot = NEW(struct cpu_interrupts));
+	if (UNLIKELY(!*slot)) {
+		*slot = NEW(struct cpu_interrupts);
+		(*slot)->history = history_from(self->model->start_ns);
+	}
+	return *slot;
 }
 
 static void advance(struct interrupts *self, struct cpu_interrupts *own, int32_t cpu, int64_t at_ns)
@@ -42,16 +51,16 @@ static const struct task *network_raiser(struct interrupts *self, const struct c
 	int64_t now_ns = self->model->now_ns;
 	const struct call *call = current ? calls_open(self->calls, current) : NULL;
 
-	if (now_ns - own->device_end_ns < CONSEQUENCE_NS)
+	if (follows(now_ns, own->device_end_ns))
 		return NULL;
 	if (call && call->traits & CALL_SENDS) {
 		self->sender.task = current;
 		self->sender.at_ns = now_ns;
 	}
-	if (now_ns - self->sender.at_ns < CONSEQUENCE_NS)
+	if (follows(now_ns, self->sender.at_ns))
 		return self->sender.task;
 	// A softirq that leaves work undone is started again.
-	return now_ns - own->soft_end_ns < CONSEQUENCE_NS && own->soft.number == SOFTIRQ_NET_RX
+	return follows(now_ns, own->soft_end_ns) && own->soft.number == SOFTIRQ_NET_RX
 		       ? own->soft.raiser
 		       : NULL;
 }

@@ -141,7 +141,7 @@ void interval_log_add(struct interval_log *log, const struct interval *interval,
 			   context->function || context->site;
 
 	// Only clock skew makes two overlap.
-	if (!count || interval->start_ns < own->end_ns)
+	if (!count || (interval->start_ns < own->end_ns && own->bytes.items))
 		return;
 	if (!own->bytes.count)
 		own->start_ns = own->end_ns = interval->start_ns;

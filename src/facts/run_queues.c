@@ -42,6 +42,7 @@ static inline struct queue *queue_at(struct run_queues *self, int32_t cpu)
 
 	if (UNLIKELY(!*slot)) {
 		*slot = ARENA_NEW(&self->arena, struct queue);
+		(*slot)->history = history_from(self->model->start_ns);
 		(*slot)->idle_state = (*slot)->prio_at_switch_in = NO_TAG;
 	}
 	return *slot;

@@ -184,7 +184,8 @@ static struct error *why_finish(void *self, struct result *result)
 	const struct explain_request request = {.stalls = stall,
 						.count = 1,
 						.timelines = true,
-						.antagonists_until_ns = MAX(last_ns, 1)};
+						.antagonists = true,
+						.antagonists_until_ns = last_ns};
 
 	TRY(stalls_explain(why->context, &request, result));
 	if (why->at.given && !slice)

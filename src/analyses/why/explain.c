@@ -234,7 +234,8 @@ struct error *stalls_explain(struct context *context, const struct explain_reque
 
 	watching_init(&watching, context, request->stalls, request->count);
 	watching.draws = request->timelines;
-	watching.antagonists_until_ns = request->antagonists_until_ns;
+	watching.antagonists_until_ns =
+		request->antagonists ? request->antagonists_until_ns : UNKNOWN;
 	TRY(watching_run(&watching));
 	for (size_t i = 0; i < request->count; i++) {
 		const struct watch *watch = &watching.watches.items[i];
@@ -248,7 +249,7 @@ struct error *stalls_explain(struct context *context, const struct explain_reque
 		add_chain(&watching, watch, &results[i]);
 		suggest_next(&watching, watch, &results[i]);
 	}
-	if (request->antagonists_until_ns)
+	if (request->antagonists)
 		add_antagonists(&watching, results);
 	return NULL;
 }

@@ -13,7 +13,8 @@ struct explain_request {
 	size_t count;
 	bool timelines;
 
-	// If not 0, the first result also gets `antagonists`, for the waits of its task up to then.
+	// Whether the first result also gets that table, for the waits of its task up to that time.
+	bool antagonists;
 	int64_t antagonists_until_ns;
 };
 

@@ -160,7 +160,7 @@ static void on_resolved(void *context, const struct resolved_interval *resolved)
 	struct watching *self = context;
 	const struct interval *interval = resolved->interval;
 
-	if (self->antagonists_until_ns && interval->state == TASK_WAITING &&
+	if (self->antagonists_until_ns != UNKNOWN && interval->state == TASK_WAITING &&
 	    interval->task->index == self->watches.items->stall->task->index)
 		add_antagonists(self, resolved);
 	if (interval->end_ns < self->start_ns || interval->start_ns > self->end_ns)
@@ -216,6 +216,7 @@ static void watch_init(struct watch *watch, const struct interval *stall, const 
 
 	*watch = (struct watch){
 		.stall = stall,
+		.divided_to_ns = UNKNOWN,
 		.next_wait_ns = UNKNOWN,
 		.scale = strip_scale_over(
 			MAX(stall->start_ns - margin_ns, MIN(trace->first_ns, stall->start_ns)),

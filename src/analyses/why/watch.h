@@ -41,7 +41,7 @@ struct watching {
 	ARRAY(struct watch) watches;
 	bool draws;
 
-	// Who held the CPU over the first stall's task's waits up to then, if that is not 0.
+	// Who held the CPU over the first stall's task's waits up to then, or UNKNOWN.
 	int64_t antagonists_until_ns;
 	ARRAY(int64_t) behind_ns; // by the culprit's index
 	int64_t waited_ns;

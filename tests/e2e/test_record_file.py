@@ -3,6 +3,7 @@
 import os
 import resource
 import shutil
+import struct
 import subprocess
 
 import pytest
@@ -10,7 +11,7 @@ import pytest
 from fake_host import Machine
 from live import UNLIMITED, compile_c, perf_script, stored, stored_section
 from pages import data_of, write_page
-from support import BINARY, ENVIRONMENT, MS, anomalies, by, pick, run, tables, tool
+from support import BINARY, ENVIRONMENT, MS, anomalies, by, pick, run, shared, tables, tool, unzstd
 
 SPINNER = """
 #include <time.h>
@@ -114,6 +115,36 @@ def test_secrets_are_for_the_owner_or_left_out_and_the_environment_always_is(mac
     assert "swordfish" not in str(data_of(write_page(machine.work, path, "--redact")))
     machine.record("--no-command-lines")
     assert b"swordfish" not in path.read_bytes()
+
+
+def finding_with_stored_settings(machine, case, kind):
+    """Of a reference recording, as if the machine's tasks had been seen half way through it."""
+    path = machine.work / "perf.data"
+    (machine.root / "recording").write_bytes(unzstd(shared(f"causes/{case}/perf.data.zst")))
+    machine.record("-q")
+    [trace], content = tables("info", path)["trace"], path.read_bytes()
+    for task in stored(path).tasks:
+        content = content.replace(struct.pack("<q", task["seen_ns"]),
+                                  struct.pack("<q", (trace["first_ns"] + trace["last_ns"]) // 2))
+    path.write_bytes(content)
+    return next(row for row in tables("summary", path)["findings"] if row["kind"] == kind)
+
+
+@pytest.mark.parametrize("affinity, certainty, text", [
+    ("2", "measured", "may use only CPU 2."), ("0-3", "inferred", "affinity allowed that CPU")])
+def test_a_stored_affinity_confirms_a_confinement_or_does_not(machine, affinity, certainty, text):
+    machine.put("sys/devices/system/cpu/online", "0-3\n")
+    for tid in range(395, 403):
+        add_task(machine, tid, tid, ["resize"], "0::/", affinity)
+    found = finding_with_stored_settings(machine, "pool", "confined")
+    assert found["certainty"] == certainty and text in found["text"]
+
+
+def test_the_stored_real_time_limit_is_told(machine):
+    machine.put("proc/sys/kernel/sched_rt_runtime_us", "950000\n")
+    machine.put("proc/sys/kernel/sched_rt_period_us", "1000000\n")
+    found = finding_with_stored_settings(machine, "rt-throttle", "rt_throttled")
+    assert found["certainty"] == "measured" and "950 ms in 1 s" in found["text"]
 
 
 def test_a_damaged_description_is_counted_and_costs_no_event(machine):

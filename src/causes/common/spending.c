@@ -24,7 +24,8 @@ int64_t spending_ran_out_ns(const struct spending *self, const struct machine_cg
 {
 	int64_t nearly_all_ns = limit->cpu_quota_ns - limit->cpu_quota_ns / 10;
 	int64_t periods = CGROUP_RISE(limit, periods);
-	bool always_runs_out = periods > 0 && CGROUP_RISE(limit, throttled_periods) >= periods - periods / 5;
+	bool always_runs_out =
+		periods > 0 && CGROUP_RISE(limit, throttled_periods) >= periods - periods / 5;
 	int64_t in_one_ns = 0, in_two_ns = 0, last_ns = UNKNOWN;
 
 	for (size_t i = 0; i < SPENDING_SLOTS; i++) {
@@ -38,5 +39,7 @@ int64_t spending_ran_out_ns(const struct spending *self, const struct machine_cg
 			accumulate(&in_one_ns, self->slots[i].run_ns);
 		last_ns = MAX(last_ns, end_ns);
 	}
-	return known_if((always_runs_out && in_one_ns) || in_one_ns >= nearly_all_ns || in_two_ns / 2 >= nearly_all_ns, last_ns);
+	return known_if((always_runs_out && in_one_ns) || in_one_ns >= nearly_all_ns ||
+				in_two_ns / 2 >= nearly_all_ns,
+			last_ns);
 }

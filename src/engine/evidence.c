@@ -10,17 +10,28 @@ static bool has_reclaim_events(const struct trace *trace)
 	return false;
 }
 
+// perf's switch records, which tell only whether a task was preempted, are no counted events.
+static bool has_switch_events(const struct trace *trace)
+{
+	ARRAY_EACH(type, trace->types)
+		if ((*type)->kind == EV_SWITCH && (*type)->count)
+			return true;
+	return false;
+}
+
 unsigned evidence_lacking(const struct trace *trace)
 {
 	// An event that was switched on and never came was still examined.
 	kind_set recorded = trace->kinds_seen | trace->kinds_enabled;
+	bool trusts_states = !trace->anomalies[ANOMALY_BAD_STATE].count;
 	const struct {
 		enum evidence evidence;
 		bool is_there;
 	} tests[] = {
 		{EVIDENCE_SWITCHES, trace_has(trace, SWITCH_KINDS) && trace->first_ns != UNKNOWN},
-		{EVIDENCE_PREEMPTIONS, trace_has(trace, KIND(EV_SWITCH) | KIND(EV_SWITCH_OUT))},
-		{EVIDENCE_BLOCKING, trace_has(trace, KIND(EV_SWITCH))},
+		{EVIDENCE_PREEMPTIONS,
+		 trusts_states && trace_has(trace, KIND(EV_SWITCH) | KIND(EV_SWITCH_OUT))},
+		{EVIDENCE_BLOCKING, trusts_states && has_switch_events(trace)},
 		{EVIDENCE_WAKES, trace_has(trace, KIND(EV_WAKING) | KIND(EV_WAKEUP))},
 		{EVIDENCE_ALL_TASKS, trace->scope != SCOPE_TASKS},
 		{EVIDENCE_INTERRUPTS, recorded & (KIND(EV_IRQ_ENTRY) | KIND(EV_VECTOR_ENTRY))},

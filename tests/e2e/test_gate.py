@@ -93,6 +93,7 @@ def test_a_rule_can_name_every_kind_of_finding_in_the_manual():
     (NO_WAKES, NO_STARVED, "starved was not examined: the trace has no wake events"),
     (BEFORE, "findings[kind=starved|slow_io].rows == 0", "slow_io was not examined"),
     (BEFORE, "sum(findings[kind=slow_syscall].cost) < 1s", "no syscall events"),
+    (NO_WAKES, "findings[kind=long_blocked].rows == 0", "does not tell blocking from sleeping"),
     (NO_WAKES, "sum(tasks.wait) < 1h", "only a bound: the trace has no wake events"),
     (NO_WAKES, "tasks[wait>1h].rows == 0", "only a bound"),
     (NO_WAKES, "tasks[blocked>1s].rows == 0", "does not tell blocked_ns"),

@@ -10,7 +10,7 @@ from pathlib import Path
 from harness import ROOT, WORK, Bench, made
 from recordings import scheduler_trace
 
-VIEWS = ("overview", "timeline", "tasks", "cores", "heat")
+VIEWS = ("overview", "timeline&stall=0", "breakdown", "deadlines", "path", "tasks", "cores", "heat")
 
 
 def write_crowd(out: Path, tasks: int, cpus: int = 256) -> None:

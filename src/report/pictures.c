@@ -3,10 +3,11 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "causes/common/resolver.h"
 
 // The lanes get what the other pictures and the tasks' rows leave, but no less than their least.
 enum { PICTURE_BYTES = 2900 << 10, LEAST_LANE_BYTES = 300 << 10, TASK_ROW_BYTES = 150 };
-enum { MAP_BYTES = 700 << 10, DISTRIBUTION_BYTES = 300 << 10 };
+enum { MAP_BYTES = 600 << 10, DISTRIBUTION_BYTES = 300 << 10 };
 
 // In a task's heat map, so many cells at the top of each column tell their longest interval. The
 // same goes for all tasks' map if it has more cells than MOST_TOLD_CELLS.
@@ -18,7 +19,7 @@ static const struct table_spec index_table = {"task_index", TABLE_COLUMNS(index_
 static const struct column label_columns[] = {
 	{"state", COL_TEXT, .origin = TEXT_PUBLIC},
 	{"cause", COL_TEXT, .origin = TEXT_PUBLIC},
-	{"detail", COL_TEXT, .origin = TEXT_SENTENCE},
+	{"detail", COL_TEXT, .origin = TEXT_EITHER},
 };
 static const struct table_spec labels_table = {"lane_labels", TABLE_COLUMNS(label_columns)};
 
@@ -28,10 +29,20 @@ static const struct column call_columns[] = {
 };
 static const struct table_spec calls_table = {"call_names", TABLE_COLUMNS(call_columns)};
 
+static void on_resolved(void *lanes, const struct resolved_interval *resolved)
+{
+	SEGMENTS_EACH(segment, resolved)
+		lanes_add_segment(lanes, resolved->interval, segment, causes[segment->cause]->name,
+				  segment->cause == CAUSE_THROTTLED);
+	if (state_is_sleep(resolved->interval->state) && resolved->facts->waker)
+		lanes_add_wake(lanes, resolved->interval, resolved->facts->waker);
+}
+
 void pictures_init(struct pictures *pictures, struct picture_scope *scope, struct facts *pass)
 {
 	cpu_tracks_init(&pictures->cpus, scope, pass->model);
 	lanes_init(&pictures->lanes, scope, pass->model, pass->arch);
+	resolver_listen(resolver_of(pass), on_resolved, &pictures->lanes);
 	heat_init(&pictures->heat, scope, pass->model, !pictures->cpus.is_exact);
 }
 
@@ -52,7 +63,7 @@ static void add_tables(const struct lanes *lanes, struct result *result)
 	table = result_add_table(result, &labels_table);
 	ARRAY_EACH(label, lanes->labels)
 		TABLE_ADD(table, CELL_CSTR(task_state_name(label->state)), CELL_CSTR(label->cause),
-			  CELL_TEXT(label->detail));
+			  CELL_CSTR(label->detail));
 	table = result_add_table(result, &calls_table);
 	ARRAY_EACH(name, pair_matcher_names(lanes->matcher)->all)
 		TABLE_ADD(table, CELL_CSTR(pair_kind_name((*name)->kind)),
@@ -104,7 +115,8 @@ static void write_lanes(struct buffer *out, const struct lanes *lanes)
 	static const char *const names[LANE_PARTS] = {"pieces", "wakes", "calls"};
 
 	write_packed(out, "throttled", &lanes->throttled.packed);
-	buffer_text(out, ",\"lanes\":{");
+	buffer_format(out, ",\"lacksThrottled\":%s,\"lanes\":{",
+		      lanes->lacks_throttled ? "true" : "false");
 	for (size_t number = 0; number < lanes->by_task.count; number++) {
 		const struct lane_track *parts = lanes->by_task.items[number].parts;
 		bool is_whole = true;

@@ -5,7 +5,9 @@
 #include "engine/engine.h"
 
 // The views on which a page can open, as an option's choices.
-#define REPORT_VIEWS "overview|timeline|tasks|cores|heat|kvm|latency|profile|load|compare"
+#define REPORT_VIEWS                                                                               \
+	"overview|timeline|breakdown|deadlines|path|tasks|cores|heat|kvm|latency|profile|load|"    \
+	"compare"
 
 struct report_request {
 	const char *const *paths; // with several, the others are compared with the first

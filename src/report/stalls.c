@@ -18,18 +18,28 @@ static int compare_stalls(const void *left, const void *right)
 	return COMPARE(interval_ns(b), interval_ns(a)) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->task->index, b->task->index);
 }
 
-// With an unknown start, any stall of the task will do.
 static bool has_stall(const interval_list *list, const struct task *task, int64_t start_ns)
 {
 	ARRAY_EACH(stall, *list)
-		if (stall->task == task && (start_ns == UNKNOWN || stall->start_ns == start_ns))
+		if (stall->task == task && stall->start_ns == start_ns)
 			return true;
 	return false;
 }
 
-// So that one task does not fill the list.
+static bool has_name(struct naming *naming, const interval_list *list, const struct task *task)
+{
+	ARRAY_EACH(stall, *list)
+		if (stall->task == task ||
+		    (task->name.data &&
+		     str_equal(naming_label(naming, stall->task), naming_label(naming, task))))
+			return true;
+	return false;
+}
+
+// So that one task, or one pool of threads, does not fill the list.
 static void add_other_tasks(struct page_stalls *stalls, interval_list *list)
 {
+	size_t most = list->count + FROM_OTHER_TASKS;
 	interval_list others = {0};
 
 	ARRAY_EACH(task, stalls->context->model->tasks.all) {
@@ -40,26 +50,24 @@ static void add_other_tasks(struct page_stalls *stalls, interval_list *list)
 		const struct interval *longest =
 			interval_ns(block) > interval_ns(wait) ? block : wait;
 
-		if (interval_ns(longest) && filter_has_task(stalls->context->filter, *task) &&
-		    !has_stall(list, *task, UNKNOWN))
+		if (interval_ns(longest) && filter_has_task(stalls->context->filter, *task))
 			ARRAY_PUSH(others, *longest);
 	}
 	sort_items(others.items, others.count, sizeof(struct interval), compare_stalls);
-	for (size_t i = 0; i < MIN(others.count, FROM_OTHER_TASKS); i++)
-		ARRAY_PUSH(*list, others.items[i]);
+	ARRAY_EACH(stall, others)
+		if (list->count < most && !has_name(stalls->context->naming, list, stall->task))
+			ARRAY_PUSH(*list, *stall);
 	free(others.items);
 }
 
-// The task that a row names in a column of ids. In a table without that, the row's tid must do.
+// The task that a row names in a column of ids.
 static const struct task *task_in(const struct picture_scope *scope, const struct table *table,
-				  size_t row, const char *name)
+				  size_t row, const char *column)
 {
-	int column = table_find_column(table, str_from(name));
+	int64_t id = table_cell(table, row, column).number;
 
-	if (column < 0)
-		return task_set_find(&scope->first->tasks, (int32_t)table_row_tid(table, row));
 	ARRAY_EACH(task, scope->first->tasks.all)
-		if ((*task)->id == table_row(table, row)[column].number)
+		if ((*task)->id == id)
 			return *task;
 	return NULL;
 }

@@ -32,6 +32,10 @@ def lanes(browser):
     return browser.texts('.chip[aria-pressed="true"]')
 
 
+def tile(browser, label):
+    return dict(zip(browser.texts(".tile dt"), browser.texts(".tile dt + dd")))[label]
+
+
 def clock(time_ns):
     return "%d.%09d" % divmod(time_ns, 10**9)
 

@@ -33,13 +33,17 @@ def groups_of(size, text):
     return list(zip(*[iter(unpack(text))] * size))
 
 
-def pieces_of(track):
-    """(start, end, what it holds) for each piece."""
+def signed(number):
+    return -(number + 1) // 2 if number % 2 else number // 2
+
+
+def pieces_of(track, size=3):
+    """(start, end, what it holds) for each piece. A lane's have one more number."""
     pieces, end = [], 0
-    for gap, length, holds in groups_of(3, track):
-        start = end + (-(gap + 1) // 2 if gap % 2 else gap // 2)
+    for gap, length, *holds in groups_of(size, track):
+        start = end + signed(gap)
         end = start + length
-        pieces.append((start, end, holds))
+        pieces.append((start, end, *holds))
     return pieces
 
 

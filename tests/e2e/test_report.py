@@ -21,7 +21,7 @@ def run_of(folder, *args):
 
 
 @pytest.mark.parametrize("trace, filters, commands", [
-    (LATE_AUDIO, [], ["info", "summary", "cpus", "tasks"]),
+    (LATE_AUDIO, [], ["info", "summary", "cpus", "tasks", "breakdown", "deadlines"]),
     (LATE_AUDIO, ["--from", "0.5s", "--to", "1s", "--cpu", "1-2", "--by-name"], ["cpus", "tasks"]),
     (LATE_AUDIO, ["--task", "^audio$"], ["summary", "tasks"]),
     (KVM, [], ["kvm"]),

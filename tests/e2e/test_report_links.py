@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from page_use import address, click_link, clock, column, lanes, tip
+from page_use import address, click_link, clock, column, lanes, tile, tip
 from pages import Script, data_of, tables_of, write_page
 from support import BEFORE, FIXTURES, LATE_AUDIO, MS, tables
 
@@ -40,8 +40,11 @@ def syscalls(tmp_path_factory):
     return write_page(tmp_path_factory.mktemp("syscalls"), SYSCALLS)
 
 
-def tile(browser, label):
-    return dict(zip(browser.texts(".tile dt"), browser.texts(".tile dt + dd")))[label]
+def test_a_culprit_is_the_task_that_had_the_tid_at_the_time(browser, reused):
+    browser.open(reused, "view=timeline&stall=0")
+    assert "audio (5) was waiting for 30.0 ms" in browser.texts("h2")[1]
+    browser.click('[data-bars="causes"] a')
+    assert (browser.texts("h2")[0], tile(browser, "Ran")) == ("hog (6)", "35.0 ms")
 
 
 def test_the_longest_wait_of_each_life_is_its_own(browser, reused):
@@ -108,7 +111,7 @@ def test_a_marked_call_is_named_and_has_a_command_that_explains_it(browser, sysc
     browser.open(syscalls, "view=latency&pair=syscall:pread64")
     browser.click("#row-slowest-0")
     name = f"{slowest['task']} ({slowest['tid']})"
-    assert browser.texts("h2")[1].startswith(f"{name}: pread64, ") and lanes(browser) == [name]
+    assert browser.texts("h2")[1].startswith(f"{name}: pread64, ") and lanes(browser)[0] == name
     assert not browser.texts(".story") and browser.texts('[data-bars="causes"] .bar')
     browser.hover("#timeline", 0.55, 26 + 29 + 8)
     title, facts = tip(browser)

@@ -26,15 +26,17 @@ def shown(browser):
     return int(state["from"]), int(state["to"])
 
 
-SCHEDULER_VIEWS = ["overview", "timeline", "tasks", "cores", "heat"]
+SCHEDULER_VIEWS = ["overview", "timeline", "breakdown", "tasks", "cores", "heat"]
+# Of a recorded command with a periodic task.
+WORKLOAD_VIEWS = SCHEDULER_VIEWS[:3] + ["deadlines", "path"] + SCHEDULER_VIEWS[3:]
 
 
 @pytest.mark.parametrize("traces, views", [
-    ([LATE_AUDIO], SCHEDULER_VIEWS),
-    ([FIXTURES / "kvm-a.data.zst"], SCHEDULER_VIEWS + ["kvm", "latency"]),
-    ([FIXTURES / "syscalls.data.zst"], SCHEDULER_VIEWS + ["latency"]),
+    ([LATE_AUDIO], WORKLOAD_VIEWS),
+    ([FIXTURES / "kvm-a.data.zst"], WORKLOAD_VIEWS + ["kvm", "latency"]),
+    ([FIXTURES / "syscalls.data.zst"], WORKLOAD_VIEWS + ["latency"]),
     ([FIXTURES / "reported" / "frame-punctuation.perf.txt"], ["overview", "profile"]),
-    ([BEFORE, LATE_AUDIO], ["overview", "compare"] + SCHEDULER_VIEWS[1:]),
+    ([BEFORE, LATE_AUDIO], ["overview", "compare"] + WORKLOAD_VIEWS[1:]),
     ([LATE_AUDIO, "--from", "9s"], ["overview"]),
 ])
 def test_a_page_has_the_views_that_its_trace_has_data_for(browser, tmp_path, traces, views):
@@ -42,7 +44,7 @@ def test_a_page_has_the_views_that_its_trace_has_data_for(browser, tmp_path, tra
 
 
 def test_firefox_draws_every_view_and_follows_a_finding(firefox, page):
-    assert visit_every_view(firefox, page) == SCHEDULER_VIEWS
+    assert visit_every_view(firefox, page) == WORKLOAD_VIEWS
     firefox.open(page)
     firefox.click(".finding")
     firefox.hover("#timeline", 0.55, 40)
@@ -74,7 +76,8 @@ def test_every_view_of_the_corpus_is_drawn(browser, tmp_path):
 def test_it_opens_on_the_finding_which_leads_to_its_evidence(browser, page):
     browser.open(page)
     assert browser.texts(".finding .text") == [
-        finding["text"] for finding in tables("summary", LATE_AUDIO)["findings"]]
+        finding["text"] for finding in tables("summary", LATE_AUDIO)["findings"]
+        if not finding["symptom_of"]]
     assert browser.texts(".tile dd")[0] == "Intact"
     browser.click(".finding")
     assert browser.texts(".story") == [
@@ -171,7 +174,7 @@ def test_keys_change_the_view_and_the_theme(browser, page):
     light = browser.evaluate(background)
     for key in "t2]]":
         browser.press(key)
-    assert address(browser) == {"view": "cores", "theme": "dark"}
+    assert address(browser) == {"view": "deadlines", "theme": "dark"}
     assert browser.evaluate(background) != light
     browser.press("?")
     assert "Next and previous stall" in browser.text("dialog")

@@ -3,9 +3,10 @@
 
 import * as address from "./address";
 import type { Run, Task } from "./data/run";
-import { type Row, numberOf, sizeOf } from "./data/table";
+import { type Row, groupBy, numberOf, sizeOf } from "./data/table";
 import * as format from "./format";
-import type { Range } from "./timeline/tracks";
+import { labelOf, laneOf, piecesWithin } from "./timeline/lanes";
+import { type Range, lengthOf } from "./timeline/tracks";
 
 export interface Interval {
 	range: Range;
@@ -54,16 +55,45 @@ function stallAt(
 		);
 }
 
-/** Those who passed a delay on come first, and those who caused it last. */
-function involved(run: Run, stall: Row | undefined, finding: Row | undefined): Task[] {
-	const wakers = stall?.state === "waiting" ? [] : run.partsOf("stall_chain", stall);
-	const culprits = run
+/** Those to whom a task's lane gives a good part of an interval, and theirs in turn. */
+function culpritsInLanes(run: Run, victim: Task, range: Range): Task[] {
+	const found = new Set([victim]);
+	const pending = [victim];
+	for (
+		let task = pending.shift();
+		task && found.size <= MOST_IMPLIED_LANES;
+		task = pending.shift()
+	) {
+		const pieces = piecesWithin(laneOf(run, task).pieces, range);
+		for (const [culprit, own] of groupBy(pieces, (piece) => piece.other)) {
+			if (
+				!culprit ||
+				found.has(culprit) ||
+				lengthOf(own) < (range[1] - range[0]) * LEAST_CULPRIT_SHARE
+			)
+				continue;
+			found.add(culprit);
+			// One who had the CPU passed nothing on.
+			if (labelOf(run, own[0]).cause !== "task") pending.push(culprit);
+		}
+	}
+	return [...found];
+}
+
+/** Those who passed a delay on come first, and the culprit of a finding last. */
+function involved({ run, task, interval, stall, finding }: Selection): Task[] {
+	const causes = run
 		.partsOf("stall_causes", stall)
 		.filter((cause) => sizeOf(cause.share) >= LEAST_CULPRIT_SHARE);
+	const tasks = new Set([
+		...(task && interval ? culpritsInLanes(run, task, interval.range) : []),
+		...causes.flatMap((row) => run.taskOf(row) ?? []),
+	]);
 	const named = finding && run.culpritOf(finding);
-	const tasks = new Set([...wakers, ...culprits].flatMap((row) => run.taskOf(row) ?? []));
-	const first = [...tasks].slice(0, MOST_IMPLIED_LANES);
-	return named && !first.includes(named) ? [...first, named] : first;
+	const first = [...tasks]
+		.filter((each) => each !== task && each !== named)
+		.slice(0, MOST_IMPLIED_LANES);
+	return named ? [...first, named] : first;
 }
 
 /** Fills in what its parts imply. */
@@ -75,7 +105,9 @@ export function completed(given: Selection): Selection {
 	const interval = given.interval ?? (row && intervalOf(run, row, label));
 	const stall = given.stall ?? stallAt(run, owner, interval);
 	const task = given.task ?? owner;
-	const others = (given.others ?? involved(run, stall, finding)).filter((each) => each !== task);
+	const others = (given.others ?? involved({ run, task, interval, stall, finding })).filter(
+		(each) => each !== task,
+	);
 	return { run, task, others, interval, stall, finding };
 }
 

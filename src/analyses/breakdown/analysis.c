@@ -164,4 +164,9 @@ const struct analysis breakdown_analysis = {
 	.coverage = scheduler_coverage,
 	.create = create,
 	.finish = finish,
+	.page.variants =
+		(const struct page_variant[]){
+			{.suffix = "_process", .option = "by", .value = "process"},
+			{.suffix = "_cgroup", .option = "by", .value = "cgroup"},
+			{0}},
 };

@@ -60,7 +60,8 @@ static const struct manual manual = {
 	.description =
 		"Writes a single HTML file that needs no network and nothing installed. It opens "
 		"on the trace's health and findings. As far as the trace has the data, it holds a "
-		"timeline of the CPUs with the worst stalls explained, the tasks, the core map, "
+		"timeline of the CPUs and the tasks with the stalls explained, each task's time by "
+		"cause, deadlines, the critical path, the tasks, the core map, "
 		"heat maps, KVM exits, latencies, a flame graph, and frequency and load.\n"
 		"With several traces, it also compares each with the first.",
 	.options = options,
@@ -68,8 +69,8 @@ static const struct manual manual = {
 	.order = 95,
 };
 
-const struct command report_command = {.manual = &manual,
-				       .groups = TRACE_OPTIONS,
-				       .borrows =
-					       "pair sequence key arch kallsyms symfs debuginfod",
-				       .run = run};
+const struct command report_command = {
+	.manual = &manual,
+	.groups = TRACE_OPTIONS,
+	.borrows = "pair sequence key arch kallsyms symfs debuginfod inline period deadline",
+	.run = run};

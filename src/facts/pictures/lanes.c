@@ -2,6 +2,8 @@
 
 enum { TRACK_BYTES = 800 << 10, ALL_BYTES = 24 << 20, PIECES_PER_DETAIL = 1500 };
 
+enum { MOST_LABELS = 2000, THROTTLED_BYTES = 100 << 10 };
+
 // What a lane costs besides its tracks.
 enum { LANE_OVERHEAD_BYTES = 56 };
 
@@ -72,23 +74,53 @@ static void add(struct lanes *lanes, const struct task *task, enum lane_part par
 		give_up_whole(lanes, track);
 }
 
-static void on_interval(void *self, const struct interval *interval)
+// Details are told apart by their addresses. Past the limit, a new one is left out.
+static uint32_t label_of(struct lanes *lanes, struct lane_label label, uint8_t cause)
 {
-	const struct waker *waker = &interval->waker;
+	uint64_t key = (uint64_t)(uintptr_t)label.detail << 16 | (unsigned)cause << 8 | label.state;
+	uintptr_t id = (uintptr_t)map_get(&lanes->label_ids, key);
 
-	if (!filter_has_cpu(((struct lanes *)self)->scope->filter, interval->cpu))
+	if (LIKELY(id))
+		return (uint32_t)id - 1;
+	if (label.detail && lanes->labels.count >= MOST_LABELS) {
+		label.detail = NULL;
+		key = (uint16_t)key;
+		id = (uintptr_t)map_get(&lanes->label_ids, key);
+	}
+	if (!id) {
+		ARRAY_PUSH(lanes->labels, label);
+		id = lanes->labels.count;
+		map_put(&lanes->label_ids, key, (void *)id);
+	}
+	return (uint32_t)id - 1;
+}
+
+void lanes_add_segment(struct lanes *lanes, const struct interval *interval,
+		       const struct segment *segment, const char *cause, bool is_throttled)
+{
+	const struct picture_scope *scope = lanes->scope;
+	struct lane_label label = {
+		.state = interval->state, .cause = cause, .detail = segment->detail};
+	struct piece piece = {.start_ns = segment->start_ns,
+			      .end_ns = segment->end_ns,
+			      .other = segment->culprit};
+
+	if (!filter_has_cpu(scope->filter, interval->cpu) || !clip(scope, &piece))
 		return;
-	add(self, interval->task, LANE_PIECES,
-	    (struct piece){.start_ns = interval->start_ns,
-			   .end_ns = interval->end_ns,
-			   .holds = interval->state});
-	// An interrupt only borrows the task that it finds on its CPU.
-	if ((interval->state == TASK_ASLEEP || interval->state == TASK_BLOCKED) && waker->known &&
-	    waker->task && !waker->interrupt && !task_is_idle(waker->task))
-		add(self, interval->task, LANE_WAKES,
-		    (struct piece){.start_ns = interval->end_ns,
-				   .end_ns = interval->end_ns,
-				   .other = waker->task});
+	piece.holds = label_of(lanes, label, segment->cause);
+	add(lanes, interval->task, LANE_PIECES, piece);
+	if (UNLIKELY(is_throttled) && task_number(&scope->index, interval->task) != TASK_FILTERED) {
+		lanes->lacks_throttled |= lanes->throttled.packed.length >= THROTTLED_BYTES;
+		if (!lanes->lacks_throttled)
+			track_add(&lanes->throttled, piece.start_ns - scope->from_ns,
+				  piece.end_ns - scope->from_ns, piece.holds);
+	}
+}
+
+void lanes_add_wake(struct lanes *lanes, const struct interval *sleep, const struct task *waker)
+{
+	add(lanes, sleep->task, LANE_WAKES,
+	    (struct piece){.start_ns = sleep->end_ns, .end_ns = sleep->end_ns, .other = waker});
 }
 
 static void on_pair(void *self, const struct pair *pair)
@@ -127,15 +159,12 @@ void lanes_init(struct lanes *lanes, const struct picture_scope *scope, struct m
 	for (size_t i = 0; i < scope->details.count; i++)
 		for (size_t k = 0; k < scope->details.items[i].task_count; k++)
 			involve(lanes, scope->details.items[i].tasks[k], i);
-	for (enum task_state state = 0; state < TASK_STATE_COUNT; state++)
-		ARRAY_PUSH(lanes->labels, (struct lane_label){state, task_state_name(state)});
 	lanes->matcher =
 		pair_matcher_create(model, &(struct pair_request){.kinds = PAIR_KIND(PAIR_SYSCALL) |
 									   PAIR_KIND(PAIR_MARKER),
 								  .arch = arch,
 								  .pair = on_pair,
 								  .self = lanes});
-	model_observe(model, &(struct observer){lanes, .interval = on_interval});
 }
 
 void lanes_deinit(struct lanes *lanes)

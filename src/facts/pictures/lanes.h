@@ -5,6 +5,7 @@
 // for: those of the involved tasks, and then the shortest.
 #pragma once
 
+#include "facts/interval_log.h"
 #include "facts/pictures/scope.h"
 #include "facts/pictures/track.h"
 #include "model/pairs.h"
@@ -31,7 +32,7 @@ struct lane {
 struct lane_label {
 	enum task_state state;
 	const char *cause;
-	struct str detail;
+	const char *detail; // or NULL
 };
 
 struct lanes {
@@ -39,6 +40,7 @@ struct lanes {
 	ARRAY(struct lane) by_task; // by number
 	ARRAY(struct lane_label) labels;
 	struct track throttled; // the pieces of all tasks that a cgroup's quota held back
+	bool lacks_throttled; // the later ones
 	struct pair_matcher *matcher; // has the calls' names
 
 	struct map label_ids;
@@ -46,10 +48,15 @@ struct lanes {
 	struct arena arena;
 };
 
-// Starts observing `model`, a later pass. `arch` is as in `struct pair_request`.
+// Starts observing the calls in `model`, a later pass. `arch` is as in `struct pair_request`.
 void lanes_init(struct lanes *lanes, const struct picture_scope *scope, struct model *model,
 		const char *arch);
 void lanes_deinit(struct lanes *lanes);
+
+// The caller has divided the intervals among the causes, and names those.
+void lanes_add_segment(struct lanes *lanes, const struct interval *interval,
+		       const struct segment *segment, const char *cause, bool is_throttled);
+void lanes_add_wake(struct lanes *lanes, const struct interval *sleep, const struct task *waker);
 
 // After the pass: gives up tracks until the rest take about `room` bytes at most.
 void lanes_choose(struct lanes *lanes, size_t room);

@@ -36,6 +36,8 @@ export interface TimelineData {
 	lanes: Record<number, LaneData | undefined>;
 	/** The pieces of all tasks that a cgroup's quota held back. */
 	throttled: string;
+	/** The later of those found no room. */
+	lacksThrottled: boolean;
 }
 
 /** A lane's pieces have a fourth number: that of another task plus 1, or 0. */

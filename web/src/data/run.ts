@@ -84,10 +84,6 @@ export class Run {
 
 	/** The task that a row of any table is about, or the merged row that holds it. */
 	taskOf(row: Row): Task | undefined {
-		if (row.task_id === undefined) {
-			const same = this.byName.get(row.name)?.filter((task) => task.row.tid === row.tid);
-			if (same?.length === 1) return same[0];
-		}
 		return (
 			this.byIdentity.get(identityOf(row)) ??
 			this.byIdentity.get(identityOf({ name: row.name }))
@@ -97,7 +93,6 @@ export class Run {
 	culpritOf(row: Row): Task | undefined {
 		return this.taskOf({
 			task_id: row.culprit_task_id,
-			tid: row.culprit_tid,
 			name: row.culprit,
 		});
 	}

@@ -75,3 +75,9 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
 export function identityOf(row: Row): string {
 	return numberOf(row.task_id) === null ? `name ${String(row.name)}` : textOf(row.task_id);
 }
+
+/** Of a table in which each owner's rows come together: those of the owners that it holds whole. */
+export function wholeRows({ rows, total }: Table, ownerOf: (row: Row) => string): Row[] {
+	const cut = rows.length > 0 && total > rows.length ? ownerOf(rows[rows.length - 1]) : undefined;
+	return cut === undefined ? rows : rows.filter((row) => ownerOf(row) !== cut);
+}

@@ -3,7 +3,7 @@
 import { signed, unpack, unpackCells } from "../data/packed";
 import type { TimelineData } from "../data/page";
 import type { Run, Task } from "../data/run";
-import { groupBy } from "../data/table";
+import { groupBy, sum } from "../data/table";
 
 /** What a piece of a CPU's track holds: one of these, or TASK plus a task's number. */
 export const UNKNOWN = 0;
@@ -121,4 +121,8 @@ export function pieceAt(pieces: Piece[], time: number, slack: number): Piece | u
 	const [before, after] = [pieces[index - 1], pieces[index]] as (Piece | undefined)[];
 	if (after && after.start <= time + slack) return after;
 	return before && before.end >= time - slack ? before : undefined;
+}
+
+export function lengthOf(pieces: Piece[]): number {
+	return sum(pieces, ({ start, end }) => end - start);
 }

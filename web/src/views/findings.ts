@@ -95,6 +95,9 @@ function preview(run: Run, finding: Row): Child {
 
 function headline(finding: Row): HTMLElement {
 	const certainty = textOf(finding.certainty);
+	const text = format.text(finding.text);
+	// The first sentence is the news, and the rest its evidence.
+	const rest = text.indexOf(". ") + 1 || text.length;
 	return el(
 		"span",
 		"words",
@@ -109,7 +112,7 @@ function headline(finding: Row): HTMLElement {
 					certainty,
 				),
 		),
-		el("span", "text", prose(format.text(finding.text))),
+		el("span", "text", el("b", "", prose(text.slice(0, rest))), prose(text.slice(rest))),
 	);
 }
 

@@ -1,12 +1,12 @@
 // One task: its states, its waits, who caused them, and where it ran.
 
 import * as address from "../address";
-import { type Bar, bars } from "../charts/bars";
+import { type Bar, type Part, bars } from "../charts/bars";
 import { rowRange } from "../charts/heat";
 import { histogram } from "../charts/histogram";
 import { unpackCells } from "../data/packed";
 import type { Run, Task } from "../data/run";
-import { type Row, groupBy, sizeOf, sum } from "../data/table";
+import { type Row, groupBy, identityOf, sizeOf, sum, wholeRows } from "../data/table";
 import * as format from "../format";
 import { linkTo, linkToInterval, linkToTask } from "../selection";
 import { themed } from "../theme";
@@ -15,9 +15,10 @@ import { placesChart } from "../timeline/places";
 import { placesOf } from "../timeline/tracks";
 import { type Child, el } from "../ui/dom";
 import { button, card, columns, command, empty, link, swatch, tiles } from "../ui/parts";
-import { csvButton, subset } from "../ui/table";
+import { csvButton, subset, tableCard } from "../ui/table";
+import { breakdownRows, causeParts, culpritName } from "./breakdown";
 
-const TIMES = [
+const STATES = [
 	["running", "run_ns", "running"],
 	["waiting", "wait_ns", "waiting"],
 	["still waiting at the end", "open_wait_ns", "waiting"],
@@ -25,6 +26,25 @@ const TIMES = [
 	["blocked", "blocked_ns", "blocked"],
 	["unknown", "unknown_ns", "unknown"],
 ];
+
+/** Its rows of `breakdown`: all of them, or none. */
+function causesOf(run: Run, task: Task): Row[] {
+	const table = run.table("breakdown");
+	return table ? wholeRows(table, identityOf).filter((row) => run.taskOf(row) === task) : [];
+}
+
+/** By cause, if the page has that. */
+function timeParts(run: Run, task: Task): Part[] {
+	const causes = causeParts(causesOf(run, task));
+	return causes.length
+		? causes.map((part) => ({ ...part, name: `${part.name} ${format.duration(part.size)}` }))
+		: STATES.map(([name, column, colour]) => ({
+				name: `${name} ${format.duration(task.row[column])}`,
+				size: sizeOf(task.row[column]),
+				colour: themed(colour),
+				facts: [],
+			}));
+}
 
 export function noRoomFor({ row }: Task): HTMLElement {
 	return empty(
@@ -34,12 +54,7 @@ export function noRoomFor({ row }: Task): HTMLElement {
 
 function summaryCard(run: Run, task: Task): Child {
 	const { row } = task;
-	const parts = TIMES.map(([name, column, colour]) => ({
-		name: `${name} ${format.duration(row[column])}`,
-		size: sizeOf(row[column]),
-		colour: themed(colour),
-		facts: [],
-	}));
+	const parts = timeParts(run, task);
 	const worst = linkToInterval(
 		run,
 		{
@@ -108,19 +123,20 @@ function waitsChart(run: Run, task: Task): Child {
 	);
 }
 
-/** Of the rows of `contention` that share a culprit's name. */
+/** Of the rows that share a culprit's name. */
 function antagonistBar(run: Run, rows: Row[], bound: string): Bar {
 	const [{ culprit: name, culprit_tid: tid }] = rows;
+	const count = new Set(rows.map((row) => row.culprit_task_id)).size;
 	const label =
-		rows.length > 1
-			? `${format.text(name)} (${format.count(rows.length)} tasks)`
+		count > 1
+			? `${format.text(name)} (${format.count(count)} tasks)`
 			: format.task({ name, tid });
 	const size = sum(rows, (row) => sizeOf(row.duration_ns));
 	const culprit = run.culpritOf(rows[0]);
 	return {
 		label,
 		href:
-			rows.length > 1
+			count > 1
 				? linkTo("tasks", { run }, { "tasks.find": format.text(name) })
 				: linkToTask(run, culprit),
 		figure: bound + format.duration(size),
@@ -135,42 +151,64 @@ function antagonistBar(run: Run, rows: Row[], bound: string): Bar {
 	};
 }
 
+/** `breakdown` has them all, but names only so many. `contention` lists only the largest. */
 function antagonistsCard(run: Run, task: Task): Child {
-	const table = run.answer("contention");
+	const causes = causesOf(run, task);
+	const table = run.answer(causes.length ? "breakdown" : "contention");
 	if (task.row.waits === null || !table) return null;
-	const rows = table.rows.filter((row) => run.taskOf(row) === task);
-	const isCut = table.total > table.rows.length;
+	const rows = causes.length
+		? causes.filter((row) => row.cause === "task")
+		: table.rows.filter((row) => run.taskOf(row) === task);
 	const head = {
 		title: "Its antagonists",
 		hint: "Who held the CPU while it waited. A full bar is all of its waiting.",
 	};
 	if (!rows.length)
-		return card(head, isCut ? noRoomFor(task) : empty("It waited behind no other task."));
-	const isBound = isCut || rows.some((row) => row.lower_bound);
-	const waited = sizeOf(task.row.wait_ns) + sizeOf(task.row.open_wait_ns);
-	const rest = waited - sum(rows, (row) => sizeOf(row.duration_ns));
-	const list = [...groupBy(rows, (row) => row.culprit).values()]
+		return card(
+			head,
+			causes.length || table.total === table.rows.length
+				? empty("It waited behind no other task.")
+				: noRoomFor(task),
+		);
+	const unnamed = sum(rows, (row) => (culpritName(row) ? 0 : sizeOf(row.duration_ns)));
+	const isBound = unnamed > 0 || !causes.length;
+	const list = [...groupBy(rows.filter(culpritName), (row) => row.culprit).values()]
 		.map((same) => antagonistBar(run, same, isBound ? "at least " : ""))
 		.sort((a, b) => b.parts[0].size - a.parts[0].size);
+	const waited = sizeOf(task.row.wait_ns) + sizeOf(task.row.open_wait_ns);
+	const rest = waited - sum(rows, (row) => sizeOf(row.duration_ns));
 	return card(
-		{ ...head, tools: csvButton(subset(table, rows)) },
+		{ ...head, tools: csvButton(subset(table, rows), "CSV", "antagonists") },
 		bars("antagonists", list, { full: waited, legend: [], first: 8 }),
 		el(
 			"footer",
 			"",
-			rest > 0 &&
-				`The other ${format.duration(rest)} it waited for something other than a task` +
-					(isBound ? ", or for tasks that are not counted here." : "."),
+			causes.length > 0 &&
+				rest > 0 &&
+				`The other ${format.duration(rest)} of its waiting had other causes.`,
 			isBound &&
 				el(
 					"span",
 					"cut",
-					`${isCut ? "The page had no room for every row" : "It met too many tasks to count them all"}. For exact times: `,
+					unnamed
+						? `It met too many tasks to name them all: ${format.duration(unnamed)} are in no bar.`
+						: "The page has only the largest.",
+					" For exact times: ",
 					command(
-						`coresift why ${run.operands} --task ${format.text(task.row.tid ?? task.row.name)}`,
+						`coresift why ${run.operands} --task ${format.text(task.row.tid ?? task.row.name)} --by-name --table antagonists`,
 					),
 				),
 		),
+	);
+}
+
+function causesCard(run: Run, task: Task): Child {
+	const table = run.table("breakdown");
+	const rows = causesOf(run, task);
+	return (
+		table &&
+		rows.length > 0 &&
+		tableCard(subset(table, rows), { ...breakdownRows(run, []), id: "causes", pageSize: 8 })
 	);
 }
 
@@ -217,6 +255,7 @@ export function taskDetail(run: Run, task: Task): Child {
 			),
 			antagonistsCard(run, task),
 		),
+		causesCard(run, task),
 		placesCard(run, task),
 	];
 }

@@ -266,6 +266,8 @@ function draw(stage: Stage, series: Series): Child {
 			chips,
 			absent,
 			laneGaps(lanes),
+			series.timeline?.lacksThrottled &&
+				el("p", "cut", "The page had room only for the first throttled periods."),
 			laneKey(selection, lanes),
 		),
 		columns("wide-left", explanationCard(selection, lanes), stallsCard(selection)),

@@ -103,6 +103,9 @@ void wait_meet_second_wake(struct model *model, struct task *task, const struct 
 // unseen.
 bool queue_is_unrecorded(struct model *model, const struct task *task);
 
+// At the end of the trace. A CPU that was left out of the recording gives no sign of it but this.
+bool queue_never_answered(struct model *model, const struct task *task);
+
 // Whether a wait that ends on CPU `number`, or moves there, may already have ended unseen.
 static inline bool queue_is_uncertain(struct model *model, const struct task *task, int32_t number)
 {
@@ -180,6 +183,8 @@ void cpu_unwatch(struct model *model, struct cpu *cpu, bool lossy);
 
 // Makes `task` the CPU's running task although its switch-in was not seen.
 void cpu_adopt(struct model *model, struct cpu *cpu, struct task *task);
+
+void count_missing_switch(struct model *model, const struct cpu *cpu);
 
 // Handles a switch that contradicts what the CPU was known to run.
 void cpu_miss_switch(struct model *model, struct cpu *cpu);

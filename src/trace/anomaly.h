@@ -42,6 +42,8 @@
 	  "its start was overwritten")                                                             \
 	X(UNKNOWN_CLOCK, "unknown_clock", PARTIAL, "clocks without a unit, read as nanoseconds",   \
 	  "its clock has no unit")                                                                 \
+	X(SHIFTED_CLOCK, "shifted_clock", PARTIAL,                                                 \
+	  "clocks that start before their origin, and were moved", "its times are shifted")        \
 	X(OTHER_CLOCK, "other_clock", PARTIAL, "buffers on another clock, which were left out",    \
 	  "a buffer has another clock")                                                            \
 	X(FOREIGN_PACKET, "foreign_packet", PARTIAL,                                               \

@@ -23,7 +23,7 @@ enum event_flags {
 
 // Valid until the reader's next batch, like everything that it points to.
 struct event {
-	int64_t time_ns; // 0 to LATEST_TIME_NS; a CTF clock may shift that range below 0
+	int64_t time_ns; // 0 to LATEST_TIME_NS; in CTF without switches, perhaps shifted below 0
 	const struct event_type *type;
 	const void *args; // where `type->args` are found
 	const void *source; // the reader's own: what its `event_ops` need

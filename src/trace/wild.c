@@ -38,14 +38,16 @@ static void check_first(struct trace *trace, struct batch *batch)
 	struct event *first = find_timed(batch, 0, 1), *second = neighbour(batch, first, 1);
 	const struct event *third = neighbour(batch, second, 1);
 
-	if (third && second->time_ns <= third->time_ns &&
-	    first->time_ns - third->time_ns > WILD_EDGE_NS)
-		drop(trace, batch, first, second->time_ns);
-	else if (second &&
-		 stands_apart(second->time_ns - first->time_ns,
-			      batch->events + batch->count - second,
-			      find_timed(batch, (ptrdiff_t)batch->count - 1, -1)->time_ns -
-				      second->time_ns))
+	if (!third)
+		return;
+
+	bool is_late =
+		second->time_ns <= third->time_ns && first->time_ns - third->time_ns > WILD_EDGE_NS;
+	int64_t span_ns =
+		find_timed(batch, (ptrdiff_t)batch->count - 1, -1)->time_ns - second->time_ns;
+
+	if (is_late || stands_apart(second->time_ns - first->time_ns,
+				    batch->events + batch->count - second, span_ns))
 		drop(trace, batch, first, second->time_ns);
 }
 

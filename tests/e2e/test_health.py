@@ -259,6 +259,7 @@ def test_events_in_two_channels_take_effect_once():
 def test_ctf_times_are_as_the_format_defines_them(name, expected):
     path = HEALTH / f"{name}.ctf"
     assert times(path) == expected
+    assert "The trace is whole" in run("summary", path).out
     assert pick(ask("info", path)["trace"][0], "duration_ns", "health") == (
         expected[-1] - expected[0], "whole")
 
@@ -273,7 +274,7 @@ def test_a_clock_before_its_origin_changes_only_the_times(tmp_path):
     before, metadata = list(map(durations, commands)), trace / "kernel" / "metadata"
     text, count = re.subn(rb"offset = \d(\d{18});", rb"offset = -\1;", metadata.read_bytes())
     metadata.write_bytes(text)
-    assert count and ask("info", trace)["trace"][0]["last_ns"] < 0
+    assert count and anomalies(trace) == {"shifted_clock": 1}
     assert list(map(durations, commands)) == before
     for command in (["summary"], ["report", "-o", tmp_path / "page.html"],
                     ["export", "--as", "perfetto", "-o", tmp_path / "out.pftrace"]):

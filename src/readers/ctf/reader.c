@@ -1,5 +1,6 @@
 // CTF 1.8 and CTF 2: the streams of every trace in a folder, merged by time.
 #include "base/limits.h"
+#include "base/units.h"
 
 #include "readers/ctf/metadata.h"
 #include "readers/ctf/sessions.h"
@@ -165,6 +166,25 @@ static void lift_clocks(struct ctf *self)
 	self->lift_ns = lift_s * NS_PER_S;
 }
 
+static bool declares_switches(const struct ctf_catalog *catalog)
+{
+	ARRAY_EACH(schema, catalog->schemas)
+		for (size_t i = 0; *schema && i < (*schema)->events.count; i++)
+			if (str_ends((*schema)->events.items[i]->name, "sched_switch"))
+				return true;
+	return false;
+}
+
+// What follows the scheduler takes 0 for the beginning of time.
+static void keep_switches_lifted(struct ctf *self, struct trace *trace)
+{
+	if (merge_first_time(&self->merge) >= self->lift_ns || !declares_switches(&self->catalog))
+		return;
+	trace_note(trace, ANOMALY_SHIFTED_CLOCK, 1, "every time is shown %s s later",
+		   format_count(self->lift_ns / NS_PER_S).text);
+	self->lift_ns = 0;
+}
+
 static struct error *ctf_open(struct trace *trace)
 {
 	struct ctf *self = trace->state = NEW(struct ctf);
@@ -184,7 +204,9 @@ static struct error *ctf_open(struct trace *trace)
 		file->is_identified = is_identified(file);
 		self->pool.file_bytes += (double)file->size;
 	}
-	return start_streams(self, trace);
+	TRY(start_streams(self, trace));
+	keep_switches_lifted(self, trace);
+	return NULL;
 }
 
 static void ctf_close(struct trace *trace)

@@ -1,5 +1,7 @@
 #include "readers/ctf/sessions.h"
 
+#include "base/limits.h"
+
 static bool is_of_kernel(const struct ctf_file *file)
 {
 	enum ctf_tracer tracer = ctf_tracer_of(file->schema);
@@ -39,17 +41,16 @@ struct error *ctf_sessions_check_hosts(const struct ctf_catalog *catalog)
 void ctf_sessions_survey(struct ctf_sessions *sessions, const struct ctf_queue *queues,
 			 size_t count)
 {
-	ARRAY(bool) has_stream = {0};
+	SCOPED_FREE bool *has_stream = xcalloc(LIMIT_CPUS, sizeof(*has_stream));
 
 	for (size_t i = 0; i < count; i++) {
 		const struct ctf_file *file = queues[i].stream.file;
 
 		if (file->cpu == NO_ID || !file->is_readable || !is_of_kernel(file))
 			continue;
-		sessions->are_several |= ARRAY_AT(has_stream, file->cpu);
-		has_stream.items[file->cpu] = true;
+		sessions->are_several |= has_stream[file->cpu];
+		has_stream[file->cpu] = true;
 	}
-	free(has_stream.items);
 }
 
 static bool is_same_session(const struct ctf_file *a, const struct ctf_file *b)

@@ -103,6 +103,9 @@ static struct error *check_for_more(const struct header *header, uint64_t end)
 	if (header_has_magic((struct str){magic, got}))
 		trace_note(header->trace, ANOMALY_JOINED, 1, "byte %" PRIu64 ": " JOINED_RECORDING,
 			   end);
+	else if (got == sizeof(magic))
+		trace_note(header->trace, ANOMALY_BAD_METADATA, 1,
+			   "byte %" PRIu64 ": the file goes on after its last section", end);
 	return NULL;
 }
 

@@ -1,8 +1,8 @@
 // Traces as text: `perf script`, the kernel's `trace` and `trace_pipe`, `trace-cmd report`, and
 // Android's systrace. docs/formats/text.md lists the layouts.
 #include "base/lines.h"
-#include "readers/text/context.h"
 #include "base/units.h"
+#include "readers/text/context.h"
 #include "readers/text/detect.h"
 
 struct text_state {

@@ -64,7 +64,11 @@ static bool keeps_hole(struct model *model, int64_t from_ns, int64_t to_ns)
 
 void holes_add_to_task(struct model *model, const struct interval *interval)
 {
-	if (keeps_hole(model, interval->start_ns, interval->end_ns))
+	// Until a gap or an anomaly, the cause is only that the CPUs' recordings start one by one.
+	bool is_start = model->gap_end_ns == UNKNOWN && !model->open_gaps &&
+			!interval->uncertain_wait && trace_verdict(model->trace) == HEALTH_WHOLE;
+
+	if (!is_start && keeps_hole(model, interval->start_ns, interval->end_ns))
 		add_hole(&ARRAY_AT(model->holes->by_task, interval->task->index),
 			 interval->start_ns, interval->end_ns);
 }

@@ -29,13 +29,15 @@ bool queue_has_idled(const struct model *model, const struct task *task)
 	       may_have_left_queue(model, task);
 }
 
-// Whether the CPU has had the chance to run a task that was woken onto it.
+// Whether the CPU has long had the chance to run a task that was woken onto it.
 static bool has_passed_over(const struct model *model, const struct cpu *cpu,
 			    const struct task *task)
 {
-	return cpu && cpu->running && model->trace->scope != SCOPE_TASKS &&
-	       model->now_ns - task->queued_ns >= NS_PER_MS && !task->first_state &&
-	       (cpu->since_ns > task->queued_ns || task_is_idle(cpu->running));
+	if (!cpu || !cpu->running || model->trace->scope == SCOPE_TASKS || task->first_state ||
+	    model->now_ns - task->queued_ns < SILENCE_NS)
+		return false;
+	return task_is_idle(cpu->running) || cpu->idle_until_ns > task->queued_ns ||
+	       (cpu->since_ns > task->queued_ns && trace_verdict(model->trace) == HEALTH_DAMAGED);
 }
 
 void wait_meet_second_wake(struct model *model, struct task *task, const struct event *ev)

@@ -119,6 +119,12 @@ def test_a_task_may_write_a_moment_after_its_switch():
     assert health(trace) == "whole"
 
 
+def test_a_task_woken_twice_beside_an_idle_cpu_has_run_unseen():
+    trace = script(switch(0, 7, "S", 0), waking(10, 7), waking(60000, 7), switch(60010, 0, "R", 7))
+    assert health(trace) == "damaged"
+    assert pick(task(trace, "t7"), "waits", "uncertain_waits") == (0, 1)
+
+
 def test_a_few_records_that_perf_wrote_twice_do_no_harm():
     data = PerfData()
     for step in range(1000):

@@ -14,6 +14,8 @@ enum chart_kind {
 	CHART_HEAT_MAP, // a cell for each line and series
 	CHART_SHARES, // the largest lines and "others" as one bar: of all series, then of each
 	CHART_FLAME, // `labels` is one column of frames joined by ';', root first
+	CHART_TIME_SERIES, // a plot for each line, with a mark for each row at its `time`
+	CHART_WATERFALL, // a lane for each line, with a bar for each row from its `time` on
 };
 
 #define CHART_EVERY_LINE SIZE_MAX
@@ -34,6 +36,10 @@ struct chart_spec {
 	const char *muted; // further series, drawn in grey: idle or unknown time
 	const char *apart; // each value of this column gets a chart of its own: the event
 	const char *axis; // what is measured; durations and shares bring their own unit
+
+	// Time series and waterfalls, whose rows are in time order within a line.
+	const char *time;
+	const char *threshold; // time series only: a column that is drawn as a rule across the plot
 
 	// Shares only. Amounts are divided by their sum, unless the column is a share already. Rows
 	// in which the boolean column `hidden` is true count towards that sum and are not drawn.

@@ -76,3 +76,16 @@ void axis_draw(const struct axis *axis, struct canvas *canvas, struct box plot)
 				    SIZE_MAX);
 	}
 }
+
+void axis_draw_upright(const struct axis *axis, struct canvas *canvas, struct box plot)
+{
+	for (int i = 0; i <= (int)(axis->high / axis->step + 1e-9); i++) {
+		double amount = i * axis->step;
+		double y = floor(plot.y + (1 - axis_place(axis, amount)) * plot.height) + 0.5;
+
+		canvas_line(canvas, (struct box){plot.x - 4, y, plot.width + 4},
+			    i ? COLOUR_GRID : COLOUR_RULE, 1);
+		canvas_text(canvas, plot.x - 8, y, "end note",
+			    str_from(format_tick(axis->column, amount).text), SIZE_MAX);
+	}
+}

@@ -25,3 +25,6 @@ enum { AXIS_TALL = 800 };
 
 // Grid lines through `plot`, with their amounts below it, and above it too if it is tall.
 void axis_draw(const struct axis *axis, struct canvas *canvas, struct box plot);
+
+// The same for a linear axis that rises, with its amounts to the left of `plot`.
+void axis_draw_upright(const struct axis *axis, struct canvas *canvas, struct box plot);

@@ -34,7 +34,7 @@ static void merge_small_series(struct figure *figure)
 	figure->points.count = kept;
 }
 
-static void draw_legend(const struct figure *figure, struct canvas *canvas)
+void draw_legend(const struct figure *figure, struct canvas *canvas)
 {
 	const struct series *series = figure->series.items;
 	const char *name = figure->across ? chart_heading(figure->across) : "";

@@ -261,14 +261,17 @@ void figure_init(struct figure *figure, const struct table *table, const index_l
 		 int64_t top)
 {
 	const struct chart_spec *spec = &table->spec.chart;
-	bool merges = spec->across || spec->kind == CHART_SHARES ||
+	bool merges = spec->across || spec->time || spec->kind == CHART_SHARES ||
 		      (spec->kind == CHART_FLAME && !spec->baseline);
-	SCOPED_FREE uint32_t *line_of = xcalloc(rows->count, sizeof(*line_of));
+	uint32_t *line_of = xcalloc(rows->count, sizeof(*line_of));
 	SCOPED_BUFFER struct buffer label = {0};
 	index_list labels = label_columns(table);
 
-	*figure =
-		(struct figure){.spec = spec, .limit = top != UNKNOWN ? (size_t)top : spec->limit};
+	*figure = (struct figure){.spec = spec,
+				  .table = table,
+				  .rows = rows,
+				  .line_of = line_of,
+				  .limit = top != UNKNOWN ? (size_t)top : spec->limit};
 	if (!figure->limit)
 		figure->limit = spec->kind == CHART_SHARES ? DEFAULT_SHARES : DEFAULT_LINES;
 	for (size_t i = 0; i < rows->count; i++) {
@@ -291,6 +294,7 @@ void figure_init(struct figure *figure, const struct table *table, const index_l
 
 void figure_deinit(struct figure *figure)
 {
+	free(figure->line_of);
 	free(figure->lines.items);
 	free(figure->series.items);
 	free(figure->points.items);

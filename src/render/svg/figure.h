@@ -17,8 +17,13 @@ struct point {
 	double amount; // finite, and not negative
 };
 
+typedef ARRAY(size_t) index_list;
+
 struct figure {
 	const struct chart_spec *spec;
+	const struct table *table;
+	const index_list *rows; // of the table
+	uint32_t *line_of; // for each of those
 	const struct column *amounts; // NULL if no amount is known; there are then no points
 	const struct column *across; // NULL where each series is a column
 	ARRAY(struct str) lines; // their labels
@@ -30,7 +35,6 @@ struct figure {
 };
 
 // The indexes of the columns that a spec lists and the table has. The caller frees the items.
-typedef ARRAY(size_t) index_list;
 index_list chart_columns(const struct table *table, const char *names);
 
 // Those whose values each get a chart of their own: `trace`, if there are several, and `apart`.
@@ -54,8 +58,13 @@ struct str figure_tooltip(struct figure *figure, const struct point *point);
 double figure_draw_labels(const struct figure *figure, struct canvas *canvas, double y,
 			  double pitch);
 
+// The series' colours, which take a line of the page or more.
+void draw_legend(const struct figure *figure, struct canvas *canvas);
+
 // The kinds. Each draws a figure that has points, from `canvas->y` down.
 void draw_bars(struct figure *figure, struct canvas *canvas); // stacked, grouped or ranges
 void draw_heat_map(struct figure *figure, struct canvas *canvas);
 void draw_shares(struct figure *figure, struct canvas *canvas);
 void draw_flame(struct figure *figure, struct canvas *canvas);
+void draw_time_series(struct figure *figure, struct canvas *canvas);
+void draw_waterfall(struct figure *figure, struct canvas *canvas);

@@ -19,6 +19,11 @@ static void draw_rows(struct canvas *canvas, const struct table *table, const in
 		draw_flame(&figure, canvas);
 	} else if (kind == CHART_SHARES) {
 		draw_shares(&figure, canvas);
+	} else if (kind == CHART_WATERFALL) {
+		draw_waterfall(&figure, canvas);
+	} else if (kind == CHART_TIME_SERIES) {
+		dropped = figure_cut(&figure);
+		draw_time_series(&figure, canvas);
 	} else {
 		dropped = figure_cut(&figure);
 		(kind == CHART_HEAT_MAP ? draw_heat_map : draw_bars)(&figure, canvas);
@@ -64,7 +69,7 @@ static void draw_sections(struct canvas *canvas, const struct table *table, int6
 void chart_draw(struct buffer *out, const struct table *table, struct str subtitle, int64_t top)
 {
 	const struct table_spec *spec = &table->spec;
-	bool is_wide = spec->chart.kind == CHART_FLAME ||
+	bool is_wide = spec->chart.kind == CHART_FLAME || spec->chart.kind == CHART_WATERFALL ||
 		       (spec->chart.kind == CHART_SHARES && spec->chart.across);
 	CLEANUP(canvas_deinit)
 	struct canvas canvas = {.width = is_wide ? WIDE_PAGE : PAGE_WIDTH, .y = MARGIN / 2 + 4};

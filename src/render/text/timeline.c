@@ -1,6 +1,7 @@
 // A table of stretches of time as strips, one above the other. Its columns are `lane`, `kind`,
 // `tid`, `name`, `start_ns` and `duration_ns`. A stretch of the kind `task` gets a letter, and one
-// of the kind `stall` is drawn as a ruler; the other kinds have the marks below.
+// of the kind `stall` is drawn as a ruler; the other kinds have the marks below. The
+// width of the column `lane`, if it has one, lets labels be longer.
 #include "base/intern.h"
 #include "base/units.h"
 #include "base/utf8.h"
@@ -81,6 +82,9 @@ static void locate(const struct chart *chart, size_t row, double *left, double *
 
 static void measure(struct chart *chart)
 {
+	size_t asked = chart->table->spec.columns[table_column(chart->table, "lane")].width;
+	size_t widest = MAX(MIN(asked, chart->renderer->how.width * 2 / 5), WIDEST_LABEL);
+
 	chart->start_ns = INT64_MAX;
 	for (size_t row = 0; row < chart->table->row_count; row++) {
 		int64_t start_ns = number_at(chart, row, "start_ns");
@@ -88,7 +92,7 @@ static void measure(struct chart *chart)
 
 		chart->start_ns = MIN(chart->start_ns, start_ns);
 		chart->end_ns = MAX(chart->end_ns, start_ns + number_at(chart, row, "duration_ns"));
-		chart->label_width = MIN(MAX(chart->label_width, width), WIDEST_LABEL);
+		chart->label_width = MIN(MAX(chart->label_width, width), widest);
 	}
 
 	size_t taken = chart->label_width + 2;

@@ -19,7 +19,13 @@ static const struct column deadline_columns[] = {
 	{"max_at_ns", COL_TIME, ROLE_DETAIL, 7, "max at"},
 };
 static const struct table_spec deadlines_table = {
-	"deadlines", "Periodic tasks", TABLE_COLUMNS(deadline_columns), .comparison = COMPARED,
+	"deadlines",
+	"Periodic tasks",
+	TABLE_COLUMNS(deadline_columns),
+	.comparison = COMPARED,
+	.chart = {CHART_RANGES, .labels = "tid name",
+		  .values = "response_p50 response_p99 response_max deadline", .axis = "response",
+		  .log_scale = true},
 	.when_empty = "No task is periodic. To judge one all the same, give --task and --period."};
 
 static const struct column miss_columns[] = {
@@ -45,9 +51,15 @@ static const struct column response_columns[] = {
 	{"response_ns", COL_DURATION, ROLE_DETAIL, 1, "response"},
 	{"deadline_ns", COL_DURATION, ROLE_DETAIL, 1, "deadline"},
 };
-static const struct table_spec responses_table = {"responses", "Response against time",
-						  TABLE_COLUMNS(response_columns),
-						  .view = VIEW_ON_REQUEST};
+static const struct table_spec responses_table = {
+	"responses",
+	"Response against time",
+	TABLE_COLUMNS(response_columns),
+	.when_empty = "No task is periodic.",
+	.view = VIEW_ON_REQUEST,
+	.chart = {CHART_TIME_SERIES, .labels = "tid name", .values = "response",
+		  .time = "release_ns", .threshold = "deadline_ns", .limit = 6,
+		  .is_preferred = true}};
 
 // Of the first rows, whose responses are listed.
 enum { MOST_SERIES = 16 };
@@ -128,7 +140,7 @@ static void add_tables(const struct context *context, const row_list *rows, stru
 			  CELL_INT(row->deadline_ns), CELL_INT(own->activations),
 			  CELL_INT(known_if(row->deadline_ns != UNKNOWN, own->misses)),
 			  CELL_INT(histogram_percentile(&own->latencies, 990)),
-			  CELL_INT(own->latencies.max),
+			  CELL_INT(known_if(own->latencies.count, own->latencies.max)),
 			  CELL_INT(histogram_percentile(&own->responses, 500)),
 			  CELL_INT(histogram_percentile(&own->responses, 990)),
 			  CELL_INT(own->responses.max), CELL_INT(own->max_at_ns));

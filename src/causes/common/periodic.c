@@ -4,6 +4,9 @@
 
 enum { KEPT_ACTIVATIONS = 16, FEWEST_ACTIVATIONS = 8, MOST_MISSES = 1 << 17, MOST_POINTS = 512 };
 
+// Of one activation, while the task has shown no period.
+enum { MOST_EARLY_CALLS = 32 };
+
 // A task that has shown no period in so many tries is looked at only now and then.
 enum { PATIENT_TRIES = 32, PASSED_OVER = 8 * KEPT_ACTIVATIONS };
 
@@ -71,18 +74,18 @@ static void count_activation(struct periodic *self, struct periodic_task *own,
 	int64_t deadline_ns = periodic_deadline_ns(self, own);
 	bool is_late = deadline_ns != UNKNOWN && response_ns > deadline_ns;
 
-	// What ends a task's life is not one more activation.
 	if (!filter_has_time(self->filter, done->release_ns) || response_ns < 0 ||
-	    (done->is_cut && (!is_late || done->largest.cause == CAUSE_RUNNING)))
+	    (done->is_cut && !is_late))
 		return;
 	own->activations++;
 	if (response_ns > own->responses.max || !own->responses.count)
 		own->max_at_ns = done->release_ns;
 	histogram_add(&own->responses, response_ns);
-	histogram_add(&own->latencies, MAX(done->first_run_ns - done->release_ns, 0));
+	if (done->first_run_ns != UNKNOWN)
+		histogram_add(&own->latencies, MAX(done->first_run_ns - done->release_ns, 0));
 	if (self->request.keeps_series)
 		add_point(own, (struct response){done->release_ns, response_ns});
-	if (!is_late)
+	if (response_ns <= own->period_ns && !is_late)
 		return;
 
 	int64_t passed = response_ns / own->period_ns;
@@ -90,6 +93,11 @@ static void count_activation(struct periodic *self, struct periodic_task *own,
 			  : steps          ? MIN(steps - 1, passed)
 					   : MAX(passed - 1, 0);
 
+	// A deadline beyond the period lets releases queue, and only syscalls show that none did.
+	if (!is_late) {
+		accumulate(&own->misses, done->call ? skipped : 0);
+		return;
+	}
 	own->late++;
 	accumulate(&own->misses, 1 + skipped);
 	if (self->kept_misses++ < MOST_MISSES)
@@ -107,7 +115,7 @@ static void end_at_first_sleep(struct activation *done)
 static void judge(struct periodic *self, struct periodic_task *own, struct activation *done,
 		  struct activation *next)
 {
-	if (next->follows_cut ||
+	if (next->follows_cut || next->kind != done->kind ||
 	    !is_on_grid(own->period_ns, MAX(next->release_ns - done->release_ns, 0)))
 		end_at_first_sleep(done);
 	if (next->follows_cut) {
@@ -135,6 +143,33 @@ static void judge(struct periodic *self, struct periodic_task *own, struct activ
 		own->lost_grid += overran;
 	}
 	count_activation(self, own, done, MAX(steps, 1));
+}
+
+// Judges the activations that `rest` holds before its last, and leaves it as that last.
+static void judge_catch_ups(struct periodic *self, struct periodic_task *own,
+			    struct activation *rest, const int64_t *calls_ns)
+{
+	int64_t release_ns = rest->release_ns, period_ns = own->period_ns;
+
+	if (rest->end_ns - release_ns < period_ns && !rest->is_cut)
+		own->usual_calls = rest->prompt_calls;
+	if (!rest->prompt_calls || own->is_relative)
+		return;
+	catch_ups_find((struct prompt_calls){calls_ns, rest->prompt_calls, own->usual_calls,
+					     rest->call_traits & CALL_SLEEPS},
+		       release_ns, period_ns, period_ns / (rest->is_exact ? 100 : 10),
+		       &self->catch_ups);
+	ARRAY_EACH(catch_up, self->catch_ups) {
+		struct activation done = *rest;
+
+		done.end_ns = done.first_sleep_ns = rest->first_run_ns = catch_up->at_ns;
+		done.is_cut = rest->follows_cut = false;
+		rest->release_ns = release_ns + catch_up->steps * period_ns;
+		rest->is_exact = true;
+		if (rest->first_sleep_ns < catch_up->at_ns)
+			rest->first_sleep_ns = rest->end_ns;
+		judge(self, own, &done, rest);
+	}
 }
 
 static bool find_period(struct periodic *self, struct periodic_task *own)
@@ -166,9 +201,27 @@ static bool find_period(struct periodic *self, struct periodic_task *own)
 		return false;
 	own->period_ns = period_ns;
 	own->series_stride = 1;
-	own->is_relative =
-		2 * relative > count || (spread(sleeps_ns, count) < spread(gaps_ns, count) / 2);
+
+	int64_t gap_spread_ns = spread(gaps_ns, count), sleep_spread_ns = spread(sleeps_ns, count);
+
+	own->is_relative = 2 * relative > count || sleep_spread_ns < gap_spread_ns / 2;
+	own->keeps_pace = gap_spread_ns < sleep_spread_ns / 2;
 	return true;
+}
+
+static void forget_oldest(struct periodic_task *own, size_t count)
+{
+	size_t calls = 0;
+
+	for (size_t i = 0; i < count; i++)
+		calls += own->kept.items[i].prompt_calls;
+	own->kept.count -= count;
+	memmove(own->kept.items, own->kept.items + count,
+		own->kept.count * sizeof(*own->kept.items));
+	own->prompt_calls.count -= calls;
+	if (calls)
+		memmove(own->prompt_calls.items, own->prompt_calls.items + calls,
+			own->prompt_calls.count * sizeof(*own->prompt_calls.items));
 }
 
 // Leaves only the latest, which awaits the next release.
@@ -176,14 +229,17 @@ static void judge_kept(struct periodic *self, struct periodic_task *own)
 {
 	struct activation *kept = own->kept.items;
 
-	for (size_t i = 0; i + 1 < own->kept.count; i++) {
+	for (size_t i = 0, calls = 0; i + 1 < own->kept.count; calls += kept[i++].prompt_calls) {
 		// What came before the first release on the grid was the task's start-up.
-		if (own->on_grid || self->request.period_ns ||
-		    is_on_grid(own->period_ns, MAX(kept[i + 1].release_ns - kept[i].release_ns, 0)))
-			judge(self, own, &kept[i], &kept[i + 1]);
+		if (!own->on_grid && !self->request.period_ns &&
+		    !is_on_grid(own->period_ns,
+				MAX(kept[i + 1].release_ns - kept[i].release_ns, 0)))
+			continue;
+		judge_catch_ups(self, own, &kept[i],
+				kept[i].prompt_calls ? own->prompt_calls.items + calls : NULL);
+		judge(self, own, &kept[i], &kept[i + 1]);
 	}
-	kept[0] = kept[own->kept.count - 1];
-	own->kept.count = 1;
+	forget_oldest(own, own->kept.count - 1);
 }
 
 static void add_activation(struct periodic *self, struct periodic_task *own, struct activation next)
@@ -192,25 +248,97 @@ static void add_activation(struct periodic *self, struct periodic_task *own, str
 	if (own->period_ns || (own->kept.count == KEPT_ACTIVATIONS && find_period(self, own))) {
 		judge_kept(self, own);
 	} else if (own->kept.count == KEPT_ACTIVATIONS) {
-		own->kept.count = ++own->failures < PATIENT_TRIES ? KEPT_ACTIVATIONS / 2 : 0;
-		own->to_pass_over = own->kept.count ? 0 : PASSED_OVER;
-		memmove(own->kept.items, own->kept.items + KEPT_ACTIVATIONS / 2,
-			own->kept.count * sizeof(next));
+		bool is_patient = ++own->failures < PATIENT_TRIES;
+
+		own->to_pass_over = is_patient ? 0 : PASSED_OVER;
+		forget_oldest(own, is_patient ? KEPT_ACTIVATIONS / 2 : KEPT_ACTIVATIONS);
 	}
 }
 
+static struct activation *latest_of(const struct periodic_task *own)
+{
+	return own->kept.count ? &own->kept.items[own->kept.count - 1] : NULL;
+}
+
 // A task that timers release may also wait for input or a peer in the course of an activation.
-static bool is_release(struct periodic_task *own, const struct work *work)
+// Given a period, so may one that those release.
+static bool is_release(const struct periodic *self, struct periodic_task *own,
+		       const struct activation *next)
 {
 	enum { ESTABLISHED = 2 };
-	size_t kind = work->woken_by == CAUSE_TIMER ? 0 : work->woken_by == CAUSE_INPUT ? 1 : 2;
+	const struct activation *last = latest_of(own);
 
-	own->by_kind[kind]++;
-	for (size_t better = 0; better < kind; better++)
-		if (own->by_kind[better] >= MAX(ESTABLISHED, own->by_kind[kind] / 4))
+	if (last && next->kind != BY_TIMER &&
+	    next->release_ns - last->release_ns < self->request.period_ns / 2 &&
+	    filter_chooses_tasks(self->filter))
+		return false;
+	own->by_kind[next->kind]++;
+	for (size_t better = 0; better < next->kind; better++)
+		if (own->by_kind[better] >= MAX(ESTABLISHED, own->by_kind[next->kind] / 4))
 			return false;
-	own->is_timed = kind == 0;
+	own->is_timed = next->kind == BY_TIMER;
+	own->is_exact |= next->is_exact;
 	return true;
+}
+
+// Whether a sleep that ended in no release was a step of the latest activation. It was not if the
+// task was back where it waits for work, as an event loop is, or had turned to something else.
+static bool is_step(const struct periodic_task *own, const struct activation *last,
+		    const struct activation *next)
+{
+	enum { LONGEST_IN_PERIODS = 16 };
+	int64_t period_ns = MAX(own->period_ns, last->sleep_ns);
+
+	if (next->follows_cut || next->sleep_ns / LONGEST_IN_PERIODS > period_ns)
+		return false;
+	if (!next->call)
+		return last->is_exact || next->sleep_ns <= period_ns;
+	return next->call != last->call || !(next->call_traits & (CALL_POLLS | CALL_FUTEX));
+}
+
+static void add_step(struct activation *last, struct activation *next, const struct work *work)
+{
+	if (next->sleep_ns > MAX(last->largest.ns, next->largest.ns))
+		next->largest = (struct work_part){work->peer, next->sleep_ns, work->woken_by};
+	last->largest = next->largest.ns > last->largest.ns ? next->largest : last->largest;
+	last->end_ns = next->end_ns;
+	last->is_cut = next->is_cut;
+}
+
+// A futex call that does not sleep is nearly always a wake.
+static void add_prompt_calls(struct periodic_task *own, const struct work *work)
+{
+	struct activation *last = latest_of(own);
+
+	if (!last || last->call_traits & CALL_FUTEX)
+		return;
+	ARRAY_EACH(call, work->prompt_calls) {
+		if (call->name == last->call &&
+		    (own->period_ns || last->prompt_calls < MOST_EARLY_CALLS)) {
+			ARRAY_PUSH(own->prompt_calls, call->at_ns);
+			last->prompt_calls++;
+		}
+	}
+}
+
+// Without the context of a wake, an interrupt seems to be a peer whenever it finds the CPU busy.
+static enum release_kind kind_of(const struct work *work)
+{
+	if (work->woken_by == CAUSE_TIMER)
+		return BY_TIMER;
+	return work->woken_by == CAUSE_INPUT || work->is_inferred ? BY_INPUT : BY_PEER;
+}
+
+// Whether the trace seems only to lack the expiry: the sleep is like the last, and ends on the
+// grid.
+static bool lacks_timer(const struct periodic_task *own, const struct activation *last,
+			const struct activation *next)
+{
+	return last && last->kind == BY_TIMER && next->kind == BY_INPUT &&
+	       next->call == last->call &&
+	       (own->period_ns
+			? is_on_grid(own->period_ns, MAX(next->release_ns - last->release_ns, 0))
+			: next->call && last->is_exact && next->sleep_ns > last->sleep_ns / 2);
 }
 
 static void on_work(void *context, const struct work *work)
@@ -232,48 +360,60 @@ static void on_work(void *context, const struct work *work)
 
 	struct activation next = {
 		.release_ns = work->due_ns != UNKNOWN ? work->due_ns : work->start_ns,
-		.first_run_ns = work->first_run_ns,
+		.first_run_ns = known_if(!work->lacks_switch_in, work->first_run_ns),
 		.end_ns = work->end_ns,
 		.first_sleep_ns = work->end_ns,
 		.sleep_ns = work->sleep_ns,
 		.largest = work_largest_part(work),
+		.call = work->call,
+		.call_traits = work->call_traits,
+		.kind = kind_of(work),
 		.is_exact = work->due_ns != UNKNOWN,
 		.was_relative = work->was_relative,
 		.is_cut = work->is_cut,
 		.follows_cut = follows_cut,
 	};
+	struct activation *last = latest_of(own);
 
+	if (lacks_timer(own, last, &next))
+		next.kind = BY_TIMER;
 	own->prio = work->prio;
-	if (!is_release(own, work)) {
-		struct activation *last =
-			own->kept.count ? &own->kept.items[own->kept.count - 1] : NULL;
-
-		// A long sleep is not a step of the work: the task has turned to something else.
-		if (!last || follows_cut ||
-		    work->sleep_ns > MAX(own->period_ns, last->sleep_ns) * 16)
-			return;
-		if (work->sleep_ns > MAX(last->largest.ns, next.largest.ns))
-			next.largest =
-				(struct work_part){.ns = work->sleep_ns, .cause = work->woken_by};
-		last->largest = next.largest.ns > last->largest.ns ? next.largest : last->largest;
-		last->end_ns = next.end_ns;
-		last->is_cut = next.is_cut;
+	own->has_ended = work->ends_life;
+	if (is_release(self, own, &next)) {
+		own->is_between = false;
+		add_activation(self, own, next);
+	} else if (last && !own->is_between && is_step(own, last, &next)) {
+		add_step(last, &next, work);
+	} else {
+		own->is_between = true;
 		return;
 	}
-	for (size_t i = 0; own->period_ns && !own->is_relative && i < work->catch_ups.count; i++) {
-		struct activation part = next;
+	add_prompt_calls(own, work);
+}
 
-		if (work->catch_ups.items[i] - next.release_ns <
-		    own->period_ns - own->period_ns / 10)
-			continue;
-		part.end_ns = part.first_sleep_ns = next.first_run_ns = work->catch_ups.items[i];
-		part.is_cut = false;
-		add_activation(self, own, part);
-		next.release_ns += own->period_ns;
-		next.is_exact = true;
-		next.follows_cut = false;
-	}
-	add_activation(self, own, next);
+// What ends a task's life is not one more activation, unless it was late before it began.
+static void judge_last(struct periodic *self, struct periodic_task *own)
+{
+	struct activation *last = own->kept.items;
+
+	judge_catch_ups(self, own, last, own->prompt_calls.items);
+	end_at_first_sleep(last);
+	if (!last->is_cut || !own->has_ended ||
+	    (last->first_run_ns != UNKNOWN &&
+	     last->first_run_ns - last->release_ns > periodic_deadline_ns(self, own)))
+		count_activation(self, own, last, 0);
+}
+
+// It has no grid after all, so it skipped nothing, and was late only for a deadline that it was
+// given.
+static void make_relative(const struct periodic *self, struct periodic_task *own)
+{
+	own->is_relative = true;
+	if (!self->request.deadline_ns)
+		own->late = own->late_ones.count = 0;
+	own->misses = own->late;
+	ARRAY_EACH(miss, own->late_ones)
+		miss->skipped = 0;
 }
 
 static void finish(void *context)
@@ -287,16 +427,11 @@ static void finish(void *context)
 			judge_kept(self, own);
 		if (!own || !own->period_ns)
 			continue;
-		end_at_first_sleep(own->kept.items);
-		count_activation(self, own, own->kept.items, 0);
+		judge_last(self, own);
 		// Only a relative sleep moves the later releases whenever the task is late.
-		if (!own->is_relative && !own->kept.items->is_exact &&
-		    2 * own->lost_grid > own->late && !self->request.period_ns &&
-		    !self->request.deadline_ns) {
-			own->is_relative = true;
-			own->late = own->misses = 0;
-			own->late_ones.count = 0;
-		}
+		if (!own->is_relative && !own->keeps_pace && 2 * own->lost_grid > own->late &&
+		    !self->request.period_ns)
+			make_relative(self, own);
 	}
 }
 
@@ -312,8 +447,10 @@ static void deinit(void *context)
 		free((*slot)->late_ones.items);
 		free((*slot)->series.items);
 		free((*slot)->kept.items);
+		free((*slot)->prompt_calls.items);
 	}
 	free(self->by_task.items);
+	free(self->catch_ups.items);
 	arena_deinit(&self->arena);
 }
 

@@ -12,14 +12,21 @@
 #pragma once
 
 #include "base/histogram.h"
+#include "causes/common/catch_up.h"
 #include "causes/common/work.h"
 
+enum release_kind { BY_TIMER, BY_INPUT, BY_PEER, RELEASE_KINDS };
+
 struct activation {
-	int64_t release_ns, first_run_ns, end_ns;
-	int64_t first_sleep_ns; // when it first slept: before its end, if that was not for a
-				// release
+	int64_t release_ns, end_ns;
+	int64_t first_run_ns; // or UNKNOWN
+	int64_t first_sleep_ns; // before its end, if it slept for something else than a release
 	int64_t sleep_ns; // before it
 	struct work_part largest;
+	const struct pair_name *call; // in which it awaited the release, or NULL
+	unsigned call_traits;
+	uint32_t prompt_calls; // how many of the task's are its own
+	uint8_t kind; // enum release_kind
 	bool is_exact; // a timer gave the release
 	bool was_relative, is_cut;
 	bool follows_cut; // so the time since the one before is not known
@@ -40,6 +47,7 @@ struct periodic_task {
 	int64_t period_ns; // 0 while none has been found
 	int64_t prio;
 	bool is_relative, is_timed; // the second if timers release it
+	bool is_exact; // the trace tells when they were due
 
 	int64_t activations, misses, late;
 	struct histogram latencies, responses;
@@ -49,10 +57,14 @@ struct periodic_task {
 
 	// The method's own.
 	ARRAY(struct activation) kept;
-	int64_t by_kind[3];
+	ARRAY(int64_t) prompt_calls; // of the kept activations, in time order
+	size_t usual_calls; // of the latest that ended within its period
+	int64_t by_kind[RELEASE_KINDS];
 	int64_t grid_ns, grid_steps, on_grid, off_grid, lost_grid;
 	int64_t series_stride, failures, to_pass_over;
-	bool is_cut;
+	bool is_cut, has_ended;
+	bool is_between; // its latest activation is over, although no other has been released
+	bool keeps_pace; // its gaps are clearly more alike than its sleeps
 };
 
 // What the user knows. Each may be 0.
@@ -66,6 +78,7 @@ struct periodic {
 	struct filter *filter;
 	ARRAY(struct periodic_task *) by_task; // NULL for a task that never woke
 	size_t kept_misses;
+	catch_up_list catch_ups;
 	struct arena arena;
 };
 

@@ -1,6 +1,6 @@
 #include "causes/common/work.h"
 
-enum { MOST_CATCH_UPS = 4096, TIMER_ABSTIME = 1 };
+enum { MOST_PROMPT_CALLS = 4096, TIMER_ABSTIME = 1 };
 
 struct listener {
 	void (*run)(void *self, const struct work *work);
@@ -24,7 +24,8 @@ static inline struct work *work_of(struct works *self, const struct task *task)
 static inline void end_work(struct works *self, struct work *work, bool is_cut)
 {
 	work->is_cut = is_cut;
-	for (size_t i = 0; work->task && work->first_run_ns != UNKNOWN && i < self->listeners.count;
+	for (size_t i = 0;
+	     work->task && (is_cut || work->first_run_ns != UNKNOWN) && i < self->listeners.count;
 	     i++)
 		self->listeners.items[i].run(self->listeners.items[i].self, work);
 	work->task = NULL;
@@ -39,10 +40,11 @@ static inline void begin_work(struct work *work, const struct task *task, int64_
 	for (size_t i = 0; i < WORK_PARTS; i++)
 		work->delays[i].ns = 0;
 	work->woken_by = CAUSE_UNKNOWN;
-	work->was_relative = false;
+	work->was_relative = work->lacks_switch_in = false;
+	work->call = NULL;
 	work->call_traits = 0;
 	work->busy_sibling = NULL;
-	work->catch_ups.count = 0;
+	work->prompt_calls.count = 0;
 }
 
 static bool is_relative(const struct interval_facts *facts)
@@ -85,42 +87,81 @@ static inline void add_delay(struct work *work, const struct segment *segment)
 		*least = (struct work_part){segment->culprit, segment_ns(segment), segment->cause};
 }
 
-// SCHED_DEADLINE's way to sleep until the next period is to yield, which leaves it runnable.
-static const struct segment *yielded_part(const struct resolved_interval *resolved)
+// SCHED_DEADLINE's way to sleep until the next period is to yield, which leaves it runnable. So
+// does running out of runtime, which is a delay. Without the syscall, a task that has a habit of
+// sleeping is taken not to yield.
+static const struct segment *yielded_part(struct works *self, struct work *work,
+					  const struct resolved_interval *resolved)
 {
+	enum { HABIT = 3 };
 	const struct segment *last = NULL;
 
 	SEGMENTS_EACH(segment, resolved)
 		if (segment->cause == CAUSE_RT_THROTTLED)
 			last = segment;
+	if (!last)
+		return NULL;
+
+	const struct call *call = calls_open(self->calls, resolved->interval->task);
+
+	if (call && str_is(call->name->text, "sched_yield"))
+		work->calls_yield = true;
+	else if (work->calls_yield || work->deadline_sleeps >= work->yields + HABIT)
+		return NULL;
+	work->yields++;
 	return last;
+}
+
+// Virtual machines omit some switches from idle. A short gap after a wake is no more than that.
+static bool only_hides_switch_in(const struct work *work, const struct interval *interval)
+{
+	return interval->state == TASK_UNKNOWN && work->task && work->first_run_ns == UNKNOWN &&
+	       interval->end_ns - work->start_ns < work->sleep_ns / 2;
+}
+
+static inline void on_sleep(struct works *self, struct work *work,
+			    const struct interval_facts *facts, const struct segment *last)
+{
+	const struct interval *sleep = facts->interval;
+	uint8_t cause = last->cause;
+
+	end_work(self, work, cause == CAUSE_UNKNOWN);
+	if (cause == CAUSE_UNKNOWN || sleep->open)
+		return;
+	begin_work(work, sleep->task, sleep->end_ns);
+	work->woken_by = cause;
+	work->peer = last->culprit;
+	work->is_inferred = last->is_inferred;
+	work->sleep_ns = interval_ns(sleep);
+	work->deadline_sleeps += sleep->prio < 0;
+	if (!(facts->clues & (CLUE_CALL | CLUE_WAKING_INTERRUPT)))
+		return;
+	work->was_relative = cause == CAUSE_TIMER && is_relative(facts);
+	work->call = facts->call ? facts->call->name : NULL;
+	work->call_traits = facts->call ? facts->call->traits : 0;
+	work->due_ns = facts->expiry ? facts->expiry->due_ns : UNKNOWN;
+	work->busy_sibling = busy_sibling(self, facts);
+	if (cause == CAUSE_TIMER)
+		work->timer_call = work->call;
 }
 
 static void on_resolved(void *context, const struct resolved_interval *resolved)
 {
 	struct works *self = context;
 	const struct interval *interval = resolved->interval;
-	const struct interval_facts *facts = resolved->facts;
 	struct work *work = work_of(self, interval->task);
 	const struct segment *last =
 		resolved->count ? &resolved->segments[resolved->count - 1] : NULL;
 
 	if (last && interval->state > TASK_WAITING && !causes[last->cause]->is_delay) {
-		end_work(self, work, last->cause == CAUSE_UNKNOWN);
-		if (last->cause == CAUSE_UNKNOWN || interval->open)
+		if (LIKELY(!only_hides_switch_in(work, interval))) {
+			on_sleep(self, work, resolved->facts, last);
 			return;
-		begin_work(work, interval->task, interval->end_ns);
-		work->woken_by = last->cause;
-		work->sleep_ns = interval_ns(interval);
-		if (facts->clues & (CLUE_CALL | CLUE_WAKING_INTERRUPT)) {
-			work->was_relative = last->cause == CAUSE_TIMER && is_relative(facts);
-			work->call_traits = facts->call ? facts->call->traits : 0;
-			work->due_ns = facts->expiry ? facts->expiry->due_ns : UNKNOWN;
-			work->busy_sibling = busy_sibling(self, facts);
 		}
-		return;
+		work->lacks_switch_in = true;
+		work->first_run_ns = interval->end_ns;
 	}
-	if (UNLIKELY(interval->prio < 0) && (last = yielded_part(resolved))) {
+	if (UNLIKELY(interval->prio < 0) && (last = yielded_part(self, work, resolved))) {
 		end_work(self, work, false);
 		begin_work(work, interval->task, last->end_ns);
 		work->woken_by = CAUSE_TIMER;
@@ -144,22 +185,22 @@ static void on_resolved(void *context, const struct resolved_interval *resolved)
 		work->first_run_ns = interval->start_ns;
 	work->prio = interval->prio;
 	work->cpu = interval->cpu;
+	work->ends_life = interval->leave == LEAVE_DEAD || interval->task->exited;
 }
 
 static void on_pair(void *context, const struct pair *pair)
 {
 	struct works *self = context;
 
-	if (pair->fate != PAIR_COMPLETE || pair->name->kind != PAIR_SYSCALL ||
-	    pair->off.asleep_ns || !pair->task ||
-	    !(calls_traits(self->calls, pair->name) & CALL_SLEEPS))
+	if (pair->fate != PAIR_COMPLETE || pair->off.asleep_ns || pair->off.blocked_ns ||
+	    !pair->task)
 		return;
 
 	struct work *work = work_of(self, pair->task);
 
-	if (work->task && pair->start_ns >= work->start_ns &&
-	    work->catch_ups.count < MOST_CATCH_UPS)
-		ARRAY_PUSH(work->catch_ups, pair->start_ns);
+	if ((pair->name == work->call || pair->name == work->timer_call) && work->task &&
+	    pair->start_ns >= work->start_ns && work->prompt_calls.count < MOST_PROMPT_CALLS)
+		ARRAY_PUSH(work->prompt_calls, (struct prompt_call){pair->start_ns, pair->name});
 }
 
 static void init(void *context, struct facts *facts)
@@ -186,7 +227,7 @@ static void deinit(void *context)
 
 	ARRAY_EACH(work, self->by_task)
 		if (*work)
-			free((*work)->catch_ups.items);
+			free((*work)->prompt_calls.items);
 	free(self->by_task.items);
 	free(self->listeners.items);
 	arena_deinit(&self->arena);

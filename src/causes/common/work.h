@@ -16,27 +16,44 @@ struct work_part {
 
 enum { WORK_PARTS = 3 };
 
+// A syscall in which a task waits for work, and which returned at once.
+struct prompt_call {
+	int64_t at_ns;
+	const struct pair_name *name;
+};
+
 struct work {
 	const struct task *task;
 	int64_t start_ns, end_ns;
-	int64_t first_run_ns; // or UNKNOWN
+	int64_t first_run_ns; // UNKNOWN if it was cut before that
 	int64_t run_ns;
 	int64_t prio;
 	int32_t cpu; // where it last ran
 	struct work_part delays[WORK_PARTS]; // some of the largest, in no order
 	bool is_cut; // the trace, a gap in it or the task's life ended it, and no sleep
+	bool ends_life;
+	bool lacks_switch_in; // so `first_run_ns` is only when it was first seen to run
 
 	// The sleep before it. If the trace shows none, it starts at the task's first run.
 	uint8_t woken_by; // its cause, or CAUSE_UNKNOWN
+	const struct task *peer; // the culprit of that cause, or NULL
+	bool is_inferred; // that cause
 	bool was_relative; // it is known to have been for a length of time, and not until a time
-	unsigned call_traits; // or 0 if its syscall is not known
+	const struct pair_name *call; // its syscall, or NULL
+	unsigned call_traits;
 	int64_t sleep_ns;
 	int64_t due_ns; // of the timer that ended it, or UNKNOWN
 	const struct task
 		*busy_sibling; // a thread of its process that worked throughout, and woke it
 
-	// When it asked to sleep until a time that had passed.
-	ARRAY(int64_t) catch_ups;
+	// Its calls of that syscall, or of the one in which a timer last woke it, that did not
+	// sleep.
+	ARRAY(struct prompt_call) prompt_calls;
+
+	// The collector's own, which outlast a stretch.
+	const struct pair_name *timer_call;
+	int64_t deadline_sleeps, yields; // under SCHED_DEADLINE
+	bool calls_yield;
 };
 
 // Its largest part, which may be its own running.

@@ -1,6 +1,7 @@
 // A periodic task whose work was late or never done.
 #include "causes/common/periodic.h"
 #include "causes/common/victims.h"
+#include "facts/timers.h"
 #include "model/subject.h"
 
 // A normal task that wakes less often than this merely polls.
@@ -92,11 +93,12 @@ static void report(struct findings *findings, const struct problem *problem)
 		TELL(findings, "; %zu other task%s of that name missed some too",
 		     problem->victims - 1, plural((int64_t)problem->victims - 1));
 	TELL(findings, ".");
-	finding.is_inferred = !own->kept.items->is_exact;
+	finding.is_inferred = !own->is_exact;
 	if (finding.is_inferred)
-		TELL(findings, " The period is that of its wakeups; to have its timers, record "
-			       "with `coresift "
-			       "record --with causes`.");
+		TELL(findings, " The period is that of its wakeups%s.",
+		     timers_of(findings->facts)->by_address.count
+			     ? ""
+			     : "; to have its timers, record with `coresift record --with causes`");
 	finding.remedy = remedy(findings, own, part);
 	finding.start_ns = own->max_at_ns;
 	finding.duration_ns = own->responses.max;
@@ -122,7 +124,7 @@ static void find(struct findings *findings)
 
 		// Without its timers, a task that sleeps until another has work for it may have had
 		// no release meanwhile, like a compositor between frames.
-		if (cause != CAUSE_UNKNOWN && (cause != CAUSE_PEER || own->kept.items->is_exact))
+		if (cause != CAUSE_UNKNOWN && (cause != CAUSE_PEER || own->is_exact))
 			problems_add(&problems, findings, str_from(name_stem(task).text), task,
 				     late_ns);
 	}

@@ -105,6 +105,15 @@ static NEVER_INLINE void close_page(struct interval_log *log, struct task_log *o
 		write_pending(log);
 }
 
+// A build has many more dead tasks than live ones.
+static RARE void close_task(struct interval_log *log, struct task_log *own)
+{
+	if (own->bytes.count)
+		close_page(log, own);
+	free(TAKE(own->bytes.items));
+	own->bytes.capacity = 0;
+}
+
 // The file does not outlive the process, so it can hold pointers.
 static inline uint8_t *put_bytes(uint8_t *at, const void *bytes, size_t size)
 {
@@ -170,6 +179,8 @@ void interval_log_add(struct interval_log *log, const struct interval *interval,
 	own->end_ns = interval->end_ns;
 	if (own->bytes.count >= PAGE_BYTES)
 		close_page(log, own);
+	if (UNLIKELY(interval->state == TASK_RUNNING && interval->leave == LEAVE_DEAD))
+		close_task(log, own);
 }
 
 static inline uint64_t take_number(const uint8_t **at)

@@ -58,7 +58,7 @@ def test_runnable_time_is_the_wait_of_the_tasks_table(export):
 def test_slices_add_up_to_the_latency_table(name, export):
     found, wanted = Counter(), Counter()
     for track, _, title, start, end, arguments in export(FIXTURES / name).slices:
-        if end and not track.startswith("State") and title != "guest" and (
+        if end and not track.startswith(("State", "Critical path")) and title != "guest" and (
                 "unfinished" not in arguments):
             found.update({(title, "count"): 1, (title, "ns"): end - start})
     for row in tables("latency", FIXTURES / name)["latency"]:

@@ -2,6 +2,7 @@
 #include "export/exporter.h"
 
 #include "base/units.h"
+#include "export/perfetto/path.h"
 #include "export/perfetto/sched.h"
 #include "model/marker.h"
 #include "model/pairs.h"
@@ -198,6 +199,7 @@ static struct error *create(struct context *context, void **state)
 				       self});
 	for (size_t i = 0; i < COUNT_OF(observers); i++)
 		model_observe(context->model, &observers[i]);
+	path_track_prepare(context);
 	// A reader may pass off the kinds that nobody asks for as EV_OTHER, and so as instants.
 	context->request.kinds = ALL_KINDS;
 	context->request.fields = true;
@@ -212,6 +214,7 @@ static struct error *finish(void *state, struct result *result)
 	open_window(self);
 	pair_matcher_finish(self->matcher);
 	sched_finish(&self->sched);
+	TRY(path_track_add(self->context, &self->tracks));
 	timeline_finish(&self->timeline);
 	if (self->context->model->cpus.count > PERFETTO_CPUS)
 		result_warn(result,

@@ -9,7 +9,7 @@ static const char *const topic_names[TOPIC_COUNT] = {
 	[PAIR_SYSCALL] = "Syscalls",     [PAIR_IRQ] = "Interrupts", [PAIR_SOFTIRQ] = "Softirqs",
 	[PAIR_BLOCK] = "Block requests", [PAIR_LOCK] = "Locks",     [PAIR_KVM] = "KVM",
 	[PAIR_OTHER] = "Pairs",          [PAIR_MARKER] = "Markers", [PAIR_FUNCTION] = "Functions",
-	[TOPIC_STATE] = "State",         [TOPIC_EVENTS] = "Events",
+	[TOPIC_STATE] = "State",         [TOPIC_EVENTS] = "Events", [TOPIC_PATH] = "Critical path",
 };
 
 struct track {
@@ -45,6 +45,9 @@ static int64_t describe_track(struct tracks *tracks, const struct slice *slice)
 	if (slice->topic == TOPIC_STATE)
 		proto_text(out, DESCRIPTION,
 			   STR("coresift: what the scheduler's events cannot show"));
+	if (slice->topic == TOPIC_PATH)
+		proto_text(out, DESCRIPTION,
+			   STR("coresift: the tasks and causes that set the wall time"));
 	if (slice->task)
 		proto_int(out, PARENT_UUID, thread_track(slice->task));
 	timeline_end_packet(tracks->timeline);

@@ -7,7 +7,7 @@
 #include "model/pair_names.h"
 
 // What a track holds: the pairs of one `enum pair_kind`, or one of these.
-enum { TOPIC_STATE = PAIR_KIND_COUNT, TOPIC_EVENTS, TOPIC_COUNT };
+enum { TOPIC_STATE = PAIR_KIND_COUNT, TOPIC_EVENTS, TOPIC_PATH, TOPIC_COUNT };
 
 struct slice {
 	unsigned topic;

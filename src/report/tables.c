@@ -92,9 +92,9 @@ int page_table_stack_column(const struct table *table)
 static size_t shares_of(const struct table *table)
 {
 	if (table->spec.comparison == COMPARED_AS_TASKS)
-		return 32;
+		return 40;
 	if (table->spec.comparison == COMPARED_AS_CAUSES)
-		return 3;
+		return 2;
 	return !table->spec.title || page_table_stack_column(table) >= 0 ? 8 : 1;
 }
 

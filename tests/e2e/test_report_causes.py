@@ -24,7 +24,6 @@ class Recording:
         return tables(*command, *self.arguments)
 
 
-
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
     return cache(lambda name: Recording(name, tmp_path_factory.mktemp(name)))
@@ -45,6 +44,7 @@ def test_every_view_is_drawn_and_the_lanes_add_up_to_the_breakdown(browser, reco
     for row in held["breakdown"]:
         printed[row["task_id"], row["state"], row["cause"]] += row["duration_ns"]
     assert +drawn == +printed
+    assert sum(row["duration_ns"] for row in held["breakdown_cgroup_sums"]) == sum(printed.values())
 
 
 @pytest.mark.parametrize("name", PLANTED)

@@ -38,6 +38,7 @@ WORKLOAD_VIEWS = SCHEDULER_VIEWS[:3] + ["deadlines", "path"] + SCHEDULER_VIEWS[3
     ([FIXTURES / "reported" / "frame-punctuation.perf.txt"], ["overview", "profile"]),
     ([BEFORE, LATE_AUDIO], ["overview", "compare"] + WORKLOAD_VIEWS[1:]),
     ([LATE_AUDIO, "--from", "9s"], ["overview"]),
+    ([LATE_AUDIO, "--by-name", "--redact", "--from", "0.2s", "--to", "2s"], WORKLOAD_VIEWS),
 ])
 def test_a_page_has_the_views_that_its_trace_has_data_for(browser, tmp_path, traces, views):
     assert visit_every_view(browser, write_page(tmp_path, *traces)) == views
@@ -233,6 +234,7 @@ def test_hostile_names_stay_text_and_epoch_times_stay_exact(browser, tmp_path):
 
 @pytest.mark.parametrize("fragment", [
     "view=nothing&run=7", "view=timeline&from=x&to=-1&stall=99&task=__proto__&mark=_&find=(",
+    "view=timeline&finding=-1&lanes=,,x&mark=5_9e99&what=%", "view=breakdown&by=x&owners.rows=-1",
     "view=tasks&tasks.sort=constructor&task=0.5", "view=cores&cores.first=1e9&by=%", "run=0.5"])
 def test_a_damaged_address_still_gives_a_view(browser, page, fragment):
     browser.open(page, fragment)

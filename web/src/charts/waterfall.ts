@@ -10,6 +10,8 @@ import { penBrush } from "./raster";
 
 export interface WaterfallRow {
 	title: string;
+	/** Follows the title if it fits whole, since half a number would mislead. */
+	figure: string;
 	/** In time order. */
 	pieces: Piece[];
 }
@@ -55,13 +57,20 @@ export function waterfall(
 						steps[i - 1].y - y,
 					);
 			});
-			rows.forEach(({ title, pieces }, line) => {
+			rows.forEach(({ title, figure, pieces }, line) => {
+				const whole = `${title} · ${figure}`;
 				const top = AXIS + line * PITCH;
-				label(pen, title, area.left - 8, middleOf(line), {
-					align: "right",
-					room: area.left - 8,
-					colour: themed("ink"),
-				});
+				label(
+					pen,
+					pen.measureText(whole).width <= area.left - 8 ? whole : title,
+					area.left - 8,
+					middleOf(line),
+					{
+						align: "right",
+						room: area.left - 8,
+						colour: themed("ink"),
+					},
+				);
 				paintStrip(
 					{ pen, brush: penBrush(pen) },
 					{ ...area, top, bottom: top + PITCH - GAP },

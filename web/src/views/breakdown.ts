@@ -4,16 +4,7 @@ import * as address from "../address";
 import { causeColour, causeOrder, causeWords, isDelay } from "../causes";
 import { type Bar, type Part, bars } from "../charts/bars";
 import type { Run } from "../data/run";
-import {
-	type Row,
-	type Table,
-	groupBy,
-	identityOf,
-	sizeOf,
-	sum,
-	textOf,
-	wholeRows,
-} from "../data/table";
+import { type Row, groupBy, identityOf, sizeOf, sum, textOf, wholeRows } from "../data/table";
 import * as format from "../format";
 import { linkTo, linkToTask } from "../selection";
 import { type Child, el, fill } from "../ui/dom";
@@ -76,8 +67,8 @@ export function culpritName(row: Row): string | undefined {
 		: format.task({ name: row.culprit, tid: row.culprit_tid });
 }
 
-/** One for each cause, delays first. Its tip names the largest culprits. */
-export function causeParts(rows: Row[]): Part[] {
+/** One for each cause, delays first. `rows` are all of one owner's; `details` name culprits. */
+export function causeParts(rows: Row[], details = rows): Part[] {
 	return [...groupBy(rows, (row) => row.cause)]
 		.sort(([a], [b]) => causeOrder(a) - causeOrder(b))
 		.map(([cause, same]) => ({
@@ -86,10 +77,9 @@ export function causeParts(rows: Row[]): Part[] {
 			colour: causeColour(cause),
 			facts: [
 				["time", format.duration(timeOf(same))],
-				["share", format.share(sum(same, (row) => sizeOf(row.share)))],
-				...same
-					.filter((row) => culpritName(row) ?? row.detail)
-					.sort((a, b) => timeOf([b]) - timeOf([a]))
+				["share", format.share(timeOf(same) / timeOf(rows))],
+				...details
+					.filter((row) => row.cause === cause && (culpritName(row) ?? row.detail))
 					.slice(0, TIP_ROWS)
 					.map((row): [string, string] => [
 						culpritName(row) ?? format.text(row.detail),
@@ -110,12 +100,12 @@ export function breakdownRows(run: Run, keys: string[]): TableOptions {
 		show: [
 			...keys,
 			"cause",
-			"state",
-			"culprit",
-			"detail",
-			"count",
 			"duration_ns",
 			"share",
+			"culprit",
+			"detail",
+			"state",
+			"count",
 			"max_ns",
 			"certainty",
 		],
@@ -123,12 +113,19 @@ export function breakdownRows(run: Run, keys: string[]): TableOptions {
 	};
 }
 
-function barsCard(run: Run, grouping: Grouping, table: Table, groupings: Grouping[]): Child {
+function barsCard(run: Run, grouping: Grouping, groupings: Grouping[]): Child {
+	const table = run.table(`${grouping.table}_sums`);
+	if (!table) return null;
 	const onlyDelays = chosen("of", ["delays", "all"]) === "delays";
-	const groups = [...groupBy(wholeRows(table, grouping.identity), grouping.identity).values()]
-		.map((rows) => ({ rows, delay: timeOf(delaysOf(rows)) }))
-		.filter(({ delay }) => delay > 0 || !onlyDelays);
-	const barOf = ({ rows, delay }: (typeof groups)[0]): Bar => ({
+	const details = groupBy(run.rows(grouping.table), grouping.identity);
+	const groups = [...groupBy(wholeRows(table, grouping.identity), grouping.identity)]
+		.map(([owner, rows]) => {
+			const all = causeParts(rows, details.get(owner) ?? []);
+			const delays = all.slice(0, new Set(delaysOf(rows).map((row) => row.cause)).size);
+			return { rows, parts: onlyDelays ? delays : all, delay: timeOf(delaysOf(rows)) };
+		})
+		.filter(({ parts }) => parts.length);
+	const barOf = ({ rows, parts, delay }: (typeof groups)[0]): Bar => ({
 		label: grouping.label(rows[0]),
 		href:
 			grouping.id === "task"
@@ -143,7 +140,7 @@ function barsCard(run: Run, grouping: Grouping, table: Table, groupings: Groupin
 						},
 					),
 		figure: `${format.duration(delay)} delayed`,
-		parts: causeParts(onlyDelays ? delaysOf(rows) : rows),
+		parts,
 	});
 	const body = el("div", "");
 	const draw = (): void => {
@@ -154,6 +151,7 @@ function barsCard(run: Run, grouping: Grouping, table: Table, groupings: Groupin
 		const found = groups.filter(isFound ?? Boolean);
 		const legend = causeParts(
 			found.flatMap(({ rows }) => (onlyDelays ? delaysOf(rows) : rows)),
+			[],
 		);
 		fill(
 			body,
@@ -195,13 +193,13 @@ export const breakdown: View = {
 	hasData: ({ run }) => Boolean(run.table("breakdown")),
 	draw: ({ run }) => {
 		const groupings = GROUPINGS.filter(({ table, keys }) =>
-			run.rows(table).some((row) => keys.some((key) => row[key] !== null)),
+			run.rows(`${table}_sums`).some((row) => keys.some((key) => row[key] !== null)),
 		);
 		const grouping = groupings.find(({ id }) => id === address.get("by")) ?? GROUPINGS[0];
 		const table = run.table(grouping.table);
 		return (
 			table && [
-				barsCard(run, grouping, table, groupings),
+				barsCard(run, grouping, groupings),
 				tableCard(table, {
 					...breakdownRows(run, grouping.keys),
 					id: "breakdown",

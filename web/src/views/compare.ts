@@ -105,7 +105,7 @@ function diffCards({ report }: Stage): Child {
 			pageSize: 12,
 			content: changeCell,
 			open: opening((row) => linkToChange([other, first], row)),
-			show: ["name", "table", "metric", "base", "new", "delta", "ratio", "verdict"],
+			show: ["name", "delta", "metric", "table", "base", "new", "ratio", "verdict"],
 		}),
 		columns(
 			"even",

@@ -25,12 +25,20 @@ function rowsOf(segments: Row[], pieces: Piece[]): WaterfallRow[] {
 	const rows = tasks
 		.filter((own) => !minor.has(own))
 		.map((own) => ({
-			title: `${format.task(segments[own[0].holds])} · ${format.duration(lengthOf(own))}`,
+			title: format.task(segments[own[0].holds]),
+			figure: format.duration(lengthOf(own)),
 			pieces: own,
 		}));
 	const rest = [...minor].flat().sort((a, b) => a.start - b.start);
 	return minor.size
-		? [...rows, { title: format.counted(minor.size, "other task"), pieces: rest }]
+		? [
+				...rows,
+				{
+					title: format.counted(minor.size, "other task"),
+					figure: format.duration(lengthOf(rest)),
+					pieces: rest,
+				},
+			]
 		: rows;
 }
 

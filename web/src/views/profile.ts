@@ -79,9 +79,9 @@ function symbolsCard(table: Table, event: string, hasStacks: boolean): Child {
 	};
 	return tableCard(rows.length < table.rows.length ? subset(table, rows) : table, {
 		id: "profile",
-		title: `Symbols, by ${format.text(event)}`,
+		title: `Symbols, by ${event === OFF_CPU ? "time off the CPU" : format.text(event)}`,
 		hint: hasStacks && "Click one for its callers and callees.",
-		show: ["symbol", "binary", "share", "total_share", "samples", "time_ns"],
+		show: ["symbol", "share", "total_share", "samples", "time_ns", "binary"],
 		isOpen: (row) => row.symbol !== null && row.symbol === address.get("symbol"),
 		open: (row) => (hasStacks && row.symbol !== null ? showCallers(row) : undefined),
 	});
@@ -128,10 +128,10 @@ export const profile: View = {
 		];
 		return [
 			bar.some(Boolean) && el("div", "view-bar", bar),
-			warningList(run.rows(`warnings${suffix}`).map((row) => textOf(row.text))),
 			stacks &&
 				rowsOf(stacks, event).length > 0 &&
 				flameCard(stacks, rowsOf(stacks, event), mode === OFF_CPU),
+			warningList(run.rows(`warnings${suffix}`).map((row) => textOf(row.text))),
 			!suffix && cpuSharesCard(run, event),
 			table && symbolsCard(table, event, Boolean(stacks)),
 			!suffix && tableCard(run.table("totals")),

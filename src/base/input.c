@@ -10,8 +10,24 @@
 #include "base/inflate.h"
 #include "base/mount.h"
 #include "base/output.h"
+#include "base/pipeline.h"
 
-enum { PACKED_BYTES = 128 << 10, COPY_BYTES = 1 << 20 };
+enum { PACKED_BYTES = 128 << 10, PIECE_BYTES = 256 << 10, PIECES = 8, COPY_BYTES = 1 << 20 };
+
+// A stretch of a compressed input, unpacked. If it is short, the input ends there.
+struct piece {
+	struct buffer bytes;
+	char *damage;
+	struct error *failure;
+};
+
+struct unpacking {
+	struct inflater *inflater;
+	struct pipeline pipeline;
+	struct piece pieces[PIECES];
+	struct piece *current; // NULL before the first
+	struct str left; // of the current piece
+};
 
 struct input {
 	char *path;
@@ -25,7 +41,7 @@ struct input {
 	_Atomic uint64_t position; // in `fd`, from `base`; progress is asked from another thread
 
 	enum compression compression;
-	struct inflater *inflater;
+	struct unpacking *unpacking; // made at the first read; its thread has `raw` and `position`
 	struct buffer raw; // read from `fd` ahead of need
 	struct str raw_left;
 	char *damage;
@@ -47,6 +63,11 @@ const char *input_name(const struct input *input)
 bool input_is_folder(const struct input *input)
 {
 	return input->is_folder;
+}
+
+bool input_may_block(const struct input *input)
+{
+	return !input->is_file && !input->is_folder;
 }
 
 bool input_is_seekable(const struct input *input)
@@ -137,29 +158,75 @@ static struct error *refill_raw(struct input *input, size_t count)
 	return read_raw(input, room, count, &input->raw_left.length);
 }
 
-static struct error *read_packed(struct input *input, char *into, size_t count, size_t *got)
+static struct error *unpack_piece(struct input *input, struct piece *piece)
 {
-	for (*got = 0; *got < count && !input->damage;) {
+	struct inflater *inflater = input->unpacking->inflater;
+	size_t *got = &piece->bytes.length;
+
+	*got = 0;
+	for (char *into = buffer_reserve(&piece->bytes, PIECE_BYTES);
+	     *got < PIECE_BYTES && !piece->damage;) {
 		if (!input->raw_left.length)
 			TRY(refill_raw(input, PACKED_BYTES));
 
 		bool at_end = !input->raw_left.length;
 		size_t wrote;
 		SCOPED(error)
-		struct error *err = inflater_run(input->inflater, &input->raw_left, into + *got,
-						 count - *got, &wrote);
+		struct error *err = inflater_run(inflater, &input->raw_left, into + *got,
+						 PIECE_BYTES - *got, &wrote);
 
 		*got += wrote;
-		if (err && inflater_hit_limit(input->inflater))
+		if (err && inflater_hit_limit(inflater))
 			return error_in_file(TAKE(err), input_name(input));
 		if (err)
-			input->damage = xstrdup(err->cause);
-		else if (at_end && !wrote && !inflater_is_complete(input->inflater))
-			input->damage = xstrdup("the compressed data is cut short");
+			piece->damage = xstrdup(err->cause);
+		else if (at_end && !wrote && !inflater_is_complete(inflater))
+			piece->damage = xstrdup("the compressed data is cut short");
 		if (at_end && !wrote)
 			break;
 	}
 	return NULL;
+}
+
+static bool is_last_piece(const struct piece *piece)
+{
+	return piece->bytes.length < PIECE_BYTES || piece->damage || piece->failure;
+}
+
+static bool fill_piece(void *self, size_t slot)
+{
+	struct input *input = self;
+	struct piece *piece = &input->unpacking->pieces[slot];
+
+	piece->failure = unpack_piece(input, piece);
+	return !is_last_piece(piece);
+}
+
+static void start_unpacking(struct input *input)
+{
+	// A reader's own pipeline asks sooner, and so gets the second of only two threads: it can
+	// give that one the unpacking and more.
+	static const struct pipeline_stages stages = {PIECES, .lead_in = 12, fill_piece};
+
+	input->unpacking = NEW(struct unpacking);
+	input->unpacking->inflater = inflater_create(input->compression);
+	pipeline_init(&input->unpacking->pipeline, &stages, input, input_may_block(input));
+}
+
+static void stop_unpacking(struct input *input)
+{
+	struct unpacking *unpacking = input->unpacking;
+
+	if (!unpacking)
+		return;
+	pipeline_stop(&unpacking->pipeline);
+	for (struct piece *piece = unpacking->pieces; piece < unpacking->pieces + PIECES; piece++) {
+		buffer_deinit(&piece->bytes);
+		free(piece->damage);
+		error_destroy(piece->failure);
+	}
+	inflater_destroy(unpacking->inflater);
+	free(TAKE(input->unpacking));
 }
 
 static size_t take_bytes(struct str *from, char *into, size_t count)
@@ -169,6 +236,31 @@ static size_t take_bytes(struct str *from, char *into, size_t count)
 		memcpy(into, from->data, count);
 	*from = str_skip(*from, count);
 	return count;
+}
+
+// Damage and failures are told only once the bytes before them are used up, however early they
+// were met.
+static struct error *read_packed(struct input *input, char *into, size_t count, size_t *got)
+{
+	if (!input->unpacking)
+		start_unpacking(input);
+
+	struct unpacking *unpacking = input->unpacking;
+
+	for (*got = 0; (*got += take_bytes(&unpacking->left, into + *got, count - *got)) < count;) {
+		struct piece *piece = unpacking->current;
+
+		if (piece && is_last_piece(piece)) {
+			piece->bytes.length = 0; // it stays the last
+			if (piece->damage)
+				input->damage = TAKE(piece->damage);
+			return TAKE(piece->failure);
+		}
+		piece = &unpacking->pieces[pipeline_next(&unpacking->pipeline)];
+		unpacking->current = piece;
+		unpacking->left = (struct str){piece->bytes.data, piece->bytes.length};
+	}
+	return NULL;
 }
 
 static struct error *read_unwrapped(struct input *input, char *into, size_t count, size_t *got)
@@ -221,8 +313,7 @@ struct error *input_read_all(struct input *input, size_t limit, struct buffer *i
 
 static void restart(struct input *input)
 {
-	inflater_destroy(input->inflater);
-	input->inflater = input->compression ? inflater_create(input->compression) : NULL;
+	stop_unpacking(input);
 	input->position = 0;
 	input->raw_left = STR_UNKNOWN;
 	input->head.length = input->head_used = 0;
@@ -254,6 +345,7 @@ struct error *input_make_seekable(struct input *input)
 
 	struct error *err = copy_to(input, fd, &size);
 
+	stop_unpacking(input);
 	close(err ? fd : input->fd);
 	if (err)
 		return err;
@@ -301,7 +393,6 @@ static struct error *detect_compression(struct input *input)
 
 	TRY(refill_raw(input, MAGIC_BYTES));
 	input->compression = compression_detect(input->raw_left);
-	input->inflater = input->compression ? inflater_create(input->compression) : NULL;
 	return NULL;
 }
 
@@ -434,10 +525,10 @@ void input_destroy(struct input *input)
 {
 	if (!input)
 		return;
+	stop_unpacking(input);
 	if (input->fd >= 0)
 		close(input->fd);
 	mount_destroy(input->mount);
-	inflater_destroy(input->inflater);
 	buffer_deinit(&input->raw);
 	buffer_deinit(&input->head);
 	free(input->damage);

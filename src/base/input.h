@@ -32,6 +32,9 @@ const char *input_path(const struct input *input);
 const char *input_name(const struct input *input);
 bool input_is_folder(const struct input *input);
 
+// Whether a read may wait for another process.
+bool input_may_block(const struct input *input);
+
 // The first bytes, up to INPUT_HEAD_BYTES, without consuming them. Valid until the first read.
 enum { INPUT_HEAD_BYTES = 64 << 10 };
 struct error *input_head(struct input *input, struct str *head) MUST_USE;

@@ -1,5 +1,7 @@
 #include "base/intern.h"
 
+#include "base/name_equal.h"
+
 struct intern_slot {
 	uint32_t hash;
 	uint32_t number; // the id plus one; 0 in a free slot
@@ -19,7 +21,7 @@ static struct intern_slot *probe(const struct intern *set, struct str text, uint
 		struct intern_slot *slot = &set->slots[at & (set->capacity - 1)];
 
 		if (!slot->number ||
-		    (slot->hash == hash && str_equal(intern_text(set, slot->number - 1), text)))
+		    (slot->hash == hash && name_equal(intern_text(set, slot->number - 1), text)))
 			return slot;
 	}
 }

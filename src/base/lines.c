@@ -70,7 +70,7 @@ static void add_slack(struct buffer *text)
 	memset(buffer_reserve(text, LINE_SLACK), 0, LINE_SLACK);
 }
 
-static struct error *too_long(const struct lines *lines)
+struct error *lines_too_long(const struct lines *lines)
 {
 	struct error *err =
 		lines->number ? error_at_line(lines->number + 1, "the line is longer than 1 MB")
@@ -86,8 +86,9 @@ static struct error *refill(struct lines *lines)
 	struct buffer *text = &lines->text;
 	size_t kept = text->length - lines->at, got;
 
-	if (kept > LIMIT_LINE_BYTES)
-		return too_long(lines);
+	lines->met_long_line = kept > LIMIT_LINE_BYTES;
+	if (lines->met_long_line)
+		return lines_too_long(lines);
 	if (lines->at)
 		memmove(text->data, text->data + lines->at, kept);
 	text->length = kept;

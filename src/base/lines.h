@@ -16,7 +16,7 @@ struct lines {
 	size_t at;
 	char line_end;
 	enum { TEXT_UNSEEN, TEXT_UTF8, TEXT_UTF16_LE, TEXT_UTF16_BE } encoding;
-	bool at_end;
+	bool at_end, met_long_line;
 };
 
 void lines_init(struct lines *lines, struct input *input);
@@ -30,6 +30,9 @@ struct error *lines_next(struct lines *lines, struct str *line) MUST_USE;
 // hundred kilobytes of whole lines, each ending in "\n" (perhaps "\r\n") except an unterminated
 // last one. It is empty at the end. `number` is not advanced.
 struct error *lines_next_chunk(struct lines *lines, struct buffer *into) MUST_USE;
+
+// The error for the line after `number`.
+struct error *lines_too_long(const struct lines *lines) MUST_USE;
 
 // Appends the start of a file as UTF-8 without a byte order mark and with "\n" for a lone CR, so
 // that a reader's probe sees what `lines_next` will.

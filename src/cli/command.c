@@ -8,7 +8,6 @@ const struct option_group option_groups[] = {
 	{NAMING_OPTIONS, "Names", naming_options},
 	{OUTPUT_OPTIONS, "Output", output_options},
 	{READING_OPTIONS, "Reading", reading_options},
-	{PARALLEL_OPTIONS, "Several traces", parallel_options},
 	{0},
 };
 
@@ -33,8 +32,7 @@ command_list commands_list(void)
 #undef COMMAND
 	for (const struct analysis *const *analysis = analyses; *analysis; analysis++)
 		ARRAY_PUSH(list, (struct command){.manual = &(*analysis)->manual,
-						  .groups = OUTPUT_OPTIONS | TRACE_OPTIONS |
-							    PARALLEL_OPTIONS,
+						  .groups = OUTPUT_OPTIONS | TRACE_OPTIONS,
 						  .tables = (*analysis)->tables,
 						  .run = run_analysis,
 						  .analysis = *analysis});

@@ -1,16 +1,8 @@
 #include "cli/runs.h"
 
-#include <pthread.h>
-#include <sched.h>
-
+#include "base/threads.h"
 #include "cli/console.h"
 #include "table/stack.h"
-
-const struct option_spec parallel_options[] = {
-	{"jobs", "N", "Read up to N traces at once. The default is one for each CPU.",
-	 .letter = 'j'},
-	{0},
-};
 
 // One run under way.
 struct active_run {
@@ -86,7 +78,7 @@ static bool put_in_turn(struct row_sink *sink, const struct table *table, const 
 	return result_stack_row(pool->stacked, active->run->path, table, row, true);
 }
 
-static void *work(void *context)
+static void work(void *context)
 {
 	struct thread_pool *pool = context;
 
@@ -108,27 +100,19 @@ static void *work(void *context)
 		pthread_cond_broadcast(&pool->turn_changed);
 	}
 	pthread_mutex_unlock(&pool->lock);
-	return NULL;
 }
 
 static void work_on_threads(struct thread_pool *pool, size_t count)
 {
-	SCOPED_FREE pthread_t *threads = xcalloc(count, sizeof(*threads));
+	SCOPED_FREE struct thread *threads = xcalloc(count, sizeof(*threads));
 	size_t started = 0;
 
 	// This thread is one of them, and does all the work if no other can be started.
-	while (started + 1 < count && pthread_create(&threads[started], NULL, work, pool) == 0)
+	while (started + 1 < count && thread_start(&threads[started], work, pool))
 		started++;
 	work(pool);
 	while (started)
-		pthread_join(threads[--started], NULL);
-}
-
-static int64_t usable_cpus(void)
-{
-	cpu_set_t set;
-
-	return sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : 1;
+		thread_join(&threads[--started]);
 }
 
 static struct error *check_stdin_once(const run_list *runs)
@@ -172,9 +156,11 @@ struct error *run_each(struct job job, run_list *runs, struct result *stacked)
 	struct thread_pool pool = {job, stacked, PTHREAD_MUTEX_INITIALIZER,
 				   PTHREAD_COND_INITIALIZER};
 	SCOPED_FREE char *name = xformat("%zu traces", runs->count);
-	int64_t jobs = usable_cpus();
+	int64_t jobs = 0;
 
 	TRY(options_int(job.options, "jobs", 1, &jobs));
+	if (jobs)
+		threads_set_limit((size_t)jobs);
 	TRY(check_stdin_once(runs));
 	TRY(check_no_shared_pipe(job.options, runs));
 	ARRAY_EACH(run, *runs)
@@ -186,7 +172,7 @@ struct error *run_each(struct job job, run_list *runs, struct result *stacked)
 		}
 	}
 	progress_init(&pool.progress, runs->count == 1 ? runs->items[0].path : name);
-	work_on_threads(&pool, (size_t)MIN((uint64_t)jobs, runs->count));
+	work_on_threads(&pool, runs->count);
 	progress_deinit(&pool.progress);
 	free(pool.runs.items);
 	ARRAY_EACH(run, *runs) {

@@ -4,9 +4,6 @@
 #include "cli/command.h"
 #include "engine/engine.h"
 
-// --jobs.
-extern const struct option_spec parallel_options[];
-
 // `engine_run`, with progress and then the warnings.
 struct error *run_job(struct job job, struct result *result) MUST_USE;
 

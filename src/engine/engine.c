@@ -16,6 +16,10 @@ const struct option_spec reading_options[] = {
 	 "tree, or another perf.data from the same boot.",
 	 .is_input = true},
 	{"strict", NULL, "Fail if the trace is damaged or lost events."},
+	{"jobs", "N",
+	 "Use up to N threads, for one trace or several. The default is one for each CPU that "
+	 "affinity and the cgroup's quota allow.",
+	 .letter = 'j'},
 	{0},
 };
 

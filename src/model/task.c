@@ -1,5 +1,7 @@
 #include "model/task.h"
 
+#include "base/name_equal.h"
+
 const char *task_state_name(enum task_state state)
 {
 	static const char *const names[] = {"running", "waiting", "asleep", "blocked"};
@@ -106,7 +108,7 @@ void task_rename(struct task_set *set, struct task *task, struct str name)
 	if (!name.data || task_is_idle(task))
 		return;
 	task->name_is_firm = true;
-	if (task->name.data && str_equal(task->name, name))
+	if (task->name.data && name_equal(task->name, name))
 		return;
 	task->name = intern_copy(&set->names, name);
 	memset(task->comm, 0xff, COMM_BYTES);

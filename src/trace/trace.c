@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/units.h"
+#include "trace/ahead.h"
 #include "trace/wild.h"
 
 const struct anomaly_spec anomaly_specs[ANOMALY_KIND_COUNT] = {
@@ -30,12 +31,14 @@ struct error *trace_create(const struct reader *reader, struct input *input,
 		.last_ns = UNKNOWN,
 	};
 	TRY(error_in_file(reader->open(trace), input_name(input)));
-	*out = TAKE(trace);
+	*out = reader->keep ? ahead_create(TAKE(trace)) : TAKE(trace);
 	return NULL;
 }
 
 void trace_stop(struct trace *trace)
 {
+	if (trace->ahead)
+		ahead_stop(trace->ahead);
 	if (trace->state)
 		trace->reader->close(trace);
 	trace->state = NULL;
@@ -46,6 +49,7 @@ void trace_destroy(struct trace *trace)
 	if (!trace)
 		return;
 	trace_stop(trace);
+	ahead_destroy(trace->ahead);
 	free(trace->recorded_cpus.items);
 	free(trace->build_ids.items);
 	map_deinit(&trace->cgroup_paths);
@@ -190,11 +194,9 @@ static void tally(struct trace *trace, struct batch *batch)
 
 struct error *trace_next(struct trace *trace, struct batch *batch)
 {
-	batch->events = batch->room;
-	batch->count = 0;
-	batch->upcoming = NULL;
-	batch->is_regular = batch->is_last = false;
-	TRY(error_in_file(trace->reader->next(trace, batch), input_name(trace->input)));
+	batch_clear(batch);
+	TRY(error_in_file((trace->ahead ? ahead_next : trace->reader->next)(trace, batch),
+			  input_name(trace->input)));
 	drop_wild_times(trace, batch);
 	tally(trace, batch);
 	if (trace->pid_namespace.verdict != NAMESPACE_HOST && trace_has(trace, KIND(EV_SWITCH)))

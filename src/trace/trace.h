@@ -34,6 +34,7 @@ struct build_id {
 struct trace {
 	const struct reader *reader;
 	void *state; // the reader's
+	struct ahead *ahead; // in place of `state`, if the reader has `keep`; see trace/ahead.h
 	struct input *input; // borrowed
 	struct trace_request request;
 	struct arena arena; // for whatever lives as long as the trace
@@ -66,6 +67,27 @@ struct trace {
 	struct pid_namespace pid_namespace;
 };
 
+// What a batch borrows, while later ones are read.
+struct kept {
+	struct arena arena;
+	ARRAY(void *) blocks; // are freed with the batch
+	size_t bytes; // in both, as far as a file can make that large
+};
+
+static inline void *kept_copy(struct kept *kept, const void *bytes, size_t size)
+{
+	kept->bytes += size;
+	return memcpy(arena_alloc(&kept->arena, size), bytes, size);
+}
+
+static inline void batch_clear(struct batch *batch)
+{
+	batch->events = batch->room;
+	batch->count = 0;
+	batch->upcoming = NULL;
+	batch->is_regular = batch->is_last = false;
+}
+
 // A format. The folder src/readers/NAME exports it as `NAME_reader`, which registers it.
 struct reader {
 	const char *name; // as `info` reports it
@@ -85,6 +107,13 @@ struct reader {
 	struct error *(*next)(struct trace *trace, struct batch *batch);
 
 	void (*close)(struct trace *trace);
+
+	// Optional, and puts `next` on a thread of its own. Moves to `kept` whatever the batch
+	// borrows that a later `next` would reuse. Batches are given up in order. After `open`,
+	// such a reader changes only the trace's types, anomalies, `machine_cpus`, `progress`,
+	// `is_broken` and `has_stacks`; and its `event_ops` read nothing that `next` writes. Its
+	// empty batch is the end only with `is_last`.
+	void (*keep)(struct trace *trace, struct batch *batch, struct kept *kept);
 };
 
 // Most callers want `trace_open` in readers/readers.h, which chooses the reader.

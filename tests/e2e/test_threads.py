@@ -1,12 +1,18 @@
 """Output never depends on the number of threads, for sound files or damaged ones."""
 
+import gzip
 import random
+import subprocess
+import sys
 
 import pytest
 
 from perfdata import FINISHED_ROUND, PerfData
-from support import MS, S, US, lttng_fixture, run, unzstd
-from test_damage import FILES, cut, doubled, removed, zeroed
+from support import MS, ROOT, S, US, lttng_fixture, run, tool, unzstd
+from test_damage import FILES, cut, doubled, joined, removed, zeroed
+
+sys.path.append(str(ROOT / "bench"))
+from tracedat_stretch import stretch  # noqa: E402
 
 
 @pytest.mark.parametrize("command", ["info", "tasks"])
@@ -24,6 +30,90 @@ def test_any_number_of_jobs_prints_the_same(tmp_path, command):
     assert "zeroed bytes" in first.err and first.out.count("ftrace-text") >= 2
     for other in others:
         assert (other.returncode, other.out, other.err) == (first.returncode, first.out, first.err)
+
+
+def assert_same_for_any_jobs(*args, counts=(1, 2, 3, 16)):
+    first, *others = [run(*args, "--jobs", jobs, status=(0, 1)) for jobs in counts]
+    for other in others:
+        assert (other.returncode, other.out, other.err) == (first.returncode, first.out, first.err)
+    return first
+
+
+def long_text(dialect):
+    """About 4 MB, which is enough for unpacking to get a thread too."""
+    chance, running, lines = random.Random(1), [0] * 4, []
+    for step in range(10_000):
+        cpu = chance.randrange(4)
+        prev, next = running[cpu], chance.choice([tid for tid in range(10, 40)
+                                                  if tid not in running])
+        running[cpu] = next
+        head = {"perf": f"{f'task {prev}':>16} {prev:6} [{cpu:03}] {1 + step / 1e4:.6f}: sched:",
+                "ftrace": f"{f'task {prev}':>16}-{prev:<6} [{cpu:03}] d..2. {1 + step / 1e4:.6f}: "
+                }[dialect]
+        lines.append(f"{head}sched_waking: comm=task {next} pid={next} prio=120 target_cpu={cpu}\n")
+        lines.append(f"{head}sched_switch: prev_comm=task {prev} prev_pid={prev} prev_prio=120 "
+                     f"prev_state={'S' if prev else 'R'} ==> next_comm=task {next} "
+                     f"next_pid={next} next_prio=120\n")
+        lines.append("\tffffffff81e5a4b2 __schedule+0x412 ([kernel.kallsyms])\n" * 3 + "\n"
+                     if dialect == "perf" else f"{head}tracing_mark_write: {'note ' * 25}\n")
+    return "".join(lines).encode()
+
+
+def pack_zstd(content):
+    return subprocess.run([tool("zstd"), "-c"], input=content, capture_output=True).stdout
+
+
+@pytest.fixture(scope="module", params=["perf", "ftrace", "ftrace.gz", "perf.zst", "perf-data",
+                                        "perf-pipe.zst", "ctf", "trace-dat", "perfetto"])
+def long_trace(request, tmp_path_factory, long_recording):
+    """A trace that is long enough for threads to start, and its file that is to be harmed."""
+    folder = tmp_path_factory.mktemp("threads")
+    trace, (name, _, packing) = folder / "trace", request.param.partition(".")
+    if name == "ctf":
+        trace = lttng_fixture("lttng-kernel", folder)
+        return trace, max((trace / "kernel").glob("chan_*"), key=lambda path: path.stat().st_size)
+    if name == "perfetto":
+        (folder / "source").write_bytes(long_recording)
+        run("export", folder / "source", "--as", "perfetto", "-o", trace)
+    elif name == "trace-dat":
+        stretch(unzstd(FILES["trace-dat-6"]), 4, 600 * MS, 3, trace)
+    else:
+        content = long_recording if name.startswith("perf-") else long_text(name)
+        trace.write_bytes({"": bytes, "gz": gzip.compress, "zst": pack_zstd}[packing](content))
+    return trace, trace
+
+
+@pytest.mark.parametrize("harm", [None, zeroed, cut, removed, doubled, joined])
+def test_one_trace_gives_the_same_on_any_number_of_threads(long_trace, harm):
+    trace, path = long_trace
+    content = path.read_bytes()
+    start = len(content) * 3 // 4
+    if harm is joined:
+        path.write_bytes(content + content)
+    elif harm:
+        path.write_bytes(content[:start] + harm(content[start:], random.Random(1), None))
+    try:
+        first = assert_same_for_any_jobs("summary" if harm else "tasks", trace, "--format", "json")
+    finally:
+        path.write_bytes(content)
+    assert first.returncode == 0 or harm
+    assert "wait_max_ns" in first.out or harm
+
+
+def test_fields_are_the_same_on_any_number_of_threads(long_trace):
+    first = assert_same_for_any_jobs("events", long_trace[0], "--format", "csv", counts=(1, 16))
+    assert first.out.count("sched_switch") > 1000
+
+
+def test_threads_end_when_reading_stops_early(long_trace):
+    first = assert_same_for_any_jobs("events", long_trace[0], "--top", 9000, "--format", "csv",
+                                     counts=(1, 16))
+    assert first.out.count("\n") == 9001
+
+
+def test_a_line_that_is_too_long_is_placed_on_any_number_of_threads(tmp_path):
+    (tmp_path / "trace").write_bytes(long_text("ftrace") + b"x" * 2**21)
+    assert "line 30001" in assert_same_for_any_jobs("tasks", tmp_path / "trace").err
 
 
 @pytest.fixture(scope="module")

@@ -210,7 +210,7 @@ const struct command check_command = {
 				},
 			.order = 86,
 		},
-	.groups = OUTPUT_OPTIONS | TRACE_OPTIONS | PARALLEL_OPTIONS,
+	.groups = OUTPUT_OPTIONS | TRACE_OPTIONS,
 	.borrows = "period deadline pair key sequence per-task arch kallsyms symfs",
 	.tables = (const struct table_spec *const[]){&rules_table, NULL},
 	.run = run_check,

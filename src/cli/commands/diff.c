@@ -118,7 +118,7 @@ const struct command diff_command = {
 				},
 			.order = 85,
 		},
-	.groups = OUTPUT_OPTIONS | TRACE_OPTIONS | PARALLEL_OPTIONS,
+	.groups = OUTPUT_OPTIONS | TRACE_OPTIONS,
 	.borrows = "period deadline pair key sequence arch kallsyms symfs debuginfod symbol binary "
 		   "event inline",
 	.tables = diff_tables,

@@ -21,7 +21,7 @@ static void stop_thread(struct row_queue *queue)
 	queue->stopping = true;
 	pthread_cond_signal(&queue->changed);
 	pthread_mutex_unlock(&queue->lock);
-	pthread_join(queue->thread, NULL);
+	thread_join(&queue->thread);
 	queue->has_thread = false;
 }
 
@@ -55,7 +55,7 @@ static void drain(const struct row_queue *queue, struct row_batch *batch)
 	batch->cells.count = batch->texts.length = 0;
 }
 
-static void *work(void *state)
+static void work(void *state)
 {
 	struct row_queue *queue = state;
 
@@ -72,14 +72,13 @@ static void *work(void *state)
 		pthread_cond_signal(&queue->changed);
 	}
 	pthread_mutex_unlock(&queue->lock);
-	return NULL;
 }
 
 static void hand_over(struct row_queue *queue)
 {
 	struct row_batch full = queue->filling;
 
-	queue->has_thread = queue->has_thread || !pthread_create(&queue->thread, NULL, work, queue);
+	queue->has_thread = queue->has_thread || thread_start(&queue->thread, work, queue);
 	if (!queue->has_thread) {
 		drain(queue, &queue->filling);
 		queue->has_failed = queue->file->failure;

@@ -2,8 +2,7 @@
 // next are made. The thread starts with the first full batch; the file is the same without it.
 #pragma once
 
-#include <pthread.h>
-
+#include "base/threads.h"
 #include "export/parquet/writer.h"
 
 struct row_batch {
@@ -18,7 +17,7 @@ struct row_queue {
 	size_t column_count;
 	struct row_batch filling;
 	bool has_thread, has_failed;
-	pthread_t thread;
+	struct thread thread;
 
 	pthread_mutex_t lock; // guards the two flags
 	pthread_cond_t changed;

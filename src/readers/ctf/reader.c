@@ -1,7 +1,7 @@
 // CTF 1.8 and CTF 2: the streams of every trace in a folder, merged by time.
 #include "base/limits.h"
+#include "base/name_equal.h"
 #include "base/units.h"
-
 #include "readers/ctf/metadata.h"
 #include "readers/ctf/sessions.h"
 #include "trace/merge.h"
@@ -240,7 +240,7 @@ static bool tell_name(struct ctf *self, const struct event *ev, struct event *ou
 	struct known_name *known = &self->names[ev->tid % REMEMBERED_NAMES];
 
 	if (known->tid == ev->tid && known->pid == ev->pid &&
-	    str_equal(name, (struct str){known->text, known->length}))
+	    name_equal(name, (struct str){known->text, known->length}))
 		return false;
 	*known = (struct known_name){ev->tid, ev->pid, MIN(name.length, sizeof(known->text))};
 	memcpy(known->text, name.data, known->length);
@@ -325,16 +325,28 @@ static struct error *ctf_next(struct trace *trace, struct batch *batch)
 {
 	struct ctf *self = trace->state;
 
-	// An empty batch would mean the end, and damage can end one without an event.
-	while (!batch->count && !merge_is_empty(&self->merge)) {
-		ctf_pool_next_batch(&self->pool);
-		TRY(fill_batch(self, batch));
-	}
+	ctf_pool_next_batch(&self->pool);
+	TRY(fill_batch(self, batch));
 	for (size_t i = 0; self->lift_ns && i < batch->count; i++)
 		batch->events[i].time_ns -= self->lift_ns;
 	batch->is_last = merge_is_empty(&self->merge);
 	trace->progress = MIN(self->pool.read_bytes / (self->pool.file_bytes + 1), 1);
 	return NULL;
+}
+
+// Earlier batches may point into what is retired too, but they are given up first.
+static void ctf_keep(struct trace *trace, struct batch *batch, struct kept *kept)
+{
+	struct ctf *self = trace->state;
+
+	ARRAY_EACH(block, self->pool.retired)
+		ARRAY_PUSH(kept->blocks, *block);
+	kept->bytes += self->pool.retired_bytes;
+	self->pool.retired.count = 0;
+	for (size_t i = 0; i < batch->count; i++)
+		if (UNLIKELY(batch->events[i].args == self->name_args[i]))
+			batch->events[i].args =
+				kept_copy(kept, self->name_args[i], sizeof(self->name_args[i]));
 }
 
 const struct reader ctf_reader = {
@@ -344,4 +356,5 @@ const struct reader ctf_reader = {
 	.open = ctf_open,
 	.next = ctf_next,
 	.close = ctf_close,
+	.keep = ctf_keep,
 };

@@ -2,24 +2,16 @@
 // to pay for one. The events are the same either way.
 #pragma once
 
-#include <pthread.h>
-
+#include "base/pipeline.h"
 #include "readers/perf/order.h"
 
 enum { READ_AHEAD_BATCHES = 16 };
 
 struct read_ahead {
 	struct order order;
-	struct merged_batch *batches[READ_AHEAD_BATCHES]; // a ring; each is made at first need
-	size_t plain_batches; // since the last description
-
-	pthread_t thread;
-	bool threaded;
-	pthread_mutex_t lock; // guards the rest
-	pthread_cond_t has_room, has_batches;
-	size_t taken, filled; // counts of batches; the consumer still holds the last that it took
-	struct error *failure;
-	bool thread_done, stopping;
+	struct pipeline pipeline;
+	struct merged_batch *batches[READ_AHEAD_BATCHES]; // by slot; each is made at first need
+	struct error *failures[READ_AHEAD_BATCHES];
 };
 
 // Then add the sections to `order.scanner`.

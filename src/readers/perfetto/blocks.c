@@ -356,3 +356,14 @@ struct error *blocks_next(struct blocks *blocks, const struct record **out, size
 	*count = taken;
 	return NULL;
 }
+
+void blocks_keep(struct blocks *blocks, struct kept *kept)
+{
+	ARRAY_EACH(decoded, blocks->spent) {
+		ARRAY_PUSH(kept->blocks, (*decoded)->bytes.data);
+		ARRAY_PUSH(kept->blocks, (*decoded)->records.items);
+		kept->bytes += (*decoded)->weight;
+		free(*decoded);
+	}
+	blocks->spent.count = 0;
+}

@@ -60,3 +60,6 @@ struct error *blocks_start(struct blocks *blocks) MUST_USE;
 
 // Points `out` at the next records, up to BATCH_EVENTS, which are valid until the next call.
 struct error *blocks_next(struct blocks *blocks, const struct record **out, size_t *count) MUST_USE;
+
+// Makes the records so far last as long as `kept`.
+void blocks_keep(struct blocks *blocks, struct kept *kept);

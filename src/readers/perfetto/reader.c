@@ -15,6 +15,12 @@ struct occupant {
 	char name[32];
 };
 
+// What a batch's events point to, besides their records.
+struct batch_store {
+	struct event_source sources[BATCH_EVENTS];
+	char prev_names[BATCH_EVENTS][sizeof(((struct occupant *)0)->name)];
+};
+
 struct perfetto_trace {
 	struct survey survey;
 	struct tracepoint_types tracepoints;
@@ -27,8 +33,7 @@ struct perfetto_trace {
 	struct map turning_unknown; // tids whose next switch-out tells nothing
 
 	const struct record *records[BATCH_EVENTS];
-	struct event_source sources[BATCH_EVENTS];
-	char prev_names[BATCH_EVENTS][sizeof(((struct occupant *)0)->name)];
+	struct batch_store *store; // made when it is needed
 };
 
 static int probe(UNUSED const struct input *input, struct str head)
@@ -75,6 +80,7 @@ static void close_trace(struct trace *trace)
 	map_deinit(&self->turning_unknown);
 	free(self->sample_types.items);
 	free(self->occupants.items);
+	free(self->store);
 	free(self);
 }
 
@@ -176,7 +182,7 @@ static inline struct error *from_compact(struct perfetto_trace *self, struct eve
 		return NULL;
 	}
 	if (occupant->is_known && occupant->name_length) {
-		char *name = self->prev_names[source - self->sources];
+		char *name = self->store->prev_names[source - self->store->sources];
 
 		memcpy(name, occupant->name, sizeof(occupant->name));
 		args[SWITCH_PREV_NAME].text = (struct str){name, occupant->name_length};
@@ -322,9 +328,11 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 	struct perfetto_trace *self = trace->state;
 	size_t count;
 
+	if (!self->store)
+		self->store = xrealloc(NULL, 1, sizeof(*self->store));
 	TRY(blocks_next(&self->survey.blocks, self->records, &count));
 	for (size_t i = 0; i < count; i++) {
-		struct event_source *source = &self->sources[i];
+		struct event_source *source = &self->store->sources[i];
 		const struct record *record = source->record = self->records[i];
 		struct event *ev = &batch->events[i];
 
@@ -343,7 +351,16 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 			TRY(from_other(self, source, ev));
 	}
 	batch->count = count;
+	batch->is_last = !count;
 	return NULL;
+}
+
+static void keep_batch(struct trace *trace, UNUSED struct batch *batch, struct kept *kept)
+{
+	struct perfetto_trace *self = trace->state;
+
+	ARRAY_PUSH(kept->blocks, TAKE(self->store));
+	blocks_keep(&self->survey.blocks, kept);
 }
 
 const struct reader perfetto_reader = {
@@ -353,4 +370,5 @@ const struct reader perfetto_reader = {
 	.open = open_trace,
 	.next = next_batch,
 	.close = close_trace,
+	.keep = keep_batch,
 };

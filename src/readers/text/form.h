@@ -22,6 +22,7 @@ struct form_value {
 
 struct form {
 	struct form *next;
+	int place; // in the list, from 1; the form's user sets it
 	struct str start; // the text before the first value
 	size_t count;
 	struct form_value values[FORM_MAX_VALUES];

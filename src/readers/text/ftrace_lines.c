@@ -122,7 +122,7 @@ static void lend_stack(struct parser *parser)
 	}
 }
 
-static struct error *read_event(struct parser *parser, struct head *head)
+struct error *parser_read_ftrace_event(struct parser *parser, struct head *head)
 {
 	// systrace makes this line up, where the kernel wrote none.
 	if (UNLIKELY(!head->time_ns) && str_contains(head->payload, "trace_event_clock_sync"))
@@ -151,7 +151,7 @@ static struct error *read_graph_event(struct parser *parser, struct head *head)
 
 	if (head->tid == NO_ID && head->cpu != NO_ID && cpu->has_graph_tid)
 		head->tid = cpu->graph_tid;
-	return read_event(parser, head);
+	return parser_read_ftrace_event(parser, head);
 }
 
 static bool read_graph_remark(struct parser *parser, struct str line)
@@ -212,7 +212,7 @@ struct error *parser_read_ftrace_line(struct parser *parser, struct str line)
 	if (UNLIKELY(line.data[0] == '#') && (line.length < 2 || line.data[1] == ' '))
 		return read_comment(parser, line);
 	if (LIKELY(ftrace_head_parse(line, &head)))
-		return read_event(parser, &head);
+		return parser_read_ftrace_event(parser, &head);
 	if (graph_head_parse(line, &head))
 		return read_graph_event(parser, &head);
 	if (line.data[0] != '#' && !read_loss(parser, line) && !read_graph_remark(parser, line) &&

@@ -4,8 +4,10 @@
 
 #include "base/limits.h"
 #include "base/lines.h"
+#include "base/name_equal.h"
+#include "readers/text/chunks.h"
 
-enum { QUOTED_BYTES = 60, LONGEST_EVENT_NAME = 1024, MOST_STACK_BYTES = 8 << 20 };
+enum { QUOTED_BYTES = 60, MOST_STACK_BYTES = 8 << 20 };
 
 struct named_task {
 	struct str name;
@@ -105,7 +107,7 @@ void parser_name_task(struct parser *parser, const struct head *head)
 		task->pid = NO_ID;
 		map_put(&parser->tasks, (uint64_t)head->tid, task);
 	}
-	if (LIKELY((!head->task.data || str_equal(task->name, head->task)) &&
+	if (LIKELY((!head->task.data || name_equal(task->name, head->task)) &&
 		   (head->pid == NO_ID || head->pid == task->pid)))
 		return;
 	task->name = head->task.data ? intern_copy(&parser->names, head->task) : task->name;
@@ -123,27 +125,29 @@ void parser_name_task(struct parser *parser, const struct head *head)
 static void decode(struct parser *parser, struct text_type *type, struct record *record,
 		   struct event *ev)
 {
-	const char *end = record->payload.data + record->payload.length;
-	struct str text = scan_span(scan_skip_blanks(record->payload.data, end), end);
+	const struct parsed_line *parsed = parser->parsed;
 
-	if (UNLIKELY(!payload_decode(&type->plan, text, parser->may_be_cut, record->args))) {
-		note_line(parser, ANOMALY_BAD_PAYLOAD, text);
+	if (LIKELY(parsed))
+		type->plan.last_form = parsed->form;
+	if (UNLIKELY(parsed ? !parsed->is_decoded
+			    : !record_decode(record, &type->plan, parser->layout.dialect,
+					     parser->may_be_cut,
+					     &window_block(&parser->window)->arena))) {
+		note_line(parser, ANOMALY_BAD_PAYLOAD, record_text(record));
 		ev->kind = EV_OTHER;
 		return;
 	}
 	if (ev->kind == EV_SWITCH)
-		damage_check_switch(parser, ev, record->args, text);
+		damage_check_switch(parser, ev, record->args, record->payload);
 	if (ev->kind == EV_NAME && record->args[TASK_TID].number == UNKNOWN)
 		record->args[TASK_TID].number = ev->tid;
-	if (parser->layout.dialect == DIALECT_FTRACE)
-		payload_unpack_names(&type->plan, &window_block(&parser->window)->arena,
-				     record->args);
 }
 
 struct error *parser_add_event(struct parser *parser, const struct head *head)
 {
 	struct block *block = window_block(&parser->window);
-	struct text_type *type;
+	const struct parsed_line *parsed = parser->parsed;
+	struct text_type *type = parsed ? parsed->type->type : NULL;
 
 	if (UNLIKELY(head->name.length > LONGEST_EVENT_NAME)) {
 		parser_skip_line(parser, head->name);
@@ -154,16 +158,18 @@ struct error *parser_add_event(struct parser *parser, const struct head *head)
 		return NULL;
 	}
 	parser->damage.promised--;
-	TRY(text_types_find(&parser->types, head, &type));
+	if (UNLIKELY(!type)) {
+		TRY(text_types_find(&parser->types, head, &type));
+		if (parsed)
+			parsed->type->type = type;
+	}
 	parser_name_task(parser, head);
 
 	size_t arg_count = type->plan.arg_count;
 	struct record *record =
-		arena_alloc(&block->arena, sizeof(*record) + arg_count * sizeof(union arg_value));
+		parsed ? parsed->record : record_create(&block->arena, head, arg_count);
 	struct event *ev = add(parser, head, type->type, record->args);
 
-	record->payload = head->payload;
-	record->period = head->period;
 	ev->source = record;
 	if (arg_count && parser->trace->request.kinds & KIND(ev->kind))
 		decode(parser, type, record, ev);

@@ -26,6 +26,8 @@ struct text_cpu {
 	bool is_switching; // its last switch record was the first of a pair
 };
 
+struct parsed_line;
+
 struct parser {
 	struct trace *trace;
 	struct layout layout;
@@ -34,6 +36,7 @@ struct parser {
 	struct text_damage damage;
 
 	uint64_t line_number;
+	const struct parsed_line *parsed; // what is known of this line already, or NULL
 	bool may_be_cut; // the line is the last, and has no end
 	int64_t time_ns; // of the last line that had one
 	ARRAY(struct text_cpu) cpus;
@@ -67,6 +70,10 @@ void parser_deinit(struct parser *parser);
 // A line has no blanks at its end.
 struct error *parser_read_perf_line(struct parser *parser, struct str line) MUST_USE;
 struct error *parser_read_ftrace_line(struct parser *parser, struct str line) MUST_USE;
+
+// The same for a line whose head is parsed.
+struct error *parser_read_perf_event(struct parser *parser, struct head *head) MUST_USE;
+struct error *parser_read_ftrace_event(struct parser *parser, struct head *head) MUST_USE;
 
 // Adds the event of a line, after a name for its task if that is news. It is then the open one,
 // unless the line was refused.

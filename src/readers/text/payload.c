@@ -53,8 +53,13 @@ void payload_plan_init(struct payload_plan *plan, struct arena *arena, struct ev
 			plan->unknown_args[i].number = UNKNOWN;
 	}
 	plan->forms = forms_of_event(arena, type->name, type->kind);
-	for (struct form *form = plan->forms; form; form = form->next)
+
+	int place = 0;
+
+	for (struct form *form = plan->forms; form; form = form->next) {
+		form->place = ++place;
 		bind_form(plan, form);
+	}
 }
 
 // The first word of a value will do for a number, since a unit or a remark may follow.
@@ -174,7 +179,7 @@ static void decode_loosely(const struct payload_plan *plan, struct str text, boo
 // Half of a line may fit a shorter form than the lines before it, and end in half an argument.
 static bool looks_cut(const struct payload_plan *plan, const struct form *form, struct str text)
 {
-	if (!plan->last_form || form == plan->last_form || str_ends(text, ")"))
+	if (!plan->last_form || (form && form->place == plan->last_form) || str_ends(text, ")"))
 		return false;
 	if (!form)
 		return true;
@@ -198,7 +203,7 @@ bool payload_decode(struct payload_plan *plan, struct str text, bool may_be_cut,
 
 	if (UNLIKELY(may_be_cut) && looks_cut(plan, form, text))
 		return false;
-	plan->last_form = form;
+	plan->last_form = form ? form->place : 0;
 	if (UNLIKELY(!form))
 		decode_loosely(plan, text, may_be_cut, args);
 	if (plan->meaning.kind == EV_SWITCH) {

@@ -9,7 +9,7 @@
 struct payload_plan {
 	struct meaning meaning;
 	struct form *forms;
-	const struct form *last_form; // that a line had
+	int last_form; // that a line had: its place among `forms`, from 1; or 0
 	size_t arg_count;
 	union arg_value unknown_args[EVENT_MAX_ARGS];
 };

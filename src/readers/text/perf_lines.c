@@ -112,7 +112,7 @@ static struct str name_of_unnamed(struct str payload)
 	return is_sample ? STR(UNNAMED_SAMPLE) : STR(UNNAMED_TRACEPOINT);
 }
 
-static struct error *read_event(struct parser *parser, struct head *head)
+struct error *parser_read_perf_event(struct parser *parser, struct head *head)
 {
 	if (UNLIKELY(!head->name.length || head->name.data[0] == 'P') &&
 	    perf_record_read(parser, head))
@@ -150,7 +150,7 @@ static struct error *read_frame(struct parser *parser, struct str line)
 		struct head head = HEAD_UNKNOWN;
 
 		head.payload = str_head(line, 0);
-		TRY(read_event(parser, &head));
+		TRY(parser_read_perf_event(parser, &head));
 	}
 	if (parser->open && !is_cut_location(parser, line))
 		parser_add_frame(parser, line);
@@ -209,7 +209,7 @@ struct error *parser_read_perf_line(struct parser *parser, struct str line)
 
 	if (!is_frame && perf_head_parse(line, parser->layout.columns, &parser->memo, &head) &&
 	    (LIKELY(!parser->may_be_cut) || is_whole_enough(parser, &head)))
-		return read_event(parser, &head);
+		return parser_read_perf_event(parser, &head);
 	if (is_frame || may_be_frame(line))
 		return read_frame(parser, line);
 	if (parser->open && is_annotation(line)) {

@@ -1,12 +1,12 @@
 // Traces as text: `perf script`, the kernel's `trace` and `trace_pipe`, `trace-cmd report`, and
 // Android's systrace. docs/formats/text.md lists the layouts.
-#include "base/lines.h"
 #include "base/units.h"
+#include "readers/text/chunks.h"
 #include "readers/text/context.h"
 #include "readers/text/detect.h"
 
 struct text_state {
-	struct lines lines;
+	struct chunks chunks;
 	struct parser parser;
 	bool is_done;
 };
@@ -29,7 +29,7 @@ static struct error *open_text(struct trace *trace)
 	trace->format = layout.dialect == DIALECT_PERF ? "perf-script" : "ftrace-text";
 	// perf script prints losses only if asked to, and does not say whether it was.
 	trace->omits_losses = layout.dialect == DIALECT_PERF;
-	lines_init(&self->lines, trace->input);
+	chunks_init(&self->chunks, trace, layout);
 	parser_init(&self->parser, trace, layout);
 	return NULL;
 }
@@ -38,36 +38,72 @@ static void close_text(struct trace *trace)
 {
 	struct text_state *self = trace->state;
 
-	lines_deinit(&self->lines);
+	chunks_deinit(&self->chunks);
 	parser_deinit(&self->parser);
 	free(self);
 }
 
-static struct error *parse_chunk(struct parser *parser, struct buffer *chunk)
+static struct error *read_line(struct parser *parser, struct str line, bool has_zeros)
 {
-	damage_strip_colours(chunk);
+	// The last line may well be whole, unless the compression around it was cut.
+	if (UNLIKELY(parser->may_be_cut) && input_damage(parser->trace->input))
+		return NULL;
+	if (UNLIKELY(has_zeros) && memmem(line.data, line.length, "\0\0", 2)) {
+		damage_skip_zeros(parser, line);
+		return NULL;
+	}
+	return parser->layout.dialect == DIALECT_PERF ? parser_read_perf_line(parser, line)
+						      : parser_read_ftrace_line(parser, line);
+}
 
-	const char *at = chunk->data, *end = at + chunk->length;
-	bool has_zeros = memchr(at, 0, chunk->length);
+static struct error *read_parsed_line(struct parser *parser, struct parsed_line *line)
+{
+	parser->parsed = line->type ? line : NULL;
+	if (parser->layout.dialect == DIALECT_FTRACE)
+		return parser_read_ftrace_event(parser, &line->head);
+	parser->saw_binary |= line->ends_in_bracket;
+	return parser_read_perf_event(parser, &line->head);
+}
 
+// All this may be in another core's cache.
+static void prefetch_after(const struct parsed_line *line, const struct parsed_line *end)
+{
+	enum { LINES = 8 };
+
+	if (end - line <= 2 * LINES)
+		return;
+	__builtin_prefetch(line + 2 * LINES);
+	__builtin_prefetch((const char *)(line + 2 * LINES) + 64);
+	__builtin_prefetch(line[LINES].start);
+	if (line[LINES].type)
+		__builtin_prefetch(line[LINES].record->args);
+}
+
+static struct error *read_chunk(struct parser *parser, struct chunk *chunk)
+{
+	struct block *block = window_block(&parser->window);
+	const char *at = chunk->text.data, *end = at + chunk->text.length;
+	struct parsed_line *parsed = chunk->lines.items;
+	const struct parsed_line *parsed_end = parsed ? parsed + chunk->lines.count : NULL;
+	struct block used = *block;
+
+	block->text = chunk->text;
+	block->records = chunk->records;
+	chunk->text = used.text;
+	chunk->records = used.records;
 	while (at < end && !parser->damage.leaves_rest_out) {
-		const char *line_end = memchr(at, '\n', (size_t)(end - at));
-		struct str line = scan_span(at, line_end ? line_end : end);
+		struct str line;
 
-		at += line.length + (line_end != NULL);
-		while (line.length && is_space(line.data[line.length - 1]))
-			line.length--;
 		parser->line_number++;
-		parser->may_be_cut = !line_end;
-		// The last line may well be whole, unless the compression around it was cut.
-		if (UNLIKELY(!line_end) && input_damage(parser->trace->input))
-			break;
-		if (UNLIKELY(has_zeros) && memmem(line.data, line.length, "\0\0", 2))
-			damage_skip_zeros(parser, line);
-		else if (parser->layout.dialect == DIALECT_PERF)
-			TRY(parser_read_perf_line(parser, line));
-		else
-			TRY(parser_read_ftrace_line(parser, line));
+		if (LIKELY(parsed != parsed_end && parsed->start == at)) {
+			prefetch_after(parsed, parsed_end);
+			at = parsed->next;
+			TRY(read_parsed_line(parser, parsed++));
+			continue;
+		}
+		parser->parsed = NULL;
+		parser->may_be_cut = !chunk_split_line(&at, end, &line);
+		TRY(read_line(parser, line, chunk->has_zeros));
 	}
 	return NULL;
 }
@@ -80,10 +116,14 @@ static struct error *fill_window(struct text_state *self)
 
 	window_advance(window);
 	do {
-		self->lines.number = parser->line_number;
-		TRY(lines_next_chunk(&self->lines, &window_block(window)->text));
-		TRY(parse_chunk(parser, &window_block(window)->text));
-		self->is_done = self->lines.at_end || parser->damage.leaves_rest_out;
+		struct chunk *chunk;
+
+		TRY(chunks_next(&self->chunks, parser->line_number, &chunk));
+		TRY(read_chunk(parser, chunk));
+		// Whether damage to the compression is met must not depend on how far threads got.
+		while (parser->damage.leaves_rest_out && !chunk->is_last && !chunk->failure)
+			chunk = chunks_skip(&self->chunks);
+		self->is_done = chunk->is_last || parser->damage.leaves_rest_out;
 	} while (window->events.count <= window->older && !self->is_done);
 
 	damage_check_states(parser);

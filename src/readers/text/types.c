@@ -221,6 +221,16 @@ static struct str name_event(enum dialect dialect, const struct head *head, stru
 	return STR_UNKNOWN;
 }
 
+void text_plan_init(struct payload_plan *plan, struct arena *arena, enum dialect dialect,
+		    const struct head *head)
+{
+	SCOPED_BUFFER struct buffer shown = {0};
+
+	name_event(dialect, head, &shown);
+	payload_plan_init(plan, arena,
+			  &(struct event_type){.name = arena_copy(arena, buffer_view(&shown))});
+}
+
 static struct error *add_type(struct text_types *types, struct str name, struct str system,
 			      struct text_type **out)
 {

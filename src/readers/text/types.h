@@ -9,6 +9,8 @@
 
 enum dialect { DIALECT_PERF, DIALECT_FTRACE };
 
+enum { LONGEST_EVENT_NAME = 1024 };
+
 // What events are called when `perf script -F` has left their names out.
 #define UNNAMED_SAMPLE "samples"
 #define UNNAMED_TRACEPOINT "unnamed"
@@ -22,6 +24,36 @@ struct record {
 	bool lends_stack; // to an earlier event, whose `next_stack` it is
 	union arg_value args[];
 };
+
+static inline struct record *record_create(struct arena *arena, const struct head *head,
+					   size_t arg_count)
+{
+	struct record *record =
+		arena_alloc(arena, sizeof(*record) + arg_count * sizeof(union arg_value));
+
+	record->payload = head->payload;
+	record->period = head->period;
+	return record;
+}
+
+// The payload without the blanks before it.
+static inline struct str record_text(const struct record *record)
+{
+	const char *end = record->payload.data + record->payload.length;
+
+	return scan_span(scan_skip_blanks(record->payload.data, end), end);
+}
+
+// Sets its arguments, as `payload_decode` does.
+static inline bool record_decode(struct record *record, struct payload_plan *plan,
+				 enum dialect dialect, bool may_be_cut, struct arena *arena)
+{
+	if (UNLIKELY(!payload_decode(plan, record_text(record), may_be_cut, record->args)))
+		return false;
+	if (dialect == DIALECT_FTRACE)
+		payload_unpack_names(plan, arena, record->args);
+	return true;
+}
 
 // An event type's `reader_data`.
 struct text_type {
@@ -48,6 +80,10 @@ void text_types_deinit(struct text_types *types);
 // The type of the event on this line. There is an error past LIMIT_EVENT_TYPES.
 struct error *text_types_find(struct text_types *types, const struct head *head,
 			      struct text_type **out) MUST_USE;
+
+// The plan that the type of this line has, or will have. It touches nothing shared.
+void text_plan_init(struct payload_plan *plan, struct arena *arena, enum dialect dialect,
+		    const struct head *head);
 
 // Whether an earlier line had this event.
 bool text_types_know(const struct text_types *types, const struct head *head);

@@ -13,6 +13,7 @@ void window_deinit(struct window *window)
 	for (size_t i = 0; i < COUNT_OF(window->blocks); i++) {
 		buffer_deinit(&window->blocks[i].text);
 		buffer_deinit(&window->blocks[i].spill);
+		arena_deinit(&window->blocks[i].records);
 		arena_deinit(&window->blocks[i].arena);
 	}
 	free(window->events.items);

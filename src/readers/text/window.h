@@ -10,6 +10,7 @@
 struct block {
 	struct buffer text;
 	struct buffer spill; // the last event's stack, if that ends in a later chunk
+	struct arena records; // that came with the text
 	struct arena arena;
 };
 
@@ -22,7 +23,8 @@ struct window {
 	int64_t latest_ns; // of all events
 	int64_t released_ns; // of the last event that became ready
 	bool is_shuffled;
-	int64_t repeats, repeat_ns; // events that sorting found twice, and made EV_OTHER; the time of one
+	int64_t repeats,
+		repeat_ns; // events that sorting found twice, and made EV_OTHER; the time of one
 };
 
 void window_deinit(struct window *window);

@@ -245,6 +245,15 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 	return NULL;
 }
 
+static void keep_batch(UNUSED struct trace *trace, struct batch *batch, struct kept *kept)
+{
+	for (struct event *ev = batch->events; ev < batch->events + batch->count; ev++)
+		ev->args = kept_copy(kept, ev->args,
+				     ev->flags & EVENT_SIDEBAND
+					     ? EVENT_MAX_ARGS * sizeof(union arg_value)
+					     : (size_t)ev->args_size + PAYLOAD_SLACK);
+}
+
 const struct reader tracedat_reader = {
 	.name = "trace-dat",
 	.description = "trace.dat of trace-cmd, versions 6 and 7",
@@ -252,4 +261,5 @@ const struct reader tracedat_reader = {
 	.open = open_trace,
 	.next = next_batch,
 	.close = close_trace,
+	.keep = keep_batch,
 };

@@ -8,6 +8,7 @@ struct dat_type {
 	bool names_code; // one of ftrace's own events, whose words are addresses in the kernel's
 			 // code
 	bool has_addresses;
+	bool has_tables; // they were loaded for it; otherwise `next` may be loading them just now
 	const struct tracepoint_field *format, *arguments; // of a trace_printk()
 };
 
@@ -29,6 +30,9 @@ struct naming_sink {
 
 static struct str address_text(const struct dat_type *type, uint64_t address)
 {
+	if (!type->has_tables)
+		return STR_UNKNOWN;
+
 	struct str text = address_table_at(&type->types->strings, address);
 	const struct address_entry *symbol =
 		type->names_code ? address_table_around(&type->types->symbols, address) : NULL;
@@ -83,7 +87,8 @@ static void put_fields(const struct event *ev, struct field_sink *sink)
 		.sink = {put_named},
 		.next = sink,
 		.type = type,
-		.message = type->arguments ? printk_message(type, ev) : STR_UNKNOWN,
+		.message = type->arguments && type->has_tables ? printk_message(type, ev)
+							       : STR_UNKNOWN,
 	};
 
 	tracepoint_fields(type->tracepoint, ev, type->has_addresses ? &naming.sink : sink);
@@ -166,9 +171,11 @@ struct error *dat_types_add(struct dat_types *types, uint16_t id)
 	tp->type->ops = &ops;
 	tp->type->reader_data = type;
 	ARRAY_AT(types->by_id, id) = tp;
+	type->has_tables = (trace->request.fields && type->has_addresses) ||
+			   tp->type->kind == EV_SUSPEND ||
+			   KIND(tp->type->kind) & FUNCTION_KINDS & trace->request.kinds;
+	if (!type->has_tables)
+		return NULL;
 	tp->strings = &types->strings;
-	return (trace->request.fields && type->has_addresses) || tp->type->kind == EV_SUSPEND ||
-			       KIND(tp->type->kind) & FUNCTION_KINDS & trace->request.kinds
-		       ? load_addresses(types, type)
-		       : NULL;
+	return load_addresses(types, type);
 }

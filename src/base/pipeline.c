@@ -1,0 +1,164 @@
+#include "base/pipeline.h"
+
+#include <assert.h>
+#include <string.h>
+
+void pipeline_init(struct pipeline *pipeline, const struct pipeline_stages *stages, void *self,
+		   bool may_block)
+{
+	assert(stages->slots >= 4 && stages->slots <= PIPELINE_MOST_SLOTS);
+	*pipeline = (struct pipeline){
+		.stages = stages,
+		.self = self,
+		.wanted_threads = stages->refine ? PIPELINE_MOST_THREADS : 1,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.has_room = PTHREAD_COND_INITIALIZER,
+		.has_slots = PTHREAD_COND_INITIALIZER,
+	};
+	if (may_block)
+		pipeline->wanted_threads = 0;
+}
+
+static void join_threads(struct pipeline *pipeline)
+{
+	if (!pipeline->thread_count)
+		return;
+	pthread_mutex_lock(&pipeline->lock);
+	pipeline->is_stopping = true;
+	pthread_cond_broadcast(&pipeline->has_room);
+	pthread_mutex_unlock(&pipeline->lock);
+	for (size_t i = 0; i < pipeline->thread_count; i++)
+		thread_join(&pipeline->threads[i]);
+	pipeline->thread_count = 0;
+	pipeline->is_stopping = false;
+}
+
+void pipeline_stop(struct pipeline *pipeline)
+{
+	join_threads(pipeline);
+	pipeline->taken = pipeline->filled = pipeline->taken_since_pause = 0;
+	pipeline->is_paused = false;
+	memset(pipeline->is_ready, 0, sizeof(pipeline->is_ready));
+}
+
+static size_t backlog(const struct pipeline *pipeline)
+{
+	return pipeline->filled - pipeline->taken;
+}
+
+static bool can_fill(const struct pipeline *pipeline)
+{
+	return !pipeline->is_filling && !pipeline->is_paused &&
+	       backlog(pipeline) < pipeline->stages->slots - 1;
+}
+
+// Takes the next free slot through both stages. The lock is held before and after.
+static void prepare(struct pipeline *pipeline)
+{
+	const struct pipeline_stages *stages = pipeline->stages;
+	size_t slot = pipeline->filled % stages->slots;
+
+	pipeline->is_filling = true;
+	pthread_mutex_unlock(&pipeline->lock);
+
+	bool goes_on = stages->fill(pipeline->self, slot);
+
+	pthread_mutex_lock(&pipeline->lock);
+	pipeline->is_filling = false;
+	pipeline->is_paused = !goes_on;
+	pipeline->filled++;
+	if (stages->refine) {
+		if (can_fill(pipeline)) {
+			pthread_cond_signal(&pipeline->has_room);
+			pthread_cond_signal(&pipeline->has_slots);
+		}
+		pthread_mutex_unlock(&pipeline->lock);
+		stages->refine(pipeline->self, slot);
+		pthread_mutex_lock(&pipeline->lock);
+	}
+	pipeline->is_ready[slot] = true;
+
+	// A wakeup costs as much as several slots that need no refining, so each side is woken only
+	// for a good part of the ring.
+	if (stages->refine || pipeline->is_paused || backlog(pipeline) >= stages->slots / 4)
+		pthread_cond_signal(&pipeline->has_slots);
+}
+
+static void work(void *context)
+{
+	struct pipeline *pipeline = context;
+
+	pthread_mutex_lock(&pipeline->lock);
+	while (!pipeline->is_stopping && !pipeline->is_paused) {
+		if (can_fill(pipeline))
+			prepare(pipeline);
+		else
+			pthread_cond_wait(&pipeline->has_room, &pipeline->lock);
+	}
+	pthread_mutex_unlock(&pipeline->lock);
+}
+
+// Asks at each slot, since the budget has room again when another trace is done.
+static void add_thread(struct pipeline *pipeline)
+{
+	if (pipeline->thread_count < pipeline->wanted_threads && !pipeline->is_paused &&
+	    pipeline->taken_since_pause >= pipeline->stages->lead_in &&
+	    thread_start(&pipeline->threads[pipeline->thread_count], work, pipeline))
+		pipeline->thread_count++;
+}
+
+size_t pipeline_next(struct pipeline *pipeline)
+{
+	const struct pipeline_stages *stages = pipeline->stages;
+
+	pthread_mutex_lock(&pipeline->lock);
+	// Without a thread one slot is enough, and stays in the cache.
+	if (!pipeline->thread_count && pipeline->taken)
+		pipeline->filled = --pipeline->taken;
+	if (!backlog(pipeline))
+		pipeline->is_paused = false;
+	add_thread(pipeline);
+
+	size_t slot = pipeline->taken % stages->slots;
+
+	// The consumer helps in place of waiting, unless that only moves `fill` between cores.
+	while (!pipeline->is_ready[slot]) {
+		if (can_fill(pipeline) && (stages->refine || !pipeline->thread_count))
+			prepare(pipeline);
+		else
+			pthread_cond_wait(&pipeline->has_slots, &pipeline->lock);
+	}
+	pipeline->is_ready[slot] = false;
+	pipeline->taken++;
+	if (backlog(pipeline) <= stages->slots / 2)
+		pthread_cond_signal(&pipeline->has_room);
+
+	bool is_at_pause = pipeline->is_paused && !backlog(pipeline);
+
+	pthread_mutex_unlock(&pipeline->lock);
+	pipeline->taken_since_pause = is_at_pause ? 0 : pipeline->taken_since_pause + 1;
+	if (is_at_pause)
+		join_threads(pipeline);
+	return slot;
+}
+
+bool pipeline_peek(struct pipeline *pipeline, size_t *slot)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	*slot = pipeline->taken % pipeline->stages->slots;
+
+	bool is_ready = pipeline->is_ready[*slot];
+
+	pthread_mutex_unlock(&pipeline->lock);
+	return is_ready;
+}
+
+bool pipeline_runs_ahead(struct pipeline *pipeline)
+{
+	pthread_mutex_lock(&pipeline->lock);
+
+	bool has_threads = pipeline->thread_count;
+
+	pthread_mutex_unlock(&pipeline->lock);
+	return has_threads;
+}

@@ -1,10 +1,12 @@
 """Times commands beside their peers, and prints each comparison with its target."""
 
 import shutil
+import statistics
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Callable, Optional, Sequence, Union
 
@@ -55,6 +57,16 @@ def run_once(label: str, command: Sequence[Word], cwd: Optional[Path]) -> Timing
     return Timing(label, seconds, user + system, kilobytes * 1.024e-3)
 
 
+def median_of(runs: Sequence[Timing]) -> Timing:
+    return Timing(runs[0].label, statistics.median(run.seconds for run in runs),
+                  statistics.median(run.cpu_seconds for run in runs),
+                  statistics.median(run.megabytes for run in runs))
+
+
+def key_of(command: Sequence[Word], cwd: Optional[Path] = None) -> str:
+    return repr((tuple(command), cwd))
+
+
 class Bench:
     def __init__(self) -> None:
         self.missed: list[str] = []
@@ -63,18 +75,28 @@ class Bench:
     def section(self, title: str) -> None:
         print(f"\n{title}", flush=True)
 
+    def alternate(self, *commands: Sequence[Word]) -> None:
+        """Times the commands in turn, seven times over, so that the machine's moods touch all
+        alike. `time` then reports these runs, or fails as they did."""
+        runs: dict[str, list[Timing]] = {key_of(command): [] for command in commands}
+        for _ in range(7):
+            for command in commands:
+                with suppress(RuntimeError):
+                    runs[key_of(command)].append(run_once("", command, None))
+        self.timings.update({key: median_of(each) for key, each in runs.items() if len(each) == 7})
+
     def time(self, label: str, *command: Word, cwd: Optional[Path] = None) -> Timing:
-        """The fastest of several runs: up to nine, and as many as start within six seconds."""
-        key = repr((command, cwd))
+        """The median of several runs: up to nine, and as many as start within six seconds."""
+        key = key_of(command, cwd)
         if key not in self.timings:
             runs: list[Timing] = []
             while len(runs) < 9 and sum(run.seconds for run in runs) < 6:
                 runs.append(run_once(label, command, cwd))
-            self.timings[key] = min(runs, key=lambda run: run.seconds)
-        best = self.timings[key]
-        print(f"  {label:<44}{best.seconds:8.3f} s{best.cpu_seconds:8.2f} s CPU"
-              f"{best.megabytes:8.1f} MB", flush=True)
-        return best
+            self.timings[key] = median_of(runs)
+        timing = replace(self.timings[key], label=label)
+        print(f"  {label:<44}{timing.seconds:8.3f} s{timing.cpu_seconds:8.2f} s CPU"
+              f"{timing.megabytes:8.1f} MB", flush=True)
+        return timing
 
     def ours(self, label: str, *arguments: Word, cwd: Optional[Path] = None) -> Timing:
         return self.time(f"coresift {label}", CORESIFT, *arguments, cwd=cwd)
@@ -93,7 +115,7 @@ class Bench:
                most: Optional[float] = None) -> None:
         met = (least is None or value >= least) and (most is None or value <= most)
         bound = f"at least {least:,g}" if least is not None else f"at most {most:,g}"
-        print(f"  -> {what}: {value:,.{0 if value >= 1000 else 1}f} "
+        print(f"  -> {what}: {value:,.{0 if value >= 1000 else 1 if value >= 1 else 2}f} "
               f"({bound}{'' if met else ': MISSED'})")
         if not met:
             self.missed.append(what)

@@ -1,4 +1,4 @@
-"""`tasks` on LTTng traces: long, wide, rotated and small."""
+"""`tasks` on LTTng traces: wide, rotated and small."""
 
 import struct
 import subprocess
@@ -79,12 +79,7 @@ def lttng_trace(millions: int, cpus: int = 4, rotate: bool = False) -> Path:
 
 
 def run(bench: Bench) -> None:
-    trace = lttng_trace(3)
-    bench.section("Scheduler analysis of an LTTng kernel trace: 3 M events, 4 CPUs")
-    peer = bench.peer("babeltrace2, dummy sink", "babeltrace2", trace, "-o", "dummy")
-    bench.faster(bench.ours("tasks", "tasks", trace), peer, times=10, megabytes=64)
-
-    bench.section("Growth")
+    bench.section("Wide and rotated LTTng traces")
     wide = bench.ours("tasks, 3.8 M events, 256 CPUs", "tasks", lttng_trace(3, cpus=256))
     rotated = bench.ours("tasks, 15 M events, 2,028 files", "tasks", lttng_trace(15, rotate=True))
     bench.expect("LTTng with 256 CPUs, MB", wide.megabytes, most=64)

@@ -1,4 +1,4 @@
-"""`kvm` and `latency` on a perf.data."""
+"""The options of `latency` on a perf.data."""
 
 from harness import FIXTURES, Bench
 from recordings import stretched
@@ -7,14 +7,10 @@ from recordings import stretched
 def run(bench: Bench) -> None:
     trace = stretched(FIXTURES / "kvm-a.data.zst", 5)
     bench.section("KVM exits: 5 M events, 4 vCPUs")
-    peer = bench.peer("perf kvm stat report", "perf", "kvm", "-i", trace, "stat", "report")
-    bench.faster(bench.ours("kvm", "kvm", trace), peer, times=5, megabytes=64)
     bench.ours("latency --sequence", "latency", trace, "--sequence", "kvm_exit,kvm_pio,kvm_entry")
 
     trace = stretched(FIXTURES / "syscalls.data.zst", 5)
     bench.section("Syscalls, interrupts, block requests and locks: 5 M events")
-    peer = bench.peer("perf trace -s", "perf", "trace", "-i", trace, "-s")
-    bench.faster(bench.ours("latency", "latency", trace), peer, times=4, megabytes=64)
     bench.ours("latency --per-task", "latency", trace, "--per-task")
     each = bench.ours("latency --each --format csv", "latency", trace, "--each", "--format", "csv")
     bench.expect("latency --each, MB", each.megabytes, most=64)

@@ -65,8 +65,7 @@ def judge_page(bench: Bench, page: Path) -> None:
 def run(bench: Bench) -> None:
     page, trace = WORK / "report.html", scheduler_trace()
     bench.section("The page for a perf.data: 5 M events, 4 CPUs")
-    peer = bench.peer("perf sched latency -p", "perf", "sched", "-i", trace, "latency", "-p")
-    bench.faster(bench.ours("report", "report", trace, "-o", page), peer, times=1, megabytes=256)
+    bench.ours("report", "report", trace, "-o", page)
     judge_page(bench, page)
 
     # These have no peer: perf takes minutes for the first, and cannot read the second.

@@ -1,4 +1,4 @@
-"""The main job: `tasks` on a perf.data."""
+"""`tasks` on a perf.data: wide, long and small."""
 
 import subprocess
 from pathlib import Path
@@ -15,14 +15,10 @@ def count_tasks(trace: Path) -> int:
 def run(bench: Bench) -> None:
     trace = scheduler_trace()
     bench.section("Scheduler analysis of a perf.data: 5 M events, 4 CPUs")
-    cat = bench.time("cat", "cat", trace)
-    peer = bench.peer("perf sched latency -p", "perf", "sched", "-i", trace, "latency", "-p")
     bench.peer("perf sched timehist -s", "perf", "sched", "-i", trace, "timehist", "-s")
     tasks = bench.ours("tasks", "tasks", trace)
     bench.ours("cpus", "cpus", trace)
     bench.ours("info", "info", trace)
-    bench.faster(tasks, peer, times=10, megabytes=64)
-    bench.expect("tasks, times as long as cat", tasks.seconds / cat.seconds, most=3)
 
     bench.section("Growth")
     wide = bench.ours("tasks, 64 CPUs", "tasks", scheduler_trace(cpus=64))

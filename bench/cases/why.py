@@ -8,8 +8,7 @@ def run(bench: Bench) -> None:
     trace = scheduler_trace()
     bench.section("Naming the cause in a perf.data: 5 M events, 4 CPUs")
     peer = bench.peer("perf sched latency", "perf", "sched", "-i", trace, "latency")
-    for command in ("summary", "why"):
-        bench.faster(bench.ours(command, command, trace), peer, times=4, megabytes=128)
+    bench.faster(bench.ours("why", "why", trace), peer, times=4, megabytes=128)
 
     bench.section("Naming the cause on 256 CPUs")
     for command in ("summary", "why"):

@@ -1,4 +1,6 @@
 // One syscall or block request that took far longer than is usual for its name.
+#include <ctype.h>
+
 #include "causes/common/pair_findings.h"
 #include "model/subject.h"
 
@@ -35,7 +37,10 @@ static void find_in(struct findings *findings, const struct latency_stats *stats
 		finding.aspect = ABOUT_RUNS;
 	if (!is_call && owner)
 		finding.symptom_of = marks_of(findings, owner)->explained_by[ABOUT_SLEEPS];
-	TELL(findings, is_call ? "One %s call" : "One block request (%s)", stats->name->text.data);
+	if (is_call && isdigit((unsigned char)stats->name->text.data[0]))
+		TELL(findings, "One call of syscall %s", stats->name->text.data);
+	else
+		TELL(findings, is_call ? "One %s call" : "One block request (%s)", stats->name->text.data);
 	if (finding.task)
 		TELL(findings, " by %s", TASK_TEXT(findings, owner));
 	TELL(findings, " took %s", format_duration(max_ns).text);

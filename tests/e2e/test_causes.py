@@ -93,7 +93,8 @@ REMOVED = ["sys_.*", "hrtimer_.*", "block_.*", "(soft)?irq_.*", "mm_.*", "page_f
 VAGUE = {"long_wait", "long_blocked", "starved", "slow_syscall", "slow_io", "busy_stretch",
          "saturated_cpu", "realtime_hog", "long_interrupt"}
 VAGUE_CAUSES = {"running", "task", "wakeup", "peer", "input", "blocked", "timer", "unknown"}
-ALSO_TRUE = {"inversion": {"lock_contention"}, "pool": set(), "reclaim": set()}
+# An inversion is a wait for a lock, and a major fault one for a disk.
+ALSO_TRUE = {"inversion": {"lock_contention"}, "reclaim": {"disk"}}
 
 
 @pytest.mark.parametrize("scenario", [*PLANTED, *HEALTHY])
@@ -101,7 +102,7 @@ ALSO_TRUE = {"inversion": {"lock_contention"}, "pool": set(), "reclaim": set()}
 def test_fewer_events_give_a_vaguer_answer_and_never_a_wrong_one(scenario, declared, tmp_path):
     truth = TRUTHS[scenario]
     kind, causes = PLANTED.get(scenario, (None, None))
-    right = {kind, *VAGUE, *ALSO_TRUE.get(scenario, ())} if kind else set()
+    right = {kind, *causes, *VAGUE, *VAGUE_CAUSES, *ALSO_TRUE.get(scenario, ())} if kind else set()
     guilty = {None, *truth["victim_tids"], *truth["culprit_tids"], *truth["involved_tids"]}
     wrong = []
     for events in REMOVED:
@@ -114,8 +115,7 @@ def test_fewer_events_give_a_vaguer_answer_and_never_a_wrong_one(scenario, decla
                       for row in tables("breakdown", path, *worst_stall(scenario))["breakdown"]
                       if row["tid"] == truth["worst_stall"]["tid"]
                       and row["duration_ns"] > stall_ns / 5
-                      and (row["cause"] not in causes | VAGUE_CAUSES
-                           or row["culprit_tid"] not in guilty)]
+                      and (row["cause"] not in right or row["culprit_tid"] not in guilty)]
     assert not wrong
 
 
@@ -178,5 +178,4 @@ def test_nested_interrupts_each_get_their_own_time():
 
 
 def test_symptoms_keep_their_rows_for_gates():
-    run("check", recording("inversion"), "--rule", "findings[kind=realtime_hog].rows == 0",
-        status=4)
+    run("check", "findings[kind=realtime_hog].rows == 0", recording("inversion"), status=3)

@@ -194,7 +194,8 @@ def files_below(folder):
 
 @pytest.mark.parametrize("command", writing_commands())
 def test_a_full_disk_leaves_the_earlier_output_and_nothing_else(tmp_path, command):
-    (tmp_path / "run.data").write_bytes(unzstd(LATE_AUDIO))
+    (tmp_path / "run.data").write_bytes(unzstd(
+        FIXTURES / "profile" / "cpu-clock.data.zst" if "pprof" in command else LATE_AUDIO))
     words = [*command.split(), tmp_path / "run.data", "-o", tmp_path / "out"]
     run(*words)
     before = files_below(tmp_path)

@@ -25,6 +25,9 @@ def events_of(trace, **options):
     return tables("events", trace, **options)["events"]
 
 
+PROCESS = ["pid", "ppid"]  # which a text has only on request
+
+
 def without(rows, *columns):
     return {tid: {k: v for k, v in row.items() if k not in columns} for tid, row in rows.items()}
 
@@ -157,9 +160,9 @@ def test_every_spelling_of_an_exit_has_its_reason():
 
 
 @pytest.mark.parametrize("options, lacks", [
-    ([], ["pid"]),
+    ([], PROCESS),
     (["--header", "-F", "+pid,+misc,+period,+ip,+sym,+dso", "--show-task-events"], []),
-    (["-F", "trace:cpu,time,event,trace"], ["pid"]),
+    (["-F", "trace:cpu,time,event,trace"], PROCESS),
 ])
 def test_perf_script_gives_the_tasks_of_its_recording(perf_data, options, lacks):
     text = output_of(tool("perf"), "script", "-i", perf_data, "--ns", *options)
@@ -183,7 +186,7 @@ def test_trace_cmd_report_gives_the_tasks_of_its_recording(options):
 def test_corpus_text_gives_the_tasks_of_its_recording(folder, text):
     corpus = shared(f"corpus/{folder}")
     from_text = tasks_of(corpus / "expected" / f"{text}.txt.zst")
-    assert without(from_text, "pid") == without(tasks_of(corpus / "perf.data"), "pid")
+    assert without(from_text, *PROCESS) == without(tasks_of(corpus / "perf.data"), *PROCESS)
 
 
 # Without --guest-code, perf script drops the events that were written while a guest ran.
@@ -191,7 +194,7 @@ def test_corpus_text_gives_the_tasks_of_its_recording(folder, text):
 def test_text_with_guest_events_gives_the_tasks_of_its_recording(folder):
     recording = shared(f"corpus/{folder}/perf.data")
     text = output_of(tool("perf"), "script", "-f", "-i", recording, "--ns", "--guest-code")
-    assert without(tasks_of("-", input=text), "pid") == without(tasks_of(recording), "pid")
+    assert without(tasks_of("-", input=text), *PROCESS) == without(tasks_of(recording), *PROCESS)
 
 
 @pytest.mark.parametrize("folder", ["ftrace-text", "ftrace-tgid"])

@@ -112,7 +112,7 @@ def test_tasks_equal_those_of_the_kernels_text(folder):
     assert binary.keys() == text.keys()
     for tid, row in binary.items():
         slack = 2000 * (row["switch_ins"] + 1)  # the text rounds each time to a microsecond
-        for column in row.keys() - {"pid", "run_share"}:
+        for column in row.keys() - {"pid", "ppid", "run_share"}:
             expected = row[column]
             if column.endswith("_ns") and expected is not None:
                 bucket = expected // 50 if column in ("wait_p50_ns", "wait_p99_ns") else 0

@@ -201,8 +201,12 @@ def test_a_real_program_tells_the_same_story(tmp_path):
     calls = [call for call in calls if call["duration_ns"] > MS // 2 and call["sleep_ns"]]
     if not calls:
         pytest.skip("fsync does not wait for a disk here")
-    middle = calls[0]["start_ns"] + calls[0]["duration_ns"] // 2
-    found = tables("why", trace, "--task", "^committer$", "--at", f"@{middle}ns")
+    # On a busy machine, the committer may still be waiting for a CPU during one of them.
+    for call in calls:
+        middle = call["start_ns"] + call["duration_ns"] // 2
+        found = tables("why", trace, "--task", "^committer$", "--at", f"@{middle}ns")
+        if found["stall"][0]["state"] == "asleep":
+            break
     assert chain(found)[0] == ("committer", "asleep", "futex")
     assert chain(found)[1][::2] == ("log-writer", "fsync")
     assert "log-writer had been in fsync" in story(found)

@@ -56,9 +56,9 @@ static void find_in(struct findings *findings, const struct task *task)
 	if (sum.cause != CAUSE_BLOCKED)
 		TELL(findings, "; it was %s", causes[sum.cause]->activity);
 	TELL(findings, ".");
-	// Whoever wakes a task from a wait for a disk has only passed the news on.
-	if (is_longest && sum.cause == CAUSE_BLOCKED && !block->open &&
-	    !waker_is_interrupt(&block->waker))
+	// A kernel thread, or whoever ends a wait for a disk, has only passed the news on.
+	if (is_longest && sum.cause == CAUSE_BLOCKED && !block->open && block->waker.task &&
+	    !waker_is_interrupt(&block->waker) && !task_is_kernel_thread(block->waker.task))
 		finding.culprit = block->waker.task;
 	finding.remedy = REMEDY(findings,
 				"See where it blocks with `coresift record --with causes`, or in "

@@ -40,7 +40,8 @@ static void find_in(struct findings *findings, const struct latency_stats *stats
 	if (is_call && isdigit((unsigned char)stats->name->text.data[0]))
 		TELL(findings, "One call of syscall %s", stats->name->text.data);
 	else
-		TELL(findings, is_call ? "One %s call" : "One block request (%s)", stats->name->text.data);
+		TELL(findings, is_call ? "One %s call" : "One block request (%s)",
+		     stats->name->text.data);
 	if (finding.task)
 		TELL(findings, " by %s", TASK_TEXT(findings, owner));
 	TELL(findings, " took %s", format_duration(max_ns).text);

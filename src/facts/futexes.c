@@ -9,6 +9,7 @@ enum { MOST_FUTEXES = 1 << 16, MOST_WAITERS = 64, LEAST_HANDOVERS = 10 };
 struct futex_waiter {
 	const struct task *task;
 	int64_t first_run_ns, last_run_ns; // its running time when it first and last waited
+	int64_t first_wait_ns, last_wait_ns; // likewise, its time on run queues
 };
 
 struct futex {
@@ -59,14 +60,18 @@ static struct futex_waiter *find_waiter(const struct futex *futex, const struct 
 
 static const struct task *running_waiter(const struct futex *futex)
 {
-	const struct task *found = NULL;
+	const struct task *found = NULL, *runnable = NULL;
+	size_t runnables = 0;
 
-	// One that is only runnable may have been preempted with the lock, or may just want it.
-	ARRAY_EACH(waiter, futex->waiters)
+	ARRAY_EACH(waiter, futex->waiters) {
 		if (waiter->task->state == TASK_RUNNING &&
 		    (!found || waiter->task->since_ns < found->since_ns))
 			found = waiter->task;
-	return found;
+		if (waiter->task->state == TASK_WAITING && !runnables++)
+			runnable = waiter->task;
+	}
+	// Of several that are only runnable, any may have been preempted with the lock.
+	return found || runnables > 1 ? found : runnable;
 }
 
 static void count_timed_wait(struct futex *futex, const struct interval *sleep,
@@ -74,11 +79,15 @@ static void count_timed_wait(struct futex *futex, const struct interval *sleep,
 {
 	struct futex_waiter *own = find_waiter(futex, sleep->task);
 	int64_t run_ns = sleep->task->spent_ns[TASK_RUNNING];
+	int64_t wait_ns = sleep->task->spent_ns[TASK_WAITING];
 
-	if (own)
+	if (own) {
 		own->last_run_ns = run_ns;
-	else if (futex->waiters.count < MOST_WAITERS)
-		ARRAY_PUSH(futex->waiters, (struct futex_waiter){sleep->task, run_ns, run_ns});
+		own->last_wait_ns = wait_ns;
+	} else if (futex->waiters.count < MOST_WAITERS) {
+		ARRAY_PUSH(futex->waiters,
+			   (struct futex_waiter){sleep->task, run_ns, run_ns, wait_ns, wait_ns});
+	}
 	futex->first_ns = futex->first_ns ? futex->first_ns : sleep->start_ns;
 	futex->last_ns = sleep->end_ns;
 	futex->handovers += waker != NULL;
@@ -88,14 +97,16 @@ static void count_timed_wait(struct futex *futex, const struct interval *sleep,
 
 static bool is_interpreter_lock(const struct futex *futex)
 {
-	int64_t run_ns = 0, span_ns = futex->last_ns - futex->first_ns;
+	int64_t run_ns = 0, wait_ns = 0, span_ns = futex->last_ns - futex->first_ns;
 
-	ARRAY_EACH(waiter, futex->waiters)
+	ARRAY_EACH(waiter, futex->waiters) {
 		accumulate(&run_ns, waiter->last_run_ns - waiter->first_run_ns);
+		accumulate(&wait_ns, waiter->last_wait_ns - waiter->first_wait_ns);
+	}
 	return futex->waiters.count > 1 && futex->handovers >= LEAST_HANDOVERS &&
 	       futex->by_outsiders <= futex->handovers / 5 &&
-	       futex->timeouts >= futex->handovers / 5 && run_ns >= span_ns / 4 &&
-	       run_ns - span_ns <= span_ns / 5;
+	       futex->timeouts >= futex->handovers / 5 &&
+	       add_saturating(run_ns, wait_ns) >= span_ns / 4 && run_ns - span_ns <= span_ns / 5;
 }
 
 // A condition variable of glibc has two futexes side by side.

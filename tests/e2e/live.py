@@ -1,12 +1,17 @@
 """For tests that record this machine, and for looking inside what `record` writes."""
 
+import os
 import struct
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
+
 from support import tool
 
+CGROUPS = Path("/sys/fs/cgroup")
 MACHINE_FEATURE = 250
 UNLIMITED = 2**63 - 1
 COUNTERS = ("at_ns periods throttled_periods throttled_ns memory_max_hits memory_high_hits "
@@ -78,3 +83,26 @@ def perf_script(path, *options):
                           capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stderr
     return done.stdout.splitlines()
+
+
+@contextmanager
+def cgroup(controller, v1, v2):
+    """A cgroup with the limits of this machine's version; yields its folder."""
+    is_v1 = (CGROUPS / controller / "tasks").exists()
+    folder = CGROUPS / (controller if is_v1 else "") / f"coresift-test-{os.getpid()}"
+    try:
+        folder.mkdir()
+    except OSError:
+        pytest.skip("needs the right to make a cgroup")
+    try:
+        for name, value in (v1 if is_v1 else v2).items():
+            if not (folder / name).exists():
+                pytest.skip(f"needs the {controller} controller")
+            (folder / name).write_text(value)
+        yield folder
+    finally:
+        folder.rmdir()
+
+
+def inside(folder, *command):
+    return ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', folder, *command]

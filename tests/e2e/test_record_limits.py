@@ -3,12 +3,11 @@
 import os
 import shutil
 import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from live import compile_c
+from live import cgroup, compile_c, inside
 from support import run, tables
 
 # Spins in as many threads as it is told, or reads through a mapped file again and again.
@@ -33,35 +32,11 @@ int main(int count, char **words) {
     usleep(1500000);
 }
 """
-CGROUPS = Path("/sys/fs/cgroup")
 
 
 @pytest.fixture
 def program(real_perf, tmp_path):
     return compile_c(PROGRAM, tmp_path / "planted")
-
-
-@contextmanager
-def cgroup(controller, v1, v2):
-    """A cgroup with the limits of this machine's version; yields its folder."""
-    is_v1 = (CGROUPS / controller / "tasks").exists()
-    folder = CGROUPS / (controller if is_v1 else "") / f"coresift-test-{os.getpid()}"
-    try:
-        folder.mkdir()
-    except OSError:
-        pytest.skip("needs the right to make a cgroup")
-    try:
-        for name, value in (v1 if is_v1 else v2).items():
-            if not (folder / name).exists():
-                pytest.skip(f"needs the {controller} controller")
-            (folder / name).write_text(value)
-        yield folder
-    finally:
-        folder.rmdir()
-
-
-def inside(folder, *command):
-    return ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', folder, *command]
 
 
 def recorded(tmp_path, *words):

@@ -3,7 +3,7 @@
 
 #include "analyses/breakdown/rows.h"
 
-enum { MOST_PARTS = 3, LEAST_PER_MILLE = 1 };
+enum { MOST_PARTS = 3, CANDIDATES = 16, LEAST_PER_MILLE = 1 };
 
 static const struct column columns[] = {
 	{"cause", COL_TEXT, ROLE_KEY, 1, "", .origin = TEXT_SENTENCE},
@@ -54,15 +54,50 @@ static void write_part(struct tree *tree, const struct breakdown_row *row)
 			      row->sum.detail);
 }
 
+static bool has_same_label(const struct breakdown_row *a, const struct breakdown_row *b)
+{
+	return a->sum.culprit == b->sum.culprit && str_equal(a->culprit_name, b->culprit_name) &&
+	       str_equal(str_from(a->sum.detail), str_from(b->sum.detail));
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+	const struct breakdown_row *a = left, *b = right;
+
+	return a->sum.ns != b->sum.ns ? COMPARE(b->sum.ns, a->sum.ns)
+				      : COMPARE(a->sum.max_at_ns, b->sum.max_at_ns);
+}
+
+// The tree does not show states, so the rows that differ in nothing else are one part.
+static size_t largest_parts(const struct breakdown_row *rows, size_t count,
+			    struct breakdown_row parts[CANDIDATES])
+{
+	size_t found = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t same = 0;
+
+		while (same < found && !has_same_label(&parts[same], &rows[i]))
+			same++;
+		if (same < found)
+			cause_row_merge(&parts[same].sum, &rows[i].sum);
+		else if (found < CANDIDATES)
+			parts[found++] = rows[i];
+	}
+	sort_items(parts, found, sizeof(*parts), compare_parts);
+	return found;
+}
+
 // A cause that is nearly all one part takes one line.
-static void add_cause(struct tree *tree, const struct breakdown_row *rows, size_t count,
+static void add_cause(struct tree *tree, const struct breakdown_row *all, size_t all_count,
 		      bool is_last)
 {
-	struct cause_row sum = rows[0].sum;
-	size_t parts = 0;
+	struct breakdown_row rows[CANDIDATES];
+	struct cause_row sum = all[0].sum;
+	size_t count = largest_parts(all, all_count, rows), parts = 0;
 
-	for (size_t i = 1; i < count; i++)
-		cause_row_merge(&sum, &rows[i].sum);
+	for (size_t i = 1; i < all_count; i++)
+		cause_row_merge(&sum, &all[i].sum);
 	while (parts < MIN(count, MOST_PARTS) && rows[parts].sum.ns >= sum.ns / 20 &&
 	       is_worth_a_line(tree, rows[parts].sum.ns))
 		parts++;

@@ -14,14 +14,15 @@ static const struct cause_row *worst_row(struct findings *findings, const struct
 	return worst;
 }
 
-// Runs of one program count together, so no single victim need be hit that hard.
+// Short-lived victims count together, if the worst hit lost a tenth of its life.
 static bool is_hog(struct findings *findings, const struct problem *problem)
 {
-	int64_t least_ns = part_of_window(findings, 10, LEAST_NS);
+	int64_t life_ns = 0;
 
-	return problem->worst_ns >= least_ns ||
-	       (problem->ns >= least_ns && problem->worst_ns >= LEAST_NS &&
-		run_ns_of(findings, worst_row(findings, problem->worst)->culprit) < least_ns);
+	for (size_t state = 0; state < TASK_STATE_COUNT; state++)
+		accumulate(&life_ns, stats_of(findings, problem->worst)->state_ns[state]);
+	return problem->ns >= part_of_window(findings, 10, LEAST_NS) &&
+	       problem->worst_ns >= MAX(life_ns / 10, LEAST_NS);
 }
 
 static void report(struct findings *findings, const struct problem *problem)

@@ -61,9 +61,11 @@ static void report(struct findings *findings, const struct problem *problem)
 		TELL(findings, ", about %s in %s",
 		     phrase_exactly(quota_round_ns(group->quota_ns)).text,
 		     phrase_exactly(quota_round_ns(group->grid.period_ns)).text);
-	TELL(findings, ", and once for %s", format_duration(sum.max_ns).text);
+	TELL(findings, ". %s was once stopped for %s",
+	     problem->victims > 1 ? TASK_TEXT(findings, problem->worst) : "It",
+	     format_duration(sum.max_ns).text);
 	if (is_measured) {
-		TELL(findings, ": ");
+		TELL(findings, "; ");
 		say_cpu_limit(&findings->prose, limit);
 	} else if (group) {
 		TELL(findings, ": ");

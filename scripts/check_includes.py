@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that includes point only the way that docs/architecture.md says."""
+"""Checks that the layers keep to what docs/architecture.md says of them."""
 
 import re
 import sys
@@ -8,6 +8,15 @@ from pathlib import Path
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "architecture.md"
 ROW = re.compile(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|$", re.MULTILINE)
 INCLUDE = re.compile(r'^#include "(\w+)/', re.MULTILINE)
+ANALYSIS = re.compile(r'^#include "analyses/(\w+)/', re.MULTILINE)
+READS_TABLE = (r"\b(table_cell|table_row|result_find_table)\(",
+               "reads a table; take the value from the facts")
+FORBIDDEN = {
+    "analyses": READS_TABLE,
+    "causes": READS_TABLE,
+    "report": (r"\b(model_observe|pair_matcher_create|bindings_add)\(",
+               "collects by itself; put the collector in facts/"),
+}
 
 
 def allowed_includes() -> dict[str, set[str]]:
@@ -29,8 +38,14 @@ def main() -> int:
         if layer not in layers:
             faults.append(f"{path}: {PAGE.name} does not list the layer {layer}")
             continue
-        for used in sorted(set(INCLUDE.findall(path.read_text())) - layers[layer]):
+        text = path.read_text()
+        for used in sorted(set(INCLUDE.findall(text)) - layers[layer]):
             faults.append(f"{path}: {layer} may not include {used}; see {PAGE.name}")
+        for other in sorted(set(ANALYSIS.findall(text)) - {path.parts[2]}):
+            if layer == "analyses":
+                faults.append(f"{path}: includes the analysis {other}; share it through facts/")
+        if layer in FORBIDDEN and re.search(FORBIDDEN[layer][0], text):
+            faults.append(f"{path}: {FORBIDDEN[layer][1]}")
     print(*faults, sep="\n", end="\n" if faults else "")
     return 1 if faults else 0
 

@@ -206,10 +206,10 @@ static void explain(struct prose *prose, const struct cause_share *share)
 	    phrase_part(share->ns, share->stall_ns, "that time").text,
 	    lock_phrase(share->detail).text);
 	if (share->culprit)
-		SAY(prose, ", which %s held for %s of that",
-		    phrase_task(prose, share->culprit).text,
-		    phrase_percent(share->culprit_ns, share->ns).text);
-	SAY(prose, share->is_inferred ? "; a futex shows only who released it. " : ". ");
+		SAY(prose, ", which %s held", phrase_task(prose, share->culprit).text);
+	if (share->culprit && share->culprit_ns < share->ns - share->ns / 100)
+		SAY(prose, " for %s of that", phrase_percent(share->culprit_ns, share->ns).text);
+	SAY(prose, share->is_inferred ? " (inferred: a futex shows only who released it). " : ". ");
 }
 
 const struct cause lock_cause = {

@@ -249,8 +249,8 @@ static void show_unknown_time(const struct report *report, struct table *table)
 
 	if (!trace_splits_time(report->trace))
 		column->heading = "outside the guest";
-	for (size_t row = 0; row < table->row_count; row++)
-		if (table_cell(table, row, "unknown_ns").number > 0)
+	ARRAY_EACH(row, report->rows)
+		if (parts_of(report, &row->time, row->has_exit_time).unknown_ns > 0)
 			column->rank = 2;
 }
 
@@ -277,6 +277,7 @@ static void add_vms(const struct report *report, struct result *result)
 	struct table *table = result_add_table(result, &vms_table);
 	CLEANUP(intern_deinit) struct intern keys = {0};
 	ARRAY(struct row) vms = {0};
+	size_t vcpu_rows = 0;
 
 	ARRAY_EACH(each, report->collector->vcpus) {
 		struct row row = row_of(report, *each, NULL);
@@ -295,7 +296,9 @@ static void add_vms(const struct report *report, struct result *result)
 	}
 	table_sort(table, "pid", RISING);
 	show_unknown_time(report, table);
-	if (vms.count == result_find_table(result, "vcpus")->row_count)
+	ARRAY_EACH(row, report->rows)
+		vcpu_rows += row->vcpus > 0;
+	if (vms.count == vcpu_rows)
 		table->spec.view = VIEW_ON_REQUEST;
 	free(vms.items);
 }

@@ -177,21 +177,11 @@ static bool latency_names_events(const void *self)
 	return ((const struct latency *)self)->chain != NULL;
 }
 
-static int64_t sum_of(const struct table *table, const char *column)
+static void add_remarks(const struct latency *self, const struct latency_outline *outline,
+			struct result *result)
 {
-	int64_t sum = 0;
-
-	for (size_t row = 0; row < table->row_count; row++)
-		sum += table_cell(table, row, column).number;
-	return sum;
-}
-
-static void add_remarks(const struct latency *self, struct result *result)
-{
-	const struct table *whole = result_find_table(result, sequence_table.name);
-	const struct table *table = whole ? whole : result_find_table(result, latency_table.name);
-	int64_t unmatched = sum_of(table, "unmatched"), overlapped = sum_of(table, "overlapped");
-	int64_t unfinished = sum_of(table, "unfinished");
+	int64_t unmatched = outline->unmatched, overlapped = outline->overlapped;
+	int64_t unfinished = outline->unfinished;
 
 	if (overlapped)
 		result_remark(
@@ -211,28 +201,22 @@ static void add_remarks(const struct latency *self, struct result *result)
 			      format_count(unfinished).text);
 }
 
-// Points at the slowest instance that did not sleep on purpose.
-static void suggest_next(const struct latency *self, struct result *result)
+static void suggest_next(const struct latency *self, const struct pair *slowest,
+			 struct result *result)
 {
-	const struct table *worst = result_find_table(result, worst_table.name);
-	size_t row = 0;
-
-	while (row < worst->row_count && table_cell(worst, row, "deliberate").number)
-		row++;
-	if (row == worst->row_count || self->context->model->start_ns == UNKNOWN)
+	if (!slowest->name || self->context->model->start_ns == UNKNOWN)
 		return;
 
-	int64_t tid = table_cell(worst, row, "tid").number;
-	int64_t start_ns = table_cell(worst, row, "start_ns").number;
-	int64_t duration_ns = table_cell(worst, row, "duration_ns").number;
-	int64_t run_ns = table_cell(worst, row, "run_ns").number;
+	int64_t tid = slowest->task ? slowest->task->tid : UNKNOWN;
+	int64_t start_ns = slowest->start_ns, duration_ns = pair_duration_ns(slowest);
+	int64_t run_ns = pair_split(slowest, self->context->model->trace).run_ns;
 	bool was_held_up = tid > 0 && run_ns != UNKNOWN && run_ns < duration_ns / 2;
 	SCOPED_FREE char *window = xformat("--from @%s --to @%s", format_time(start_ns).text,
 					   format_time(start_ns + duration_ns).text);
 	SCOPED_FREE char *of_task = xformat("--task %" PRId64 " %s", tid, window);
 
 	if (tid > 0 && run_ns != UNKNOWN &&
-	    str_is_among(table_cell(worst, row, "kind").text, "marker|function")) {
+	    (slowest->name->kind == PAIR_MARKER || slowest->name->kind == PAIR_FUNCTION)) {
 		SCOPED_FREE char *at =
 			xformat("--task %" PRId64 " --at @%s", tid, format_time(start_ns).text);
 
@@ -305,9 +289,11 @@ static struct error *latency_finish(void *state, struct result *result)
 	if (self->instances &&
 	    (self->instances->sink_is_full || (self->context->for_people && !report.histogram)))
 		return NULL;
-	latency_add_tables(&report, result);
-	add_remarks(self, result);
-	suggest_next(self, result);
+
+	struct latency_outline outline = latency_add_tables(&report, result);
+
+	add_remarks(self, &outline, result);
+	suggest_next(self, &outline.slowest, result);
 	return NULL;
 }
 

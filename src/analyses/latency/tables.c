@@ -293,8 +293,10 @@ static void add_latency(const struct latency_report *report, const row_list *row
 	}
 }
 
-static void add_worst(const struct latency_report *report, struct result *result)
+// Returns the slowest that did not sleep on purpose.
+static struct pair add_worst(const struct latency_report *report, struct result *result)
 {
+	struct pair worst = {0};
 	const struct latency_collector *collector = report->collector;
 	struct table *table = result_add_table(result, &worst_table);
 	CLEANUP(slowest_deinit) struct slowest slowest = {0};
@@ -313,6 +315,12 @@ static void add_worst(const struct latency_report *report, struct result *result
 			latency_add_instance(report->context, table, pair);
 	table_sort(table, "start_ns", RISING);
 	table_sort(table, "duration_ns", FALLING);
+	ARRAY_EACH(pair, slowest.of[false])
+		if (!worst.name || pair_duration_ns(pair) > pair_duration_ns(&worst) ||
+		    (pair_duration_ns(pair) == pair_duration_ns(&worst) &&
+		     pair->start_ns < worst.start_ns))
+			worst = *pair;
+	return worst;
 }
 
 static void add_slowest(const struct latency_report *report, struct result *result)
@@ -359,16 +367,26 @@ static void add_histograms(const struct latency_report *report, struct result *r
 			       &(struct bucket_writer){table, row->stats.name});
 }
 
-void latency_add_tables(const struct latency_report *report, struct result *result)
+struct latency_outline latency_add_tables(const struct latency_report *report,
+					  struct result *result)
 {
+	struct latency_outline outline = {0};
 	CLEANUP(rows_deinit) row_list rows = rows_of(report, report->per_task);
 
 	add_latency(report, &rows, &latency_table, result);
 	if (report->whole)
 		add_latency(report, &rows, &sequence_table, result);
-	add_worst(report, result);
+	outline.slowest = add_worst(report, result);
 	if (report->histogram) {
 		add_histograms(report, result);
 		add_slowest(report, result);
 	}
+	ARRAY_EACH(row, rows) {
+		if (report->whole && row->stats.name != report->whole)
+			continue;
+		outline.unmatched += row->stats.unmatched;
+		outline.overlapped += row->stats.overlapped;
+		outline.unfinished += row->stats.unfinished;
+	}
+	return outline;
 }

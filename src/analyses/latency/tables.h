@@ -16,7 +16,14 @@ struct latency_report {
 	const struct pair_name *whole; // goes to the table `sequence`; may be NULL
 };
 
-void latency_add_tables(const struct latency_report *report, struct result *result);
+// What the closing sentences need.
+struct latency_outline {
+	int64_t unmatched, overlapped, unfinished;
+	struct pair slowest; // that did not sleep on purpose; its name is NULL if there is none
+};
+
+struct latency_outline latency_add_tables(const struct latency_report *report,
+					  struct result *result);
 
 // A row of `worst` or of `instances`.
 void latency_add_instance(const struct context *context, struct table *table,

@@ -118,8 +118,8 @@ def test_a_disk(service, health, tmp_path):
 def test_softirqs(service, health, tmp_path):
     if len(CPUS) < 2 or CPUS[-1] > 31:
         pytest.skip("needs from 2 to 32 CPUs")
-    # In a network namespace of its own, a small MTU makes each datagram many packets.
-    steer = (f"mount -t sysfs sysfs /sys && {tool('ip')} link set lo up mtu 576 && "
+    # The loopback device of a network namespace of its own.
+    steer = (f"mount -t sysfs sysfs /sys && {tool('ip')} link set lo up && "
              f"echo {1 << CPUS[-1]:x} > /sys/class/net/lo/queues/rx-0/rps_cpus || exit {CANNOT}; "
              'exec "$@"')
     assert_diagnosis(diagnose(tmp_path, tool("unshare"), "-nm", "sh", "-c", steer, "sh", service,

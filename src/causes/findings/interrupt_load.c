@@ -54,8 +54,9 @@ static void report(struct findings *findings, const struct problem *problem)
 
 	TELL(findings, "Interrupts took %s from ", format_duration(problem->ns).text);
 	tell_victims(findings, problem);
-	TELL(findings, ", %s of the time that it wanted a CPU; %s of that was the %s %s",
+	TELL(findings, ", %s of the time that %s wanted a CPU; %s of that was the %s %s",
 	     phrase_percent(load.ns, runnable_ns(findings, task)).text,
+	     problem->victims > 1 ? phrase_name(&findings->prose, task).text : "it",
 	     phrase_percent(load.largest_ns, load.ns).text, load.largest->detail,
 	     is_soft ? "softirq" : "interrupt");
 	if (soft.culprit && soft.culprit_ns >= load.ns - load.ns / 3) {

@@ -57,15 +57,19 @@ def test_causes_add_up_under_filters(options):
     assert_causes_add_up(recording("throttle"), *options)
 
 
+EMPTY_ZSTD = 13  # bytes
+
+
 def corpus():
-    patterns = ["*/perf.data", "*/trace.dat", "*/trace.txt", "*/trace", "*/expected/script-ns.txt.zst"]
+    patterns = ["*/perf.data", "*/trace*", "*/expected/script-ns.txt.zst"]
     return sorted(str(path.relative_to(SHARED)) for pattern in patterns
-                  for path in (SHARED / "corpus").glob(pattern)) or ["corpus"]
+                  for path in (SHARED / "corpus").glob(pattern)
+                  if path.is_dir() or path.stat().st_size > EMPTY_ZSTD) or ["corpus"]
 
 
 @pytest.mark.parametrize("trace", corpus())
 def test_causes_add_up_in_the_corpus(trace):
-    can = by("command", tables("info", shared(trace))["capabilities"])
+    can = by("command", tables("info", shared(trace))["answers"])
     assert can["breakdown"]["available"] == can["tasks"]["available"]
     if can["tasks"]["available"]:
         assert_causes_add_up(shared(trace))
@@ -129,7 +133,8 @@ def test_a_cgroup_holds_those_below_it_and_not_those_of_a_longer_name():
 
 def test_a_tree_holds_all_descendants():
     everyone = by("tid", tables("tasks", recording("critical-path"))["tasks"])
-    tree = {row["name"] for row in tables("tasks", recording("critical-path"), "--tree", 360)["tasks"]}
+    tree = {row["name"] for row in
+            tables("tasks", recording("critical-path"), "--tree", 360)["tasks"]}
     assert {"make", "protoc", "cpp", "cc1", "signer", "ld", "lint"} <= tree
     assert not tree & {"encoder", "launcher"}
     assert everyone[everyone[360]["ppid"]]["name"] == "launcher"

@@ -178,4 +178,4 @@ def test_nested_interrupts_each_get_their_own_time():
 
 
 def test_symptoms_keep_their_rows_for_gates():
-    run("check", "findings[kind=realtime_hog].rows == 0", recording("inversion"), status=3)
+    run("check", recording("inversion"), "findings[kind=realtime_hog].rows == 0", status=3)

@@ -112,7 +112,8 @@ const struct command diff_command = {
 					 "Tell the changes from the noise."},
 					{"diff before.data after.data --task '^audio$' --top 50",
 					 "Show all that changed for one task."},
-					{"diff before.data after.data --format svg -o change.svg",
+					{"diff old-profile.data new-profile.data --format svg -o "
+					 "change.svg",
 					 "Draw a differential flame graph."},
 					{0},
 				},

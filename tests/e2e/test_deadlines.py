@@ -185,6 +185,25 @@ def test_a_relative_sleep_has_no_deadline_unless_it_is_given_one(events, call, v
     assert (row["deadline_ns"], row["misses"], len(late)) == (5 * MS, 1, 1)
 
 
+def test_a_task_that_polls_on_a_busy_machine_can_be_given_a_deadline():
+    m, chance = Loop(call=NANOSLEEP), random.Random(3)
+    latencies = [chance.randrange(20, 8000) for _ in range(40)]
+    for latency in latencies:
+        m.timer(m.free + PERIOD, m.free + PERIOD)
+        m.work(m.free + PERIOD + latency, m.free + PERIOD + latency + 100)
+    row, _ = deadlines(m, "--deadline", "5ms")
+    assert (row["activations"], row["misses"]) == (40, sum(us > 4900 for us in latencies))
+
+
+def test_a_few_regular_wakes_among_many_are_chance():
+    m, chance = Loop(NEITHER), random.Random(2)
+    for i in range(100):
+        woken = m.free + (2000 if i > 84 else chance.randint(500, 9000))
+        m.peer(woken, woken)
+        m.work(woken + 20, woken + 500)
+    assert deadlines(m) == (None, [])
+
+
 def test_a_task_that_starts_a_new_grid_after_an_overrun_has_missed():
     m, due = Loop(), START
     for i in range(40):

@@ -4,6 +4,8 @@
 
 enum { KEPT_ACTIVATIONS = 16, FEWEST_ACTIVATIONS = 8, MOST_MISSES = 1 << 17, MOST_POINTS = 512 };
 
+enum { CONVINCING_ACTIVATIONS = 32 };
+
 // Of one activation, while the task has shown no period.
 enum { MOST_EARLY_CALLS = 32 };
 
@@ -116,7 +118,8 @@ static void judge(struct periodic *self, struct periodic_task *own, struct activ
 		  struct activation *next)
 {
 	if (next->follows_cut || next->kind != done->kind ||
-	    !is_on_grid(own->period_ns, MAX(next->release_ns - done->release_ns, 0)))
+	    !(own->is_relative ||
+	      is_on_grid(own->period_ns, MAX(next->release_ns - done->release_ns, 0))))
 		end_at_first_sleep(done);
 	if (next->follows_cut) {
 		count_activation(self, own, done, 0);
@@ -141,6 +144,8 @@ static void judge(struct periodic *self, struct periodic_task *own, struct activ
 	} else {
 		own->off_grid++;
 		own->lost_grid += overran;
+		own->like_sleeps += own->is_relative && next->kind == BY_TIMER &&
+				    is_on_grid(MAX(done->sleep_ns, 1), next->sleep_ns);
 	}
 	count_activation(self, own, done, MAX(steps, 1));
 }
@@ -172,11 +177,26 @@ static void judge_catch_ups(struct periodic *self, struct periodic_task *own,
 	}
 }
 
+// Whether three in four of the amounts are within a tenth of a multiple of the period, and half of
+// them of the period itself.
+static bool are_regular(const int64_t *amounts_ns, size_t count, int64_t period_ns)
+{
+	size_t regular = 0, single = 0;
+
+	for (size_t i = 0; period_ns >= SHORTEST_PERIOD_NS && i < count; i++) {
+		if (is_on_grid(period_ns, amounts_ns[i])) {
+			regular++;
+			single += grid_steps(period_ns, amounts_ns[i]) == 1;
+		}
+	}
+	return count + 1 >= FEWEST_ACTIVATIONS && 4 * regular >= 3 * count && 2 * single >= count;
+}
+
 static bool find_period(struct periodic *self, struct periodic_task *own)
 {
 	const struct activation *kept = own->kept.items;
 	int64_t gaps_ns[KEPT_ACTIVATIONS], sleeps_ns[KEPT_ACTIVATIONS];
-	size_t count = own->kept.count - 1, regular = 0, single = 0, relative = 0;
+	size_t count = own->kept.count - 1, relative = 0;
 	int64_t given_ns = self->request.period_ns;
 
 	for (size_t i = 0; i < count; i++) {
@@ -185,26 +205,20 @@ static bool find_period(struct periodic *self, struct periodic_task *own)
 		relative += kept[i + 1].was_relative;
 	}
 
-	int64_t period_ns = median(gaps_ns, count);
+	int64_t period_ns = given_ns ? given_ns : median(gaps_ns, count);
+	bool has_grid = (given_ns && filter_chooses_tasks(self->filter)) ||
+			are_regular(gaps_ns, count, period_ns);
 
-	if (given_ns && (filter_chooses_tasks(self->filter) || is_on_grid(given_ns, period_ns)))
-		period_ns = given_ns;
-	else if (given_ns || period_ns < SHORTEST_PERIOD_NS)
+	// On a busy machine, only the sleeps of a task that polls are regular.
+	if (!has_grid && (given_ns || !own->is_timed || period_ns < SHORTEST_PERIOD_NS ||
+			  !are_regular(sleeps_ns, count, median(sleeps_ns, count))))
 		return false;
-	for (size_t i = 0; i < count; i++) {
-		regular += is_on_grid(period_ns, gaps_ns[i]);
-		single +=
-			is_on_grid(period_ns, gaps_ns[i]) && grid_steps(period_ns, gaps_ns[i]) == 1;
-	}
-	if (!(given_ns && filter_chooses_tasks(self->filter)) &&
-	    (count + 1 < FEWEST_ACTIVATIONS || 4 * regular < 3 * count || 2 * single < count))
-		return false;
-	own->period_ns = period_ns;
-	own->series_stride = 1;
 
 	int64_t gap_spread_ns = spread(gaps_ns, count), sleep_spread_ns = spread(sleeps_ns, count);
 
-	own->is_relative = 2 * relative > count || sleep_spread_ns < gap_spread_ns / 2;
+	own->period_ns = period_ns;
+	own->series_stride = 1;
+	own->is_relative = !has_grid || 2 * relative > count || sleep_spread_ns < gap_spread_ns / 2;
 	own->keeps_pace = gap_spread_ns < sleep_spread_ns / 2;
 	return true;
 }
@@ -231,7 +245,7 @@ static void judge_kept(struct periodic *self, struct periodic_task *own)
 
 	for (size_t i = 0, calls = 0; i + 1 < own->kept.count; calls += kept[i++].prompt_calls) {
 		// What came before the first release on the grid was the task's start-up.
-		if (!own->on_grid && !self->request.period_ns &&
+		if (!own->on_grid && !own->is_relative && !self->request.period_ns &&
 		    !is_on_grid(own->period_ns,
 				MAX(kept[i + 1].release_ns - kept[i].release_ns, 0)))
 			continue;
@@ -360,7 +374,7 @@ static void on_work(void *context, const struct work *work)
 
 	struct activation next = {
 		.release_ns = work->due_ns != UNKNOWN ? work->due_ns : work->start_ns,
-		.first_run_ns = known_if(!work->lacks_switch_in, work->first_run_ns),
+		.first_run_ns = known_if(!work->hides_latency, work->first_run_ns),
 		.end_ns = work->end_ns,
 		.first_sleep_ns = work->end_ns,
 		.sleep_ns = work->sleep_ns,
@@ -484,5 +498,14 @@ const struct periodic_task *periodic_find(struct periodic *self, const struct ta
 
 	if (!own || !own->activations)
 		return NULL;
-	return self->request.period_ns || own->on_grid >= 2 * own->off_grid ? own : NULL;
+	if (self->request.period_ns)
+		return own;
+
+	int64_t regular = own->on_grid + own->like_sleeps;
+	int64_t wakes = own->by_kind[BY_TIMER] + own->by_kind[BY_INPUT] + own->by_kind[BY_PEER];
+
+	// Among many wakes, a few are regular by chance.
+	if (!own->is_timed && regular < MIN(wakes / 2, CONVINCING_ACTIVATIONS))
+		return NULL;
+	return regular >= 2 * (own->off_grid - own->like_sleeps) ? own : NULL;
 }

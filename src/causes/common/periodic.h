@@ -60,7 +60,9 @@ struct periodic_task {
 	ARRAY(int64_t) prompt_calls; // of the kept activations, in time order
 	size_t usual_calls; // of the latest that ended within its period
 	int64_t by_kind[RELEASE_KINDS];
-	int64_t grid_ns, grid_steps, on_grid, off_grid, lost_grid;
+	int64_t grid_ns, grid_steps, on_grid, off_grid;
+	int64_t lost_grid,
+		like_sleeps; // of those off it: after an overrun, and after the usual sleep
 	int64_t series_stride, failures, to_pass_over;
 	bool is_cut, has_ended;
 	bool is_between; // its latest activation is over, although no other has been released

@@ -40,7 +40,7 @@ static inline void begin_work(struct work *work, const struct task *task, int64_
 	for (size_t i = 0; i < WORK_PARTS; i++)
 		work->delays[i].ns = 0;
 	work->woken_by = CAUSE_UNKNOWN;
-	work->was_relative = work->lacks_switch_in = false;
+	work->was_relative = work->hides_latency = false;
 	work->call = NULL;
 	work->call_traits = 0;
 	work->busy_sibling = NULL;
@@ -90,26 +90,46 @@ static inline void add_delay(struct work *work, const struct segment *segment)
 // SCHED_DEADLINE's way to sleep until the next period is to yield, which leaves it runnable. So
 // does running out of runtime, which is a delay. Without the syscall, a task that has a habit of
 // sleeping is taken not to yield.
-static const struct segment *yielded_part(struct works *self, struct work *work,
-					  const struct resolved_interval *resolved)
+// Returns when the next period began, or UNKNOWN if this was no yield.
+static int64_t end_of_yield(struct works *self, struct work *work,
+			    const struct resolved_interval *resolved)
 {
 	enum { HABIT = 3 };
-	const struct segment *last = NULL;
+	const struct interval *wait = resolved->interval;
+	int64_t end_ns = UNKNOWN;
 
+	if (wait->state != TASK_WAITING || !wait->after_preemption)
+		return UNKNOWN;
 	SEGMENTS_EACH(segment, resolved)
-		if (segment->cause == CAUSE_RT_THROTTLED)
-			last = segment;
-	if (!last)
-		return NULL;
+		if (segment->cause == CAUSE_RT_THROTTLED || segment->cause == CAUSE_UNKNOWN)
+			end_ns = segment->end_ns;
 
-	const struct call *call = calls_open(self->calls, resolved->interval->task);
+	const struct call *call = calls_open(self->calls, wait->task);
 
-	if (call && str_is(call->name->text, "sched_yield"))
+	if (call && str_is(call->name->text, "sched_yield")) {
 		work->calls_yield = true;
-	else if (work->calls_yield || work->deadline_sleeps >= work->yields + HABIT)
-		return NULL;
+		return end_ns != UNKNOWN ? end_ns : wait->end_ns;
+	}
+	if (end_ns == UNKNOWN || work->calls_yield || work->deadline_sleeps >= work->yields + HABIT)
+		return UNKNOWN;
 	work->yields++;
-	return last;
+	return end_ns;
+}
+
+static RARE void on_deadline_task(struct works *self, struct work *work,
+				  const struct resolved_interval *resolved)
+{
+	int64_t release_ns = end_of_yield(self, work, resolved);
+
+	if (release_ns == UNKNOWN)
+		return;
+	end_work(self, work, false);
+	if (resolved->interval->open)
+		return;
+	begin_work(work, resolved->interval->task, release_ns);
+	work->woken_by = CAUSE_TIMER;
+	work->sleep_ns = release_ns - resolved->interval->start_ns;
+	work->hides_latency = true;
 }
 
 // Virtual machines omit some switches from idle. A short gap after a wake is no more than that.
@@ -133,7 +153,7 @@ static inline void on_sleep(struct works *self, struct work *work,
 	work->peer = last->culprit;
 	work->is_inferred = last->is_inferred;
 	work->sleep_ns = interval_ns(sleep);
-	work->deadline_sleeps += sleep->prio < 0;
+	work->deadline_sleeps += sleep->prio < 0 && sleep->prio != UNKNOWN;
 	if (!(facts->clues & (CLUE_CALL | CLUE_WAKING_INTERRUPT)))
 		return;
 	work->was_relative = cause == CAUSE_TIMER && is_relative(facts);
@@ -158,15 +178,11 @@ static void on_resolved(void *context, const struct resolved_interval *resolved)
 			on_sleep(self, work, resolved->facts, last);
 			return;
 		}
-		work->lacks_switch_in = true;
+		work->hides_latency = true;
 		work->first_run_ns = interval->end_ns;
 	}
-	if (UNLIKELY(interval->prio < 0) && (last = yielded_part(self, work, resolved))) {
-		end_work(self, work, false);
-		begin_work(work, interval->task, last->end_ns);
-		work->woken_by = CAUSE_TIMER;
-		work->sleep_ns = last->end_ns - interval->start_ns;
-	}
+	if (UNLIKELY(interval->prio < 0) && interval->prio != UNKNOWN)
+		on_deadline_task(self, work, resolved);
 	if (UNLIKELY(!work->task)) {
 		if (interval->state != TASK_RUNNING)
 			return;

@@ -32,7 +32,7 @@ struct work {
 	struct work_part delays[WORK_PARTS]; // some of the largest, in no order
 	bool is_cut; // the trace, a gap in it or the task's life ended it, and no sleep
 	bool ends_life;
-	bool lacks_switch_in; // so `first_run_ns` is only when it was first seen to run
+	bool hides_latency; // the trace lacks its switch-in, or the moment when it could first run
 
 	// The sleep before it. If the trace shows none, it starts at the task's first run.
 	uint8_t woken_by; // its cause, or CAUSE_UNKNOWN

@@ -302,6 +302,7 @@ def test_sched_deadline_misses_when_its_runtime_is_spent(events, yields):
     found = tables("deadlines", "-", input=sched_deadline(events, yields).text())
     assert found["deadlines"][0]["period_ns"] == pytest.approx(10 * MS, rel=0.001)
     assert [pick(row, "skipped", "cause") for row in found["misses"]] == [(1, "rt_throttled")]
+    assert "more runtime" in findings(sched_deadline(events, yields))[0]["remedy"]
 
 
 def test_sched_deadline_yields_show_a_period_without_syscalls():

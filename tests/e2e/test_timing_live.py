@@ -1,11 +1,10 @@
 """`deadlines` and `path` on recordings made here and now, against what the programs measured."""
 
 import subprocess
-from pathlib import Path
 
 import pytest
 from live import compile_c, stored
-from support import MS, US, run, tables, tool
+from support import FIXTURES, MS, US, run, tables, tool
 
 pytestmark = pytest.mark.usefixtures("real_perf")
 PERIOD, ATTEMPTS = 20 * MS, 5
@@ -44,7 +43,7 @@ CHAIN = ["protoc", "cpp", "cc1", "signer", "ld"]
 
 @pytest.fixture(scope="module")
 def periodic(tmp_path_factory):
-    return compile_c(Path(__file__).with_name("periodic.c").read_text(),
+    return compile_c((FIXTURES / "periodic.c").read_text(),
                      tmp_path_factory.mktemp("periodic") / "periodic")
 
 

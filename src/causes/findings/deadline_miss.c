@@ -53,6 +53,11 @@ static struct str remedy(struct findings *findings, const struct periodic_task *
 			      "Its own work is too long for its period; find it with `coresift "
 			      "profile --task %d`.",
 			      own->task->tid);
+	if (part.cause == CAUSE_RT_THROTTLED && own->prio != UNKNOWN && own->prio < 0)
+		return REMEDY(
+			findings,
+			"Give it more runtime in each period; `chrt -p %d` shows what it has.",
+			own->task->tid);
 	if (part.cause == CAUSE_TASK && part.culprit)
 		return REMEDY(findings,
 			      "Put it above that task with `chrt -f -p PRIORITY %d`, or move that "

@@ -267,6 +267,8 @@ def test_a_crowded_trace_is_binned_but_exact_around_its_stall(browser, tmp_path)
     assert f"the first {len(held['task_cpus']):,} of 71," in browser.text(".cut")
     browser.open(page, "view=tasks&tasks.find=victim")
     assert column(browser, "tasks", "wait_max_ns") == ["5.00 ms"]
+    victim = [row["tid"] for row in held["task_index"]].index(7)
+    assert {str(victim)} < ours["series"]["heat"]["tasks"].keys() & timeline["lanes"].keys()
 
 
 def test_a_symbol_leads_to_its_callers_and_callees(browser, tmp_path):

@@ -139,12 +139,15 @@ static void on_interval(void *self, const struct interval *run)
 struct weight {
 	int32_t number;
 	int64_t ns;
+	bool is_involved;
 };
 
 static int compare_weights(const void *left, const void *right)
 {
 	const struct weight *a = left, *b = right;
 
+	if (a->is_involved != b->is_involved)
+		return COMPARE(b->is_involved, a->is_involved);
 	return COMPARE(b->ns, a->ns) ?: COMPARE(a->number, b->number);
 }
 
@@ -159,6 +162,9 @@ static void rank_tasks(struct heat *heat)
 		weights[i] =
 			(struct weight){(int32_t)i, add_saturating(task->run_ns, task->wait_ns)};
 	}
+	ARRAY_EACH(detail, heat->scope->details)
+		for (size_t i = 0; i < detail->task_count; i++)
+			weights[detail->tasks[i]].is_involved = true;
 	sort_items(weights, count, sizeof(*weights), compare_weights);
 	heat->kept = MIN(count, MOST_TASKS);
 	for (size_t i = 0; i < count; i++) {

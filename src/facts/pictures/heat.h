@@ -2,7 +2,8 @@
 // waits by length; and the CPUs that it ran on over time.
 //
 // Memory is bounded. When the maps of single tasks have too many cells, the least important task
-// loses its maps, until they fit. A task that waits is as important as one that runs.
+// loses its maps, until they fit. The tasks that are involved in the stalls come first, and then
+// those that ran and waited longest.
 #pragma once
 
 #include "facts/pictures/axis.h"

@@ -1,8 +1,9 @@
 #include "causes/common/periodic.h"
 
 #include "causes/common/grid.h"
+#include "causes/common/period.h"
 
-enum { KEPT_ACTIVATIONS = 16, FEWEST_ACTIVATIONS = 8, MOST_MISSES = 1 << 17, MOST_POINTS = 512 };
+enum { MOST_MISSES = 1 << 17, MOST_POINTS = 512 };
 
 enum { CONVINCING_ACTIVATIONS = 32 };
 
@@ -12,35 +13,7 @@ enum { MOST_EARLY_CALLS = 32 };
 // A task that has shown no period in so many tries is looked at only now and then.
 enum { PATIENT_TRIES = 32, PASSED_OVER = 8 * KEPT_ACTIVATIONS };
 
-static const int64_t SHORTEST_PERIOD_NS = 50 * NS_PER_US, SHORTEST_SLEEP_NS = 100 * NS_PER_US;
-
-static int compare_amounts(const void *left, const void *right)
-{
-	return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
-static int64_t median(int64_t *amounts, size_t count)
-{
-	sort_items(amounts, count, sizeof(*amounts), compare_amounts);
-	return amounts[(count - 1) / 2];
-}
-
-// The median distance from the median.
-static int64_t spread(int64_t *amounts, size_t count)
-{
-	int64_t middle = median(amounts, count);
-
-	for (size_t i = 0; i < count; i++)
-		amounts[i] = MAX(amounts[i] - middle, middle - amounts[i]);
-	return median(amounts, count);
-}
-
-static bool is_on_grid(int64_t period_ns, int64_t gap_ns)
-{
-	int64_t rest_ns = gap_ns % period_ns;
-
-	return gap_ns > period_ns / 2 && MIN(rest_ns, period_ns - rest_ns) <= period_ns / 10;
-}
+static const int64_t SHORTEST_SLEEP_NS = 100 * NS_PER_US;
 
 int64_t periodic_deadline_ns(const struct periodic *self, const struct periodic_task *own)
 {
@@ -177,52 +150,6 @@ static void judge_catch_ups(struct periodic *self, struct periodic_task *own,
 	}
 }
 
-// Whether three in four of the amounts are within a tenth of a multiple of the period, and half of
-// them of the period itself.
-static bool are_regular(const int64_t *amounts_ns, size_t count, int64_t period_ns)
-{
-	size_t regular = 0, single = 0;
-
-	for (size_t i = 0; period_ns >= SHORTEST_PERIOD_NS && i < count; i++) {
-		if (is_on_grid(period_ns, amounts_ns[i])) {
-			regular++;
-			single += grid_steps(period_ns, amounts_ns[i]) == 1;
-		}
-	}
-	return count + 1 >= FEWEST_ACTIVATIONS && 4 * regular >= 3 * count && 2 * single >= count;
-}
-
-static bool find_period(struct periodic *self, struct periodic_task *own)
-{
-	const struct activation *kept = own->kept.items;
-	int64_t gaps_ns[KEPT_ACTIVATIONS], sleeps_ns[KEPT_ACTIVATIONS];
-	size_t count = own->kept.count - 1, relative = 0;
-	int64_t given_ns = self->request.period_ns;
-
-	for (size_t i = 0; i < count; i++) {
-		gaps_ns[i] = MAX(kept[i + 1].release_ns - kept[i].release_ns, 0);
-		sleeps_ns[i] = MAX(kept[i + 1].release_ns - kept[i].end_ns, 0);
-		relative += kept[i + 1].was_relative;
-	}
-
-	int64_t period_ns = given_ns ? given_ns : median(gaps_ns, count);
-	bool has_grid = (given_ns && filter_chooses_tasks(self->filter)) ||
-			are_regular(gaps_ns, count, period_ns);
-
-	// On a busy machine, only the sleeps of a task that polls are regular.
-	if (!has_grid && (given_ns || !own->is_timed || period_ns < SHORTEST_PERIOD_NS ||
-			  !are_regular(sleeps_ns, count, median(sleeps_ns, count))))
-		return false;
-
-	int64_t gap_spread_ns = spread(gaps_ns, count), sleep_spread_ns = spread(sleeps_ns, count);
-
-	own->period_ns = period_ns;
-	own->series_stride = 1;
-	own->is_relative = !has_grid || 2 * relative > count || sleep_spread_ns < gap_spread_ns / 2;
-	own->keeps_pace = gap_spread_ns < sleep_spread_ns / 2;
-	return true;
-}
-
 static void forget_oldest(struct periodic_task *own, size_t count)
 {
 	size_t calls = 0;
@@ -259,7 +186,7 @@ static void judge_kept(struct periodic *self, struct periodic_task *own)
 static void add_activation(struct periodic *self, struct periodic_task *own, struct activation next)
 {
 	ARRAY_PUSH(own->kept, next);
-	if (own->period_ns || (own->kept.count == KEPT_ACTIVATIONS && find_period(self, own))) {
+	if (own->period_ns || (own->kept.count == KEPT_ACTIVATIONS && period_find(self, own))) {
 		judge_kept(self, own);
 	} else if (own->kept.count == KEPT_ACTIVATIONS) {
 		bool is_patient = ++own->failures < PATIENT_TRIES;
@@ -437,7 +364,7 @@ static void finish(void *context)
 	ARRAY_EACH(slot, self->by_task) {
 		struct periodic_task *own = *slot;
 
-		if (own && !own->period_ns && own->kept.count > 1 && find_period(self, own))
+		if (own && !own->period_ns && own->kept.count > 1 && period_find(self, own))
 			judge_kept(self, own);
 		if (!own || !own->period_ns)
 			continue;

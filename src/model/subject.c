@@ -105,5 +105,5 @@ bool task_is_kernel_thread(const struct task *task)
 			    "kworker/*|ksoftirqd/*|ktimers/*|migration/*|cpuhp/*|watchdog/*|irq/*|"
 			    "idle_inject/*|rcu_*|rcuc/*|rcub/*|rcuo*|jbd2/*|xfsaild/*|btrfs-*|"
 			    "kswapd*|kcompactd*|khugepaged|ksmd|kthreadd|kauditd|khungtaskd|"
-			    "ext4lazyinit|sugov:*|napi/*");
+			    "ext4lazyinit|sugov:*|napi/*|usb-storage|scsi_eh_*|mmcqd*|f2fs_*");
 }

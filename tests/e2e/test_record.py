@@ -50,7 +50,8 @@ def test_the_default_is_what_the_kernel_has_for_the_causes_and_plus_adds_to_it(m
 def test_the_default_has_only_the_syscalls_that_can_block(machine):
     machine.record()
     words = machine.perf_call()["words"]
-    test = words[words.index("raw_syscalls:sys_enter") + 2].replace("&&", " and ").replace("||", " or ")
+    test = words[words.index("raw_syscalls:sys_enter") + 2]
+    test = test.replace("&&", " and ").replace("||", " or ")
     passed = {number for number in range(-1, 600) if eval(test, {"id": number})}
     assert {0, 1, 7, 61, 74, 202, 230, 232, 449} < passed  # read ... futex ... futex_waitv
     assert not {-1, 8, 14, 39, 228, 599} & passed  # lseek, sigprocmask, getpid, clock_gettime

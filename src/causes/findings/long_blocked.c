@@ -26,7 +26,8 @@ static bool idles_there(const struct cause_row *sum, const struct interval *long
 
 	return sum->cause == CAUSE_BLOCKED && sum->count >= OFTEN &&
 	       sum->max_ns / 2 < sum->ns / sum->count &&
-	       (longest->open || waker_is_interrupt(&longest->waker));
+	       (longest->open || waker_is_interrupt(&longest->waker) ||
+(longest->waker.task && task_is_kernel_thread(longest->waker.task)));
 }
 
 static void find_in(struct findings *findings, const struct task *task)

@@ -1,8 +1,12 @@
 // A task that waits behind others which use far more of the CPU. Equals that share a CPU are not
 // starved: that CPU is saturated.
 #include "causes/common/contention.h"
+#include "model/subject.h"
 
 static const int64_t LEAST_NS = 5 * NS_PER_MS;
+
+// The kernel defers to its threads what can wait.
+static const int64_t LEAST_OF_KERNEL_NS = 50 * NS_PER_MS;
 
 static void report(struct findings *findings, const struct problem *problem)
 {
@@ -33,7 +37,7 @@ static void report(struct findings *findings, const struct problem *problem)
 static bool is_worth_telling(const struct findings *findings, const struct problem *problem)
 {
 	return problem && problem->ns >= part_of_window(findings, 25, LEAST_NS) &&
-	       problem->worst_ns >= LEAST_NS;
+	       problem->worst_ns >= (task_is_kernel_thread(problem->worst) ? LEAST_OF_KERNEL_NS : LEAST_NS);
 }
 
 static void find(struct findings *findings)

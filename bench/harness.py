@@ -76,14 +76,17 @@ class Bench:
         print(f"\n{title}", flush=True)
 
     def alternate(self, *commands: Sequence[Word]) -> None:
-        """Times the commands in turn, seven times over, so that the machine's moods touch all
-        alike. `time` then reports these runs, or fails as they did."""
+        """Times the commands in turn, so that a busy spell of the machine touches all alike: seven
+        rounds, or at least three if they take over half a minute. `time` then reports these."""
         runs: dict[str, list[Timing]] = {key_of(command): [] for command in commands}
-        for _ in range(7):
+        start, rounds = time.perf_counter(), 0
+        while rounds < 3 or (rounds < 7 and time.perf_counter() - start < 30):
+            rounds += 1
             for command in commands:
-                with suppress(RuntimeError):
+                with suppress(RuntimeError):  # `time` tries again, and says why it fails
                     runs[key_of(command)].append(run_once("", command, None))
-        self.timings.update({key: median_of(each) for key, each in runs.items() if len(each) == 7})
+        self.timings.update({key: median_of(each) for key, each in runs.items()
+                             if len(each) == rounds})
 
     def time(self, label: str, *command: Word, cwd: Optional[Path] = None) -> Timing:
         """The median of several runs: up to nine, and as many as start within six seconds."""

@@ -238,16 +238,16 @@ static size_t take_bytes(struct str *from, char *into, size_t count)
 	return count;
 }
 
-// Damage and failures are told only once the bytes before them are used up, however early they
-// were met.
-static struct error *read_packed(struct input *input, char *into, size_t count, size_t *got)
+// Makes `left` the next unpacked bytes, or leaves it empty at the end. Damage and failures are told
+// only once the bytes before them are used up, however early they were met.
+static struct error *await_unpacked(struct input *input)
 {
 	if (!input->unpacking)
 		start_unpacking(input);
 
 	struct unpacking *unpacking = input->unpacking;
 
-	for (*got = 0; (*got += take_bytes(&unpacking->left, into + *got, count - *got)) < count;) {
+	while (!unpacking->left.length) {
 		struct piece *piece = unpacking->current;
 
 		if (piece && is_last_piece(piece)) {
@@ -259,6 +259,16 @@ static struct error *read_packed(struct input *input, char *into, size_t count, 
 		piece = &unpacking->pieces[pipeline_next(&unpacking->pipeline)];
 		unpacking->current = piece;
 		unpacking->left = (struct str){piece->bytes.data, piece->bytes.length};
+	}
+	return NULL;
+}
+
+static struct error *read_packed(struct input *input, char *into, size_t count, size_t *got)
+{
+	*got = 0;
+	for (size_t step = 1; step && *got < count; *got += step) {
+		TRY(await_unpacked(input));
+		step = take_bytes(&input->unpacking->left, into + *got, count - *got);
 	}
 	return NULL;
 }
@@ -319,18 +329,36 @@ static void restart(struct input *input)
 	input->head.length = input->head_used = 0;
 }
 
+// The next bytes, without a copy if they are in memory already. There are none at the end.
+static struct error *read_some(struct input *input, struct buffer *room, struct str *bytes)
+{
+	if (input->compression && input->head_used == input->head.length) {
+		TRY(await_unpacked(input));
+		*bytes = input->unpacking->left;
+		input->unpacking->left.length = 0;
+		return NULL;
+	}
+
+	char *into = buffer_reserve(room, COPY_BYTES);
+
+	bytes->data = into;
+	return input_read(input, into, COPY_BYTES, &bytes->length);
+}
+
 static struct error *copy_to(struct input *input, int fd, uint64_t *size)
 {
-	SCOPED_FREE char *chunk = xrealloc(NULL, COPY_BYTES, 1);
+	SCOPED_BUFFER struct buffer room = {0};
+	struct str bytes;
 
-	for (size_t got = COPY_BYTES; got == COPY_BYTES; *size += got) {
-		TRY(input_read(input, chunk, COPY_BYTES, &got));
+	do {
+		TRY(read_some(input, &room, &bytes));
 
-		int failure = write_all(fd, chunk, got);
+		int failure = write_all(fd, bytes.data, bytes.length);
 
 		if (failure)
 			return scratch_file_error(failure);
-	}
+		*size += bytes.length;
+	} while (input->compression ? bytes.length > 0 : bytes.length == COPY_BYTES);
 	return NULL;
 }
 

@@ -34,6 +34,7 @@ struct ctf {
 	int64_t lift_ns; // added to the clocks, since the merge takes no time before 0
 	struct known_name names[REMEMBERED_NAMES];
 	union arg_value name_args[BATCH_EVENTS][EVENT_MAX_ARGS];
+	bool uses_name_args; // the batch does
 };
 
 static int ctf_probe(const struct input *input, struct str head)
@@ -244,6 +245,7 @@ static bool tell_name(struct ctf *self, const struct event *ev, struct event *ou
 		return false;
 	*known = (struct known_name){ev->tid, ev->pid, MIN(name.length, sizeof(known->text))};
 	memcpy(known->text, name.data, known->length);
+	self->uses_name_args = true;
 	args[TASK_TID].number = ev->tid;
 	args[TASK_NAME].text = name;
 	args[TASK_PID].number = known_if(ev->pid != NO_ID, ev->pid);
@@ -284,6 +286,7 @@ static void add_gap_everywhere(struct ctf *self, struct batch *batch)
 {
 	union arg_value *args = self->name_args[batch->count];
 
+	self->uses_name_args = true;
 	args[LOST_COUNT].number = UNKNOWN;
 	batch->events[batch->count++] = (struct event){.time_ns = merge_first_time(&self->merge),
 						       .type = self->types.lost,
@@ -326,6 +329,7 @@ static struct error *ctf_next(struct trace *trace, struct batch *batch)
 	struct ctf *self = trace->state;
 
 	ctf_pool_next_batch(&self->pool);
+	self->uses_name_args = false;
 	TRY(fill_batch(self, batch));
 	for (size_t i = 0; self->lift_ns && i < batch->count; i++)
 		batch->events[i].time_ns -= self->lift_ns;
@@ -343,7 +347,7 @@ static void ctf_keep(struct trace *trace, struct batch *batch, struct kept *kept
 		ARRAY_PUSH(kept->blocks, *block);
 	kept->bytes += self->pool.retired_bytes;
 	self->pool.retired.count = 0;
-	for (size_t i = 0; i < batch->count; i++)
+	for (size_t i = 0; self->uses_name_args && i < batch->count; i++)
 		if (UNLIKELY(batch->events[i].args == self->name_args[i]))
 			batch->events[i].args =
 				kept_copy(kept, self->name_args[i], sizeof(self->name_args[i]));

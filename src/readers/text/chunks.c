@@ -6,6 +6,7 @@ static bool read_chunk(void *self, size_t slot)
 	struct chunk *chunk = &chunks->slots[slot];
 
 	chunk->failure = lines_next_chunk(&chunks->lines, &chunk->text);
+	chunk->is_ahead = pipeline_runs_ahead(&chunks->pipeline);
 	chunk->is_last = chunks->lines.at_end;
 	return !chunk->failure && !chunk->is_last;
 }
@@ -56,14 +57,13 @@ static void parse_payload(const struct chunks *chunks, struct chunk *chunk,
 static void parse_lines(const struct chunks *chunks, struct chunk *chunk)
 {
 	const char *at = chunk->text.data, *end = at + chunk->text.length;
-	struct perf_memo memo = {0};
 
 	for (struct str text; at < end && chunk_split_line(&at, end, &text);) {
 		ARRAY_RESERVE(chunk->lines, chunk->lines.count + 1);
 
 		struct parsed_line *line = &chunk->lines.items[chunk->lines.count];
 
-		if (!parse_head(&chunks->layout, &memo, text, &line->head))
+		if (!parse_head(&chunks->layout, &chunk->memo, text, &line->head))
 			continue;
 		chunk->lines.count++;
 		line->start = text.data;
@@ -86,7 +86,7 @@ static void parse_chunk(void *self, size_t slot)
 		return;
 	damage_strip_colours(&chunk->text);
 	chunk->has_zeros = memchr(chunk->text.data, 0, chunk->text.length);
-	if (!chunk->has_zeros && layout->page == PAGE_NONE &&
+	if (chunk->is_ahead && !chunk->has_zeros && layout->page == PAGE_NONE &&
 	    (layout->dialect != DIALECT_PERF || layout->columns.anchor == ANCHOR_TIME))
 		parse_lines(self, chunk);
 }
@@ -96,7 +96,8 @@ void chunks_init(struct chunks *chunks, const struct trace *trace, struct layout
 	static const struct pipeline_stages stages = {CHUNK_SLOTS, .lead_in = 2, read_chunk,
 						      parse_chunk};
 
-	*chunks = (struct chunks){.layout = layout, .kinds = trace->request.kinds};
+	chunks->layout = layout;
+	chunks->kinds = trace->request.kinds;
 	lines_init(&chunks->lines, trace->input);
 	pipeline_init(&chunks->pipeline, &stages, chunks, input_may_block(trace->input));
 }

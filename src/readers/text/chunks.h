@@ -32,11 +32,13 @@ struct chunk {
 	struct arena records;
 	ARRAY(struct parsed_line) lines;
 	bool has_zeros, is_last;
+	bool is_ahead; // otherwise the parser is quicker to do it all in one pass
 	struct error *failure;
 
 	struct intern names[SHAPE_RETURN + 1];
 	ARRAY(struct chunk_type *) types[SHAPE_RETURN + 1];
 	struct arena plans;
+	struct perf_memo memo;
 };
 
 struct chunks {
@@ -47,7 +49,7 @@ struct chunks {
 	struct chunk slots[CHUNK_SLOTS];
 };
 
-// They must not move afterwards.
+// They start zeroed, and must not move afterwards.
 void chunks_init(struct chunks *chunks, const struct trace *trace, struct layout layout);
 void chunks_deinit(struct chunks *chunks);
 

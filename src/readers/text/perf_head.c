@@ -4,7 +4,7 @@
 #include "readers/text/head.h"
 
 // perf pads a period to 10 characters and a tid to 5 or 7, which tells them apart.
-enum { PERIOD_WIDTH = 10 };
+enum { PERIOD_WIDTH = 10, SHORTEST_TIME = sizeof("0.0") - 1 };
 
 static bool starts_word(const char *start, const char *at)
 {
@@ -216,7 +216,12 @@ static void memorize(struct perf_memo *memo, struct str line, const char *colon,
 	struct perf_memo_entry *entry = memo_entry(memo, columns);
 
 	memo->colon_at = (size_t)(colon - line.data);
-	if (!entry)
+
+	const char *start = scan_skip_blanks(line.data, colon);
+
+	// Only where `find_time` has no choice, so that what is remembered never changes a result.
+	if (!entry || columns.data + columns.length - start + SHORTEST_TIME < COMM_BYTES ||
+	    find_time_colon(start, colon + 1) != colon)
 		return;
 	*entry = (struct perf_memo_entry){
 		.tid = head->tid,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Optional, Sequence
 
 from cases.ctf import lttng_trace
-from harness import CORESIFT, FIXTURES, WORK, Bench, Timing, Word, made
+from harness import CORESIFT, FIXTURES, WORK, Bench, Word, made
 from recordings import scheduler_trace, stretched
 
 
@@ -51,9 +51,11 @@ def sleepers(tasks: int, cpus: int) -> Path:
 def race(bench: Bench, source: str, label: str, peer: Sequence[Word], *jobs: Job) -> list[str]:
     """Returns a row of the table for each job."""
     bench.section(f"{source}, beside {label}")
-    bench.alternate(peer, *([CORESIFT, *job.arguments, *threads]
-                            for job in jobs for threads in ([], ["--jobs", "1"])))
-    theirs: Optional[Timing] = bench.peer(label, *peer)
+    commands: list[Sequence[Word]] = [peer]
+    for job in jobs:
+        commands += [[CORESIFT, *job.arguments], [CORESIFT, *job.arguments, "--jobs", "1"]]
+    bench.alternate(*commands)
+    theirs = bench.peer(label, *peer)
     rows = []
     for job in jobs:
         name = job.arguments[0]

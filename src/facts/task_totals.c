@@ -1,20 +1,52 @@
 #include "facts/task_totals.h"
 
-static inline struct placement *placement_of(struct task_totals *totals, struct task_stats *stats,
-					     const struct interval *run)
+// The slot of that CPU, or a free one; or NULL if the table is full.
+static inline struct placement *find_slot(const struct placements *set, int32_t cpu)
 {
-	if (LIKELY(stats->last_placement && stats->last_placement->cpu == run->cpu))
-		return stats->last_placement;
+	for (uint32_t step = 0; step < set->capacity; step++) {
+		struct placement *slot = &set->slots[((uint32_t)cpu + step) & (set->capacity - 1)];
 
-	uint64_t key = map_key_pair(run->task->index, (uint32_t)run->cpu);
-	struct placement *placement = map_get(&totals->placements, key);
-
-	if (!placement) {
-		placement = ARENA_NEW(&totals->arena, struct placement);
-		placement->cpu = run->cpu;
-		map_put(&totals->placements, key, placement);
+		if (LIKELY(slot->cpu == cpu) || slot->cpu == FREE_PLACEMENT)
+			return slot;
 	}
-	return stats->last_placement = placement;
+	return NULL;
+}
+
+static RARE void grow(struct placements *set)
+{
+	struct placements old = *set;
+
+	set->capacity = MAX(2 * old.capacity, 2);
+	set->slots = xrealloc(NULL, set->capacity, sizeof(*set->slots));
+	for (size_t i = 0; i < set->capacity; i++)
+		set->slots[i] = (struct placement){.cpu = FREE_PLACEMENT};
+	PLACEMENTS_EACH(placement, old)
+		*find_slot(set, placement->cpu) = *placement;
+	free(old.slots);
+}
+
+// A table as large as the machine has no collisions, and never needs to grow.
+static inline struct placement *placement_of(struct placements *set, int32_t cpu)
+{
+	struct placement *slot = find_slot(set, cpu);
+
+	if (LIKELY(slot && slot->cpu == cpu))
+		return slot;
+	if (!slot ||
+	    (set->count > set->capacity - set->capacity / 8 && (uint32_t)cpu >= set->capacity)) {
+		grow(set);
+		slot = find_slot(set, cpu);
+	}
+	set->count++;
+	slot->cpu = cpu;
+	return slot;
+}
+
+int64_t placements_run_ns(const struct placements *set, int32_t cpu)
+{
+	const struct placement *slot = find_slot(set, cpu);
+
+	return slot ? slot->run_ns : 0;
 }
 
 static void count_succession(struct task_totals *totals, const struct interval *run)
@@ -31,11 +63,11 @@ static ALWAYS_INLINE void add_run(struct task_totals *totals, const struct filte
 				  struct task_stats *stats, const struct interval *run,
 				  int64_t clipped_ns)
 {
-	struct placement *placement = placement_of(totals, stats, run);
+	struct placement *placement = placement_of(&stats->placements, run->cpu);
 	bool arrives = run->switched_in && filter_has_time(filter, run->start_ns);
 
 	accumulate(&placement->run_ns, clipped_ns);
-	placement->switch_ins += arrives;
+	placement->switch_ins += arrives & (placement->switch_ins < UINT32_MAX);
 	stats->switch_ins += arrives;
 	stats->migrations += arrives & run->migrated;
 	if (UNLIKELY(!run->switched_in || !run->switched_out))
@@ -157,10 +189,11 @@ static void deinit(void *self)
 {
 	struct task_totals *totals = self;
 
-	ARRAY_EACH(stats, totals->by_task)
+	ARRAY_EACH(stats, totals->by_task) {
 		histogram_deinit(&stats->waits);
+		free(stats->placements.slots);
+	}
 	free(totals->by_task.items);
-	map_deinit(&totals->placements);
 	map_deinit(&totals->successions);
 	arena_deinit(&totals->arena);
 }

@@ -7,8 +7,24 @@
 // One task on one CPU.
 struct placement {
 	int32_t cpu;
-	int64_t run_ns, switch_ins;
+	uint32_t switch_ins; // it stops at its greatest value
+	int64_t run_ns;
 };
+
+// A task's placements, as a hash table by CPU. A task that roams a large machine has hundreds.
+struct placements {
+	struct placement *slots; // a free one has FREE_PLACEMENT as its CPU
+	uint32_t count, capacity;
+};
+
+enum { FREE_PLACEMENT = INT32_MIN };
+
+#define PLACEMENTS_EACH(placement, set)                                                            \
+	for (const struct placement *(placement) = (set).slots;                                    \
+	     (placement) && (placement) < (set).slots + (set).capacity; (placement)++)             \
+		if ((placement)->cpu != FREE_PLACEMENT)
+
+int64_t placements_run_ns(const struct placements *set, int32_t cpu);
 
 struct task_stats {
 	int64_t state_ns[TASK_STATE_COUNT]; // waiting excludes an open wait
@@ -16,7 +32,7 @@ struct task_stats {
 	int64_t switch_ins, voluntary, preempted, migrations, uncertain_waits;
 	struct histogram waits;
 	int64_t wait_max_at_ns;
-	struct placement *last_placement;
+	struct placements placements; // not merged
 	bool present; // something of it lies in the window
 };
 
@@ -24,7 +40,6 @@ struct task_totals {
 	struct model *model;
 	const struct filter *filter;
 	ARRAY(struct task_stats) by_task;
-	struct map placements; // by task index and CPU
 	struct map successions; // counts, by the indexes of a task and the next; only with --task
 	bool follows_successors, has_runtime;
 	unsigned leave_states; // a bit for each that was seen

@@ -86,7 +86,7 @@ static struct error *create(struct context *context, void **self)
 	struct periodic_request *request = &periodic_of(context->facts)->request;
 
 	*self = context;
-	request->keeps_series = true;
+	request->keeps_series = request->wants_all = true;
 	TRY(read_duration(context, "period", &request->period_ns));
 	return read_duration(context, "deadline", &request->deadline_ns);
 }

@@ -182,7 +182,8 @@ static struct error *summary_finish(void *self, struct result *result)
 			      "summary with --task, --cpu, --from or --to.",
 			      left_out, plural((int64_t)left_out));
 	trace_table_add(context, result)->spec.view = VIEW_ON_REQUEST;
-	add_contention(context, result);
+	if (!context->for_people || options_has(context->options, "table"))
+		add_contention(context, result);
 	health_tell_of_blind_spots(context, result);
 	if (!findings.all.count)
 		suggest_overview(context, result);

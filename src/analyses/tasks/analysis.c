@@ -272,11 +272,11 @@ static int compare_amounts(const void *left, const void *right)
 							  : compare_details(a, b);
 }
 
-// Keeps a detail of a task that has a row; `key` starts with the task's index.
-static void keep_detail(const struct report *report, detail_list *details, uint64_t key,
+// Keeps a detail of a task that has a row.
+static void keep_detail(const struct report *report, detail_list *details, size_t task_index,
 			struct detail detail)
 {
-	const struct group *group = report->groups.of_task.items[key >> 32];
+	const struct group *group = report->groups.of_task.items[task_index];
 
 	if (!group)
 		return;
@@ -305,14 +305,12 @@ static void add_placements(const struct report *report, struct result *result)
 	struct table *table = result_add_table(result, &placements_table);
 	detail_list details = {0};
 
-	MAP_EACH(entry, &report->collector->placements) {
-		const struct placement *placement = entry->value;
-
-		keep_detail(report, &details, entry->key,
-			    (struct detail){.cpu = placement->cpu,
-					    .amount = placement->run_ns,
-					    .switch_ins = placement->switch_ins});
-	}
+	for (size_t i = 0; i < report->collector->by_task.count; i++)
+		PLACEMENTS_EACH(placement, report->collector->by_task.items[i].placements)
+			keep_detail(report, &details, i,
+				    (struct detail){.cpu = placement->cpu,
+						    .amount = placement->run_ns,
+						    .switch_ins = placement->switch_ins});
 	add_up_details(&details);
 	ARRAY_EACH(detail, details) {
 		const struct group *group = report->rows[detail->row].group;
@@ -336,7 +334,7 @@ static void add_successors(const struct report *report, struct result *result)
 	MAP_EACH(entry, &report->collector->successions) {
 		const struct task *next = context->model->tasks.all.items[(uint32_t)entry->key];
 
-		keep_detail(report, &details, entry->key,
+		keep_detail(report, &details, entry->key >> 32,
 			    (struct detail){.next_name = naming_label(context->naming, next),
 					    .amount = *(int64_t *)entry->value});
 	}

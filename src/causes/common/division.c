@@ -3,40 +3,42 @@
 void division_deinit(struct division *division)
 {
 	free(division->segments.items);
-	free(division->claims.items);
 	free(division->merged.items);
 }
 
 void division_merge(struct division *division)
 {
-	segment_list merged = division->merged;
 	const struct segment *taken = division->segments.items;
-	const struct segment *last_taken = taken + division->segments.count;
+	const struct segment *claims = taken + division->settled;
+	const struct segment *end = taken + division->segments.count;
 	int64_t at_ns = division->start_ns;
 
 	// Each segment that is taken can cut one claim in two.
-	ARRAY_RESERVE(merged, 2 * division->segments.count + division->claims.count);
-	merged.count = 0;
-	ARRAY_EACH(claim, division->claims) {
+	ARRAY_RESERVE(division->merged, division->segments.count + division->settled);
+
+	struct segment *merged = division->merged.items, *out = merged;
+	size_t capacity = division->merged.capacity;
+
+	for (const struct segment *claim = claims; claim < end; claim++) {
 		for (at_ns = MAX(at_ns, claim->start_ns); at_ns < claim->end_ns;) {
-			if (taken < last_taken && taken->start_ns <= at_ns) {
+			if (taken < claims && taken->start_ns <= at_ns) {
 				at_ns = MAX(at_ns, taken->end_ns);
-				merged.items[merged.count++] = *taken++;
+				segment_store(out++, taken, taken->start_ns, taken->end_ns);
+				taken++;
 				continue;
 			}
 
-			struct segment *part = &merged.items[merged.count++];
+			int64_t to_ns = taken < claims ? MIN(claim->end_ns, taken->start_ns)
+						       : claim->end_ns;
 
-			*part = *claim;
-			part->start_ns = at_ns;
-			if (taken < last_taken)
-				part->end_ns = MIN(part->end_ns, taken->start_ns);
-			at_ns = part->end_ns;
-			division->unclaimed_ns -= segment_ns(part);
+			segment_store(out++, claim, at_ns, to_ns);
+			division->unclaimed_ns -= to_ns - at_ns;
+			at_ns = to_ns;
 		}
 	}
-	while (taken < last_taken)
-		merged.items[merged.count++] = *taken++;
-	division->merged = division->segments;
-	division->segments = merged;
+	for (; taken < claims; taken++)
+		segment_store(out++, taken, taken->start_ns, taken->end_ns);
+	division->merged.items = division->segments.items;
+	division->merged.capacity = division->segments.capacity;
+	division->segments = (segment_list){merged, (size_t)(out - merged), capacity};
 }

@@ -20,10 +20,11 @@ typedef ARRAY(struct segment) segment_list;
 struct division {
 	int64_t start_ns, end_ns;
 	int64_t unclaimed_ns;
-	segment_list segments; // of the causes that have been settled
+	segment_list segments; // of the causes that have been settled, and then the present claims
+	size_t settled;
 
 	int64_t claimed_to_ns, claimed_ns; // by the present cause
-	segment_list claims, merged;
+	segment_list merged;
 };
 
 void division_deinit(struct division *division);
@@ -34,18 +35,36 @@ static inline void division_begin(struct division *division, int64_t start_ns, i
 	division->end_ns = end_ns;
 	division->unclaimed_ns = end_ns - start_ns;
 	division->claimed_ns = 0;
-	division->segments.count = division->claims.count = 0;
+	division->segments.count = division->settled = 0;
+}
+
+// Field by field: a copy of a whole segment has to wait for the narrow stores that have just made
+// it.
+static ALWAYS_INLINE void segment_store(struct segment *into, const struct segment *from,
+					int64_t start_ns, int64_t end_ns)
+{
+	into->start_ns = start_ns;
+	into->end_ns = end_ns;
+	into->culprit = from->culprit;
+	into->detail = from->detail;
+	into->cpu = from->cpu;
+	into->culprit_prio = from->culprit_prio;
+	into->cause = from->cause;
+	into->is_inferred = from->is_inferred;
 }
 
 static ALWAYS_INLINE void division_claim(struct division *division, struct segment claim)
 {
-	claim.start_ns = MAX(claim.start_ns, division->claimed_to_ns);
-	claim.end_ns = MIN(claim.end_ns, division->end_ns);
-	if (claim.end_ns <= claim.start_ns)
+	int64_t start_ns = MAX(claim.start_ns, division->claimed_to_ns);
+	int64_t end_ns = MIN(claim.end_ns, division->end_ns);
+
+	if (end_ns <= start_ns)
 		return;
-	division->claimed_to_ns = claim.end_ns;
-	division->claimed_ns += segment_ns(&claim);
-	ARRAY_PUSH(division->claims, claim);
+	division->claimed_to_ns = end_ns;
+	division->claimed_ns += end_ns - start_ns;
+	ARRAY_RESERVE(division->segments, division->segments.count + 1);
+	segment_store(&division->segments.items[division->segments.count++], &claim, start_ns,
+		      end_ns);
 }
 
 void division_merge(struct division *division);
@@ -53,18 +72,13 @@ void division_merge(struct division *division);
 // After each cause has made its claims.
 static inline void division_settle(struct division *division)
 {
-	if (!division->claims.count)
+	if (division->segments.count == division->settled)
 		return;
-	if (division->segments.count) {
+	if (division->settled)
 		division_merge(division);
-	} else {
-		segment_list empty = division->segments;
-
-		division->segments = division->claims;
-		division->claims = empty;
+	else
 		division->unclaimed_ns -= division->claimed_ns;
-	}
-	division->claims.count = 0;
+	division->settled = division->segments.count;
 	division->claimed_ns = 0;
 	division->claimed_to_ns = division->start_ns;
 }

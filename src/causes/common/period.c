@@ -6,14 +6,17 @@ enum { FEWEST_ACTIVATIONS = 8 };
 
 static const int64_t SHORTEST_PERIOD_NS = 50 * NS_PER_US;
 
-static int compare_amounts(const void *left, const void *right)
-{
-	return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
+// By insertion, since they are few.
 static int64_t median(int64_t *amounts, size_t count)
 {
-	sort_items(amounts, count, sizeof(*amounts), compare_amounts);
+	for (size_t sorted = 1; sorted < count; sorted++) {
+		int64_t amount = amounts[sorted];
+		size_t at = sorted;
+
+		for (; at && amounts[at - 1] > amount; at--)
+			amounts[at] = amounts[at - 1];
+		amounts[at] = amount;
+	}
 	return amounts[(count - 1) / 2];
 }
 

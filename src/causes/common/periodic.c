@@ -287,7 +287,10 @@ static void on_work(void *context, const struct work *work)
 	struct periodic *self = context;
 	struct periodic_task **slot = &ARRAY_AT(self->by_task, work->task->index);
 
-	if (UNLIKELY(!*slot)) {
+	if (!*slot) {
+		if (!self->request.wants_all && work->woken_by != CAUSE_TIMER &&
+		    !prio_is_realtime(work->prio))
+			return;
 		*slot = ARENA_NEW(&self->arena, struct periodic_task);
 		(*slot)->task = work->task->original;
 	}

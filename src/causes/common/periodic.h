@@ -73,6 +73,7 @@ struct periodic_task {
 struct periodic_request {
 	int64_t period_ns, deadline_ns;
 	bool keeps_series;
+	bool wants_all; // otherwise only those that can miss: real-time tasks, and those of timers
 };
 
 struct periodic {

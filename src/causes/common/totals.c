@@ -2,14 +2,62 @@
 
 #include "facts/slices.h"
 
-static inline struct cause_row *find_row(struct task_causes *own, const struct cause_row *key)
+// A task has fewer once all tasks together have many.
+enum { MOST_CULPRITS = 64, MOST_CULPRITS_IN_A_CROWD = 12, ROWS_OF_A_CROWD = 1 << 16 };
+enum { HASHED_ROWS = ROW_SLOTS * 3 / 4 };
+
+struct row_key {
+	const struct task *culprit;
+	const char *detail;
+	const struct cgroup *cgroup;
+	uint8_t state, cause;
+};
+
+static ALWAYS_INLINE size_t slot_of(struct row_key key)
 {
-	ARRAY_EACH(row, own->rows)
-		if (row->culprit == key->culprit && row->cause == key->cause &&
-		    row->state == key->state && row->detail == key->detail &&
-		    row->cgroup == key->cgroup)
-			return row;
+	uint64_t mixed = ((uintptr_t)key.culprit ^ (uintptr_t)key.detail) + key.cause;
+
+	return mixed * 0x9e3779b97f4a7c15 / (UINT64_MAX / ROW_SLOTS + 1);
+}
+
+static ALWAYS_INLINE bool has_key(const struct cause_row *row, struct row_key key)
+{
+	return (row->culprit == key.culprit) & (row->cause == key.cause) &
+	       (row->state == key.state) & (row->detail == key.detail) &
+	       (row->cgroup == key.cgroup);
+}
+
+static ALWAYS_INLINE struct cause_row *find_row(struct task_causes *own, struct row_key key)
+{
+	struct cause_row *rows = own->rows.items;
+
+	for (size_t slot = slot_of(key); own->slots[slot]; slot = (slot + 1) % ROW_SLOTS)
+		if (LIKELY(has_key(&rows[own->slots[slot] - 1], key)))
+			return &rows[own->slots[slot] - 1];
+	for (size_t i = HASHED_ROWS; i < own->rows.count; i++)
+		if (has_key(&rows[i], key))
+			return &rows[i];
 	return NULL;
+}
+
+static struct row_key key_of(const struct cause_row *row)
+{
+	return (struct row_key){row->culprit, row->detail, row->cgroup, row->state, row->cause};
+}
+
+static void hash_row(struct task_causes *own, size_t index)
+{
+	size_t slot = slot_of(key_of(&own->rows.items[index]));
+
+	while (own->slots[slot])
+		slot = (slot + 1) % ROW_SLOTS;
+	if (index < HASHED_ROWS)
+		own->slots[slot] = (uint8_t)(index + 1);
+}
+
+static struct cause_row row_of(struct row_key key)
+{
+	return (struct cause_row){key.culprit, key.detail, key.cgroup, key.state, key.cause};
 }
 
 void cause_row_merge(struct cause_row *into, const struct cause_row *from)
@@ -24,69 +72,112 @@ void cause_row_merge(struct cause_row *into, const struct cause_row *from)
 }
 
 // The addresses of locks are the only details without a bound.
-static bool can_give_way(const struct cause_row *row)
+static bool can_give_way(struct row_key key)
 {
-	return row->culprit || (row->detail && row->cause == CAUSE_LOCK);
+	return key.culprit || (key.detail && key.cause == CAUSE_LOCK);
 }
 
-static RARE struct cause_row *add_row(struct task_causes *own, struct cause_row key)
+// Rows grow by little, since there may be very many tasks.
+static RARE struct cause_row *append_row(struct cause_totals *totals, struct task_causes *own,
+					 struct row_key key)
 {
-	struct cause_row *lightest = NULL;
-
-	for (size_t i = 0; own->rows.count >= MOST_CAUSE_ROWS && i < own->rows.count; i++) {
-		struct cause_row *row = &own->rows.items[i];
-
-		if (can_give_way(row) &&
-		    (!lightest ||
-		     row->ns + row->inherited_ns < lightest->ns + lightest->inherited_ns))
-			lightest = row;
+	if (own->rows.count == own->rows.capacity) {
+		own->rows.capacity += MAX(own->rows.capacity / 4, 4);
+		own->rows.items =
+			xrealloc(own->rows.items, own->rows.capacity, sizeof(*own->rows.items));
 	}
-	if (!lightest || !can_give_way(&key)) {
-		ARRAY_PUSH(own->rows, key);
-		return &own->rows.items[own->rows.count - 1];
-	}
+	own->rows.items[own->rows.count] = row_of(key);
+	hash_row(own, own->rows.count);
+	(void)ARRAY_AT(totals->parts, own->rows.count);
+	own->causes |= CAUSE_BIT(key.cause);
+	own->named += can_give_way(key);
+	totals->rows++;
+	return &own->rows.items[own->rows.count++];
+}
 
-	struct cause_row old = *lightest;
-	struct cause_row rest = {.detail = old.cause == CAUSE_LOCK ? NULL : old.detail,
-				 .cgroup = old.cgroup,
-				 .state = old.state,
-				 .cause = old.cause};
-	size_t place = (size_t)(lightest - own->rows.items);
-
-	key.inherited_ns = add_saturating(old.ns, old.inherited_ns);
-	*lightest = key;
-	if (!find_row(own, &rest))
-		ARRAY_PUSH(own->rows, rest);
-	cause_row_merge(find_row(own, &rest), &old);
+static struct cause_row *unnamed_row(struct cause_totals *totals, struct task_causes *own,
+				     struct row_key key)
+{
+	key.culprit = NULL;
+	key.detail = key.cause == CAUSE_LOCK ? NULL : key.detail;
 	own->has_unnamed_culprits = true;
+
+	struct cause_row *row = find_row(own, key);
+
+	return row ? row : append_row(totals, own, key);
+}
+
+static int64_t weight_of(const struct cause_row *row)
+{
+	return add_saturating(row->ns, row->inherited_ns);
+}
+
+static RARE struct cause_row *replace_lightest(struct cause_totals *totals, struct task_causes *own,
+					       struct row_key key)
+{
+	size_t place = SIZE_MAX;
+
+	for (size_t i = 0; i < own->rows.count; i++)
+		if (can_give_way(key_of(&own->rows.items[i])) &&
+		    (place == SIZE_MAX ||
+		     weight_of(&own->rows.items[i]) < weight_of(&own->rows.items[place])))
+			place = i;
+
+	struct cause_row old = own->rows.items[place];
+
+	cause_row_merge(unnamed_row(totals, own, key_of(&old)), &old);
+	own->rows.items[place] = row_of(key);
+	own->rows.items[place].inherited_ns = weight_of(&old);
+	own->until_replacement_ns = weight_of(&old);
+	own->causes |= CAUSE_BIT(key.cause);
+	totals->parts.items[place].interval = 0;
+	memset(own->slots, 0, sizeof(own->slots));
+	for (size_t i = 0; i < own->rows.count; i++)
+		hash_row(own, i);
 	return &own->rows.items[place];
 }
 
-static inline void add_segment(struct cause_totals *totals, struct task_causes *own,
-			       const struct interval *interval, const struct segment *segment,
-			       int64_t ns)
+static NEVER_INLINE struct cause_row *add_row(struct cause_totals *totals, struct task_causes *own,
+					      const struct interval *interval,
+					      const struct segment *segment, int64_t ns)
 {
-	const struct cause_row key = {.culprit = segment->culprit,
-				      .detail = segment->detail,
-				      .cgroup = interval->cgroup,
-				      .state = (uint8_t)interval->state,
-				      .cause = segment->cause};
-	struct cause_row *row = find_row(own, &key);
+	const struct row_key key = {segment->culprit, segment->detail, interval->cgroup,
+				    (uint8_t)interval->state, segment->cause};
+	size_t most = totals->rows < ROWS_OF_A_CROWD ? MOST_CULPRITS : MOST_CULPRITS_IN_A_CROWD;
+
+	if (!can_give_way(key) || own->named < most)
+		return append_row(totals, own, key);
+	own->until_replacement_ns -= ns;
+	return own->until_replacement_ns > 0 ? unnamed_row(totals, own, key)
+					     : replace_lightest(totals, own, key);
+}
+
+static ALWAYS_INLINE void add_segment(struct cause_totals *totals, struct task_causes *own,
+				      const struct resolved_interval *resolved,
+				      const struct segment *segment, int64_t ns)
+{
+	const struct interval *interval = resolved->interval;
+	struct cause_row *row =
+		find_row(own, (struct row_key){segment->culprit, segment->detail, interval->cgroup,
+					       (uint8_t)interval->state, segment->cause});
 
 	if (UNLIKELY(!row))
-		row = add_row(own, key);
-	if (row->interval != totals->intervals) {
-		row->interval = totals->intervals;
+		row = add_row(totals, own, interval, segment, ns);
+
+	struct row_part *part = &totals->parts.items[row - own->rows.items];
+
+	if (part->interval != totals->intervals) {
 		row->count++;
-		row->part_ns = 0;
-		row->part_at_ns = MAX(segment->start_ns, totals->filter->from_ns);
+		part->interval = totals->intervals;
+		part->ns = 0;
+		part->at_ns = MAX(segment->start_ns, totals->filter->from_ns);
 	}
 	accumulate(&row->ns, ns);
-	row->part_ns += ns;
+	part->ns += ns;
 	row->is_inferred |= segment->is_inferred;
-	if (UNLIKELY(row->part_ns > row->max_ns)) {
-		row->max_ns = row->part_ns;
-		row->max_at_ns = row->part_at_ns;
+	if (UNLIKELY(part->ns > row->max_ns)) {
+		row->max_ns = part->ns;
+		row->max_at_ns = part->at_ns;
 	}
 	if (UNLIKELY(prio_is_realtime(segment->culprit_prio)) &&
 	    segment->culprit_prio < interval->prio) {
@@ -117,7 +208,7 @@ static void on_resolved(void *self, const struct resolved_interval *resolved)
 					 MIN(segment->end_ns, filter->to_ns));
 		if (UNLIKELY(!ns))
 			continue;
-		add_segment(totals, own, interval, segment, ns);
+		add_segment(totals, own, resolved, segment, ns);
 		if (segment->cause == CAUSE_TASK) {
 			behind_ns += ns;
 			own->has_unnamed_culprits |= !segment->culprit;
@@ -148,6 +239,7 @@ static void deinit(void *self)
 	ARRAY_EACH(own, totals->by_task)
 		free(own->rows.items);
 	free(totals->by_task.items);
+	free(totals->parts.items);
 }
 
 struct cause_totals *cause_totals_of(struct facts *facts)
@@ -167,6 +259,8 @@ struct cause_sum cause_totals_sum(struct cause_totals *totals, const struct task
 	struct cause_sum sum = {0};
 	int64_t largest_ns = 0, inferred_ns = 0;
 
+	if (!(own->causes & chosen))
+		return sum;
 	ARRAY_EACH(row, own->rows) {
 		int64_t culprit_ns = 0;
 

@@ -1,14 +1,16 @@
 // Each task's time by state, cause, culprit and detail, within the filter's window, CPUs and
 // cgroups.
 //
-// A task has at most MOST_CAUSE_ROWS rows. Beyond that the lightest culprit's time goes to a row
-// without one, and the newcomer inherits its weight, so that a late and heavy culprit stays (the
-// Space-Saving method). Totals by cause are always exact, and a culprit's time is never too high.
+// A task has only so many rows with a culprit. The time of further culprits goes to a row without
+// one. Whenever that has grown by the weight of the lightest culprit, the present one takes its
+// place and inherits its weight, so that a late and heavy culprit gets in and stays (the
+// Space-Saving method, with few replacements). Totals by cause are exact, and a culprit's time is
+// never too high.
 #pragma once
 
 #include "causes/common/resolver.h"
 
-enum { MOST_CAUSE_ROWS = 64 };
+enum { ROW_SLOTS = 128 };
 
 struct cause_row {
 	const struct task *culprit;
@@ -21,10 +23,7 @@ struct cause_row {
 	int64_t ns, count; // of the intervals that it had a part in
 	int64_t max_ns, max_at_ns; // its largest part of one interval
 	int64_t outranked_ns; // behind a real-time culprit of higher priority
-
 	int64_t inherited_ns;
-	uint64_t interval; // the number of the latest
-	int64_t part_ns, part_at_ns; // in that one
 };
 
 void cause_row_merge(struct cause_row *into, const struct cause_row *from);
@@ -33,14 +32,27 @@ struct task_causes {
 	ARRAY(struct cause_row) rows;
 	int64_t spare_ns; // of its time behind tasks, how long some other CPU was idle
 	int64_t moved_ns; // of the waits that ended on another CPU than the task's last
+	unsigned causes; // a CAUSE_BIT for each that it has
 	bool has_unnamed_culprits;
+
+	uint8_t named; // rows that can give way
+	int64_t until_replacement_ns;
+	uint8_t slots[ROW_SLOTS]; // a hash table of the first rows: one more than the index of each
+};
+
+// One row's part of the present interval.
+struct row_part {
+	uint64_t interval;
+	int64_t ns, at_ns;
 };
 
 struct cause_totals {
 	const struct filter *filter;
 	struct slices *slices; // if only the time in some of them counts
 	ARRAY(struct task_causes) by_task;
+	ARRAY(struct row_part) parts; // by the index of a row
 	uint64_t intervals;
+	size_t rows;
 };
 
 struct cause_totals *cause_totals_of(struct facts *facts);

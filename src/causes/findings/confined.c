@@ -11,10 +11,7 @@ static const int64_t LEAST_MEAN_NS = 500 * NS_PER_US;
 
 static int64_t run_ns_on(struct findings *findings, const struct task *task, int32_t cpu)
 {
-	const struct placement *placement =
-		map_get(&findings->tasks->placements, map_key_pair(task->index, (uint32_t)cpu));
-
-	return placement ? placement->run_ns : 0;
+	return placements_run_ns(&stats_of(findings, task)->placements, cpu);
 }
 
 // Of a task that waited behind its equals while a CPU that it hardly used was idle; otherwise 0.

@@ -14,20 +14,19 @@ static bool is_saturated(const struct findings *findings, struct cpu_use use)
 
 static const struct task *busiest_on(const struct findings *findings, int32_t cpu, int64_t *run_ns)
 {
-	uint64_t busiest = 0;
+	const struct task *busiest = NULL;
 
 	*run_ns = 0;
-	MAP_EACH(entry, &findings->tasks->placements) {
-		const struct placement *placement = entry->value;
+	ARRAY_EACH(task, findings->model->tasks.all) {
+		int64_t ns =
+			placements_run_ns(&task_totals_at(findings->tasks, *task)->placements, cpu);
 
-		if (placement->cpu == cpu &&
-		    (placement->run_ns > *run_ns ||
-		     (placement->run_ns == *run_ns && entry->key < busiest))) {
-			*run_ns = placement->run_ns;
-			busiest = entry->key;
+		if (ns > *run_ns) {
+			*run_ns = ns;
+			busiest = *task;
 		}
 	}
-	return *run_ns ? findings->model->tasks.all.items[busiest >> 32] : NULL;
+	return busiest;
 }
 
 static bool is_mostly_batch_work(struct findings *findings)

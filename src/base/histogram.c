@@ -135,6 +135,14 @@ void histogram_add(struct histogram *hist, int64_t value)
 	add_totals(hist, 1, value, value, value);
 }
 
+void histogram_prefetch(const struct histogram *hist)
+{
+	if (hist->octaves)
+		__builtin_prefetch(&hist->octaves[bucket_of(hist->min) / STEPS]);
+	else if (hist->values)
+		__builtin_prefetch(&hist->values[hist->count]);
+}
+
 static void merge_octave(uint32_t **into, const uint32_t *from)
 {
 	if (!*into)

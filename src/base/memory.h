@@ -94,6 +94,26 @@ void *array_grow(void *items, size_t *capacity, size_t needed, size_t size) RARE
 	__attribute__((returns_nonnull));
 void array_zero(void *items, size_t from, size_t to, size_t size) RARE;
 
+static ALWAYS_INLINE void prefetch_bytes(const void *start, size_t size)
+{
+	enum { CACHE_LINE = 64 };
+
+	for (size_t at = 0; at < size; at += CACHE_LINE)
+		__builtin_prefetch((const char *)start + at);
+	__builtin_prefetch((const char *)start + size - 1);
+}
+
+// The item at `index`, if there is one.
+#define ARRAY_PREFETCH(array, index)                                                               \
+	((index) < (array).count ? prefetch_bytes(&(array).items[index], sizeof(*(array).items))   \
+				 : (void)0)
+
+// Likewise what that item, a pointer, points to.
+#define ARRAY_PREFETCH_TARGET(array, index)                                                        \
+	((index) < (array).count && (array).items[index]                                           \
+		 ? prefetch_bytes((array).items[index], sizeof(**(array).items))                   \
+		 : (void)0)
+
 // qsort that accepts an empty array without storage.
 void sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 

@@ -18,11 +18,20 @@ struct peers {
 	bool tells_interrupts; // some wake has been marked as an interrupt's
 };
 
+static void prefetch(void *context, struct coming_task task)
+{
+	const struct peers *self = context;
+
+	if (!task.is_near)
+		ARRAY_PREFETCH(self->by_task, task.index);
+}
+
 static void init(void *state, struct facts *facts)
 {
 	struct peers *self = state;
 
 	self->binder = binder_calls_of(facts);
+	model_observe(facts->model, &(struct observer){self, .prefetch = prefetch});
 	self->sleeps_mark = sleep_stacks_mark(sleep_stacks_of(facts), "do_nanosleep");
 }
 

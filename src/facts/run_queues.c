@@ -308,6 +308,16 @@ struct cpu_use run_queues_use(const struct run_queues *self, int32_t cpu)
 		       : (struct cpu_use){0};
 }
 
+static void prefetch(void *context, struct coming_task task)
+{
+	const struct run_queues *self = context;
+
+	if (task.is_near)
+		ARRAY_PREFETCH_TARGET(self->waiters, task.index);
+	else
+		ARRAY_PREFETCH(self->waiters, task.index);
+}
+
 static void init(void *context, struct facts *facts)
 {
 	struct run_queues *self = context;
@@ -319,7 +329,7 @@ static void init(void *context, struct facts *facts)
 	self->interrupts->owner = self;
 	model_observe(facts->model,
 		      &(struct observer){self, KIND(EV_CPU_IDLE), on_idle, .cpu_span = on_span,
-					 .queued = on_queued, .gap = on_gap});
+					 .queued = on_queued, .gap = on_gap, .prefetch = prefetch});
 }
 
 static void deinit(void *context)

@@ -159,6 +159,23 @@ static void on_any_runtime(void *self, const struct event *ev)
 	add_runtime(self, &no_filter, ev);
 }
 
+static void prefetch(void *context, struct coming_task task)
+{
+	const struct task_totals *self = context;
+
+	if (!task.is_near || task.index >= self->by_task.count) {
+		ARRAY_PREFETCH(self->by_task, task.index);
+		return;
+	}
+
+	const struct task_stats *stats = &self->by_task.items[task.index];
+	const struct placements *set = &stats->placements;
+
+	if (set->slots)
+		__builtin_prefetch(&set->slots[(uint32_t)task.cpu & (set->capacity - 1)]);
+	histogram_prefetch(&stats->waits);
+}
+
 static void init(void *self, struct facts *facts)
 {
 	struct task_totals *totals = self;
@@ -166,6 +183,7 @@ static void init(void *self, struct facts *facts)
 	totals->model = facts->model;
 	totals->filter = facts->filter;
 	totals->follows_successors = filter_chooses_tasks(facts->filter);
+	model_observe(facts->model, &(struct observer){self, .prefetch = prefetch});
 	model_observe(
 		facts->model,
 		&(struct observer){totals, .interval = filter_has_all_times_and_cpus(facts->filter)

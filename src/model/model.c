@@ -4,6 +4,7 @@
 #include "model/frequency_markers.h"
 #include "model/holes.h"
 #include "model/lineage.h"
+#include "model/prefetch.h"
 #include "model/scheduler.h"
 #include "model/settings.h"
 #include "model/subject.h"
@@ -33,6 +34,7 @@ void model_destroy(struct model *model)
 	free(model->of_queues.items);
 	free(model->of_gaps.items);
 	free(model->of_suspends.items);
+	free(model->of_prefetches.items);
 	free(model->cpus.items);
 	holes_destroy(model->holes);
 	task_set_deinit(&model->tasks);
@@ -54,6 +56,8 @@ void model_observe(struct model *model, const struct observer *observer)
 		ARRAY_PUSH(model->of_gaps, *observer);
 	if (observer->suspended)
 		ARRAY_PUSH(model->of_suspends, *observer);
+	if (observer->prefetch)
+		ARRAY_PUSH(model->of_prefetches, *observer);
 	model->decoded_kinds |= observer->ignores_args ? 0 : observer->kinds;
 	if (observer->kinds & KIND(EV_CPU_FREQUENCY) && !(observer->kinds & KIND(EV_MARKER)) &&
 	    !model->reads_frequency_markers) {
@@ -384,6 +388,16 @@ static ALWAYS_INLINE void feed_one(struct model *model, const struct event *ev, 
 	cpu->last_ns = model->now_ns;
 }
 
+static NEVER_INLINE void feed_with_lookahead(struct model *model, const struct batch *batch)
+{
+	struct lookahead ahead = {0};
+
+	for (size_t i = 0; i < batch->count; i++) {
+		model_prefetch(model, &ahead, batch, i);
+		feed_one(model, &batch->events[i], false);
+	}
+}
+
 // Apart from its caller, it has the registers to itself.
 NEVER_INLINE void model_feed(struct model *model, const struct batch *batch)
 {
@@ -391,6 +405,10 @@ NEVER_INLINE void model_feed(struct model *model, const struct batch *batch)
 	const struct event *ev = batch->events, *end = ev + batch->count;
 	const struct event *upcoming = batch->upcoming ? batch->upcoming : ev;
 
+	if (model_meets_cold_tasks(model, batch)) {
+		feed_with_lookahead(model, batch);
+		return;
+	}
 	if (batch->is_regular && batch->count > PREFETCH_EVENTS && ev->time_ns >= model->now_ns) {
 		for (; ev < end - PREFETCH_EVENTS; ev++) {
 			__builtin_prefetch(upcoming++, 0, 2);

@@ -51,6 +51,13 @@ enum queue_step {
 	QUEUE_MOVED,
 };
 
+// A task that is about to be woken or run; see model/prefetch.h.
+struct coming_task {
+	uint32_t index;
+	int32_t cpu; // of the event, or NO_ID
+	bool is_near; // on the second call, when what the first has asked for has arrived
+};
+
 // Each callback may be NULL.
 struct observer {
 	void *self;
@@ -71,6 +78,9 @@ struct observer {
 
 	// The machine was suspended. No task has an interval for that time, and no span a task.
 	void (*suspended)(void *self, int64_t from_ns, int64_t to_ns);
+
+	// May fetch what it keeps of that task into the processor's cache, and changes nothing.
+	void (*prefetch)(void *self, struct coming_task task);
 };
 
 struct cpu {
@@ -123,6 +133,7 @@ struct model {
 	void *on_start_context;
 
 	int64_t gap_end_ns; // the latest on any CPU
+	int64_t last_batch_ns; // when the latest batch began
 	size_t open_gaps, heard_cpus;
 	struct holes *holes; // see model/holes.h; NULL before the first
 	struct suspend suspend;
@@ -131,7 +142,7 @@ struct model {
 	struct cpu *cpu; // of the present event, or NULL
 	struct handler handlers[EVENT_KIND_COUNT];
 	observer_list by_kind[EVENT_KIND_COUNT], of_intervals, of_spans, of_queues, of_gaps,
-		of_suspends;
+		of_suspends, of_prefetches;
 	struct observer intervals; // the only one of `of_intervals`, or one that calls them all
 	struct task_set tasks;
 };

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from planted import TRUTHS, recording
-from script_writer import moving_task
+from script_writer import moving_task, script, switch
 from support import (FIXTURES, LATE_AUDIO, MS, SHARED, US, by, lttng_fixture, pick, run, shared,
                      tables)
 
@@ -159,3 +159,18 @@ def test_the_chart_names_tasks_and_causes():
     chart = ElementTree.fromstring(run("breakdown", recording("throttle"), "--format", "svg").out)
     text = " ".join(chart.itertext())
     assert "api-0" in text and "throttled" in text
+
+
+def test_beyond_its_limit_a_task_keeps_its_heavy_culprits_and_its_totals():
+    """t1 waits 1 us behind each of 300 real-time tasks, and then 50 times 100 us behind t2."""
+    lines, now = [switch(0, 0, "R", 1)], 0
+    for culprit, us in [*((tid, 1) for tid in range(100, 400)), *[(2, 100)] * 50]:
+        lines += [switch(now + 1, 1, "R", culprit).replace("next_prio=120", "next_prio=50"),
+                  switch(now + 1 + us, culprit, "S", 1).replace("prev_prio=120", "prev_prio=50")]
+        now += 1 + us
+    rows = tables("breakdown", "-", "--task", 1, input=script(*lines))["breakdown"]
+    behind = by("culprit_tid", [row for row in rows if row["cause"] == "task"])
+    assert len(behind) == 65 and behind[2]["duration_ns"] == 5000 * US
+    assert sum(row["duration_ns"] for row in behind.values()) == 5300 * US
+    first = tables("summary", "-", input=script(*lines))["findings"][0]
+    assert pick(first, "kind", "culprit_tid") == ("realtime_hog", 2)

@@ -161,7 +161,7 @@ def test_every_spelling_of_an_exit_has_its_reason():
 
 @pytest.mark.parametrize("options, lacks", [
     ([], PROCESS),
-    (["--header", "-F", "+pid,+misc,+period,+ip,+sym,+dso", "--show-task-events"], []),
+    (["--header", "-F", "+pid,+misc,+period,+ip,+sym,+dso", "--show-task-events"], ["ppid"]),
     (["-F", "trace:cpu,time,event,trace"], PROCESS),
 ])
 def test_perf_script_gives_the_tasks_of_its_recording(perf_data, options, lacks):

@@ -57,10 +57,19 @@ static void on_resolved(void *context, const struct resolved_interval *resolved)
 	}
 }
 
+static void prefetch(void *context, struct coming_task task)
+{
+	const struct stalls *self = context;
+
+	if (!task.is_near)
+		ARRAY_PREFETCH(self->by_task, task.index);
+}
+
 static void init(void *self, struct facts *facts)
 {
 	((struct stalls *)self)->filter = facts->filter;
 	resolver_listen(resolver_of(facts), on_resolved, self);
+	model_observe(facts->model, &(struct observer){self, .prefetch = prefetch});
 }
 
 static void deinit(void *context)

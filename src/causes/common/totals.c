@@ -3,7 +3,11 @@
 #include "facts/slices.h"
 
 // A task has fewer once all tasks together have many.
-enum { MOST_CULPRITS = 64, MOST_CULPRITS_IN_A_CROWD = 12, ROWS_OF_A_CROWD = 1 << 16 };
+enum { MOST_CULPRITS = 64, MOST_CULPRITS_IN_A_CROWD = 8, ROWS_OF_A_CROWD = 1 << 16 };
+
+// A newcomer gets in once so many times the lightest culprit's weight has gone unnamed.
+enum { PATIENCE = 4 };
+
 enum { HASHED_ROWS = ROW_SLOTS * 3 / 4 };
 
 struct row_key {
@@ -77,6 +81,11 @@ static bool can_give_way(struct row_key key)
 	return key.culprit || (key.detail && key.cause == CAUSE_LOCK);
 }
 
+static struct culprit_rows *kin_of(struct task_causes *own, uint8_t cause)
+{
+	return cause == CAUSE_PEER ? &own->peers : &own->delays;
+}
+
 // Rows grow by little, since there may be very many tasks.
 static RARE struct cause_row *append_row(struct cause_totals *totals, struct task_causes *own,
 					 struct row_key key)
@@ -90,7 +99,7 @@ static RARE struct cause_row *append_row(struct cause_totals *totals, struct tas
 	hash_row(own, own->rows.count);
 	(void)ARRAY_AT(totals->parts, own->rows.count);
 	own->causes |= CAUSE_BIT(key.cause);
-	own->named += can_give_way(key);
+	kin_of(own, key.cause)->count += can_give_way(key);
 	totals->rows++;
 	return &own->rows.items[own->rows.count++];
 }
@@ -100,7 +109,7 @@ static struct cause_row *unnamed_row(struct cause_totals *totals, struct task_ca
 {
 	key.culprit = NULL;
 	key.detail = key.cause == CAUSE_LOCK ? NULL : key.detail;
-	own->has_unnamed_culprits = true;
+	own->has_unnamed_culprits |= key.cause == CAUSE_TASK;
 
 	struct cause_row *row = find_row(own, key);
 
@@ -115,10 +124,12 @@ static int64_t weight_of(const struct cause_row *row)
 static RARE struct cause_row *replace_lightest(struct cause_totals *totals, struct task_causes *own,
 					       struct row_key key)
 {
+	struct culprit_rows *kin = kin_of(own, key.cause);
 	size_t place = SIZE_MAX;
 
 	for (size_t i = 0; i < own->rows.count; i++)
 		if (can_give_way(key_of(&own->rows.items[i])) &&
+		    kin_of(own, own->rows.items[i].cause) == kin &&
 		    (place == SIZE_MAX ||
 		     weight_of(&own->rows.items[i]) < weight_of(&own->rows.items[place])))
 			place = i;
@@ -128,7 +139,7 @@ static RARE struct cause_row *replace_lightest(struct cause_totals *totals, stru
 	cause_row_merge(unnamed_row(totals, own, key_of(&old)), &old);
 	own->rows.items[place] = row_of(key);
 	own->rows.items[place].inherited_ns = weight_of(&old);
-	own->until_replacement_ns = weight_of(&old);
+	kin->until_replacement_ns = MIN(weight_of(&old), INT64_MAX / PATIENCE) * PATIENCE;
 	own->causes |= CAUSE_BIT(key.cause);
 	totals->parts.items[place].interval = 0;
 	memset(own->slots, 0, sizeof(own->slots));
@@ -143,12 +154,13 @@ static NEVER_INLINE struct cause_row *add_row(struct cause_totals *totals, struc
 {
 	const struct row_key key = {segment->culprit, segment->detail, interval->cgroup,
 				    (uint8_t)interval->state, segment->cause};
+	struct culprit_rows *kin = kin_of(own, key.cause);
 	size_t most = totals->rows < ROWS_OF_A_CROWD ? MOST_CULPRITS : MOST_CULPRITS_IN_A_CROWD;
 
-	if (!can_give_way(key) || own->named < most)
+	if (!can_give_way(key) || kin->count < (kin == &own->peers ? most / 2 : most))
 		return append_row(totals, own, key);
-	own->until_replacement_ns -= ns;
-	return own->until_replacement_ns > 0 ? unnamed_row(totals, own, key)
+	kin->until_replacement_ns -= ns;
+	return kin->until_replacement_ns > 0 ? unnamed_row(totals, own, key)
 					     : replace_lightest(totals, own, key);
 }
 
@@ -179,7 +191,7 @@ static ALWAYS_INLINE void add_segment(struct cause_totals *totals, struct task_c
 		row->max_ns = part->ns;
 		row->max_at_ns = part->at_ns;
 	}
-	if (UNLIKELY(prio_is_realtime(segment->culprit_prio)) &&
+	if (UNLIKELY(prio_is_realtime(segment->culprit_prio)) && row->culprit &&
 	    segment->culprit_prio < interval->prio) {
 		accumulate(&row->outranked_ns, ns);
 		row->culprit_prio = segment->culprit_prio;
@@ -225,11 +237,31 @@ static void on_resolved(void *self, const struct resolved_interval *resolved)
 		accumulate(&own->moved_ns, behind_ns + idle_ns);
 }
 
+static void prefetch(void *context, struct coming_task task)
+{
+	static const uint8_t usual[] = {CAUSE_RUNNING, CAUSE_TASK, CAUSE_WAKEUP, CAUSE_PEER,
+					CAUSE_INPUT};
+	const struct cause_totals *self = context;
+
+	if (!task.is_near || task.index >= self->by_task.count) {
+		ARRAY_PREFETCH(self->by_task, task.index);
+		return;
+	}
+
+	const struct task_causes *own = &self->by_task.items[task.index];
+
+	for (size_t i = 0; i < COUNT_OF(usual); i++)
+		ARRAY_PREFETCH(own->rows,
+			       (size_t)own->slots[slot_of((struct row_key){.cause = usual[i]})] -
+				       1);
+}
+
 static void init(void *self, struct facts *facts)
 {
 	((struct cause_totals *)self)->filter = facts->filter;
 	((struct cause_totals *)self)->slices = slices_for_clipping(facts);
 	resolver_listen(resolver_of(facts), on_resolved, self);
+	model_observe(facts->model, &(struct observer){self, .prefetch = prefetch});
 }
 
 static void deinit(void *self)

@@ -2,8 +2,8 @@
 // cgroups.
 //
 // A task has only so many rows with a culprit. The time of further culprits goes to a row without
-// one. Whenever that has grown by the weight of the lightest culprit, the present one takes its
-// place and inherits its weight, so that a late and heavy culprit gets in and stays (the
+// one. Whenever that has grown by a few times the weight of the lightest culprit, the present one
+// takes its place and inherits its weight, so that a late and heavy culprit gets in and stays (the
 // Space-Saving method, with few replacements). Totals by cause are exact, and a culprit's time is
 // never too high.
 #pragma once
@@ -35,8 +35,11 @@ struct task_causes {
 	unsigned causes; // a CAUSE_BIT for each that it has
 	bool has_unnamed_culprits;
 
-	uint8_t named; // rows that can give way
-	int64_t until_replacement_ns;
+	// Long sleeps for peers must not push the culprits of delays out.
+	struct culprit_rows {
+		size_t count;
+		int64_t until_replacement_ns;
+	} delays, peers;
 	uint8_t slots[ROW_SLOTS]; // a hash table of the first rows: one more than the index of each
 };
 

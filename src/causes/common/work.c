@@ -219,6 +219,16 @@ static void on_pair(void *context, const struct pair *pair)
 		ARRAY_PUSH(work->prompt_calls, (struct prompt_call){pair->start_ns, pair->name});
 }
 
+static void prefetch(void *context, struct coming_task task)
+{
+	const struct works *self = context;
+
+	if (task.is_near)
+		ARRAY_PREFETCH_TARGET(self->by_task, task.index);
+	else
+		ARRAY_PREFETCH(self->by_task, task.index);
+}
+
 static void init(void *context, struct facts *facts)
 {
 	struct works *self = context;
@@ -226,6 +236,7 @@ static void init(void *context, struct facts *facts)
 	self->calls = calls_of(facts);
 	calls_listen(self->calls, on_pair, self);
 	resolver_listen(resolver_of(facts), on_resolved, self);
+	model_observe(facts->model, &(struct observer){self, .prefetch = prefetch});
 }
 
 static void finish(void *context)

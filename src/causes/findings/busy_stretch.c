@@ -75,10 +75,19 @@ static void on_work(void *context, const struct work *work)
 	}
 }
 
+static void prefetch(void *context, struct coming_task task)
+{
+	const struct busy_stretches *self = context;
+
+	if (!task.is_near)
+		ARRAY_PREFETCH(self->by_task, task.index);
+}
+
 static void init(void *self, struct facts *facts)
 {
 	((struct busy_stretches *)self)->filter = facts->filter;
 	works_listen(works_of(facts), on_work, self);
+	model_observe(facts->model, &(struct observer){self, .prefetch = prefetch});
 }
 
 static void deinit(void *self)

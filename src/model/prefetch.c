@@ -1,0 +1,68 @@
+#include "model/prefetch.h"
+
+enum { STAGE_EVENTS = 6 };
+
+// Of the task that an event makes runnable or runs; otherwise 0.
+static inline int32_t coming_tid(const struct event *ev)
+{
+	if (ev->kind == EV_SWITCH)
+		return event_id(ev, SWITCH_NEXT_TID);
+	return KIND(ev->kind) & WAKE_KINDS ? event_id(ev, TASK_TID) : 0;
+}
+
+bool model_meets_cold_tasks(struct model *model, const struct batch *batch)
+{
+	enum { TASKS_THAT_FIT = 512, EXAMINED_EVENTS = 16 };
+	int64_t last_batch_ns = model->last_batch_ns;
+	int balance = 0;
+
+	model->last_batch_ns = model->now_ns;
+	if (model->tasks.all.count <= TASKS_THAT_FIT)
+		return false;
+	for (size_t i = 0; i < MIN(batch->count, EXAMINED_EVENTS); i++) {
+		int32_t tid = coming_tid(&batch->events[i]);
+		const struct task *task = tid > 0 ? task_set_find(&model->tasks, tid) : NULL;
+
+		balance += !task ? 0 : task->since_ns < last_batch_ns ? 1 : -1;
+	}
+	return balance > 0;
+}
+
+static inline void tell_observers(const struct model *model, const struct task *task,
+				  const struct event *ev, bool is_near)
+{
+	if (!task)
+		return;
+#pragma GCC unroll 8
+	for (size_t i = 0; i < model->of_prefetches.count; i++)
+		model->of_prefetches.items[i].prefetch(
+			model->of_prefetches.items[i].self,
+			(struct coming_task){task->index, ev->cpu, is_near});
+}
+
+void model_prefetch(const struct model *model, struct lookahead *ahead, const struct batch *batch,
+		    size_t place)
+{
+	const size_t ring = COUNT_OF(ahead->tasks);
+	const struct map *by_tid = &model->tasks.by_tid;
+	size_t near = place + STAGE_EVENTS, far = near + STAGE_EVENTS;
+	size_t found = far + STAGE_EVENTS, first = found + STAGE_EVENTS;
+
+	if (first < batch->count)
+		__builtin_prefetch(
+			&by_tid->entries[map_home(by_tid, (uint32_t)coming_tid(&batch->events[first]))]);
+
+	int32_t tid = found < batch->count ? coming_tid(&batch->events[found]) : 0;
+	const struct task *task =
+		tid > 0 && tid != ahead->last_tid ? task_set_find(&model->tasks, tid) : NULL;
+
+	ahead->tasks[found % ring] = task;
+	if (task) {
+		ahead->last_tid = tid;
+		prefetch_bytes(task, offsetof(struct task, parent));
+	}
+	if (near < batch->count)
+		tell_observers(model, ahead->tasks[near % ring], &batch->events[near], true);
+	if (far < batch->count)
+		tell_observers(model, ahead->tasks[far % ring], &batch->events[far], false);
+}

@@ -1,0 +1,22 @@
+// With thousands of live tasks, what is kept of each no longer fits the processor's caches, and a
+// switch would wait for memory some twenty times in a row. So the tasks of the coming events are
+// fetched ahead, in stages, each of which needs what the one before has fetched:
+//
+//	events ahead   24                 18         12                   6
+//	fetches        its entry by tid   the task   observers' entries   what those point to
+#pragma once
+
+#include "model/model.h"
+
+// Whether most of a batch's first tasks have not been heard of since before the last batch.
+bool model_meets_cold_tasks(struct model *model, const struct batch *batch);
+
+// Starts zeroed, for each batch.
+struct lookahead {
+	const struct task *tasks[32]; // by an event's place in its batch; or NULL
+	int32_t last_tid;
+};
+
+// Call it before each event of a batch.
+void model_prefetch(const struct model *model, struct lookahead *ahead, const struct batch *batch,
+		    size_t place);

@@ -49,8 +49,8 @@ void model_prefetch(const struct model *model, struct lookahead *ahead, const st
 	size_t found = far + STAGE_EVENTS, first = found + STAGE_EVENTS;
 
 	if (first < batch->count)
-		__builtin_prefetch(
-			&by_tid->entries[map_home(by_tid, (uint32_t)coming_tid(&batch->events[first]))]);
+		__builtin_prefetch(&by_tid->entries[map_home(
+			by_tid, (uint32_t)coming_tid(&batch->events[first]))]);
 
 	int32_t tid = found < batch->count ? coming_tid(&batch->events[found]) : 0;
 	const struct task *task =

@@ -25,7 +25,7 @@ def events_of(trace, **options):
     return tables("events", trace, **options)["events"]
 
 
-PROCESS = ["pid", "ppid"]  # which a text has only on request
+PROCESS = ["pid", "ppid", "subject"]  # which a text tells only on request
 
 
 def without(rows, *columns):

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/memory.h"
+
 struct map_entry {
 	uint64_t key;
 	void *value; // NULL in a free entry
@@ -41,6 +43,15 @@ static inline struct map_entry *map_probe(const struct map *map, uint64_t key)
 static inline void *map_get(const struct map *map, uint64_t key)
 {
 	return map->entries ? map_probe(map, key)->value : NULL;
+}
+
+// Up to about so many, the entries and what they point to stay in the processor's cache.
+enum { MAP_ENTRIES_IN_CACHE = 512 };
+
+// The map must have storage.
+static ALWAYS_INLINE void map_prefetch(const struct map *map, uint64_t key)
+{
+	__builtin_prefetch(&map->entries[map_home(map, key)]);
 }
 
 // Adds or replaces.

@@ -94,6 +94,7 @@ void *array_grow(void *items, size_t *capacity, size_t needed, size_t size) RARE
 	__attribute__((returns_nonnull));
 void array_zero(void *items, size_t from, size_t to, size_t size) RARE;
 
+// GCC drops the call of a function that only prefetches, unless it has been inlined first.
 static ALWAYS_INLINE void prefetch_bytes(const void *start, size_t size)
 {
 	enum { CACHE_LINE = 64 };

@@ -1,6 +1,6 @@
 #include "model/prefetch.h"
 
-enum { STAGE_EVENTS = 6 };
+enum { STAGE_EVENTS = 6, ARGS_BYTES = 112 };
 
 // Of the task that an event makes runnable or runs; otherwise 0.
 static inline int32_t coming_tid(const struct event *ev)
@@ -12,12 +12,12 @@ static inline int32_t coming_tid(const struct event *ev)
 
 bool model_meets_cold_tasks(struct model *model, const struct batch *batch)
 {
-	enum { TASKS_THAT_FIT = 512, EXAMINED_EVENTS = 16 };
+	enum { EXAMINED_EVENTS = 16 };
 	int64_t last_batch_ns = model->last_batch_ns;
 	int balance = 0;
 
 	model->last_batch_ns = model->now_ns;
-	if (model->tasks.all.count <= TASKS_THAT_FIT)
+	if (model->tasks.all.count <= MAP_ENTRIES_IN_CACHE)
 		return false;
 	for (size_t i = 0; i < MIN(batch->count, EXAMINED_EVENTS); i++) {
 		int32_t tid = coming_tid(&batch->events[i]);
@@ -40,17 +40,34 @@ static inline void tell_observers(const struct model *model, const struct task *
 			(struct coming_task){task->index, ev->cpu, is_near});
 }
 
+static ALWAYS_INLINE void prefetch_text(const struct event *ev, unsigned arg)
+{
+	if (ev->type->args[arg].layout == ARG_DECODED)
+		__builtin_prefetch(((const union arg_value *)ev->args)[arg].text.data);
+}
+
+static ALWAYS_INLINE void prefetch_names(const struct model *model, const struct event *ev)
+{
+	if (ev->kind == EV_SWITCH) {
+		prefetch_text(ev, SWITCH_PREV_NAME);
+		prefetch_text(ev, SWITCH_NEXT_NAME);
+	} else if (KIND(ev->kind) & WAKE_KINDS) {
+		prefetch_text(ev, TASK_NAME);
+	}
+	map_prefetch(&model->tasks.by_tid, (uint32_t)coming_tid(ev));
+}
+
 void model_prefetch(const struct model *model, struct lookahead *ahead, const struct batch *batch,
 		    size_t place)
 {
 	const size_t ring = COUNT_OF(ahead->tasks);
-	const struct map *by_tid = &model->tasks.by_tid;
 	size_t near = place + STAGE_EVENTS, far = near + STAGE_EVENTS;
 	size_t found = far + STAGE_EVENTS, first = found + STAGE_EVENTS;
 
+	if (first + STAGE_EVENTS < batch->count)
+		prefetch_bytes(batch->events[first + STAGE_EVENTS].args, ARGS_BYTES);
 	if (first < batch->count)
-		__builtin_prefetch(&by_tid->entries[map_home(
-			by_tid, (uint32_t)coming_tid(&batch->events[first]))]);
+		prefetch_names(model, &batch->events[first]);
 
 	int32_t tid = found < batch->count ? coming_tid(&batch->events[found]) : 0;
 	const struct task *task =

@@ -2,8 +2,8 @@
 // switch would wait for memory some twenty times in a row. So the tasks of the coming events are
 // fetched ahead, in stages, each of which needs what the one before has fetched:
 //
-//	events ahead   24                 18         12                   6
-//	fetches        its entry by tid   the task   observers' entries   what those point to
+//	events ahead   30         24             18         12                   6
+//	fetches        its args   names, by_tid  the task   observers' entries   what those point to
 #pragma once
 
 #include "model/model.h"

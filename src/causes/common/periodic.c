@@ -398,6 +398,16 @@ static void deinit(void *context)
 	arena_deinit(&self->arena);
 }
 
+static void prefetch(void *context, struct coming_task task)
+{
+	const struct periodic *self = context;
+
+	if (task.is_near)
+		ARRAY_PREFETCH_TARGET(self->by_task, task.index);
+	else
+		ARRAY_PREFETCH(self->by_task, task.index);
+}
+
 static void init(void *context, struct facts *facts);
 
 static const struct fact fact = {.size = sizeof(struct periodic),
@@ -415,6 +425,7 @@ static void init(void *context, struct facts *facts)
 	if (first)
 		self->request = first->request;
 	works_listen(works_of(facts), on_work, self);
+	model_observe(facts->model, &(struct observer){self, .prefetch = prefetch});
 }
 
 struct periodic *periodic_of(struct facts *facts)

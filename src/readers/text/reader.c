@@ -66,7 +66,8 @@ static struct error *read_parsed_line(struct parser *parser, struct parsed_line 
 }
 
 // All this may be in another core's cache.
-static void prefetch_after(const struct parsed_line *line, const struct parsed_line *end)
+static ALWAYS_INLINE void prefetch_after(const struct parser *parser, const struct parsed_line *line,
+			   const struct parsed_line *end)
 {
 	enum { LINES = 8 };
 
@@ -77,6 +78,10 @@ static void prefetch_after(const struct parsed_line *line, const struct parsed_l
 	__builtin_prefetch(line[LINES].start);
 	if (line[LINES].type)
 		__builtin_prefetch(line[LINES].record->args);
+	if (UNLIKELY(parser->tasks.count > MAP_ENTRIES_IN_CACHE)) {
+		map_prefetch(&parser->tasks, (uint64_t)line[LINES].head.tid);
+		__builtin_prefetch(map_get(&parser->tasks, (uint64_t)line[LINES / 2].head.tid));
+	}
 }
 
 static struct error *read_chunk(struct parser *parser, struct chunk *chunk)
@@ -96,7 +101,7 @@ static struct error *read_chunk(struct parser *parser, struct chunk *chunk)
 
 		parser->line_number++;
 		if (LIKELY(parsed != parsed_end && parsed->start == at)) {
-			prefetch_after(parsed, parsed_end);
+			prefetch_after(parser, parsed, parsed_end);
 			at = parsed->next;
 			TRY(read_parsed_line(parser, parsed++));
 			continue;

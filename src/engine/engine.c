@@ -126,6 +126,7 @@ static struct error *prepare(struct engine *engine, struct result *result)
 		.facts = &engine->facts,
 		.result = result,
 		.for_people = job->for_people,
+		.most_rows = job->most_rows,
 		.request.formats_path = options_text(job->options, "formats"),
 		.replay = replay,
 		.engine = engine,

@@ -316,8 +316,7 @@ static void on_event(void *context, const struct event *ev)
 
 	if (UNLIKELY(ev->flags & EVENT_SIDEBAND))
 		on_sideband(self, ev);
-	else if (ev->kind == EV_SAMPLE ||
-		 (self->request.mode == SAMPLES_ON_CPU && self->model->trace->has_stacks))
+	else if (ev->kind == EV_SAMPLE || self->request.mode == SAMPLES_ON_CPU)
 		on_sample(self, ev);
 	else if (ev->kind == EV_SWITCH && self->request.mode != SAMPLES_ON_CPU)
 		on_switch(self, ev);
@@ -355,9 +354,6 @@ static struct observer observer_of(struct samples *self)
 	if (self->request.mode == SAMPLES_OFF_CPU || self->request.mode == SAMPLES_WALL) {
 		observer.kinds |= KIND(EV_SWITCH) | KIND(EV_OTHER);
 		observer.interval = on_interval;
-	} else if (self->request.mode == SAMPLES_ON_CPU) {
-		observer.kinds = ALL_KINDS;
-		observer.ignores_args = true;
 	}
 	return observer;
 }
@@ -386,6 +382,10 @@ struct error *samples_create(struct model *model, const struct filter *filter,
 	struct observer observer = observer_of(self);
 
 	model_observe(model, &observer);
+	if (request->mode == SAMPLES_ON_CPU)
+		model_observe(model,
+			      &(struct observer){self, ALL_KINDS & ~KIND(EV_SAMPLE), on_event,
+						 .ignores_args = true, .needs_stacks = true});
 	model_observe(model, &(struct observer){self, SYMBOLIZER_KINDS, on_process_change});
 	*out = TAKE(self);
 	return NULL;

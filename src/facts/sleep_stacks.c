@@ -84,10 +84,6 @@ static void on_switch(void *context, const struct event *ev)
 {
 	struct sleep_stacks *self = context;
 	struct sample sample;
-
-	if (!self->model->trace->has_stacks)
-		return;
-
 	int32_t tid = event_id(ev, SWITCH_PREV_TID);
 
 	if (tid <= 0 || event_leave_state(ev) == LEAVE_PREEMPTED || !event_sample(ev, &sample) ||
@@ -149,7 +145,8 @@ static void init(void *context, struct facts *facts)
 		return;
 	facts->request->samples = true;
 	model_observe(facts->model, &(struct observer){self, SYMBOLIZER_KINDS, follow});
-	model_observe(facts->model, &(struct observer){self, KIND(EV_SWITCH), on_switch});
+	model_observe(facts->model,
+		      &(struct observer){self, KIND(EV_SWITCH), on_switch, .needs_stacks = true});
 	bindings_add(facts, &reason, self);
 }
 

@@ -35,17 +35,26 @@ void model_destroy(struct model *model)
 	free(model->of_gaps.items);
 	free(model->of_suspends.items);
 	free(model->of_prefetches.items);
+	free(model->awaiting_stacks.items);
 	free(model->cpus.items);
 	holes_destroy(model->holes);
 	task_set_deinit(&model->tasks);
 	free(model);
 }
 
-void model_observe(struct model *model, const struct observer *observer)
+static void observe_events(struct model *model, const struct observer *observer)
 {
 	for (size_t kind = 0; observer->event && kind < EVENT_KIND_COUNT; kind++)
 		if (observer->kinds & KIND(kind))
 			ARRAY_PUSH(model->by_kind[kind], *observer);
+}
+
+void model_observe(struct model *model, const struct observer *observer)
+{
+	if (observer->needs_stacks)
+		ARRAY_PUSH(model->awaiting_stacks, *observer);
+	else
+		observe_events(model, observer);
 	if (observer->interval)
 		ARRAY_PUSH(model->of_intervals, *observer);
 	if (observer->cpu_span)
@@ -388,6 +397,14 @@ static ALWAYS_INLINE void feed_one(struct model *model, const struct event *ev, 
 	cpu->last_ns = model->now_ns;
 }
 
+static RARE void meet_stacks(struct model *model)
+{
+	ARRAY_EACH(observer, model->awaiting_stacks)
+		observe_events(model, observer);
+	model->awaiting_stacks.count = 0;
+	choose_handlers(model);
+}
+
 static NEVER_INLINE void feed_with_lookahead(struct model *model, const struct batch *batch)
 {
 	struct lookahead ahead = {0};
@@ -405,6 +422,8 @@ NEVER_INLINE void model_feed(struct model *model, const struct batch *batch)
 	const struct event *ev = batch->events, *end = ev + batch->count;
 	const struct event *upcoming = batch->upcoming ? batch->upcoming : ev;
 
+	if (model->awaiting_stacks.count && model->trace->has_stacks)
+		meet_stacks(model);
 	if (model_meets_cold_tasks(model, batch)) {
 		feed_with_lookahead(model, batch);
 		return;

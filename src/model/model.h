@@ -66,6 +66,7 @@ struct observer {
 	kind_set kinds;
 	void (*event)(void *self, const struct event *ev);
 	bool ignores_args; // so a reader need not decode them for this observer
+	bool needs_stacks; // it hears of no event until the trace has shown that it has stacks
 
 	void (*interval)(void *self, const struct interval *interval);
 	void (*cpu_span)(void *self, const struct cpu_span *span);
@@ -139,6 +140,7 @@ struct model {
 	struct suspend suspend;
 	kind_set decoded_kinds;
 	bool reads_frequency_markers;
+	observer_list awaiting_stacks;
 	struct cpu *cpu; // of the present event, or NULL
 	struct handler handlers[EVENT_KIND_COUNT];
 	observer_list by_kind[EVENT_KIND_COUNT], of_intervals, of_spans, of_queues, of_gaps,

@@ -1,6 +1,5 @@
 #include "report/capture.h"
 
-#include "report/cause_sums.h"
 #include "report/pictures.h"
 #include "report/stalls.h"
 #include "report/tables.h"
@@ -82,7 +81,6 @@ static struct error *capture_finish(void *self, struct result *result)
 	ARRAY_EACH(table, result->tables)
 		if (page_table_stack_column(*table) >= 0)
 			table_sort(*table, "samples", FALLING);
-	page_add_cause_sums(result);
 	if (request->redactor)
 		tell_names(context, request->redactor);
 	else

@@ -8,6 +8,9 @@
 #include "report/document.h"
 #include "report/variants.h"
 
+// More than the page has room for.
+enum { MOST_DETAIL_ROWS = 20000 };
+
 struct report {
 	const struct report_request *request;
 	report_run_list runs;
@@ -103,7 +106,7 @@ static struct error *analyse(struct report *report, size_t index)
 
 	run->name = name_of_run(request, index);
 	return request->run((struct job){request->paths[index], &options, chosen, .lenient = true,
-					 .argument = &capture},
+					 .most_rows = MOST_DETAIL_ROWS, .argument = &capture},
 			    &run->result);
 }
 

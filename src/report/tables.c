@@ -171,7 +171,8 @@ static void write_draft(struct buffer *out, const struct draft *draft, size_t ro
 	write_text(out, str_from(spec->title ? spec->title : spec->name));
 	buffer_text(out, ",\"whenEmpty\":");
 	write_text(out, str_from(spec->when_empty));
-	buffer_format(out, ",\"total\":%zu,\"columns\":[", draft->table->row_count);
+	buffer_format(out, ",\"total\":%zu,\"columns\":[",
+		      draft->table->row_count + draft->table->rows_left_out);
 	for (size_t i = 0; i < spec->column_count; i++) {
 		buffer_text(out, i ? "," : "");
 		write_column(out, &spec->columns[i]);

@@ -31,6 +31,10 @@ void table_add_row(struct table *table, const union cell *row, size_t count)
 			table->sink_is_full || !table->sink->put(table->sink, table, row);
 		return;
 	}
+	if (table->most_rows && table->row_count == table->most_rows) {
+		table->rows_left_out++;
+		return;
+	}
 	for (size_t i = 0; i < count; i++)
 		ARRAY_PUSH(table->cells, column_is_text(&table->spec.columns[i])
 						 ? CELL_TEXT(arena_copy(&table->arena, row[i].text))

@@ -187,6 +187,9 @@ struct table {
 	struct arena arena;
 	struct row_sink *sink; // if set, rows go there and are not kept
 	bool sink_is_full;
+
+	// For rows that come in their order of importance: those after so many are only counted.
+	size_t most_rows, rows_left_out; // no limit if the first is 0
 };
 
 // The strings in the spec must outlive the table.

@@ -44,7 +44,7 @@ def test_every_view_is_drawn_and_the_lanes_add_up_to_the_breakdown(browser, reco
     for row in held["breakdown"]:
         printed[row["task_id"], row["state"], row["cause"]] += row["duration_ns"]
     assert +drawn == +printed
-    assert sum(row["duration_ns"] for row in held["breakdown_cgroup_sums"]) == sum(printed.values())
+    assert sum(row["duration_ns"] for row in held["breakdown_sums_cgroup"]) == sum(printed.values())
 
 
 @pytest.mark.parametrize("name", PLANTED)

@@ -32,6 +32,19 @@ static const struct table_spec breakdown_table = {
 		  .values = "duration_ns", .across = "cause", .axis = "time"},
 };
 
+static const struct column sum_columns[] = {
+	TASK_ID_COLUMN,
+	{"tid", COL_ID},
+	{"pid", COL_ID},
+	{"name", COL_TEXT},
+	{"cgroup", COL_TEXT},
+	{"cause", COL_TEXT, .origin = TEXT_PUBLIC},
+	{"duration_ns", COL_DURATION},
+};
+static const struct table_spec sums_table = {"breakdown_sums", "Where the time went",
+					     TABLE_COLUMNS(sum_columns),
+					     .comparison = COMPARED_AS_CAUSES};
+
 static struct error *create(struct context *context, void **self)
 {
 	*self = context;
@@ -90,6 +103,30 @@ static void add_cgroup_table(struct context *context, struct result *result)
 	table_remove_column(table, "pid");
 }
 
+// For a caller that has no room for every row.
+static void add_sums(const struct breakdown *breakdown, struct result *result)
+{
+	struct table *table = result_add_table(result, &sums_table);
+	bool is_task = breakdown->by == BY_TASK;
+
+	ARRAY_EACH(owner, breakdown->owners) {
+		const struct group *group = &owner->group;
+		const struct breakdown_row *rows = &breakdown->rows.items[owner->first_row];
+
+		for (size_t i = 0; i < owner->row_count; i++)
+			if (!i || rows[i].sum.cause != rows[i - 1].sum.cause)
+				TABLE_ADD(
+					table, CELL_INT(known_if(is_task, group->task_id)),
+					CELL_INT(known_if(is_task, group->tid)),
+					CELL_INT(known_if(breakdown->by == BY_PROCESS, group->pid)),
+					CELL_TEXT(group->name),
+					CELL_TEXT(breakdown->by == BY_CGROUP ? group->cgroup
+									     : STR_UNKNOWN),
+					CELL_CSTR(causes[rows[i].sum.cause]->name),
+					CELL_INT(rows[i].cause_ns));
+	}
+}
+
 static struct error *finish(void *self, struct result *result)
 {
 	struct context *context = self;
@@ -101,6 +138,9 @@ static struct error *finish(void *self, struct result *result)
 	breakdown_init(&breakdown, context, grouping_named(options_text(context->options, "by")));
 	if (!breakdown.rows.count && options_has(context->options, "slice"))
 		return diagnosis_no_slice(context, result);
+	table->most_rows = context->most_rows;
+	if (table->most_rows)
+		add_sums(&breakdown, result);
 	for (size_t i = 0; !is_tree && i < breakdown.owners.count; i++)
 		add_rows(&breakdown, &breakdown.owners.items[i], table);
 	if (breakdown.by != BY_PROCESS)
@@ -164,9 +204,13 @@ const struct analysis breakdown_analysis = {
 	.coverage = scheduler_coverage,
 	.create = create,
 	.finish = finish,
-	.page.variants =
-		(const struct page_variant[]){
-			{.suffix = "_process", .option = "by", .value = "process"},
-			{.suffix = "_cgroup", .option = "by", .value = "cgroup"},
-			{0}},
+	.page.variants = (const struct page_variant[]){{.suffix = "_process",
+							.option = "by",
+							.value = "process",
+							.has_all_tables = true},
+						       {.suffix = "_cgroup",
+							.option = "by",
+							.value = "cgroup",
+							.has_all_tables = true},
+						       {0}},
 };

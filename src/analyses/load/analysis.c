@@ -1,5 +1,6 @@
 #include "analyses/load/power.h"
 #include "base/units.h"
+#include "facts/task_totals.h"
 #include "model/groups.h"
 
 #define RECORD_LOAD "perf record -a -e sched:sched_switch,power:cpu_frequency,power:cpu_idle"
@@ -92,10 +93,11 @@ static void on_interval(void *self, const struct interval *interval)
 	int64_t start_ns = MAX(interval->start_ns, filter->from_ns);
 	int64_t end_ns = MIN(interval->end_ns, filter->to_ns);
 
-	if (end_ns <= start_ns)
+	if (end_ns <= start_ns || !filter_has_cgroup(filter, interval->cgroup))
 		return;
 	life_extend(&ARRAY_AT(load->lives, interval->task->index), start_ns, end_ns);
-	if (interval->state == TASK_RUNNING && filter_has_cpu(filter, interval->cpu))
+	if (load->power.cpus.count && interval->state == TASK_RUNNING &&
+	    filter_has_cpu(filter, interval->cpu))
 		power_add_cycles(&load->power, start_ns, end_ns,
 				 usage_of(&load->usages, interval->task->index, interval->cpu));
 }
@@ -124,6 +126,7 @@ static struct error *load_create(struct context *context, void **self)
 	struct load *load = *self = NEW(struct load);
 
 	load->context = context;
+	task_totals_of(context->facts);
 	power_init(&load->power, context);
 	model_observe(context->model,
 		      &(struct observer){load, .kinds = KIND(EV_POLL), .event = on_poll,
@@ -251,6 +254,17 @@ static void describe_load(const struct subject *first, const struct usage *total
 			    is_polled ? "; most virtual machines have no cpufreq" : "");
 }
 
+static void add_active_time(struct load *load)
+{
+	const struct task_totals *totals = task_totals_of(load->context->facts);
+
+	for (uint32_t task = 0; task < totals->by_task.count; task++)
+		PLACEMENTS_EACH(placement, totals->by_task.items[task].placements)
+			if (placement->run_ns)
+				accumulate(&usage_of(&load->usages, task, placement->cpu)->active,
+					   placement->run_ns);
+}
+
 static void add_load(struct load *load, struct result *result)
 {
 	const struct context *context = load->context;
@@ -262,6 +276,8 @@ static void add_load(struct load *load, struct result *result)
 	// Such a recording shows when its tasks left a CPU, and not when they got it.
 	if (trace->scope == SCOPE_TASKS && !trace->has_half_switches)
 		return;
+	add_active_time(load);
+	table->most_rows = context->most_rows;
 	groups_init(&groups, &context->model->tasks, context->filter, was_seen, load);
 
 	SCOPED_FREE struct subject *subjects = xcalloc(groups.rows.count, sizeof(*subjects));

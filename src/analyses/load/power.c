@@ -200,7 +200,6 @@ void power_add_cycles(const struct power *power, int64_t start_ns, int64_t end_n
 {
 	const struct cpu_power *cpu = find_cpu(power, usage->cpu);
 
-	accumulate(&usage->active, end_ns - start_ns);
 	if (!cpu)
 		return;
 	ARRAY_EACH(stretch, cpu->past) {

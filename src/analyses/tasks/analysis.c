@@ -300,17 +300,40 @@ static void add_up_details(detail_list *details)
 	details->count = kept;
 }
 
+// How many of the first rows it takes to fill a table of placements that has a limit.
+static size_t rows_with_placements(const struct report *report)
+{
+	size_t rows = 0, most = report->context->most_rows ?: SIZE_MAX;
+
+	for (size_t count = 0; rows < report->groups.rows.count && count < most; rows++)
+		count += task_totals_at(report->collector, report->rows[rows].group->first)
+				 ->placements.count;
+	return rows;
+}
+
 static void add_placements(const struct report *report, struct result *result)
 {
 	struct table *table = result_add_table(result, &placements_table);
+	size_t rows = rows_with_placements(report);
 	detail_list details = {0};
 
-	for (size_t i = 0; i < report->collector->by_task.count; i++)
-		PLACEMENTS_EACH(placement, report->collector->by_task.items[i].placements)
+	table->most_rows = report->context->most_rows;
+	// Only rows of one task are left out here, since those of several are yet to be added up.
+	for (size_t i = 0; i < report->collector->by_task.count; i++) {
+		const struct placements *own = &report->collector->by_task.items[i].placements;
+		const struct group *group = report->groups.of_task.items[i];
+
+		if (group && group->tasks == 1 &&
+		    report->row_of_group[group_index(&report->groups, group)] >= rows) {
+			table->rows_left_out += own->count;
+			continue;
+		}
+		PLACEMENTS_EACH(placement, *own)
 			keep_detail(report, &details, i,
 				    (struct detail){.cpu = placement->cpu,
 						    .amount = placement->run_ns,
 						    .switch_ins = placement->switch_ins});
+	}
 	add_up_details(&details);
 	ARRAY_EACH(detail, details) {
 		const struct group *group = report->rows[detail->row].group;
@@ -371,6 +394,7 @@ static void add_wait_histograms(const struct report *report, struct result *resu
 {
 	struct table *table = result_add_table(result, &waits_table);
 
+	table->most_rows = report->context->most_rows;
 	for (size_t i = 0; report->knows.arrivals && i < report->groups.rows.count; i++)
 		histogram_each(&report->rows[i].stats.waits, add_bucket,
 			       &(struct bucket_writer){table, report->rows[i].group});

@@ -66,8 +66,9 @@ static struct error *read_parsed_line(struct parser *parser, struct parsed_line 
 }
 
 // All this may be in another core's cache.
-static ALWAYS_INLINE void prefetch_after(const struct parser *parser, const struct parsed_line *line,
-			   const struct parsed_line *end)
+static ALWAYS_INLINE void prefetch_after(const struct parser *parser,
+					 const struct parsed_line *line,
+					 const struct parsed_line *end)
 {
 	enum { LINES = 8 };
 

@@ -113,8 +113,13 @@ export function breakdownRows(run: Run, keys: string[]): TableOptions {
 	};
 }
 
+/** The table with one row for each owner and cause. */
+function sumsOf(table: string): string {
+	return table.replace("breakdown", "breakdown_sums");
+}
+
 function barsCard(run: Run, grouping: Grouping, groupings: Grouping[]): Child {
-	const table = run.table(`${grouping.table}_sums`);
+	const table = run.table(sumsOf(grouping.table));
 	if (!table) return null;
 	const onlyDelays = chosen("of", ["delays", "all"]) === "delays";
 	const details = groupBy(run.rows(grouping.table), grouping.identity);
@@ -193,7 +198,7 @@ export const breakdown: View = {
 	hasData: ({ run }) => Boolean(run.table("breakdown")),
 	draw: ({ run }) => {
 		const groupings = GROUPINGS.filter(({ table, keys }) =>
-			run.rows(`${table}_sums`).some((row) => keys.some((key) => row[key] !== null)),
+			run.rows(sumsOf(table)).some((row) => keys.some((key) => row[key] !== null)),
 		);
 		const grouping = groupings.find(({ id }) => id === address.get("by")) ?? GROUPINGS[0];
 		const table = run.table(grouping.table);

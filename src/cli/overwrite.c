@@ -7,6 +7,8 @@
 #include "base/archive.h"
 #include "readers/readers.h"
 
+static const char BINARY[] = "binary";
+
 static bool is_unreadable_file(const char *path)
 {
 	struct stat status;
@@ -29,7 +31,7 @@ static const char *what_is_at_stake(const char *path, const char *format)
 		return is_unreadable_file(path) ? "file that cannot be read, and may be a recording"
 						: NULL;
 	if (str_starts(head, ELFMAG))
-		return "binary";
+		return BINARY;
 	if (archive_detect(head))
 		return "packed file, which may hold a recording";
 
@@ -47,4 +49,9 @@ struct error *overwrite_check(const char *path, const char *format)
 	return error_remedy(
 		error_create(ERR_USAGE, "writing '%s' would overwrite a %s", path, what),
 		"Choose another name for the output, or delete that file first.");
+}
+
+struct error *overwrite_check_for_recording(const char *path)
+{
+	return what_is_at_stake(path, NULL) == BINARY ? overwrite_check(path, NULL) : NULL;
 }

@@ -7,3 +7,7 @@
 // ERR_USAGE if `path` holds a binary, an archive, or a trace in another format than `format`: the
 // name of the reader for what is about to be written there, or NULL.
 struct error *overwrite_check(const char *path, const char *format) MUST_USE;
+
+// For a new recording, which moves an earlier one aside whatever its format. ERR_USAGE if `path`
+// holds a binary.
+struct error *overwrite_check_for_recording(const char *path) MUST_USE;

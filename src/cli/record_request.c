@@ -1,8 +1,11 @@
 #include "cli/record_request.h"
 
+#include <sys/stat.h>
+
 #include "base/output.h"
 #include "base/units.h"
 #include "cli/console.h"
+#include "cli/overwrite.h"
 #include "record/cgroups.h"
 #include "record/machine.h"
 #include "record/plan.h"
@@ -157,6 +160,29 @@ static struct error *read_subjects(struct record_request *self, const struct opt
 	return NULL;
 }
 
+static bool is_regular_file(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISREG(status.st_mode);
+}
+
+// The command's own words may name files too: its script, or what it is to read.
+static struct error *check_output(const struct record_request *self, const struct options *options)
+{
+	const char *path = self->job.path;
+
+	TRY(recording_check_path(path));
+	TRY(output_spare_input(path, self->job.perf));
+	ARRAY_EACH(option, options->given)
+		if (option->spec->is_input)
+			TRY(output_spare_input(path, option->value));
+	for (const char *const *word = self->job.command; word && *word; word++)
+		if (is_regular_file(*word))
+			TRY(output_spare_input(path, *word));
+	return overwrite_check_for_recording(path);
+}
+
 struct error *record_request_init(struct record_request *self, struct invocation *call)
 {
 	const struct options *options = &call->options;
@@ -193,6 +219,5 @@ struct error *record_request_init(struct record_request *self, struct invocation
 	TRY(read_flight(self, options));
 	TRY(read_buffer(options, &self->job.buffer_mb));
 	TRY(read_subject(self, options));
-	TRY(output_spare_input(path, self->cloud.rc_path));
-	return recording_check_path(path);
+	return check_output(self, options);
 }

@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -345,6 +346,24 @@ static bool has_written_all(const struct session *self)
 	       str_contains(read_messages(self, &said), "[ perf record: Captured and wrote");
 }
 
+// perf does not write the end of its last compressed block if that crosses a record's limit of 64
+// kB, so the last block must be small. It empties its buffers between any two commands.
+static void drain_buffers(struct session *self)
+{
+	int64_t until_ns = clock_ns(CLOCK_MONOTONIC) + NS_PER_S;
+
+	if (!self->job->compresses || self->job->stream || is_refused(self, "--control"))
+		return;
+	for (int round = 0; round < 3; round++) {
+		int unread = 0;
+
+		write_all(self->control[1], "ping\n", strlen("ping\n"));
+		while (!ioctl(self->control[1], FIONREAD, &unread) && unread &&
+		       !self->outcome->perf.ended && clock_ns(CLOCK_MONOTONIC) < until_ns)
+			await_news(self, clock_ns(CLOCK_MONOTONIC) + NS_PER_MS / 2);
+	}
+}
+
 // perf may need a while to write its last buffers and the formats, without which the events cannot
 // be read. So a second Ctrl-C does not stop it; for a perf that hangs, the tenth does.
 static void finish_perf(struct session *self)
@@ -460,8 +479,10 @@ static struct error *attempt(const struct perf_job *job, struct perf_outcome *ou
 
 	struct error *err = await_beginning(&self);
 
-	if (outcome->has_begun)
+	if (outcome->has_begun) {
 		err = record_until_the_end(&self);
+		drain_buffers(&self);
+	}
 	finish_perf(&self);
 	if (!err)
 		err = deliver(&self);

@@ -217,6 +217,17 @@ def test_no_earlier_recording_is_ever_lost_and_its_names_go_with_it(machine, sub
         "first", "second", "third", "names"]
 
 
+def test_a_recording_never_takes_the_place_of_a_binary_or_of_the_commands_files(machine):
+    (machine.work / "server").write_bytes(b"\x7fELF" + bytes(60))
+    (machine.work / "job.sh").write_text("true")
+    assert "would overwrite a binary" in machine.record("-o", "server", status=2).err
+    assert "the input 'job.sh'" in machine.record("-o", "job.sh", "--", "sh", "job.sh",
+                                                  status=2).err
+    assert machine.files() == ["job.sh", "server"]
+    for _ in range(2):
+        machine.record("--", "ls", ".")
+
+
 @pytest.mark.parametrize("script, report", [
     ("exit 0", "sh exited with status 0"),
     ("exit 7", "warning: sh exited with status 7"),

@@ -108,8 +108,11 @@ static struct error *next_outer_record(struct stream *stream, bool *at_end)
 	size_t size = whole_record(stream, rest);
 
 	if ((*at_end = !size)) {
-		if (!stream->damage && (rest.length || stream->inner.length > stream->inner_at))
+		if (!stream->damage && rest.length)
 			stream->damage = xstrdup("it ends inside a record");
+		if (!stream->damage && stream->inner.length > stream->inner_at)
+			stream->damage = xstrdup("it ends inside a record; perf record -z can fail "
+						 "to write the end of its last buffer");
 		return NULL;
 	}
 

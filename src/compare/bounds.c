@@ -26,6 +26,22 @@ static struct doubt doubt_of_damage(const struct result *result)
 	return (struct doubt){.lacks = result->lacks & EVIDENCE_END, .has_holes = true};
 }
 
+static int64_t longest_hole_ns(const struct result *result, int64_t unknown_ns)
+{
+	return MIN(unknown_ns,
+		   MAX(result->health.cpus.longest_ns, result->health.tasks.longest_ns));
+}
+
+// A word with a least time of its own takes that much at once, or in all and then also a hundredth
+// of the window.
+bool holes_can_hide_word(const struct result *result, struct word word, int64_t unknown_ns)
+{
+	if (word.ruled_out_by & ~result->lacks)
+		return false;
+	return longest_hole_ns(result, unknown_ns) >= word.least_row_ns ||
+	       unknown_ns >= MAX(word.least_row_ns, result->window_ns / 100);
+}
+
 struct doubt doubt_of_rows(const struct result *result, const struct table *table,
 			   int64_t unknown_ns)
 {
@@ -64,10 +80,8 @@ static int64_t unknown_in_row(const struct result *result, const struct table *t
 static amount room_in_holes(const struct result *result, const struct column *column,
 			    int64_t unknown_ns)
 {
-	int64_t longest_ns = MAX(result->health.cpus.longest_ns, result->health.tasks.longest_ns);
-
 	if (column->type == COL_DURATION)
-		return column_is_total(column) ? unknown_ns : MIN(unknown_ns, longest_ns);
+		return column_is_total(column) ? unknown_ns : longest_hole_ns(result, unknown_ns);
 	if (column->type == COL_SHARE && result->window_ns > 0)
 		return (amount)unknown_ns / result->window_ns;
 	return INFINITY;
@@ -142,5 +156,8 @@ struct str doubt_describe(struct doubt doubt, struct arena *arena)
 			      format_duration(doubt.unknown_ns).text);
 	else
 		buffer_text(&text, "the trace is damaged, and what is missing could overturn it");
+	if (doubt.is_of_all_tasks)
+		buffer_text(&text, "; to judge only some tasks, name them in the rule, or give "
+				   "--task or --tree");
 	return arena_copy(arena, buffer_view(&text));
 }

@@ -14,6 +14,7 @@ struct doubt {
 	const char *word; // whose rows were not examined, for want of that evidence
 	bool has_holes;
 	int64_t unknown_ns; // in those holes; 0 if the damage cannot be placed
+	bool is_of_all_tasks; // and the rule might be decided for fewer
 };
 
 struct bounds {
@@ -43,6 +44,9 @@ int64_t unknown_in_trace(const struct result *result);
 // Why a trace's damage, or holes of this length, may have cost a table some rows.
 struct doubt doubt_of_rows(const struct result *result, const struct table *table,
 			   int64_t unknown_ns);
+
+// Whether holes of this length in all have room for a row of that word.
+bool holes_can_hide_word(const struct result *result, struct word word, int64_t unknown_ns);
 
 void bounds_add(struct bounds *sum, struct bounds more);
 

@@ -55,6 +55,14 @@ static struct str bind_selectors(struct scan *scan, struct arena *arena)
 	return STR_UNKNOWN;
 }
 
+static bool chooses_word(const struct scan *scan, const struct column *column, struct word word)
+{
+	ARRAY_EACH(selector, scan->rule->selectors)
+		if (selector->column == column && !selector_accepts(selector, str_from(word.text)))
+			return false;
+	return true;
+}
+
 // A rule that asks for some words needs each of them examined. One that does not speaks of
 // whatever was, so it needs just one.
 static struct doubt doubt_of_words(const struct scan *scan, const struct column *column)
@@ -62,17 +70,12 @@ static struct doubt doubt_of_words(const struct scan *scan, const struct column 
 	struct doubt doubt = {0};
 	bool asks = false, any_examined = false;
 
+	ARRAY_EACH(selector, scan->rule->selectors)
+		asks |= selector->column == column && selector->passing == EQUAL;
 	for (size_t i = 0; column->words(i).text; i++) {
 		struct word word = column->words(i);
-		bool chosen = true;
 
-		ARRAY_EACH(selector, scan->rule->selectors) {
-			if (selector->column != column)
-				continue;
-			chosen &= selector_accepts(selector, str_from(word.text));
-			asks |= selector->passing == EQUAL;
-		}
-		if (!chosen)
+		if (!chooses_word(scan, column, word))
 			continue;
 		if (!(word.needs & scan->result->lacks))
 			any_examined = true;
@@ -200,6 +203,35 @@ static void allow_for_lost_rows(const struct scan *scan, struct doubt lost, stru
 	sum->bounds.doubt = lost;
 }
 
+// Whether the holes have room for a row of any kind that the rule chooses.
+static bool can_hide_chosen_kind(const struct scan *scan, int64_t unknown_ns)
+{
+	int index = table_find_column(scan->table, STR("kind"));
+	const struct column *column = index < 0 ? NULL : &scan->rule->table->columns[index];
+
+	if (!scan->table->spec.least_row_ns || !column)
+		return true;
+	for (size_t i = 0; column->words(i).text; i++)
+		if (chooses_word(scan, column, column->words(i)) &&
+		    holes_can_hide_word(scan->result, column->words(i), unknown_ns))
+			return true;
+	return false;
+}
+
+// A task that is not seen at all may be in any hole.
+static struct doubt doubt_of_lost_rows(const struct scan *scan, struct named_tasks named)
+{
+	const struct result *result = scan->result;
+	struct doubt lost = doubt_of_rows(
+		result, scan->table, named.count ? named.unknown_ns : unknown_in_trace(result));
+
+	if (lost.has_holes && lost.unknown_ns) {
+		lost.has_holes = can_hide_chosen_kind(scan, lost.unknown_ns);
+		lost.is_of_all_tasks = !named.are_known && result->tasks.all.count > 1;
+	}
+	return lost;
+}
+
 static void read_table(const struct scan *scan, struct selection *selection, struct arena *arena)
 {
 	struct row_sum sum = read_rows(scan, selection);
@@ -221,12 +253,7 @@ static void read_table(const struct scan *scan, struct selection *selection, str
 		selection->failure = STR("no row matches");
 	if (unexamined.word)
 		bounds_add(&sum.bounds, (struct bounds){.high = INFINITY, .doubt = unexamined});
-	// A task that is not seen at all may be in any hole.
-	allow_for_lost_rows(
-		scan,
-		doubt_of_rows(scan->result, scan->table,
-			      named.count ? named.unknown_ns : unknown_in_trace(scan->result)),
-		&sum);
+	allow_for_lost_rows(scan, doubt_of_lost_rows(scan, named), &sum);
 	ARRAY_PUSH(selection->readings, (struct reading){sum.bounds});
 }
 

@@ -42,6 +42,9 @@ struct engine {
 
 static void engine_deinit(struct engine *engine)
 {
+	// After a pass that ended early, a thread may still read ahead, with the facts' request.
+	ARRAY_EACH(trace, engine->traces)
+		trace_stop(*trace);
 	ARRAY_EACH(running, engine->running) {
 		if (running->self && running->analysis->destroy)
 			running->analysis->destroy(running->self);
@@ -244,7 +247,7 @@ static struct error *conclude(struct engine *engine, struct result *result)
 	TRY(check_cpus(&engine->filter, engine->context.model, result));
 	result->heading = describe_trace(engine, trace);
 	result->window_ns = context_window_ns(&engine->context);
-	result->lacks = evidence_lacking(trace);
+	result->lacks = evidence_lacking(engine->context.model);
 	evidence_list_tasks(&engine->context, result);
 	compared_describe_subject(&engine->context, result);
 	ARRAY_EACH(running, engine->running) {

@@ -1,6 +1,8 @@
 #include "engine/evidence.h"
 
+#include "facts/run_queues.h"
 #include "model/holes.h"
+#include "trace/machine.h"
 
 static bool has_reclaim_events(const struct trace *trace)
 {
@@ -19,8 +21,48 @@ static bool has_switch_events(const struct trace *trace)
 	return false;
 }
 
-unsigned evidence_lacking(const struct trace *trace)
+// The counters start at a cgroup's creation, and the first reading may be later than the trace's
+// start.
+static bool may_have_throttled(const struct trace *trace, const struct machine_cgroup *cgroup)
 {
+	if (cgroup->cpu_quota_ns <= 0 || cgroup->cpu_quota_ns == UNLIMITED)
+		return cgroup->after.throttled_periods > 0 &&
+		       CGROUP_RISE(cgroup, throttled_periods);
+	return cgroup->after.throttled_periods &&
+	       (CGROUP_RISE(cgroup, throttled_periods) || cgroup->before.at_ns > trace->first_ns);
+}
+
+static bool shows_no_throttling(const struct model *model)
+{
+	const struct machine *machine = model->trace->machine;
+
+	if (!machine || !machine->cgroups.count || machine->in_pid_namespace == 1)
+		return false;
+	ARRAY_EACH(cgroup, machine->cgroups)
+		if (may_have_throttled(model->trace, cgroup))
+			return false;
+	ARRAY_EACH(cgroup, model->tasks.cgroups)
+		if (!machine_find_cgroup(machine, (*cgroup)->path))
+			return false;
+	return true;
+}
+
+// Real-time throttling follows most of a second of running, which a task that is never seen cannot
+// have done in short holes.
+static bool knows_real_time_tasks(const struct model *model)
+{
+	if (!model->holes)
+		return true;
+	ARRAY_EACH(task, model->tasks.all)
+		if (((*task)->prio == UNKNOWN || prio_is_realtime((*task)->prio)) &&
+		    !task_is_idle(*task) && holes_of_task(model, *task, INT64_MIN, INT64_MAX).holes)
+			return false;
+	return holes_of_cpu(model, NO_ID, INT64_MIN, INT64_MAX).total_ns < NS_PER_S / 10;
+}
+
+unsigned evidence_lacking(const struct model *model)
+{
+	const struct trace *trace = model->trace;
 	// An event that was switched on and never came was still examined.
 	kind_set recorded = trace->kinds_seen | trace->kinds_enabled;
 	bool trusts_states = !trace->anomalies[ANOMALY_BAD_STATE].count;
@@ -44,6 +86,8 @@ unsigned evidence_lacking(const struct trace *trace)
 		{EVIDENCE_SAMPLES, trace_has(trace, KIND(EV_SAMPLE))},
 		{EVIDENCE_END, !trace->anomalies[ANOMALY_TRUNCATED].count},
 		{EVIDENCE_LOSSES, !trace->omits_losses},
+		{EVIDENCE_NO_THROTTLING, shows_no_throttling(model)},
+		{EVIDENCE_REAL_TIME_TASKS, knows_real_time_tasks(model)},
 	};
 	unsigned lacking = 0;
 

@@ -4,7 +4,7 @@
 #include "analyses/analysis.h"
 
 // The members of `enum evidence` that a trace, read to its end, does not have.
-unsigned evidence_lacking(const struct trace *trace);
+unsigned evidence_lacking(const struct model *model);
 
 // Fills `result->tasks`, if it is wanted.
 void evidence_list_tasks(const struct context *context, struct result *result);

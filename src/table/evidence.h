@@ -19,6 +19,8 @@ enum evidence {
 	EVIDENCE_SAMPLES = 1 << 11,
 	EVIDENCE_LOSSES = 1 << 12, // the format can say that events were lost
 	EVIDENCE_END = 1 << 13, // the file is not cut
+	EVIDENCE_NO_THROTTLING = 1 << 14, // the stored cgroups show that no CPU quota was reached
+	EVIDENCE_REAL_TIME_TASKS = 1 << 15, // none of them has a hole
 
 	EVIDENCE_MEMORY = 1 << 20, // reclaim, or the stacks of sleeps
 

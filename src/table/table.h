@@ -59,6 +59,8 @@ enum column_meaning {
 struct word {
 	const char *text;
 	unsigned needs; // the evidence without which its rows may be missing
+	unsigned ruled_out_by; // the evidence with which no hole can hide one
+	int64_t least_row_ns; // where that is more than its table's
 
 	// For `diff`.
 	bool is_deliberate; // more time in its rows is no regression

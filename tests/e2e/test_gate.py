@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from script_writer import line, script, switch
 from support import (BEFORE, EXAMPLES, FIXTURES, LATE_AUDIO, MS, ROOT, by, pick, run, shared,
                      tables, unzstd)
 from workloads import Script, said, turns
@@ -150,11 +151,41 @@ def test_a_rule_that_a_hole_could_overturn_does_not_pass(tmp_path):
     row = rules(tmp_path / "t", "tasks[name==audio].wait_max < 30ms", status=3)[0]
     assert row["value"] == MS and "40.0 ms unknown" in row["reason"]
     run("check", tmp_path / "t", "tasks[name==audio].wait_max < 50ms")
-    assert "unknown" in run("check", tmp_path / "t", NO_STARVED, status=3).err
+    assert re.search("unknown.* --task", run("check", tmp_path / "t", NO_STARVED, status=3).err)
     run("check", tmp_path / "t", NO_STARVED, "--to", "3ms")
     run("check", tmp_path / "t", "findings[kind=starved,name==audio].rows == 0", status=3)
     run("check", tmp_path / "t", "findings[kind=starved,name==calm].rows == 0")
     run("check", tmp_path / "t", NO_STARVED, "--task", "calm")
+
+
+def with_holes(path, count, hole_us, window_us=900_000):
+    """t1 leaves its CPU unseen `count` times, and is switched in again `hole_us` later."""
+    lines = [switch(0, 0, "R", 1)]
+    for us in range(1000, window_us, window_us // count):
+        lines += [line(us, 1, "probe:alive"), switch(us + hole_us, 0, "R", 1)]
+    path.write_bytes(script(*lines, switch(window_us, 1, "S", 0)))
+    return path
+
+
+@pytest.mark.parametrize("count, hole_us, undecided", [
+    (100, 5, []), (100, 50, ["switch_storm"]),
+    (100, 150, ["switch_storm", "throttled"]),
+    (1, 6000, ["switch_storm", "throttled"]),
+    (1, 60000, ["switch_storm", "throttled", "long_blocked"])])
+def test_holes_hide_only_the_findings_that_they_have_room_for(tmp_path, count, hole_us, undecided):
+    trace = with_holes(tmp_path / "t", count, hole_us)
+    words = [f"findings[kind={kind}].rows == 0"
+             for kind in ("switch_storm", "throttled", "long_blocked")]
+    failed = [row for row in rules(trace, *words, status=3 if undecided else 0) if row["reason"]]
+    assert [row["rule"] for row in failed] == [f"findings[kind={k}].rows == 0" for k in undecided]
+
+
+def test_only_the_hole_of_a_real_time_task_hides_real_time_throttling(tmp_path):
+    trace, rule = with_holes(tmp_path / "t", 1, 60000), "findings[kind=rt_throttled].rows == 0"
+    run("check", trace, rule)
+    trace.write_bytes(trace.read_bytes().replace(b"_pid=1 next_prio=120", b"_pid=1 next_prio=49")
+                      .replace(b"_pid=1 prev_prio=120", b"_pid=1 prev_prio=49"))
+    run("check", trace, rule, status=3)
 
 
 def test_a_count_for_a_task_that_is_not_there_is_told_of():

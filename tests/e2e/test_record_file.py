@@ -11,7 +11,8 @@ import pytest
 from fake_host import Machine
 from live import UNLIMITED, compile_c, perf_script, stored, stored_section
 from pages import data_of, write_page
-from support import BINARY, ENVIRONMENT, MS, anomalies, by, pick, run, shared, tables, tool, unzstd
+from support import (BINARY, ENVIRONMENT, FIXTURES, MS, anomalies, by, pick, run, shared, tables,
+                     tool, unzstd)
 
 SPINNER = """
 #include <time.h>
@@ -147,6 +148,20 @@ def test_the_stored_real_time_limit_is_told(machine):
     assert found["certainty"] == "measured" and "950 ms in 1 s" in found["text"]
 
 
+@pytest.mark.parametrize("quota, throttled, status", [("max", 0, 0), (30000, 0, 0), (30000, 4, 3)])
+def test_stored_counters_rule_out_throttling_in_a_hole(machine, quota, throttled, status):
+    (machine.root / "recording").write_bytes(unzstd(FIXTURES / "perf" / "lost.data.zst"))
+    add_task(machine, 250, 250, ["x"], "0::/a")
+    machine.put("sys/fs/cgroup/cgroup.controllers", "")
+    machine.put("sys/fs/cgroup/a/cgroup.controllers", "")
+    machine.put("sys/fs/cgroup/a/cpu.max", f"{quota} 100000\n")
+    machine.put("sys/fs/cgroup/a/cpu.stat", "nr_periods 9\nnr_throttled 0\n")
+    machine.record("--", "sh", "-c",
+                   f"echo nr_throttled {throttled} > {machine.root}/sys/fs/cgroup/a/cpu.stat")
+    run("check", machine.work / "perf.data", "findings[kind==throttled].rows == 0", status=status)
+    run("check", machine.root / "recording", "findings[kind==throttled].rows == 0", status=3)
+
+
 def test_a_damaged_description_is_counted_and_costs_no_event(machine):
     add_task(machine, 250, 250, ["x"], "0::/")
     machine.record()
@@ -227,6 +242,13 @@ def test_missing_frame_pointers_get_a_warning_and_dwarf_does_without(real_perf, 
     done = run("record", "-q", "--with", "samples,dwarf", "--", *words, cwd=tmp_path)
     assert "frame pointers" not in done.err
     assert "main;leaf" in run("profile", "--format", "folded", cwd=tmp_path).out
+
+
+def test_a_busy_recording_keeps_the_end_of_its_last_buffer(real_perf, tmp_path):
+    for _ in range(3):
+        run("record", "--quiet", "--with", "syscalls", "--duration", "390ms", "--", "sh", "-c",
+            "while :; do ls -R /usr/include; done >/dev/null", cwd=tmp_path)
+        assert "truncated" not in anomalies(tmp_path / "perf.data")
 
 
 def assert_is_readable(folder):

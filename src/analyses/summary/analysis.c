@@ -13,7 +13,12 @@ static struct word finding_word(size_t index)
 {
 	const struct finding_kind *kind = finding_kind_at(index);
 
-	return kind ? (struct word){.text = kind->name, .needs = kind->needs} : (struct word){0};
+	if (!kind)
+		return (struct word){0};
+	return (struct word){.text = kind->name,
+			     .needs = kind->needs,
+			     .ruled_out_by = kind->ruled_out_by,
+			     .least_row_ns = kind->least_ns};
 }
 
 static const struct column finding_columns[] = {

@@ -67,6 +67,8 @@ struct finding_rule {
 	struct finding_kind {
 		const char *name;
 		unsigned needs; // the evidence without which it may be missed
+		int64_t least_ns; // less time raises none, so a shorter hole hides none; or 0
+		unsigned ruled_out_by; // the evidence with which no hole can hide one
 	} kinds[2];
 	int order;
 	bool needs_switches;

@@ -166,7 +166,8 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule busy_stretch_rule = {
-	.kinds = {{"busy_stretch", EVIDENCE_SWITCHES | EVIDENCE_PREEMPTIONS}},
+	.kinds = {{"busy_stretch", EVIDENCE_SWITCHES | EVIDENCE_PREEMPTIONS,
+		   .least_ns = LONG_STALL_NS}},
 	.order = 100,
 	.needs_switches = true,
 	.prepare = prepare,

@@ -4,7 +4,7 @@
 #include "model/settings.h"
 #include "model/subject.h"
 
-static const int64_t LEAST_NS = 20 * NS_PER_MS;
+#define LEAST_NS (20 * NS_PER_MS)
 
 // The scheduler leaves a shorter wait alone, to keep a cache warm.
 static const int64_t LEAST_MEAN_NS = 500 * NS_PER_US;
@@ -131,7 +131,7 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule confined_rule = {
-	.kinds = {{"confined", EVIDENCE_WAITS | EVIDENCE_ALL_TASKS}},
+	.kinds = {{"confined", EVIDENCE_WAITS | EVIDENCE_ALL_TASKS, .least_ns = LEAST_NS}},
 	.order = 85,
 	.needs_switches = true,
 	.find = find,

@@ -2,7 +2,7 @@
 #include "causes/common/victims.h"
 #include "model/subject.h"
 
-static const int64_t LEAST_NS = 10 * NS_PER_MS;
+#define LEAST_NS (10 * NS_PER_MS)
 
 // On a device that serves many at once, others' completions cost a short wait nothing.
 static const int64_t LEAST_MEAN_NS = 500 * NS_PER_US;
@@ -85,7 +85,7 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule disk_wait_rule = {
-	.kinds = {{"disk_wait", EVIDENCE_SWITCHES | EVIDENCE_BLOCK_IO}},
+	.kinds = {{"disk_wait", EVIDENCE_SWITCHES | EVIDENCE_BLOCK_IO, .least_ns = LEAST_NS}},
 	.order = 50,
 	.needs_switches = true,
 	.find = find,

@@ -3,7 +3,7 @@
 #include "causes/common/victims.h"
 #include "model/subject.h"
 
-static const int64_t LEAST_NS = 10 * NS_PER_MS;
+#define LEAST_NS (10 * NS_PER_MS)
 
 // What others raised; a task's own softirqs are its own work.
 struct load {
@@ -98,7 +98,7 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule interrupt_load_rule = {
-	.kinds = {{"interrupt_load", EVIDENCE_SWITCHES | EVIDENCE_SOFTIRQS}},
+	.kinds = {{"interrupt_load", EVIDENCE_SWITCHES | EVIDENCE_SOFTIRQS, .least_ns = LEAST_NS}},
 	.order = 60,
 	.needs_switches = true,
 	.prepare = pair_findings_prepare,

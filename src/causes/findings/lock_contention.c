@@ -5,7 +5,7 @@
 #include "causes/lock.h"
 #include "model/subject.h"
 
-static const int64_t LEAST_NS = 5 * NS_PER_MS;
+#define LEAST_NS (5 * NS_PER_MS)
 
 static void prepare(struct facts *facts)
 {
@@ -194,7 +194,7 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule lock_contention_rule = {
-	.kinds = {{"lock_contention", EVIDENCE_LOCKS}},
+	.kinds = {{"lock_contention", EVIDENCE_LOCKS, .least_ns = LEAST_NS}},
 	.order = 30,
 	.prepare = prepare,
 	.find = find,

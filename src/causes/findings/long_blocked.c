@@ -2,7 +2,7 @@
 #include "causes/common/pair_findings.h"
 #include "model/subject.h"
 
-static const int64_t LONG_BLOCK_NS = 50 * NS_PER_MS;
+#define LONG_BLOCK_NS (50 * NS_PER_MS)
 
 static struct cause_row blocked_time(struct findings *findings, const struct task *task)
 {
@@ -27,7 +27,7 @@ static bool idles_there(const struct cause_row *sum, const struct interval *long
 	return sum->cause == CAUSE_BLOCKED && sum->count >= OFTEN &&
 	       sum->max_ns / 2 < sum->ns / sum->count &&
 	       (longest->open || waker_is_interrupt(&longest->waker) ||
-(longest->waker.task && task_is_kernel_thread(longest->waker.task)));
+		(longest->waker.task && task_is_kernel_thread(longest->waker.task)));
 }
 
 static void find_in(struct findings *findings, const struct task *task)
@@ -78,7 +78,8 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule long_blocked_rule = {
-	.kinds = {{"long_blocked", EVIDENCE_SWITCHES | EVIDENCE_BLOCKING}},
+	.kinds = {{"long_blocked", EVIDENCE_SWITCHES | EVIDENCE_BLOCKING,
+		   .least_ns = LONG_BLOCK_NS}},
 	.order = 125,
 	.needs_switches = true,
 	.find = find,

@@ -43,7 +43,7 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule long_wait_rule = {
-	.kinds = {{"long_wait", EVIDENCE_WAITS | EVIDENCE_ALL_TASKS}},
+	.kinds = {{"long_wait", EVIDENCE_WAITS | EVIDENCE_ALL_TASKS, .least_ns = LONG_STALL_NS}},
 	.order = 120,
 	.needs_switches = true,
 	.find = find,

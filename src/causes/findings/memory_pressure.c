@@ -6,7 +6,7 @@
 
 #define MEMORY_CAUSES (CAUSE_BIT(CAUSE_RECLAIM) | CAUSE_BIT(CAUSE_PAGE_FAULT))
 
-static const int64_t LEAST_NS = 10 * NS_PER_MS;
+#define LEAST_NS (10 * NS_PER_MS)
 
 // Any program that starts from a cold cache has a few faults.
 enum { MANY_FAULTS = 200 };
@@ -109,7 +109,7 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule memory_pressure_rule = {
-	.kinds = {{"memory_pressure", EVIDENCE_SWITCHES | EVIDENCE_MEMORY}},
+	.kinds = {{"memory_pressure", EVIDENCE_SWITCHES | EVIDENCE_MEMORY, .least_ns = LEAST_NS}},
 	.order = 40,
 	.needs_switches = true,
 	.find = find,

@@ -71,7 +71,8 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule outliers_rule = {
-	.kinds = {{"slow_syscall", EVIDENCE_SYSCALLS}, {"slow_io", EVIDENCE_BLOCK_IO}},
+	.kinds = {{"slow_syscall", EVIDENCE_SYSCALLS, .least_ns = LONG_STALL_NS},
+		  {"slow_io", EVIDENCE_BLOCK_IO, .least_ns = LONG_STALL_NS}},
 	.order = 115,
 	.prepare = pair_findings_prepare,
 	.find = find,

@@ -3,7 +3,7 @@
 #include "causes/common/victims.h"
 #include "causes/lock.h"
 
-static const int64_t LEAST_NS = 5 * NS_PER_MS;
+#define LEAST_NS (5 * NS_PER_MS)
 
 static void prepare(struct facts *facts)
 {
@@ -66,7 +66,8 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule priority_inversion_rule = {
-	.kinds = {{"priority_inversion", EVIDENCE_WAITS | EVIDENCE_SYSCALLS | EVIDENCE_ALL_TASKS}},
+	.kinds = {{"priority_inversion", EVIDENCE_WAITS | EVIDENCE_SYSCALLS | EVIDENCE_ALL_TASKS,
+		   .least_ns = LEAST_NS}},
 	.order = 10,
 	.needs_switches = true,
 	.prepare = prepare,

@@ -1,7 +1,7 @@
 // A real-time task that keeps those of lower priority waiting.
 #include "causes/common/contention.h"
 
-static const int64_t LEAST_NS = 5 * NS_PER_MS;
+#define LEAST_NS (5 * NS_PER_MS)
 
 // The real-time task that a task waited behind longest, or NULL.
 static const struct cause_row *worst_row(struct findings *findings, const struct task *task)
@@ -78,7 +78,7 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule realtime_hog_rule = {
-	.kinds = {{"realtime_hog", EVIDENCE_WAITS | EVIDENCE_ALL_TASKS}},
+	.kinds = {{"realtime_hog", EVIDENCE_WAITS | EVIDENCE_ALL_TASKS, .least_ns = LEAST_NS}},
 	.order = 80,
 	.needs_switches = true,
 	.find = find,

@@ -5,7 +5,7 @@
 #include "causes/common/victims.h"
 #include "trace/machine.h"
 
-static const int64_t LEAST_NS = 5 * NS_PER_MS;
+#define LEAST_NS (5 * NS_PER_MS)
 
 static bool tell_stored_limit(struct findings *findings)
 {
@@ -66,7 +66,8 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule rt_throttled_rule = {
-	.kinds = {{"rt_throttled", EVIDENCE_SWITCHES | EVIDENCE_PREEMPTIONS | EVIDENCE_ALL_TASKS}},
+	.kinds = {{"rt_throttled", EVIDENCE_SWITCHES | EVIDENCE_PREEMPTIONS | EVIDENCE_ALL_TASKS,
+		   .least_ns = LEAST_NS, .ruled_out_by = EVIDENCE_REAL_TIME_TASKS}},
 	.order = 21,
 	.needs_switches = true,
 	.find = find,

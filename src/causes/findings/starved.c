@@ -3,7 +3,7 @@
 #include "causes/common/contention.h"
 #include "model/subject.h"
 
-static const int64_t LEAST_NS = 5 * NS_PER_MS;
+#define LEAST_NS (5 * NS_PER_MS)
 
 // The kernel defers to its threads what can wait.
 static const int64_t LEAST_OF_KERNEL_NS = 50 * NS_PER_MS;
@@ -37,7 +37,8 @@ static void report(struct findings *findings, const struct problem *problem)
 static bool is_worth_telling(const struct findings *findings, const struct problem *problem)
 {
 	return problem && problem->ns >= part_of_window(findings, 25, LEAST_NS) &&
-	       problem->worst_ns >= (task_is_kernel_thread(problem->worst) ? LEAST_OF_KERNEL_NS : LEAST_NS);
+	       problem->worst_ns >=
+		       (task_is_kernel_thread(problem->worst) ? LEAST_OF_KERNEL_NS : LEAST_NS);
 }
 
 static void find(struct findings *findings)
@@ -59,7 +60,7 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule starved_rule = {
-	.kinds = {{"starved", EVIDENCE_WAITS | EVIDENCE_ALL_TASKS}},
+	.kinds = {{"starved", EVIDENCE_WAITS | EVIDENCE_ALL_TASKS, .least_ns = LEAST_NS}},
 	.order = 95,
 	.needs_switches = true,
 	.find = find,

@@ -31,7 +31,8 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule still_waiting_rule = {
-	.kinds = {{"still_waiting", EVIDENCE_WAITS | EVIDENCE_ALL_TASKS}},
+	.kinds = {{"still_waiting", EVIDENCE_WAITS | EVIDENCE_ALL_TASKS,
+		   .least_ns = LONG_STALL_NS}},
 	.order = 90,
 	.needs_switches = true,
 	.find = find,

@@ -5,7 +5,7 @@
 #include "causes/common/victims.h"
 #include "model/subject.h"
 
-static const int64_t LEAST_NS = 5 * NS_PER_MS;
+#define LEAST_NS (5 * NS_PER_MS)
 
 // Without cgroups, the tasks that have one period are taken to have one quota.
 static struct phrase key_of(struct findings *findings, const struct task *task, const char *cgroup)
@@ -98,7 +98,8 @@ static void find(struct findings *findings)
 }
 
 const struct finding_rule throttled_rule = {
-	.kinds = {{"throttled", EVIDENCE_SWITCHES | EVIDENCE_PREEMPTIONS | EVIDENCE_ALL_TASKS}},
+	.kinds = {{"throttled", EVIDENCE_SWITCHES | EVIDENCE_PREEMPTIONS | EVIDENCE_ALL_TASKS,
+		   .least_ns = LEAST_NS, .ruled_out_by = EVIDENCE_NO_THROTTLING}},
 	.order = 20,
 	.needs_switches = true,
 	.find = find,

@@ -4,7 +4,7 @@
 
 enum { STORM_EXITS = 500, STORM_EXITS_PER_S = 5000, COSTLY_EXITS = 100 };
 
-static const int64_t LEAST_NS = 5 * NS_PER_MS;
+#define LEAST_NS (5 * NS_PER_MS)
 
 static void prepare(struct facts *facts)
 {
@@ -90,7 +90,8 @@ static void report_exit_storm(struct findings *findings, const struct problem *p
 		REMEDY(findings, "Find the port, address or register with `coresift kvm --table "
 				 "exit_targets`, and give the guest a paravirtual device or clock "
 				 "in its place.");
-	findings_add(findings, finding, "kvm", phrase_format("--task %d", problem->worst->tid).text);
+	findings_add(findings, finding, "kvm",
+		     phrase_format("--task %d", problem->worst->tid).text);
 }
 
 static void find(struct findings *findings)
@@ -107,7 +108,8 @@ static void find(struct findings *findings)
 		find_preempted(findings, *vcpu);
 		if (exits.commonest)
 			problems_add(&storms, findings,
-				     str_from(phrase_format("%d %u", task->pid > 0 ? task->pid : task->tid,
+				     str_from(phrase_format("%d %u",
+							    task->pid > 0 ? task->pid : task->tid,
 							    exits.commonest->reason->index)
 						      .text),
 				     task, exits.host_ns);
@@ -123,7 +125,8 @@ static void find(struct findings *findings)
 
 const struct finding_rule vcpus_rule = {
 	.kinds = {{"exit_storm", EVIDENCE_KVM},
-		  {"vcpu_preempted", EVIDENCE_KVM | EVIDENCE_SWITCHES | EVIDENCE_PREEMPTIONS}},
+		  {"vcpu_preempted", EVIDENCE_KVM | EVIDENCE_SWITCHES | EVIDENCE_PREEMPTIONS,
+		   .least_ns = LEAST_NS}},
 	.order = 75,
 	.prepare = prepare,
 	.find = find,

@@ -43,8 +43,10 @@ static void warn_of_anomalies(const struct trace *trace, struct result *result)
 
 static void say_verdict(const struct trace *trace, enum health_verdict verdict, struct buffer *text)
 {
-	const char *separator = ": ";
+	size_t count = 0, said = 0;
 
+	for (enum anomaly_kind kind = 0; kind < ANOMALY_KIND_COUNT; kind++)
+		count += trace_verdict_of(trace, kind) != HEALTH_WHOLE;
 	if (verdict == HEALTH_WHOLE)
 		buffer_text(text, "The trace is whole: it reports no lost events");
 	else if (trace_has_losses(trace))
@@ -54,8 +56,9 @@ static void say_verdict(const struct trace *trace, enum health_verdict verdict, 
 	for (enum anomaly_kind kind = 0; kind < ANOMALY_KIND_COUNT; kind++) {
 		if (trace_verdict_of(trace, kind) == HEALTH_WHOLE)
 			continue;
-		buffer_format(text, "%s%s", separator, anomaly_specs[kind].reason);
-		separator = ", ";
+		said++;
+		buffer_text(text, said == 1 ? ": " : said == count ? ", and " : ", ");
+		buffer_text(text, anomaly_specs[kind].reason);
 	}
 	buffer_char(text, '.');
 }
@@ -77,20 +80,44 @@ static void add_owner(struct owners *owners, struct unknown_time *sum, size_t ow
 	owners->worst = owner;
 }
 
-static void say_task(const struct context *context, struct owners tasks, struct buffer *text)
+static struct str name_of_worst(const struct context *context, struct owners tasks,
+				struct arena *arena)
 {
 	const struct task *task = context->model->tasks.all.items[tasks.worst];
 	struct str name = naming_label(context->naming, task);
 
-	if (tasks.count > 1)
-		buffer_format(text, "%s tasks, most of all ", format_count(tasks.count).text);
-	buffer_format(text, "%.*s (%d%s%s)", STR_ARGS(name.data ? name : STR("a task")), task->tid,
-		      tasks.count > 1 ? ", " : "",
-		      tasks.count > 1 ? format_duration(tasks.most_ns).text : "");
+	return arena_format(arena, "%.*s (%d)", STR_ARGS(name.data ? name : STR("a task")),
+			    task->tid);
 }
 
-// Adds up the holes. If there are any, says: "between @1.0 and @1.9, 12 ms are unknown on CPU 2,
-// and 30 ms of 3 tasks, most of all audio (250, 21 ms)".
+// Says: "it is unknown what CPU 2 did for 12 ms, and what 3 tasks did for 30 ms in all, of which
+// audio (250) has 21 ms".
+static void say_owners(const struct context *context, const struct health *health,
+		       struct owners cpus, struct owners tasks, struct buffer *text)
+{
+	CLEANUP(arena_deinit) struct arena arena = {0};
+
+	buffer_text(text, "it is unknown ");
+	if (cpus.count == 1)
+		buffer_format(text, "what CPU %zu did for %s", cpus.worst,
+			      format_duration(health->cpus.total_ns).text);
+	else if (cpus.count)
+		buffer_format(text, "what %s CPUs did for %s in all", format_count(cpus.count).text,
+			      format_duration(health->cpus.total_ns).text);
+	buffer_text(text, cpus.count && tasks.count ? ", and " : "");
+	if (tasks.count == 1)
+		buffer_format(text, "what %s did for %s",
+			      name_of_worst(context, tasks, &arena).data,
+			      format_duration(tasks.most_ns).text);
+	else if (tasks.count)
+		buffer_format(text, "what %s tasks did for %s in all, of which %s has %s",
+			      format_count(tasks.count).text,
+			      format_duration(health->tasks.total_ns).text,
+			      name_of_worst(context, tasks, &arena).data,
+			      format_duration(tasks.most_ns).text);
+}
+
+// Adds up the holes. If there are any, says whose they are, and when.
 static void sum_holes(const struct context *context, struct health *health, struct buffer *text)
 {
 	const struct model *model = context->model;
@@ -108,19 +135,9 @@ static void sum_holes(const struct context *context, struct health *health, stru
 	unknown_time_add(&all, health->tasks);
 	if (!all.holes)
 		return;
-	buffer_format(text, "between @%s and @%s, the trace does not tell ",
-		      format_time(all.from_ns).text, format_time(all.to_ns).text);
-	if (cpus.count)
-		buffer_format(text, "%s of ", format_duration(health->cpus.total_ns).text);
-	if (cpus.count == 1)
-		buffer_format(text, "CPU %zu", cpus.worst);
-	else if (cpus.count)
-		buffer_format(text, "%s CPUs", format_count(cpus.count).text);
-	if (!tasks.count)
-		return;
-	buffer_format(text, "%s%s of ", cpus.count ? " and " : "",
-		      format_duration(health->tasks.total_ns).text);
-	say_task(context, tasks, text);
+	say_owners(context, health, cpus, tasks, text);
+	buffer_format(text, ". That time lies between @%s and @%s", format_time(all.from_ns).text,
+		      format_time(all.to_ns).text);
 }
 
 // Such a CPU may have idled, or been offline or left out. No table has a row for it.
@@ -166,7 +183,7 @@ void health_judge(const struct context *context, struct result *result)
 		sum_holes(context, health, &holes);
 	if (holes.length) {
 		result_warn(result, "%.*s", STR_ARGS(buffer_view(&holes)));
-		buffer_format(&text, " B%.*s.", STR_ARGS(str_skip(buffer_view(&holes), 1)));
+		buffer_format(&text, " I%.*s.", STR_ARGS(str_skip(buffer_view(&holes), 1)));
 	}
 	say_cpus_without_events(context->model, &cpus);
 	if (cpus.length) {

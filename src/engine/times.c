@@ -79,10 +79,12 @@ static struct error *resolve(struct option_value *option, const struct trace *tr
 		return error_create(ERR_NO_ANSWER, "it has no timestamps for --%s",
 				    option->spec->name);
 	if (time.before_end_ns != UNKNOWN)
-		time_ns = trace->last_ns - time.before_end_ns;
+		time_ns = add_saturating(trace->last_ns, -time.before_end_ns);
 	else
 		TRY(place_time_of_day(option, &time.of_day, trace, result, &time_ns));
-	option->value = arena_format(&result->arena, "@%s", format_time(MAX(time_ns, 0)).text).data;
+	option->value = arena_format(&result->arena, "@%s",
+				     format_time(MAX(time_ns, MIN(trace->first_ns, 0))).text)
+				.data;
 	return NULL;
 }
 

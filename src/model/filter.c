@@ -23,6 +23,7 @@ struct error *time_point_parse(const struct options *options, const char *name,
 {
 	struct str text = str_from(options_text(options, name));
 	struct time_point point = {.given = text.data != NULL, .on_clock = str_eat(&text, "@")};
+	bool is_negative = point.on_clock && str_eat(&text, "-"); // before a CTF clock's origin
 
 	if (point.given && !duration_parse(text, &point.ns) &&
 	    !(point.on_clock && decimal_parse(text, 9, &point.ns)))
@@ -32,6 +33,7 @@ struct error *time_point_parse(const struct options *options, const char *name,
 			"Write 1.5s or 200ms to count from the trace's start, -2s from its end, "
 			"@205.490078 for seconds on its clock, or 14:03:07.25 for the time of "
 			"day.");
+	point.ns = is_negative ? -point.ns : point.ns;
 	*out = point;
 	return NULL;
 }

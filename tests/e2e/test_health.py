@@ -57,7 +57,9 @@ def test_every_command_and_export_gives_the_same_verdict(audio, tmp_path):
     path.write_bytes(b"".join(row for row in audio.splitlines(True) if b"audio" in row))
     warnings = run("info", path).err.splitlines()
     assert len(warnings) == 2 and "switches" in warnings[0]
-    assert re.search(r"between @31\.\d+ and @33\.\d+, .* CPUs? .*of \d tasks", warnings[1])
+    assert re.search(r"it is unknown what .*CPU.* did for .*, and what \d tasks did for .* in all, "
+                     r"of which \S+ \(\d+\) has .*\. That time lies between @31\.\d+ and @33\.\d+",
+                     warnings[1])
     for command in (["summary"], ["tasks"], ["cpus"], ["why"], ["events"],
                     ["report", "-o", tmp_path / "page.html"],
                     ["export", "--as", "perfetto", "-o", tmp_path / "out.pftrace"]):
@@ -349,3 +351,10 @@ RECORDINGS = [path.relative_to(SHARED) for pattern in (
 @pytest.mark.parametrize("path", RECORDINGS or ["corpus"], ids=str)
 def test_no_healthy_recording_is_called_damaged(path):
     run("info", shared(path), "--strict")
+
+
+@pytest.mark.parametrize("window, expected", [
+    (["--from", "@-8.5"], [-8, -5]), (["--to", "@-8"], [-9, -8]), (["--from", "-3.5s"], [-8, -5])])
+def test_a_window_may_lie_before_the_clocks_origin(window, expected):
+    events = tables("events", HEALTH / "before-origin.ctf", *window)["events"]
+    assert [row["time_ns"] for row in events] == [each * S for each in expected]

@@ -67,6 +67,17 @@ static void carry_option(const struct context *context, const char *name, struct
 	}
 }
 
+// Those of them that the other analysis takes.
+static void carry_symbol_options(const struct context *context, const struct analysis *other,
+				 struct buffer *line)
+{
+	static const char *const names[] = {"kallsyms", "symfs", "arch"};
+
+	for (size_t i = 0; other && other->manual.options && i < COUNT_OF(names); i++)
+		if (option_spec_find(other->manual.options, str_from(names[i])))
+			carry_option(context, names[i], line);
+}
+
 struct str context_command(const struct context *context, struct result *result,
 			   const char *command, const char *arguments)
 {
@@ -81,6 +92,7 @@ struct str context_command(const struct context *context, struct result *result,
 	// it.
 	carry_option(context, "map", &line);
 	carry_option(context, "formats", &line);
+	carry_symbol_options(context, analysis_find(command), &line);
 	if (!names_time) {
 		carry_option(context, "from", &line);
 		carry_option(context, "to", &line);

@@ -138,3 +138,18 @@ void stack_changes_add(const struct comparison *comparison, struct result *resul
 	}
 	table_sort(table, "delta", FALLING);
 }
+
+static int compare_widths(const void *left, const void *right)
+{
+	const union cell *a = left, *b = right;
+	enum { BASE_COLUMN = 2, NEW_COLUMN };
+
+	return COMPARE(MAX(b[BASE_COLUMN].number, b[NEW_COLUMN].number),
+		       MAX(a[BASE_COLUMN].number, a[NEW_COLUMN].number));
+}
+
+void stack_changes_sort_by_width(struct table *table)
+{
+	sort_items(table->cells.items, table->row_count,
+		   COUNT_OF(stack_columns) * sizeof(union cell), compare_widths);
+}

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/escape.h"
 #include "causes/common/resolver.h"
 
 // The lanes get what the other pictures and the tasks' rows leave, but no less than their least.
@@ -29,6 +28,9 @@ static const struct column call_columns[] = {
 };
 static const struct table_spec calls_table = {"call_names", TABLE_COLUMNS(call_columns)};
 
+static const struct column reason_columns[] = {{"reason", COL_TEXT, .origin = TEXT_PUBLIC}};
+static const struct table_spec reasons_table = {"heat_reasons", TABLE_COLUMNS(reason_columns)};
+
 static void on_resolved(void *lanes, const struct resolved_interval *resolved)
 {
 	SEGMENTS_EACH(segment, resolved)
@@ -53,8 +55,11 @@ void pictures_deinit(struct pictures *pictures)
 	cpu_tracks_deinit(&pictures->cpus);
 }
 
-static void add_tables(const struct lanes *lanes, struct result *result)
+// The pictures hold only numbers. Whatever they name is a row of these, which --redact sees.
+static void add_tables(const struct pictures *pictures, struct result *result)
 {
+	const struct lanes *lanes = &pictures->lanes;
+	const struct intern *reasons = &pictures->heat.reasons;
 	struct table *table = result_add_table(result, &index_table);
 
 	ARRAY_EACH(task, lanes->scope->index.entries)
@@ -68,6 +73,9 @@ static void add_tables(const struct lanes *lanes, struct result *result)
 	ARRAY_EACH(name, pair_matcher_names(lanes->matcher)->all)
 		TABLE_ADD(table, CELL_CSTR(pair_kind_name((*name)->kind)),
 			  CELL_TEXT((*name)->text));
+	table = result_add_table(result, &reasons_table);
+	for (size_t i = 0; i < MIN(reasons->texts.count, MOST_LAYERS - LAYER_REASONS); i++)
+		TABLE_ADD(table, CELL_TEXT(reasons->texts.items[i]));
 }
 
 // Before each member of an object or an array.
@@ -232,11 +240,6 @@ static void write_heat(struct buffer *out, const struct heat *heat)
 		      heat->placed_until_ns.count);
 	for (size_t row = 0; row < HEAT_ROWS; row++)
 		buffer_format(out, "%s%" PRId64, row ? "," : "", heat->edges_ns[row]);
-	buffer_text(out, "],\"reasons\":[");
-	for (size_t i = 0; i < MIN(heat->reasons.texts.count, MOST_LAYERS - LAYER_REASONS); i++) {
-		separate(out);
-		escape_json(out, heat->reasons.texts.items[i]);
-	}
 	buffer_text(out, "],\"all\":{");
 	write_map(out, heat, &heat->all,
 		  heat->all.cells.count > MOST_TOLD_CELLS ? TOLD_PER_COLUMN : HEAT_ROWS);
@@ -250,7 +253,7 @@ void pictures_write(struct pictures *pictures, struct buffer *out, struct result
 
 	cpu_tracks_finish(&pictures->cpus);
 	heat_finish(&pictures->heat);
-	add_tables(&pictures->lanes, result);
+	add_tables(pictures, result);
 	buffer_format(out,
 		      "{\"origin\":\"%" PRId64 "\",\"span\":%" PRId64 ",\"heat\":", scope->from_ns,
 		      scope->to_ns - scope->from_ns);

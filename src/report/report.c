@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "compare/diff.h"
+#include "compare/stacks.h"
 #include "engine/compared.h"
 #include "report/capture.h"
 #include "report/document.h"
@@ -118,6 +119,7 @@ static struct error *read_by_name(const struct report_request *request, size_t i
 	CLEANUP(options_deinit) struct options options = options_of(request);
 
 	set_flag(&options, naming_options, "by-name");
+	set_flag(&options, analysis_find("profile")->manual.options, "stacks");
 	return engine_run(&(struct job){request->paths[index], &options, compared, .lenient = true,
 					.narrows_to_subject = true},
 			  result);
@@ -142,6 +144,12 @@ static struct error *compare_with_first(struct report *report)
 
 		if (err)
 			result_warn(comparison, "%s", err->cause);
+
+		// If the page has no room for every stack, it should lose the narrowest.
+		struct table *stacks = result_find_table(comparison, stack_changes_table.name);
+
+		if (stacks)
+			stack_changes_sort_by_width(stacks);
 	}
 	return NULL;
 }

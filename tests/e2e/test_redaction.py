@@ -6,7 +6,8 @@ import re
 import pytest
 
 from pages import data_of, tables_of, write_page
-from script_writer import enter, leave, line, moving_task, script, switch, waking
+from script_writer import (enter, kvm_entry, kvm_exit, leave, line, moving_task, script, switch,
+                           waking)
 from support import FIXTURES, LATE_AUDIO, lttng_fixture, unzstd
 
 SWITCHES = [waking(0, 1), switch(5, 0, "R", 1), enter(6, 1, "fsync"), leave(8, 1, "fsync"),
@@ -82,3 +83,12 @@ def test_our_own_words_all_stay(trace, tmp_path):
     plain, hidden = both_pages(tmp_path, tmp_path / "t")
     assert len(sentences(plain)) == len(sentences(hidden)) > 0
     assert not [text for text in sentences(hidden) if re.search(r"\bword-\d", text)]
+
+
+def test_the_pictures_hold_no_text(tmp_path):
+    exits = [step for us, reason in [(6, "ZEBRA"), (16, "HLT")]
+             for step in (kvm_exit(us, 1, reason), kvm_entry(us + 2, 1))]
+    (tmp_path / "t").write_bytes(script(*SWITCHES[:2], *exits, switch(30, 1, "S", 0)))
+    (page,) = data_of(write_page(tmp_path, tmp_path / "t"))["runs"]
+    assert tables_of(page)["heat_reasons"] == [{"reason": "ZEBRA"}, {"reason": "HLT"}]
+    assert not re.search("ZEBRA|HLT", json.dumps(page["series"]))

@@ -110,7 +110,7 @@ def test_the_heat_map_of_a_reason_holds_its_host_time(tmp_path):
     heat, reasons = ours["series"]["heat"], by("reason", tables_of(ours)["reasons"])
     edges = heat["edges"]
     assert max(row["total_ns"] / row["host_ns"] for row in reasons.values()) > 2
-    for number, reason in enumerate(heat["reasons"]):
+    for number, reason in enumerate(row["reason"] for row in tables_of(ours)["heat_reasons"]):
         cells = groups_of(2, heat["all"][f"host:{number}"])
         rows = [place % len(edges) for place in accumulate(gap for gap, _ in cells)]
         low, high = (sum(edges[row + step] * count for row, (_, count) in zip(rows, cells))

@@ -1,5 +1,6 @@
 """The page shows each planted cause, with the numbers of the commands."""
 
+import shlex
 from collections import Counter
 from functools import cache
 
@@ -8,6 +9,7 @@ import pytest
 from page_use import FIRST_LANE, address, clock, column, lanes, tile, tip, visit_every_view
 from pages import Script, data_of, pieces_of, tables_of, write_page
 from planted import TRUTHS, with_symbols
+from script_writer import attach, line, script, switch
 from support import MS, US, tables
 
 PLANTED = ["deadline", "disk", "futex", "inversion", "pool", "reclaim", "rt-throttle", "softirq",
@@ -139,3 +141,41 @@ def test_antagonists_of_one_name_add_up_and_a_bound_says_so(browser, tmp_path, w
     assert browser.text('[data-bars="antagonists"] .bar-label').startswith("worker (")
     assert browser.text('[data-bars="antagonists"] .bar-figure').startswith(figure)
     assert ("too many tasks to name" in browser.text("main")) == (workers == 200)
+
+
+def test_calls_that_are_too_deep_for_a_row_are_told_of(browser, tmp_path):
+    marks = [line(10 + n, 1, "ftrace:print", f"B|1|step{n}" if n < 6 else "E|1") for n in range(12)]
+    (tmp_path / "t").write_bytes(script(switch(0, 0, "R", 1), *marks, switch(30, 1, "S", 0)))
+    browser.open(write_page(tmp_path, tmp_path / "t"), "view=timeline&task=1")
+    assert "leaves out 2 calls nested more than 4 deep" in " ".join(browser.texts("p.cut"))
+
+
+def test_throttled_cgroups_without_a_row_are_told_of(browser, tmp_path):
+    """Each of eight tasks has a CPU and a cgroup, and is stopped for 70 ms in each 100 ms."""
+    steps = [(0, attach, tid, f"/{'g' * tid}") for tid in range(1, 9)]
+    for us in range(0, 900_000, 100_000):
+        for tid in range(1, 9):
+            steps += [(us + tid, switch, 0, "R", tid, tid), (us + 30_000, switch, tid, "R", 0, tid)]
+    steps.sort(key=lambda step: step[0])
+    (tmp_path / "t").write_bytes(script(*(write(us, *rest) for us, write, *rest in steps)))
+    browser.open(write_page(tmp_path, tmp_path / "t"), "view=timeline")
+    assert "Of 8 throttled cgroups, the 6 " in " ".join(browser.texts("p.cut"))
+
+
+def test_an_offered_command_has_the_symbols_that_the_page_had(recording):
+    ours = recording("disk")
+    (run,) = data_of(ours.page)["runs"]
+    assert "--kallsyms" in ours.arguments
+    assert run["operands"] == shlex.join(map(str, ours.arguments))
+    assert all(run["operands"] in row["command"] for row in tables_of(run)["findings"]
+               if row["command"].startswith("coresift why"))
+
+
+def test_a_comparison_has_a_differential_flame_graph(browser, tmp_path):
+    (tmp_path / "a").write_text("main;old 10\nmain;parse 20\n")
+    (tmp_path / "b").write_text("main;parse 90\n")
+    browser.open(write_page(tmp_path, tmp_path / "a", tmp_path / "b"))
+    browser.hover("#flame", 0.05, 52)
+    assert tip(browser) == ("old", {"base": "10", "new": "0", "change": "−10"})
+    browser.hover("#flame", 0.5, 52)
+    assert tip(browser) == ("parse", {"base": "20", "new": "90", "change": "+70"})

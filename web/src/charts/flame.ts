@@ -1,5 +1,6 @@
 // A flame graph, drawn from the root downwards.
 
+import { largest } from "../data/table";
 import * as format from "../format";
 import { isDark, themed } from "../theme";
 import type { Matcher } from "../ui/search";
@@ -7,19 +8,32 @@ import { Canvas, type Pen, type Shapes, box, label } from "./canvas";
 import { hashOf } from "./colours";
 import type { Stop } from "./cursor";
 
-export interface Frame {
+interface Amounts {
+	/** Its width. */
+	weight: number;
+	samples: number;
+	/** In a differential graph, what it had in each of two runs. */
+	before: number;
+	after: number;
+}
+
+export interface Frame extends Amounts {
 	name: string;
 	parent?: Frame;
 	children: Map<string, Frame>;
-	weight: number;
-	samples: number;
 }
 
-export interface Stack {
+export interface Stack extends Partial<Amounts> {
 	/** From the root. */
 	frames: string[];
 	weight: number;
-	samples: number;
+}
+
+/** What a graph's amounts mean. */
+export interface FlameLook {
+	facts: (frame: Frame) => [name: string, value: string][];
+	/** It is coloured by change, and not by name. */
+	isDifferential?: boolean;
 }
 
 interface Placed {
@@ -34,24 +48,24 @@ const MOST_ROWS = 120;
 const NARROWEST = 0.4;
 const LEAST_SEEN = 2;
 
+function emptyFrame(name: string, parent?: Frame): Frame {
+	return { name, parent, children: new Map(), weight: 0, samples: 0, before: 0, after: 0 };
+}
+
 export function frameTree(stacks: Stack[]): Frame {
-	const root: Frame = { name: "all", children: new Map(), weight: 0, samples: 0 };
-	for (const { frames, weight, samples } of stacks) {
+	const root = emptyFrame("all");
+	for (const { frames, weight, samples = 0, before = 0, after = 0 } of stacks) {
 		let frame: Frame | undefined = root;
 		for (const name of frames) {
-			const child: Frame = frame.children.get(name) ?? {
-				name,
-				parent: frame,
-				children: new Map(),
-				weight: 0,
-				samples: 0,
-			};
+			const child: Frame = frame.children.get(name) ?? emptyFrame(name, frame);
 			frame.children.set(name, child);
 			frame = child;
 		}
 		for (; frame; frame = frame.parent) {
 			frame.weight += weight;
 			frame.samples += samples;
+			frame.before += before;
+			frame.after += after;
 		}
 	}
 	return root;
@@ -113,6 +127,13 @@ function frameColour(name: string): string {
 	return `hsl(${14 + (hash % 34)}, ${isDark() ? 72 : 92}%, ${(isDark() ? 56 : 64) + (hash % 11)}%)`;
 }
 
+/** The root keeps a small change visible beside a large one. */
+function changeColour({ before, after }: Frame, largestChange: number): string {
+	const strength = Math.sqrt(Math.abs(after - before) / Math.max(largestChange, 1));
+	const lightness = (isDark() ? 72 : 88) - (isDark() ? 10 : 24) * strength;
+	return `hsl(${after > before ? 8 : 212}, ${85 * strength}%, ${lightness}%)`;
+}
+
 function paintFrame(
 	pen: Pen,
 	{ frame, x, width }: Placed,
@@ -133,16 +154,16 @@ export function flameGraph(
 	focus: Frame,
 	matches: Matcher | null,
 	zoom: (frame: Frame) => void,
-	weighsTime: boolean,
+	look: FlameLook,
 ): HTMLElement {
 	const rows = layOut(focus);
 	const callers = ancestry(focus).slice(0, -1);
 	const root = callers[0] ?? focus;
+	const largestChange = largest(rows.flat(), ({ frame }) => Math.abs(frame.after - frame.before));
 	const colourOf = (frame: Frame): string => {
 		if (matches) return themed(frame !== root && matches(frame.name) ? "match" : "other");
-		return frame === root || callers.includes(frame)
-			? themed("other")
-			: frameColour(frame.name);
+		if (frame === root || callers.includes(frame)) return themed("other");
+		return look.isDifferential ? changeColour(frame, largestChange) : frameColour(frame.name);
 	};
 	const { element } = new Canvas("Flame graph", rows.length * ROW, (pen, pixels) => {
 		rows.forEach((row, depth) =>
@@ -158,12 +179,7 @@ export function flameGraph(
 				frame && {
 					tip: {
 						title: format.text(frame.name),
-						facts: [
-							weighsTime
-								? ["off the CPU", format.duration(frame.weight)]
-								: ["samples", format.count(frame.samples)],
-							["of the graph", format.share(frame.weight / root.weight)],
-						],
+						facts: look.facts(frame),
 						action: "zoom",
 					},
 					open: () => zoom(frame),

@@ -66,8 +66,6 @@ export interface HeatData {
 	cpus: number;
 	/** The least duration of each row of the other layers. */
 	edges: number[];
-	/** The reasons of KVM exits, by number. */
-	reasons: string[];
 	all: HeatLayers;
 	tasks: Record<number, HeatLayers | undefined>;
 	waits: Record<number, string | undefined>;

@@ -1,7 +1,7 @@
 // Unpacks a task's lane: what it did and why, who woke it, and the calls that it was in.
 
 import type { Run, Task } from "../data/run";
-import { type Row, groupBy } from "../data/table";
+import { type Row, groupBy, sum } from "../data/table";
 import { type Piece, type Range, firstAfter, readPieces } from "./tracks";
 
 export interface Wake {
@@ -15,12 +15,14 @@ export interface Lane {
 	pieces: Piece[];
 	/** Rows of syscalls and markers, which hold rows of `call_names`. Inner ones come later. */
 	calls: Piece[][];
+	/** How many are too deep to have a row. */
+	deeperCalls: number;
 	wakes: Wake[];
 	/** Otherwise the page has it only around the stalls. */
 	whole: boolean;
 }
 
-const DEEPEST_CALLS = 4;
+export const DEEPEST_CALLS = 4;
 
 /** Each call goes to the first row that is free at its start. */
 function nested(calls: Piece[]): Piece[][] {
@@ -36,11 +38,14 @@ function nested(calls: Piece[]): Piece[][] {
 export function laneOf(run: Run, task: Task): Lane {
 	const data = run.series?.timeline?.lanes[task.number];
 	const read = (packed = ""): Piece[] => readPieces(packed, { tasks: run.tasks });
-	const byKind = groupBy(read(data?.calls), ({ holds }) => run.rows("call_names")[holds]?.kind);
+	const all = read(data?.calls);
+	const byKind = groupBy(all, ({ holds }) => run.rows("call_names")[holds]?.kind);
+	const calls = [...byKind.values()].flatMap(nested);
 	return {
 		task,
 		pieces: read(data?.pieces).sort((a, b) => a.end - b.end),
-		calls: [...byKind.values()].flatMap(nested),
+		calls,
+		deeperCalls: all.length - sum(calls, (row) => row.length),
 		wakes: read(data?.wakes).flatMap(({ start, other }) =>
 			other ? { time: start, waker: other } : [],
 		),
@@ -76,10 +81,12 @@ export function piecesWithin(pieces: Piece[], [from, to]: Range): Piece[] {
 		.filter(({ start, end }) => end > start);
 }
 
-/** For each cgroup, the periods in which a quota held back any of its tasks. */
+/** For each cgroup, the periods in which a quota held back any of its tasks. The worst is first. */
 export function throttledPeriods(run: Run): [cgroup: Row, periods: Piece[]][] {
 	const pieces = readPieces(run.series?.timeline?.throttled ?? "");
-	return [...groupBy(pieces, (piece) => labelOf(run, piece))].map(([label, own]) => {
+	const length = (periods: Piece[]): number => sum(periods, ({ start, end }) => end - start);
+	const byCgroup = [...groupBy(pieces, (piece) => labelOf(run, piece))];
+	const joined = byCgroup.map(([label, own]): [Row, Piece[]] => {
 		const periods: Piece[] = [];
 		for (const piece of own.sort((a, b) => a.start - b.start)) {
 			const last = periods[periods.length - 1] as Piece | undefined;
@@ -88,4 +95,5 @@ export function throttledPeriods(run: Run): [cgroup: Row, periods: Piece[]][] {
 		}
 		return [label, periods];
 	});
+	return joined.sort((a, b) => length(b[1]) - length(a[1]));
 }

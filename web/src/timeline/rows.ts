@@ -54,7 +54,7 @@ const LANE = 28;
 const THIN_ROW = 16;
 const GAP = 12;
 const LABEL_PITCH = 14;
-const MOST_CGROUPS = 6;
+export const MOST_CGROUPS = 6;
 
 function targetOf(tip: Target["tip"], how?: ReturnType<Scene["openTask"]>): Target {
 	return { tip: { ...tip, action: how?.action }, open: how?.open };

@@ -11,6 +11,7 @@ import { type Child, el } from "../ui/dom";
 import { card, choice, chosen, columns, menu, prose } from "../ui/parts";
 import { tableCard } from "../ui/table";
 import { coreMapCard } from "./cores";
+import { differentialFlameCard } from "./flame";
 import { exitBars } from "./kvm";
 import { opening } from "./links";
 import { pairKey } from "./latency";
@@ -87,6 +88,7 @@ function diffCards({ report }: Stage): Child {
 	const { opening: sentences, remarks, tables } = other.comparison;
 	const find = (name: string): Table | undefined =>
 		tables.filter((table) => table.name === name && table.rows.length).map(readTable)[0];
+	const stacks = find("stacks");
 	const title = `What changed from ${format.text(first.name)} to ${format.text(other.name)}`;
 	const hint = remarks.map((words) => `${format.sentence(words)}.`).join(" ");
 	return [
@@ -107,6 +109,7 @@ function diffCards({ report }: Stage): Child {
 			open: opening((row) => linkToChange([other, first], row)),
 			show: ["name", "delta", "metric", "table", "base", "new", "ratio", "verdict"],
 		}),
+		stacks && differentialFlameCard(stacks),
 		columns(
 			"even",
 			tableCard(find("new_antagonists"), {

@@ -1,7 +1,9 @@
 // A table of stacks as a flame graph: whole, inverted, or the callers or callees of one function.
+// And the differential one of two runs.
 
 import * as address from "../address";
 import {
+	type FlameLook,
 	type Frame,
 	type Stack,
 	ancestry,
@@ -10,11 +12,11 @@ import {
 	heaviestMatch,
 	showsMatch,
 } from "../charts/flame";
-import { type Row, type Table, sizeOf, sum, textOf } from "../data/table";
+import { type Row, type Table, columnOf, sizeOf, sum, textOf } from "../data/table";
 import * as format from "../format";
 import { type Child, el, fill } from "../ui/dom";
 import { focus } from "../ui/focus";
-import { button, card, choice, chosen, empty } from "../ui/parts";
+import { button, card, choice, chosen, empty, menu } from "../ui/parts";
 import { type Matcher, matcherOf, searchBox } from "../ui/search";
 import { csvButton, cutNotice } from "../ui/table";
 
@@ -88,11 +90,7 @@ function zoom(frame: Frame): void {
 }
 
 /** The graph with its search, and the tools that go with those. */
-function searchable(
-	stacks: Stack[],
-	root: Frame,
-	weighsTime: boolean,
-): [graph: Child, tools: Child] {
+function searchable(stacks: Stack[], root: Frame, look: FlameLook): [graph: Child, tools: Child] {
 	const matcher = (): Matcher | null =>
 		matcherOf("find", () => [...new Set(stacks.flatMap(({ frames }) => frames))]);
 	const unseenMatch = (matches: Matcher | null): Frame | undefined =>
@@ -119,7 +117,7 @@ function searchable(
 					{ id: "zoom-out" },
 				),
 		);
-		fill(graph, flameGraph(focusIn(root), matches, zoom, weighsTime));
+		fill(graph, flameGraph(focusIn(root), matches, zoom, look));
 	};
 	const search = (): void => {
 		const matches = matcher();
@@ -154,8 +152,14 @@ export function flameCard(table: Table, rows: Row[], weighsTime: boolean): Child
 		)
 		.filter(({ frames }) => frames.length);
 	const root = frameTree(stacks);
+	const facts: FlameLook["facts"] = (frame) => [
+		weighsTime
+			? ["off the CPU", format.duration(frame.weight)]
+			: ["samples", format.count(frame.samples)],
+		["of the graph", format.share(frame.weight / root.weight)],
+	];
 	const [graph, tools] = root.weight
-		? searchable(stacks, root, weighsTime)
+		? searchable(stacks, root, { facts })
 		: [empty("No stack on this page has it."), null];
 	return card(
 		{
@@ -170,6 +174,44 @@ export function flameCard(table: Table, rows: Row[], weighsTime: boolean): Child
 				),
 				csvButton(table),
 			],
+		},
+		graph,
+		el("footer", "", cutNotice(table)),
+	);
+}
+
+/** From `diff`'s stacks. Each is as wide as the larger of its amounts, so code that is gone shows. */
+export function differentialFlameCard(table: Table): Child {
+	const events = [...new Set(table.rows.map((row) => textOf(row.event)))];
+	const event = chosen("event", events);
+	const amount = columnOf(table, "base")?.type === "duration" ? format.duration : format.count;
+	const stacks = table.rows
+		.filter((row) => textOf(row.event) === event)
+		.map((row): Stack => {
+			const [before, after] = [sizeOf(row.base), sizeOf(row.new)];
+			const frames = textOf(row.stack).split(";");
+			return { frames, weight: Math.max(before, after), before, after };
+		});
+	const root = frameTree(stacks);
+	if (!root.weight) return null;
+	const facts: FlameLook["facts"] = ({ before, after }) => [
+		["base", amount(before)],
+		["new", amount(after)],
+		["change", `${after < before ? "−" : "+"}${amount(Math.abs(after - before))}`],
+	];
+	const [graph, tools] = searchable(stacks, root, { facts, isDifferential: true });
+	const eventMenu =
+		events.length > 1 &&
+		menu(
+			"event",
+			"Event",
+			events.map((name) => [name, format.text(name)]),
+		);
+	return card(
+		{
+			title: "Differential flame graph",
+			hint: `${CALLEES_BELOW}. Red grew and blue shrank, and a stack is as wide as the larger of its two amounts. Click a frame to zoom.`,
+			tools: [tools, eventMenu, csvButton(table)],
 		},
 		graph,
 		el("footer", "", cutNotice(table)),

@@ -5,6 +5,7 @@ import { heatKey, heatMap, rowWords } from "../charts/heat";
 import { type HeatCell, unpackDurations } from "../data/packed";
 import type { DurationKind, HeatData, HeatLayers, Series } from "../data/page";
 import type { Run, Task } from "../data/run";
+import { textOf } from "../data/table";
 import * as format from "../format";
 import { type Selection, linkTo, selected } from "../selection";
 import { type Child, el } from "../ui/dom";
@@ -70,8 +71,8 @@ function selectionOf(
 	};
 }
 
-function reasonsIn(heat: HeatData, layers: HeatLayers): [value: string, label: string][] {
-	return heat.reasons
+function reasonsIn(names: string[], layers: HeatLayers): [value: string, label: string][] {
+	return names
 		.filter((_, i) => layers[`host:${i}`])
 		.sort()
 		.map((reason) => [reason, format.text(reason)]);
@@ -84,13 +85,10 @@ function mapCard(
 	[kind, title, noun, hint]: Kind,
 ): Child {
 	const { heat } = series;
-	const reasons = kind === "host" ? reasonsIn(heat, layers) : [];
+	const names = selection.run.rows("heat_reasons").map((row) => textOf(row.reason));
+	const reasons = kind === "host" ? reasonsIn(names, layers) : [];
 	const reason = chosen("reason", ["", ...reasons.map(([value]) => value)]);
-	const cells = unpackDurations(
-		heat,
-		layers,
-		reason ? `host:${heat.reasons.indexOf(reason)}` : kind,
-	);
+	const cells = unpackDurations(heat, layers, reason ? `host:${names.indexOf(reason)}` : kind);
 	const open = (cell: HeatCell): void =>
 		address.follow(
 			linkTo(

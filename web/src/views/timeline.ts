@@ -8,10 +8,10 @@ import * as format from "../format";
 import { type Selection, linkTo, linkToTask, selectLanes, selected } from "../selection";
 import { themed } from "../theme";
 import { timelineChart } from "../timeline/chart";
-import { type Lane, labelOf, laneOf } from "../timeline/lanes";
+import { DEEPEST_CALLS, type Lane, labelOf, laneOf, throttledPeriods } from "../timeline/lanes";
 import { cpuLook, taskColour } from "../timeline/looks";
 import { minimap } from "../timeline/minimap";
-import { MOST_CPU_ROWS, type Scene } from "../timeline/rows";
+import { MOST_CGROUPS, MOST_CPU_ROWS, type Scene } from "../timeline/rows";
 import { bestPiece, foundTasks, goTo, isInView } from "../timeline/search";
 import { type CpuTrack, OTHER, cpuTracks } from "../timeline/tracks";
 import { Viewport, around } from "../timeline/viewport";
@@ -114,6 +114,32 @@ function laneGaps(lanes: Lane[]): Child {
 							`A report with --task ${format.text(row.tid)}, or on a shorter window, has more.`,
 			),
 		);
+}
+
+function deeperCalls(lanes: Lane[]): Child {
+	return lanes
+		.filter((lane) => lane.deeperCalls)
+		.map((lane) =>
+			el(
+				"p",
+				"cut",
+				`The lane of ${format.task(lane.task.row)} leaves out ${format.counted(lane.deeperCalls, "call")} ` +
+					`nested more than ${DEEPEST_CALLS} deep. The Latency view counts them.`,
+			),
+		);
+}
+
+function furtherCgroups(run: Run): Child {
+	const count = throttledPeriods(run).length;
+	return (
+		count > MOST_CGROUPS &&
+		el(
+			"p",
+			"cut",
+			`Of ${format.count(count)} throttled cgroups, the ${MOST_CGROUPS} that were held back longest have a row. ` +
+				"A report with --cgroup shows another.",
+		)
+	);
 }
 
 function precision({ timeline }: Series): Child {
@@ -266,6 +292,8 @@ function draw(stage: Stage, series: Series): Child {
 			chips,
 			absent,
 			laneGaps(lanes),
+			deeperCalls(lanes),
+			furtherCgroups(run),
 			series.timeline?.lacksThrottled &&
 				el("p", "cut", "The page had room only for the first throttled periods."),
 			laneKey(selection, lanes),

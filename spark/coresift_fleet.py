@@ -17,8 +17,8 @@ import signal
 import subprocess
 import sys
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Callable, Optional
 
 if TYPE_CHECKING:
@@ -29,9 +29,8 @@ Report = dict[str, list[Row]]
 
 PR_SET_PDEATHSIG = 1
 
-UNREAD = ("it was exported, but Spark does not find it in the tree. If a label or the tree's path "
-          "is not ASCII, run Spark with LC_ALL=C.UTF-8. Otherwise check that every machine mounts "
-          "the tree")
+UNREAD = ("it was exported, but Spark does not find it in the tree. Check that every machine "
+          "mounts the tree")
 
 # Tables of buckets, and the kind and name under which each is reported.
 DISTRIBUTIONS = {"histogram": "kind, name", "wait_histogram": "'wait' AS kind, 'cpu' AS name"}
@@ -171,24 +170,38 @@ def export(trace: Trace, options: argparse.Namespace) -> Outcome:
     return Outcome(trace, error or f"coresift ended with status {child.returncode}", warnings)
 
 
-def open_table(spark: SparkSession, tree: str, table: str, labels: set[str]) -> bool:
-    """Makes a view of what this run wrote to a table. False if no trace has that table."""
-    from pyspark.errors import AnalysisException
+class Tree:
+    """Gives Spark this run's partitions, through links that are named by their traces' keys.
 
-    folder = Path(tree, table)
-    if not folder.is_dir():
-        return False
-    try:
-        rows = spark.read.parquet(re.sub(r"([][{}*?\\])", r"\\\1", f"file://{folder}"))
-    except AnalysisException as error:
-        if "UNABLE_TO_INFER_SCHEMA" in str(error) or "PATH_NOT_FOUND" in str(error):
+    The tree also holds other runs, and perhaps an earlier export of a trace that has now failed.
+    And Java cannot list a folder such as host=zürich unless it was started in a UTF-8 locale.
+    """
+
+    def __init__(self, spark: SparkSession, root: Path, links: Path, traces: list[Trace]):
+        self.spark, self.root, self.links = spark, root, links
+        self.labels = {label for trace in traces for label, _ in trace.labels}
+        hosts = {trace.key: dict(trace.labels)["host"] for trace in traces}
+        self.hosts = spark.createDataFrame(list(hosts.items()), "trace string, host string")
+        found = (root / "trace").glob("*/" * len(self.labels) + "trace=*")
+        self.partitions = [path.relative_to(root / "trace") for path in found
+                           if path.name.removeprefix("trace=") in hosts]
+
+    def open_table(self, table: str) -> bool:
+        """Makes a view of it, with the columns `trace` and `host`. False if no trace has it."""
+        held = [path for path in self.partitions
+                if (self.root / table / path / "coresift.parquet").exists()]
+        if not held:
             return False
-        raise
-    # A column that has a label's name is stored as TABLE_COLUMN, and the queries mean the column.
-    for label in labels - {"host"}:
-        rows = rows.drop(label).withColumnRenamed(f"{table}_{label}", label)
-    rows.join(spark.table("exported"), "trace", "left_semi").createOrReplaceTempView(table)
-    return True
+        (self.links / table).mkdir()
+        for path in held:
+            (self.links / table / path.name).symlink_to(self.root / table / path)
+        rows = self.spark.read.parquet(
+            re.sub(r"([][{}*?\\])", r"\\\1", f"file://{self.links / table}"))
+        # A column that has a label's name is stored as TABLE_COLUMN.
+        for label in self.labels - {"host"}:
+            rows = rows.withColumnRenamed(f"{table}_{label}", label)
+        rows.join(self.hosts.hint("broadcast"), "trace").createOrReplaceTempView(table)
+        return True
 
 
 def query(spark: SparkSession, text: str) -> list[Row]:
@@ -197,10 +210,7 @@ def query(spark: SparkSession, text: str) -> list[Row]:
 
 def find_unread(spark: SparkSession, traces: list[Trace], has_table: Callable[[str], bool]
                 ) -> set[Trace]:
-    """Spark skips a folder that it cannot list or decode, without a word."""
-    # The tree may also hold other runs, and an earlier export of a trace that has now failed.
-    keys = spark.createDataFrame([(trace.key,) for trace in traces], "trace string")
-    keys.hint("broadcast").createOrReplaceTempView("exported")
+    """Spark skips a folder that it cannot list, without a word."""
     rows = query(spark, "SELECT trace FROM trace") if has_table("trace") else []
     found = {row["trace"] for row in rows}
     return {trace for trace in traces if trace.key not in found}
@@ -232,18 +242,34 @@ def rank_latencies(spark: SparkSession, has_table: Callable[[str], bool],
     return {"percentiles": fleet, "outliers": outliers}
 
 
+def check_locale(spark: SparkSession, tree: str) -> None:
+    ask = "SELECT reflect('java.lang.System', 'getProperty', 'sun.jnu.encoding') AS encoding"
+    if not tree.isascii() and query(spark, ask)[0]["encoding"] != "UTF-8":
+        sys.exit(f"coresift_fleet: error: {tree}: Java cannot open this path in its locale. Run "
+                 "Spark with LC_ALL=C.UTF-8, or choose a path in ASCII.")
+
+
 def run(spark: SparkSession, traces: list[Trace], options: argparse.Namespace) -> Report:
-    # Otherwise the hosts "007" and "7" would be one number.
+    # A trace's key is text, even if it could be read as a number.
     spark.conf.set("spark.sql.sources.partitionColumnTypeInference.enabled", "false")
     context = spark.sparkContext
     tasks = context.parallelize(traces, min(len(traces), 8 * context.defaultParallelism))
     outcomes: list[Outcome] = tasks.map(lambda trace: export(trace, options)).collect()
-    has_table = partial(open_table, spark, options.output, labels=set(dict(traces[0].labels)))
+    exported = [each.trace for each in outcomes if not each.error]
+    root = Path(options.output)
+    with TemporaryDirectory(prefix=".links-", dir=root if root.is_dir() else None) as links:
+        os.chmod(links, 0o755)  # the executors may run as another user
+        return report_on(spark, Tree(spark, root, Path(links), exported), outcomes, options)
+
+
+def report_on(spark: SparkSession, tree: Tree, outcomes: list[Outcome],
+              options: argparse.Namespace) -> Report:
+    has_table = tree.open_table
     unread = find_unread(spark, [each.trace for each in outcomes if not each.error], has_table)
     outcomes = [replace(each, error=UNREAD) if each.trace in unread else each for each in outcomes]
     done = [each.trace for each in outcomes if not each.error]
     return {
-        "fleet": [{"traces": len(done), "failed": len(traces) - len(done),
+        "fleet": [{"traces": len(done), "failed": len(outcomes) - len(done),
                    "hosts": len({dict(trace.labels)["host"] for trace in done})}],
         "causes": rank_causes(spark, has_table),
         **rank_latencies(spark, has_table, options),
@@ -313,6 +339,7 @@ def main() -> int:
     from pyspark.sql import SparkSession  # --help and a bad list need no Spark
 
     with SparkSession.builder.appName("coresift fleet").getOrCreate() as spark:
+        check_locale(spark, options.output)
         report = run(spark, traces, options)
     print("\n\n".join(show_table(name, rows, options.top) for name, rows in report.items()))
     if options.report:

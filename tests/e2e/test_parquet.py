@@ -1,6 +1,7 @@
 """`export --as parquet`. tests/fleet reads the same files with DuckDB and Spark."""
 
 import ctypes
+import io
 import json
 import os
 import random
@@ -9,13 +10,15 @@ import resource
 import shutil
 import signal
 import subprocess
+import tarfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from parquet_reader import BYTE_ARRAY, INT64, RLE_DICTIONARY, read_footer, read_rows
 from script_writer import at, line, moving_task, script, switch, waking
-from support import BEFORE, BINARY, ENVIRONMENT, FIXTURES, LATE_AUDIO, US, pick, run, tables
+from support import (BEFORE, BINARY, ENVIRONMENT, FIXTURES, LATE_AUDIO, US, pick, run, tables,
+                     unzstd)
 
 SMALL = FIXTURES / "reported" / "tid-reuse.ftrace.txt"
 KVM = FIXTURES / "scheduler" / "13-kvm-svm.data.zst"
@@ -99,7 +102,7 @@ def test_many_rows_make_several_row_groups_with_statistics(tmp_path):
     assert len(footer[4]) == 2 and RLE_DICTIONARY in name[2] and {5, 6} <= set(name[12])
     assert [pick(column, 1, 3) for column in footer[2][1:]] == (
         [(INT64, 1)] * 3 + [(BYTE_ARRAY, 1)] * 3 + [(INT64, 1)])
-    assert footer[5] == [{1: b"coresift.schema_version", 2: b"1"}]
+    assert footer[5] == [{1: b"coresift.schema_version", 2: b"2"}]
 
 
 def test_an_analysis_that_finds_nothing_to_say_is_left_out(tmp_path):
@@ -236,3 +239,20 @@ def test_every_exported_tid_has_its_task_id(tmp_path):
         for path in tmp_path.glob("*/coresift.parquet"):
             columns = {column[4].decode() for column in read_footer(path)[2][1:]}
             assert {name[:-3] + "task_id" for name in columns if name.endswith("tid")} <= columns
+
+
+def test_a_tree_of_the_first_release_takes_new_partitions_and_keeps_its_meaning(tmp_path):
+    tree = tmp_path / "fleet"
+    with tarfile.open(fileobj=io.BytesIO(unzstd(FIXTURES / "fleet-v1.tar.zst"))) as archive:
+        archive.extractall(tree)
+    before = {folder.name: rows(tree, folder.name, "host=old") for folder in tree.iterdir()}
+    export(LATE_AUDIO, tree, "--label", "host=new")
+    for table, old in before.items():
+        assert rows(tree, table, "host=old") == old
+        new = rows(tree, table, "host=new")
+        assert not old or list(new[0])[:len(old[0])] == list(old[0]), table
+        if table not in ("answers", "findings", "explanation"):
+            assert not (Counter(tuple(row.values()) for row in old)
+                        - Counter(tuple(row.values())[:len(old[0])] for row in new)), table
+    export(SMALL, tree, "--label", "host=old")
+    assert rows(tree, "trace", "host=old")[0]["format"] != before["trace"][0]["format"]

@@ -136,21 +136,20 @@ exec {shlex.quote(BINARY)} "$@"
     fleet.check(tmp_path)
 
 
-def test_no_label_replaces_a_column_and_no_trace_is_left_out_silently(tmp_path):
+def test_no_label_replaces_a_column_and_any_locale_reads_any_label(tmp_path):
     durations = defaultdict(list)
     (tmp_path / "a.txt").write_bytes(make_trace(1, 600, durations))
-    (tmp_path / "b.txt").write_bytes(make_trace(2, 600, defaultdict(list)))
+    (tmp_path / "b.txt").write_bytes(make_trace(2, 600, durations))
     (tmp_path / "list").write_text("path,host,kind,count,deliberate\n"
                                    "a.txt,bern,web,7,no\nb.txt,zürich,db,9,no\n")
     with spark_submit(tmp_path, JOB, "list", "-o", "tree", "--report", "report.json",
-                      "--coresift", BINARY, status=1, locale="C"):
+                      "--coresift", BINARY, locale="C"):
         pass
     report = json.loads((tmp_path / "report.json").read_text())
     assert {pick(row, "kind", "name"): row["count"] for row in report["percentiles"]} == {
         key: len(values) for key, values in durations.items()}
-    assert report["fleet"] == [{"traces": 1, "failed": 1, "hosts": 1}]
-    failure, = report["failures"]
-    assert failure["path"].endswith("/b.txt") and "LC_ALL=C.UTF-8" in failure["error"]
+    assert report["fleet"] == [{"traces": 2, "failed": 0, "hosts": 2}]
+    assert {row["host"] for row in report["causes"]} == {"bern", "zürich"}
 
 
 def test_causes_are_ranked_by_host_and_by_the_cgroup_of_their_time(tmp_path):

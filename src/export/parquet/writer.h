@@ -4,7 +4,7 @@
 #include "table/table.h"
 
 // It rises when a column is renamed or dropped, or changes its type or its meaning.
-#define PARQUET_SCHEMA_VERSION "1"
+#define PARQUET_SCHEMA_VERSION "2"
 
 struct parquet_writer;
 

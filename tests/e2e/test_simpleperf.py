@@ -52,5 +52,9 @@ def test_a_public_recording():
     found = tables("profile", shared("public/more/simpleperf-symbols.data"))
     samples = {row["symbol"]: row["samples"] for row in found["profile"]}
     assert samples["longest_match"] == 10
+    # Thirteen in its own code and its callees, and one in a page fault that they raised.
+    (counting,) = [row for row in found["profile"]
+                   if row["symbol"] == "art::VMDebug_countInstancesOfClasses"]
+    assert round(counting["total_share"] * sum(row["samples"] for row in found["profile"])) == 14
     libart = by("path", found["binaries"])["/apex/com.android.runtime/lib64/libart.so"]
     assert pick(libart, "samples", "unnamed_samples") == (173, 0)

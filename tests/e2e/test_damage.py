@@ -12,6 +12,8 @@ import pytest
 from support import FIXTURES, LATE_AUDIO, S, lttng_fixture, run, tables, unzstd
 
 SEEDS = range(int(os.environ.get("DAMAGE_SEEDS", 3)))
+# These once lengthened a wait: lines that ran together, and shifted bytes that passed for times.
+HARD_SEEDS = {("ftrace-text", "doubled"): [23], ("trace-dat-6", "removed"): [14]}
 FILES = {
     "perf-data": LATE_AUDIO,
     "perf-pipe": FIXTURES / "perf" / "pipe.data.zst",
@@ -99,10 +101,11 @@ def recording(request, tmp_path_factory):
 @pytest.mark.parametrize("harm", [zeroed, cut, removed, doubled, joined, wild_time])
 def test_damage_is_harmless_or_noticed_and_lengthens_no_wait(recording, harm, request):
     trace, files, truth, span = recording
+    kind = request.node.callspec.params["recording"]
     # perf script counts nothing, so what is left may be the text of another sound recording.
-    may_pass_unseen = request.node.callspec.params["recording"] == "perf-script" and harm is removed
+    may_pass_unseen = kind == "perf-script" and harm is removed
     faults = []
-    for seed in SEEDS:
+    for seed in [*SEEDS, *HARD_SEEDS.get((kind, harm.__name__), [])]:
         chance = random.Random(f"{harm.__name__} {seed}")
         path = chance.choice(files)
         content = path.read_bytes()

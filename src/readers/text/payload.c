@@ -167,10 +167,30 @@ static bool has_required(const struct payload_plan *plan, const union arg_value 
 	return true;
 }
 
+// Whether another line has run into this one: its time, such as "143.633643: ", is among the
+// fields.
+static bool is_spliced(struct str text)
+{
+	enum { LEAST_DECIMALS = 6 };
+
+	for (struct str before; str_cut(text, ": ", &before, &text);) {
+		size_t digits = 0;
+
+		while (digits < before.length && is_digit(before.data[before.length - 1 - digits]))
+			digits++;
+		if (digits >= LEAST_DECIMALS &&
+		    str_ends(str_head(before, before.length - digits), "."))
+			return true;
+	}
+	return false;
+}
+
 // For a text that fits no form exactly.
 static void decode_loosely(const struct payload_plan *plan, struct str text, bool may_be_cut,
 			   union arg_value *args)
 {
+	if (plan->meaning.kind != EV_MARKER && is_spliced(text))
+		return;
 	if (may_be_cut || !str_contains(text, "=") || !decode_pairs(plan, text, args) ||
 	    !has_required(plan, args))
 		decode_form(plan, text, ENDING_LOOSE, args);

@@ -178,6 +178,7 @@ struct page_survey page_survey(const uint8_t *at, const uint8_t *end, bool swap)
 		uint64_t word = load_u32(at + 4, swap);
 
 		survey.events += header.type < RECORD_PADDING;
+		survey.has_stamps |= header.type == RECORD_TIME_STAMP;
 		if (header.type == RECORD_TIME_EXTEND)
 			survey.span += word << RECORD_DELTA_BITS;
 
@@ -199,6 +200,16 @@ static bool starts_too_early(struct pages *pages, uint64_t stamp, const uint8_t 
 
 	return end < ahead && ahead < stopped &&
 	       silence_dwarfs(event_time(ahead - end), event_time(stopped - ahead + (end - stamp)));
+}
+
+// Where bytes may be missing, other bytes can pass for records, with any time.
+static bool outlasts_next_page(struct pages *pages, uint64_t stamp, const uint8_t *records,
+			       size_t length)
+{
+	struct page_survey survey = page_survey(records, records + length, pages->swap);
+	uint64_t ahead = stamp_ahead(pages);
+
+	return !survey.has_stamps && stamp < ahead && stamp + survey.span > ahead;
 }
 
 // True if a gap comes before the page's records.
@@ -225,6 +236,9 @@ static bool enter_page(struct pages *pages)
 	    (!pages->page_stamp && starts_too_early(pages, stamp, cur.data + cur.at,
 						    (size_t)MIN(length, cursor_left(&cur)))))
 		return skip_page(pages, "a page's time is far from its neighbours'") == ITEM_GAP;
+	if (file->may_be_shifted && outlasts_next_page(pages, stamp, cur.data + cur.at,
+						       (size_t)MIN(length, cursor_left(&cur))))
+		return skip_page(pages, "a page ends after the next begins") == ITEM_GAP;
 	pages->stamp = pages->page_stamp = stamp;
 	pages->at = cur.data + cur.at;
 	pages->end = pages->at + MIN(length, cursor_left(&cur));

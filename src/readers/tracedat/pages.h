@@ -66,6 +66,7 @@ static inline struct record_header record_header_at(const uint8_t *at, bool swap
 struct page_survey {
 	int64_t events;
 	uint64_t span; // from the page's time stamp to its last record
+	bool has_stamps; // absolute ones, which `span` cannot follow
 };
 
 // A look at a page's records, which notes no damage.

@@ -15,6 +15,7 @@ struct openrc_variable {
 struct openrc {
 	ARRAY(struct openrc_variable) variables;
 	bool stands_alone; // what it does not mention is not set, but for a secret
+	const char *cloud; // of clouds.yaml, if one gave the settings
 	struct arena arena;
 };
 

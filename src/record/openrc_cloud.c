@@ -137,6 +137,7 @@ struct error *openrc_add_cloud(struct openrc *rc)
 	if (clouds)
 		TRY(error_in_file(read_cloud(rc, clouds, name, &found), clouds));
 	rc->stands_alone = true;
+	rc->cloud = name;
 	if (found)
 		return NULL;
 	return error_remedy(error_create(ERR_NO_ANSWER, "OS_CLOUD is '%s', which is not in %s",

@@ -46,6 +46,12 @@ static struct error *missing(const struct openrc *rc, const char *name)
 	const struct openrc_variable *variable = openrc_find(rc, str_from(name));
 	const char *outer = variable ? NULL : getenv(name);
 
+	if (rc->cloud && !(variable && !variable->value))
+		return error_remedy(error_create(ERR_NO_ANSWER, "%s is not set for the cloud '%s'",
+						 name, cloud),
+				    "Add it to that cloud's `auth` in clouds.yaml or secure.yaml, "
+				    "in lower case "
+				    "and without OS_.");
 	return error_remedy(
 		variable && !variable->value
 			? error_create(

@@ -89,7 +89,11 @@ struct error *complaint_of(sqlite3 *db, const struct script *script)
 				 : NULL;
 	struct str name = str_from(err->cause);
 
-	if (has_typography(name)) {
+	// A no-break space joins two words, and the error is then at the next.
+	struct str before = {script->rest, at ? (size_t)(at - script->rest) : 0};
+
+	if (has_typography(name) ||
+	    (str_ends(name, "syntax error") && str_contains(before, "\u00a0"))) {
 		err = error_remedy(err, "It has a no-break space or a curly quote, as pasted text "
 					"may. Retype that.");
 	} else if (str_eat(&name, "no such table: ")) {

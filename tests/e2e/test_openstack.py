@@ -214,6 +214,8 @@ def test_os_cloud_names_a_cloud_of_clouds_yaml(machine, cloud, encoding, newline
 
 def test_a_cloud_that_is_not_there_or_not_yaml_is_told(machine):
     assert "OS_CLOUD is 'nil', which is not in" in with_clouds(machine, "nil", "clouds: {}")[1]
+    assert "OS_AUTH_URL is not set for the cloud 'mine'. Add it to that cloud's" in with_clouds(
+        machine, "mine", "clouds: {mine: {auth: {username: admin}}}")[1]
     assert "line 2: it is not YAML" in with_clouds(machine, "mine", "clouds:\n\tmine: 1")[1]
 
 

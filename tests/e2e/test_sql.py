@@ -130,6 +130,7 @@ def test_it_is_read_only(sql, tmp_path):
     ('SELECT "nope" FROM tasks', ["no such column"]),
     ("SELECT * FORM tasks", ["column 10", "syntax error"]),
     ("SELECT name,\u00a0tid FROM tasks", ["no-break space"]),
+    ("SELECT tid FROM tasks WHERE\u00a0name <> 'a'", ["no-break space"]),
     ("SELECT ns('soon')", ["ns() needs"])])
 def test_an_error_points_at_its_place(sql, parts):
     done = run("sql", sql, SCHED, status=2)

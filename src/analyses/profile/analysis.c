@@ -105,6 +105,7 @@ static struct error *check_events(const struct profile_report *report)
 			    "It has: %s", buffer_view(&names).data);
 }
 
+// Every suggested command has the options for symbols anyway.
 static void suggest_flame_graph(const struct profile *self, struct result *result)
 {
 	SCOPED_BUFFER struct buffer arguments = {0};
@@ -114,7 +115,7 @@ static void suggest_flame_graph(const struct profile *self, struct result *resul
 
 		if ((!option_spec_find(profile_options, str_from(name)) &&
 		     !option_spec_find(filter_options, str_from(name))) ||
-		    !strcmp(name, "by"))
+		    str_is_among(str_from(name), "by|kallsyms|symfs"))
 			continue;
 		buffer_format(&arguments, "--%s ", name);
 		if (option->spec->value) {

@@ -48,7 +48,7 @@ static struct error *missing(const struct openrc *rc, const char *name)
 
 	if (rc->cloud && !(variable && !variable->value))
 		return error_remedy(error_create(ERR_NO_ANSWER, "%s is not set for the cloud '%s'",
-						 name, cloud),
+						 name, rc->cloud),
 				    "Add it to that cloud's `auth` in clouds.yaml or secure.yaml, "
 				    "in lower case "
 				    "and without OS_.");

@@ -17,6 +17,7 @@ struct rt_throttling {
 	struct claimant claimant;
 	ARRAY(struct rt_cpu) cpus;
 	struct rt_budget budget;
+	struct calls *calls;
 };
 
 // The kernel's stopper threads have the top priority, and are on no real-time queue.
@@ -53,6 +54,33 @@ static void see_run(struct rt_throttling *self, const struct interval *run)
 	}
 }
 
+static bool is_below_realtime(const struct turn *turn)
+{
+	return turn->cpu != NO_ID && turn->holder != HOLDER_UNKNOWN &&
+	       (!turn->holder || (turn->tag != NO_TAG && !prio_is_realtime(turn->tag)));
+}
+
+// A SCHED_DEADLINE task sleeps until its next period by yielding, which leaves it runnable.
+static bool has_yielded(struct rt_throttling *self, const struct interval *wait)
+{
+	const struct call *call = calls_open(self->calls, wait->task);
+
+	return call && str_is(call->name->text, DEADLINE_YIELD);
+}
+
+// Its next period cannot have begun while its CPU idled or ran a normal task.
+static void claim_yield(const struct interval_facts *facts, struct division *division)
+{
+	struct segment segment = whole_of(facts->interval, CAUSE_TIMER);
+
+	segment.detail = DEADLINE_YIELD;
+	segment.end_ns = segment.start_ns;
+	ARRAY_EACH(turn, facts->queue->tasks)
+		if (is_below_realtime(turn))
+			segment.end_ns = turn->end_ns;
+	division_claim(division, segment);
+}
+
 static void claim(void *state, const struct interval_facts *facts, struct division *division)
 {
 	struct rt_throttling *self = state;
@@ -62,16 +90,19 @@ static void claim(void *state, const struct interval_facts *facts, struct divisi
 		see_run(self, wait);
 		return;
 	}
+	if (wait->prio < 0 && wait->after_preemption && has_yielded(self, wait)) {
+		claim_yield(facts, division);
+		return;
+	}
 	if (!(facts->clues & CLUE_LONG))
 		return;
 	ARRAY_EACH(turn, facts->queue->tasks) {
-		struct segment segment = segment_of(turn, CAUSE_RT_THROTTLED);
-		const struct rt_cpu *cpu =
-			turn->cpu == NO_ID ? NULL : &ARRAY_AT(self->cpus, turn->cpu);
-
-		if (!cpu || turn->holder == HOLDER_UNKNOWN ||
-		    (turn->holder && (turn->tag == NO_TAG || prio_is_realtime(turn->tag))))
+		if (!is_below_realtime(turn))
 			continue;
+
+		struct segment segment = segment_of(turn, CAUSE_RT_THROTTLED);
+		const struct rt_cpu *cpu = &ARRAY_AT(self->cpus, turn->cpu);
+
 		segment.is_inferred = true;
 		if (wait->prio < 0) {
 			segment.detail = RT_DEADLINE_RUNTIME;
@@ -85,9 +116,12 @@ static void claim(void *state, const struct interval_facts *facts, struct divisi
 	}
 }
 
-static void init(void *state, UNUSED struct facts *facts)
+static void init(void *state, struct facts *facts)
 {
-	((struct rt_throttling *)state)->budget = (struct rt_budget){UNKNOWN, UNKNOWN};
+	struct rt_throttling *self = state;
+
+	self->budget = (struct rt_budget){UNKNOWN, UNKNOWN};
+	self->calls = calls_of(facts);
 }
 
 static void deinit(void *state)
@@ -104,7 +138,10 @@ static void explain(struct prose *prose, const struct cause_share *share)
 {
 	SAY(prose, "For %s ", phrase_part(share->ns, share->stall_ns, "that time").text);
 	if (share->detail)
-		SAY(prose, "it had no runtime left in its SCHED_DEADLINE period. ");
+		SAY(prose, "it had no runtime left in its SCHED_DEADLINE period%s. ",
+		    trace_has(prose->facts->model->trace, KIND(EV_SYSCALL_ENTER))
+			    ? ""
+			    : ": it had used it up, or given it up with sched_yield");
 	else
 		SAY(prose,
 		    "real-time throttling held it back: it was runnable, yet its CPU idled or "

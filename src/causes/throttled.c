@@ -182,6 +182,7 @@ static struct str function_of(struct throttling *self, const struct timer *timer
 static void find_timer(struct throttling *self, struct stop *stop)
 {
 	const struct expiry *expiry;
+	bool is_steady = false;
 
 	for (size_t age = 0; (expiry = timers_recent(self->timers, age)); age++) {
 		const struct timer *timer = expiry->timer;
@@ -197,8 +198,11 @@ static void find_timer(struct throttling *self, struct stop *stop)
 		struct str name = function_of(self, timer);
 		bool is_named = timer->refills_quota || str_is(name, REFILL_FUNCTION);
 
-		if (!is_named && (name.length || timer->is_named || stop->timer))
+		// Of timers without names, the latest that is steady, or else the latest.
+		if (!is_named && (name.length || timer->is_named ||
+				  (stop->timer && (is_steady || !timer->is_steady))))
 			continue;
+		is_steady = is_named || timer->is_steady;
 		stop->timer = timer->address;
 		stop->timer_ns = expiry->at_ns;
 		stop->timer_interval_ns = timer->interval_ns;

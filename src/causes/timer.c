@@ -1,6 +1,6 @@
 // Asleep until a time of the task's own choice. A program does not choose to sleep in state D, so
 // there this is the cause only for the kernel's own threads.
-#include "causes/cause.h"
+#include "causes/rt_throttled.h"
 #include "model/subject.h"
 
 struct timed_sleep {
@@ -35,6 +35,15 @@ static void claim(void *state, const struct interval_facts *facts, struct divisi
 	division_claim(division, segment);
 }
 
+static void explain(struct prose *prose, const struct cause_share *share)
+{
+	if (str_is(str_from(share->detail), DEADLINE_YIELD))
+		SAY(prose,
+		    "For %s nothing held it back: it had called sched_yield, by which a "
+		    "SCHED_DEADLINE task sleeps until its next period. ",
+		    phrase_part(share->ns, share->stall_ns, "that time").text);
+}
+
 const struct cause timer_cause = {
 	.name = "timer",
 	.precedence = 130,
@@ -43,4 +52,5 @@ const struct cause timer_cause = {
 	.clues = {WHEN_SLEEPING(CLUE_CALL | CLUE_STACK | CLUE_WAKING_INTERRUPT)},
 	.state = {.size = sizeof(struct timed_sleep), .init = init},
 	.claim = claim,
+	.explain = explain,
 };

@@ -12,6 +12,9 @@ struct block_request {
 	const struct task *owner;
 	int64_t submitted_ns, sectors;
 	bool is_writeback;
+	struct block_device *device; // NULL until it is issued
+	int64_t issued_ns;
+	TAILQ_ENTRY(block_request) link;
 	struct block_request *next_spare;
 };
 
@@ -28,6 +31,7 @@ static struct block_device *device_at(struct block_requests *self, int64_t numbe
 				    (uint32_t)number & 0xfffff)
 			       .data;
 	device->served = history_from(self->model->start_ns);
+	TAILQ_INIT(&device->issued);
 	map_put(&self->devices, (uint32_t)number, device);
 	return device;
 }
@@ -37,8 +41,16 @@ static uint64_t key_of(int64_t device, int64_t sector)
 	return (uint64_t)sector + (uint64_t)device * 0x9e3779b97f4a7c15;
 }
 
+static void unlist(struct block_request *request)
+{
+	if (request->device)
+		TAILQ_REMOVE(&request->device->issued, request, link);
+	request->device = NULL;
+}
+
 static void release(struct block_requests *self, struct block_request *request)
 {
+	unlist(request);
 	if (request->owner)
 		ARRAY_AT(self->by_task, request->owner->index).in_flight--;
 	request->next_spare = self->spare;
@@ -99,6 +111,37 @@ static void submit(struct block_requests *self, const struct event *ev, int64_t 
 	}
 }
 
+static void issue(struct block_requests *self, const struct event *ev, int64_t number,
+		  int64_t sector, int64_t sectors)
+{
+	submit(self, ev, number, sector, sectors);
+
+	struct block_request *request =
+		sectors > 0 ? map_get(&self->in_flight, key_of(number, sector)) : NULL;
+
+	if (!request || request->device || !(request->device = device_at(self, number)))
+		return;
+	request->issued_ns = self->model->now_ns;
+	request->sectors = sectors; // others may have been merged into it
+	TAILQ_INSERT_TAIL(&request->device->issued, request, link);
+}
+
+// The request that the device has been working on, as `done` completes.
+static const struct block_request *served_until(struct block_requests *self,
+						const struct block_request *done)
+{
+	enum { FAR_LARGER = 8 };
+	struct block_request *oldest;
+
+	if (!done->device)
+		return done;
+	// The completion of a very old one is more likely to be missing.
+	while ((oldest = TAILQ_FIRST(&done->device->issued)) != done &&
+	       self->model->now_ns - oldest->issued_ns > NS_PER_S)
+		unlist(oldest);
+	return oldest->sectors / FAR_LARGER >= done->sectors ? oldest : done;
+}
+
 static void serve(struct block_device *device, int64_t end_ns, uint32_t holder, int32_t tag)
 {
 	struct history *served = &device->served;
@@ -117,10 +160,12 @@ static void complete(struct block_requests *self, const struct event *ev, int64_
 	if (!done.device)
 		return;
 	if (request) {
+		const struct block_request *served = served_until(self, request);
+
 		done.owner = request->owner;
-		serve(done.device, request->submitted_ns, 0, 0);
-		serve(done.device, done.at_ns, done.owner ? done.owner->index : 0,
-		      request->is_writeback);
+		serve(done.device, served->submitted_ns, 0, 0);
+		serve(done.device, done.at_ns, served->owner ? served->owner->index : 0,
+		      served->is_writeback);
 	}
 	if (done.owner)
 		ARRAY_AT(self->by_task, done.owner->index).latest = done;
@@ -142,7 +187,7 @@ static void complete(struct block_requests *self, const struct event *ev, int64_
 static void on_request(void *self, const struct event *ev)
 {
 	if (!(ev->flags & EVENT_UNTIMED))
-		(ev->kind == EV_BLOCK_ISSUE ? submit : complete)(
+		(ev->kind == EV_BLOCK_ISSUE ? issue : complete)(
 			self, ev, event_int(ev, BLOCK_DEVICE), event_int(ev, BLOCK_SECTOR),
 			event_int(ev, BLOCK_SECTORS));
 }

@@ -9,7 +9,12 @@
 //	submitted  a1 a2    b1
 //	completed        a1      a2   b1
 //	served     |a    |a      |b   |
+//
+// A small request may complete just ahead of a far larger one that the device got first. The time
+// was then the larger one's.
 #pragma once
+
+#include <sys/queue.h>
 
 #include "facts/facts.h"
 #include "facts/history.h"
@@ -17,6 +22,7 @@
 struct block_device {
 	const char *name; // "8:0"
 	struct history served; // a holder of 0 is nobody's request; a tag of 1 marks writeback
+	TAILQ_HEAD(, block_request) issued; // that it has and has not completed, oldest first
 };
 
 // The latest completion of something: on a CPU, or of a task's requests.

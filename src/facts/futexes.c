@@ -155,6 +155,17 @@ struct futex_verdict futexes_judge(struct futexes *self, const struct interval *
 		.is_lock = true, .is_inferred = !inherits, .key = key, .name = futex->name};
 }
 
+bool futexes_is_interpreter_lock(const struct futexes *self, const char *name)
+{
+	MAP_EACH(entry, &self->by_key) {
+		const struct futex *futex = entry->value;
+
+		if (futex->name == name)
+			return futex->is_interpreter_lock;
+	}
+	return false;
+}
+
 static void finish(void *context)
 {
 	struct futexes *self = context;

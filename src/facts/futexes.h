@@ -24,3 +24,6 @@ struct futexes *futexes_of(struct facts *facts);
 // For each sleep in a futex call, as it ends. `waker` is NULL unless a task ended it.
 struct futex_verdict futexes_judge(struct futexes *self, const struct interval *sleep,
 				   const struct call *call, const struct task *waker);
+
+// After the last event. `name` is that of a verdict of this pass.
+bool futexes_is_interpreter_lock(const struct futexes *self, const char *name);

@@ -17,12 +17,18 @@ struct task_stack {
 	bool is_known;
 };
 
+struct waking_site {
+	const char *site;
+	int64_t at_ns;
+};
+
 struct sleep_stacks {
 	struct model *model;
 	struct symbolizer *symbolizer; // NULL if it could not be made
 	ARRAY(const char *) marked;
 	ARRAY(struct judged_place) places;
 	ARRAY(struct task_stack) by_task;
+	ARRAY(struct waking_site) by_waker;
 	struct intern names;
 };
 
@@ -34,7 +40,9 @@ static bool is_plumbing(struct str symbol, bool is_kernel)
 					    "schedule|schedule_*|io_schedule*|preempt_schedule*|"
 					    "__cond_resched|_cond_resched|__sched_text_start");
 	return str_is_among(symbol, "_*|lll_*|pthread_*|futex*|syscall|internal_syscall*|"
-				    "std::mutex*|std::lock_guard*|std::unique_lock*|std::sys::*");
+				    "std::mutex*|std::shared_mutex*|std::lock_guard*|"
+				    "std::scoped_lock*|std::unique_lock*|std::shared_lock*|"
+				    "std::this_thread::*|std::sys::*");
 }
 
 static RARE struct judged_place judge(struct sleep_stacks *self, struct str symbol, bool is_kernel)
@@ -80,6 +88,18 @@ static void add_frame(struct sleep_stack *stack, const struct judged_place *plac
 		*innermost = place->name;
 }
 
+static struct sleep_stack stack_of(struct sleep_stacks *self, const struct event *ev,
+				   const struct sample *sample)
+{
+	struct place_list places =
+		symbolizer_resolve(self->symbolizer, self->model->trace, ev, sample);
+	struct sleep_stack stack = {0};
+
+	for (size_t i = 0; i < places.count; i++)
+		add_frame(&stack, place_at(self, places.ids[i]));
+	return stack;
+}
+
 static void on_switch(void *context, const struct event *ev)
 {
 	struct sleep_stacks *self = context;
@@ -91,12 +111,26 @@ static void on_switch(void *context, const struct event *ev)
 		return;
 
 	struct task_stack *own = &ARRAY_AT(self->by_task, model_task(self->model, tid)->index);
-	struct place_list places =
-		symbolizer_resolve(self->symbolizer, self->model->trace, ev, &sample);
 
-	*own = (struct task_stack){.at_ns = self->model->now_ns, .is_known = true};
-	for (size_t i = 0; i < places.count; i++)
-		add_frame(&own->stack, place_at(self, places.ids[i]));
+	*own = (struct task_stack){.stack = stack_of(self, ev, &sample),
+				   .at_ns = self->model->now_ns,
+				   .is_known = true};
+}
+
+static void on_waking(void *context, const struct event *ev)
+{
+	struct sleep_stacks *self = context;
+	struct sample sample;
+
+	if (ev->flags & (EVENT_HARDIRQ | EVENT_SOFTIRQ) || !event_sample(ev, &sample) ||
+	    !sample.has_stack)
+		return;
+
+	const struct task *waker = model_current(self->model, ev);
+
+	if (waker)
+		ARRAY_AT(self->by_waker, waker->index) =
+			(struct waking_site){stack_of(self, ev, &sample).site, self->model->now_ns};
 }
 
 // The kernel writes it as the task is woken, before or after sched_waking as its version has it.
@@ -147,6 +181,8 @@ static void init(void *context, struct facts *facts)
 	model_observe(facts->model, &(struct observer){self, SYMBOLIZER_KINDS, follow});
 	model_observe(facts->model,
 		      &(struct observer){self, KIND(EV_SWITCH), on_switch, .needs_stacks = true});
+	model_observe(facts->model,
+		      &(struct observer){self, KIND(EV_WAKING), on_waking, .needs_stacks = true});
 	bindings_add(facts, &reason, self);
 }
 
@@ -158,6 +194,7 @@ static void deinit(void *context)
 	free(self->marked.items);
 	free(self->places.items);
 	free(self->by_task.items);
+	free(self->by_waker.items);
 	intern_deinit(&self->names);
 }
 
@@ -183,6 +220,15 @@ const struct sleep_stack *sleep_stacks_get(struct sleep_stacks *self, const stru
 		task->index < self->by_task.count ? &self->by_task.items[task->index] : NULL;
 
 	return own && own->is_known && own->at_ns == left_ns ? &own->stack : NULL;
+}
+
+const char *sleep_stacks_waking_site(struct sleep_stacks *self, const struct task *task,
+				     int64_t woke_ns)
+{
+	const struct waking_site *own =
+		task->index < self->by_waker.count ? &self->by_waker.items[task->index] : NULL;
+
+	return own && own->at_ns == woke_ns ? own->site : NULL;
 }
 
 struct str sleep_stacks_kernel_symbol(struct sleep_stacks *self, uint64_t address)

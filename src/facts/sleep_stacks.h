@@ -1,5 +1,5 @@
 // Where in the code each task went to sleep: from the stack of its switch, or from Android's
-// sched_blocked_reason.
+// sched_blocked_reason. And where it last woke another, from the stack of sched_waking.
 #pragma once
 
 #include "facts/facts.h"
@@ -23,6 +23,10 @@ unsigned sleep_stacks_mark(struct sleep_stacks *self, const char *functions);
 // Of the task's latest switch to a sleep, if that was at `left_ns`; otherwise NULL.
 const struct sleep_stack *sleep_stacks_get(struct sleep_stacks *self, const struct task *task,
 					   int64_t left_ns);
+
+// The `site` from which the task last woke another, if that was at `woke_ns`; otherwise NULL.
+const char *sleep_stacks_waking_site(struct sleep_stacks *self, const struct task *task,
+				     int64_t woke_ns);
 
 // The kernel's function at an address, or unknown.
 struct str sleep_stacks_kernel_symbol(struct sleep_stacks *self, uint64_t address);

@@ -15,7 +15,7 @@ static RARE void forget_all(struct timers *self)
 	map_deinit(&self->by_address);
 	self->by_address = (struct map){0};
 	arena_reset(&self->arena);
-	self->by_cpu.count = self->recent_count = 0;
+	self->by_cpu.count = self->overdue.count = self->recent_count = 0;
 }
 
 static struct timer *timer_at(struct timers *self, struct field_value address)
@@ -39,6 +39,7 @@ static void on_start(void *self, UNUSED const struct event *ev, const struct fie
 	enum { MODE_RELATIVE = 1 };
 	struct timer *timer = timer_at(self, values[ADDRESS]);
 
+	timer->started_ns = ((struct timers *)self)->model->now_ns;
 	timer->expires = values[EXPIRES].number;
 	timer->is_relative = values[MODE].text.data ? str_contains(values[MODE].text, "REL")
 						    : values[MODE].number & MODE_RELATIVE;
@@ -58,12 +59,17 @@ static void on_expiry(void *context, const struct event *ev, const struct field_
 	timer->function = values[FUNCTION].number;
 	timer->is_named = values[FUNCTION].text.length && !str_starts(values[FUNCTION].text, "0x");
 	timer->refills_quota = str_starts(values[FUNCTION].text, "sched_cfs_period_timer");
+	timer->is_steady =
+		llabs(now_ns - timer->fired_ns - timer->interval_ns) <= timer->interval_ns / 20;
 	timer->interval_ns = now_ns - timer->fired_ns;
 	timer->fired_ns = now_ns;
 	if (!timer->wakes && (timer->interval_ns > SLOWEST_TICK_NS || timer->refills_quota))
 		self->recent[self->recent_count++ % RECENT_EXPIRIES] = expiry;
-	if (ev->cpu != NO_ID)
-		ARRAY_AT(self->by_cpu, ev->cpu) = expiry;
+	if (ev->cpu == NO_ID)
+		return;
+	ARRAY_AT(self->by_cpu, ev->cpu) = expiry;
+	if (expiry.due_ns != UNKNOWN && expiry.due_ns < timer->started_ns)
+		ARRAY_AT(self->overdue, ev->cpu) = expiry;
 }
 
 static void on_wheel_expiry(void *context, const struct event *ev,
@@ -98,6 +104,17 @@ const struct expiry *timers_waking(struct timers *self, int32_t cpu)
 	return expiry;
 }
 
+int64_t timers_overdue_ns(const struct timers *self, int32_t cpu, int64_t since_ns)
+{
+	const struct expiry *expiry =
+		(size_t)cpu < self->overdue.count ? &self->overdue.items[cpu] : NULL;
+
+	return expiry && expiry->timer && expiry->at_ns >= since_ns &&
+			       expiry->timer->started_ns >= since_ns
+		       ? expiry->due_ns
+		       : UNKNOWN;
+}
+
 static void init(void *context, struct facts *facts)
 {
 	static const struct binding bindings[] = {
@@ -124,6 +141,7 @@ static void deinit(void *context)
 	map_deinit(&self->by_address);
 	arena_deinit(&self->arena);
 	free(self->by_cpu.items);
+	free(self->overdue.items);
 }
 
 struct timers *timers_of(struct facts *facts)

@@ -7,7 +7,9 @@ struct timer {
 	uint64_t address;
 	int64_t function; // its address, or UNKNOWN
 	int64_t expires; // on its own clock, or UNKNOWN
+	int64_t started_ns;
 	int64_t fired_ns, interval_ns; // its latest expiry, and the time since the one before
+	bool is_steady; // its last two intervals were alike
 	bool is_relative; // as it was last started
 	bool wakes; // it has woken a task
 	bool is_named; // the trace gives its function as text
@@ -28,6 +30,7 @@ struct timers {
 	struct map by_address;
 	struct arena arena;
 	ARRAY(struct expiry) by_cpu;
+	ARRAY(struct expiry) overdue; // by CPU: the latest that was due before it was started
 	bool has_exits;
 
 	// A ring of the latest expiries of timers that are slower than a tick.
@@ -39,6 +42,9 @@ struct timers *timers_of(struct facts *facts);
 
 // For a wake that this CPU has just made: the expiry that it is part of, or NULL.
 const struct expiry *timers_waking(struct timers *self, int32_t cpu);
+
+// When a timer was due that this CPU started since then for a time in the past, or UNKNOWN.
+int64_t timers_overdue_ns(const struct timers *self, int32_t cpu, int64_t since_ns);
 
 // The expiries of slow timers that wake nobody, latest first from 0. NULL after the last.
 static inline const struct expiry *timers_recent(const struct timers *self, size_t age)

@@ -113,8 +113,11 @@ static const char *stack_term(unsigned subjects)
 
 // The causes need the stack of a sleep. That of a contended lock costs more than the contention.
 // Switches from idle need none, but `perf sched` reads only one of two events of the same name.
+// The stack of a wake shows where a lock was released, and is taken on request.
 static bool has_stack(const struct tracepoint *event, unsigned subjects)
 {
+	if (!strcmp(event->name, "sched_waking"))
+		return subjects & WITH_CAUSES && subjects & (WITH_STACKS | WITH_DWARF);
 	return event->takes_stack &&
 	       subjects & (WITH_STACKS | (event->subject == WITH_SCHED ? WITH_CAUSES : 0));
 }

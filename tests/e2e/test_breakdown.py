@@ -12,7 +12,8 @@ from support import (FIXTURES, LATE_AUDIO, MS, SHARED, US, by, lttng_fixture, pi
 
 CAUSES_OF = {
     "running": {"irq", "softirq", "reclaim", "page_fault", "lock", "running"},
-    "waiting": {"unknown", "throttled", "rt_throttled", "irq", "softirq", "task", "wakeup"},
+    "waiting": {"unknown", "throttled", "rt_throttled", "irq", "softirq", "task", "wakeup",
+                "timer"},
     "asleep": {"reclaim", "page_fault", "lock", "disk", "peer", "timer", "input"},
     "blocked": {"reclaim", "page_fault", "lock", "disk", "peer", "timer", "blocked"},
     "unknown": {"unknown"},

@@ -68,7 +68,7 @@ def test_breakdown_and_why_give_the_worst_stall_to_its_cause(scenario):
 def test_a_quota_is_estimated():
     truth = TRUTHS["throttle"]
     text = tables("summary", recording("throttle"))["findings"][0]["text"]
-    assert "/services/api, about 29 ms in 100 ms" in text  # it is 30 ms
+    assert "/services/api, about 30 ms in 100 ms" in text
     rows = tables("breakdown", recording("throttle"), "--by", "cgroup")["breakdown"]
     [throttled] = [row for row in rows if row["cause"] == "throttled"]
     assert pick(throttled, "cgroup", "culprit_tid") == ("/services/api", None)
@@ -77,12 +77,31 @@ def test_a_quota_is_estimated():
 
 def test_a_lock_is_told_with_what_its_holder_did():
     text = said("summary", recording("futex"))
-    assert "flusher (229) held it" in text and "in fsync" in text and "0x4f3c40" in text
+    assert "0x4f3c40, which flusher (229) held" in text and "in fsync" in text
 
 
 def test_an_inversion_names_all_three_tasks():
     text = tables("summary", recording("inversion"))["findings"][0]["text"]
     assert text.index("control (247)") < text.index("logger (252)") < text.index("planner (251)")
+    told = said("why", recording("inversion"), "--task", 247, "--at", "@22.1")
+    assert "waiting behind planner (251). That is a priority inversion" in told
+
+
+@pytest.mark.parametrize("zone, time", [
+    ("UTC", "12:16:12.9"), ("JST-9", "21:16:12.900"), ("JST-9", "2026-12-25T12:16:12.9Z"),
+    ("EST5", "2026-12-25 07:16:12,900")])
+def test_why_takes_a_time_of_day_from_a_log(zone, time):
+    """The recording's header has 12:16:10.759186 UTC for 13.910472 s, so this is 16.05 s."""
+    [stall] = tables("why", recording("futex"), "--task", 226, "--at", time,
+                     env={"TZ": zone})["stall"]
+    assert pick(stall, "state", "start_ns") == ("asleep", 15997644631)
+
+
+def test_a_time_of_day_needs_a_trace_that_has_it_and_holds_it():
+    assert "outside the trace" in run("why", recording("futex"), "--at", "12:16:20",
+                                      env={"TZ": "UTC"}, status=1).err
+    assert "time of day" in run("why", text_trace("quota-throttle"), "--at", "12:16:12",
+                                status=(1, 2)).err
 
 
 SCHEDULER_ONLY = "(?!sched_).*"

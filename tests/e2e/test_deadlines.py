@@ -305,6 +305,30 @@ def test_sched_deadline_misses_when_its_runtime_is_spent(events, yields):
     assert "more runtime" in findings(sched_deadline(events, yields))[0]["remedy"]
 
 
+def test_a_yield_under_sched_deadline_is_no_delay():
+    trace = sched_deadline(EVERYTHING, True).text()
+    assert {(row["cause"], row["detail"]): row["count"]
+            for row in tables("breakdown", "-", "--task", LOOP, input=trace)["breakdown"]
+            if row["state"] == "waiting" and row["cause"] != "wakeup"} == {
+        ("timer", "sched_yield"): 58, ("rt_throttled", "SCHED_DEADLINE"): 1}
+    assert "after it yielded" in run("why", "-", "--task", LOOP, "--at", "10ms", input=trace).out
+
+
+def test_a_sleep_until_a_past_time_serves_the_release_that_its_timer_names():
+    """Release 30 takes 34 ms. The loop then skips two, and does release 33 in time."""
+    m, due = Loop().skipping({}, releases=range(30)), START + 30 * PERIOD
+    m.timer(due, due)
+    m.work(due + 20, due + 35000)
+    timer, now = "hrtimer=0xffff1000 function=hrtimer_wakeup", due + 34000
+    m.syscall(now, now + 9)
+    m.add(now + 1, 0, LOOP, "timer:hrtimer_start:",
+          f"{timer} expires={at(due + 30000)} softexpires={at(due + 30000)} mode=0x0")
+    m.add(now + 3, 0, LOOP, "timer:hrtimer_expire_entry:", f"{timer} now={at(now + 3)}")
+    m.add(now + 5, 0, LOOP, "timer:hrtimer_expire_exit:", "hrtimer=0xffff1000")
+    row, late = deadlines(m.skipping({}, releases=range(34, 60)))
+    assert (row["misses"], late) == (3, [(30, 2)])
+
+
 def test_sched_deadline_yields_show_a_period_without_syscalls():
     row, _ = deadlines(sched_deadline(NEITHER, True))
     assert row["period_ns"] == pytest.approx(10 * MS, rel=0.001)

@@ -44,6 +44,8 @@ def test_the_default_is_what_the_kernel_has_for_the_causes_and_plus_adds_to_it(m
     assert "--all-cgroups" in machine.perf_call()["words"]
     machine.record("--with", "+samples")
     assert machine.events() == default + ["cpu-clock/name=cpu-clock,period=1003009,call-graph=fp/"]
+    machine.record("--with", "+stacks")
+    assert "sched:sched_waking/call-graph=fp/" in machine.events()
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the numbers are x86-64's")

@@ -1,5 +1,6 @@
 #include "analyses/diagnosis.h"
 #include "analyses/why/at.h"
+#include "analyses/why/delays.h"
 #include "analyses/why/explain.h"
 #include "analyses/why/slices.h"
 #include "causes/common/stalls.h"
@@ -22,6 +23,8 @@ static struct error *why_create(struct context *context, void **self)
 	stalls_of(context->facts);
 	if (why->at.given)
 		moments_of(context->facts)->at = why->at;
+	else
+		sleep_delays_of(context->facts);
 	why->slices = (struct slice_choice){context->facts, why->at,
 					    options_has(context->options, "slice")};
 	if (why->slices.is_by_name && why->state)
@@ -153,19 +156,37 @@ static void tell_of_instance(struct why *why, const struct interval *stall, stru
 	result->opening = arena_copy(&result->arena, buffer_view(&text));
 }
 
-static void suggest_longer_block(struct why *why, const struct interval *stall,
+// The kernel's threads idle in state D, and nobody waits for the recorder.
+static struct sleep_delay longest_delay(struct why *why, const struct task *explained)
+{
+	const struct context *context = why->context;
+	struct sleep_delay longest = {0};
+
+	ARRAY_EACH(task, context->model->tasks.all) {
+		struct sleep_delay delay =
+			sleep_delays_longest(sleep_delays_of(context->facts), *task);
+
+		if (delay.ns > longest.ns && filter_has_task(context->filter, *task) &&
+		    (*task == explained ||
+		     (!task_is_kernel_thread(*task) && !task_is_recorder(context->model, *task))))
+			longest = delay;
+	}
+	return longest;
+}
+
+static void suggest_longer_delay(struct why *why, const struct interval *stall,
 				 struct result *result)
 {
-	const struct interval *blocked =
-		stalls_longest(stalls_of(why->context->facts), stall->task, TASK_BLOCKED);
+	struct sleep_delay delay = longest_delay(why, stall->task);
 
-	if (stall->state != TASK_BLOCKED && !why->at.given &&
-	    interval_ns(blocked) > interval_ns(stall))
-		context_suggest(why->context, result, "why",
-				phrase_why_arguments(blocked->task, blocked->start_ns).text,
-				phrase_format("It was once blocked for longer, %s",
-					      format_duration(interval_ns(blocked)).text)
-					.text);
+	if (delay.ns <= interval_ns(stall))
+		return;
+	context_suggest(
+		why->context, result, "why", phrase_why_arguments(delay.task, delay.start_ns).text,
+		phrase_format("%s once lost more, %s %s",
+			      phrase_task(&(struct prose){why->context->facts}, delay.task).text,
+			      format_duration(delay.ns).text, causes[delay.cause]->activity)
+			.text);
 }
 
 static struct error *why_finish(void *self, struct result *result)
@@ -190,8 +211,8 @@ static struct error *why_finish(void *self, struct result *result)
 	TRY(stalls_explain(why->context, &request, result));
 	if (why->at.given && !slice)
 		tell_of_instance(why, stall, result);
-	if (!slice)
-		suggest_longer_block(why, stall, result);
+	if (!slice && !why->at.given)
+		suggest_longer_delay(why, stall, result);
 	diagnosis_warn(why->context, result);
 	return NULL;
 }

@@ -10,6 +10,7 @@ struct story {
 	const struct watch *watch;
 	struct table *table;
 	int64_t ns; // of the stall
+	bool knows_cause; // of a sleep, so that the chain of its wakers would add nothing
 };
 
 #define TELL(story, ...) SAY(&(story)->prose, __VA_ARGS__)
@@ -19,6 +20,12 @@ static void end_paragraph(struct story *story)
 	if (story->prose.text.length)
 		TABLE_ADD(story->table, CELL_TEXT(str_trim(buffer_view(&story->prose.text))));
 	story->prose.text.length = 0;
+}
+
+// The table of causes has such a part, and the sentences leave it out.
+static bool is_negligible(const struct story *story, int64_t ns)
+{
+	return ns <= story->ns / 500;
 }
 
 static struct phrase name_of(const struct story *story, const struct task *task)
@@ -74,7 +81,9 @@ static void tell_start_of_wait(struct story *story)
 	TELL(story,
 	     stall->open ? "%s had waited %s for %s when the trace ended" : "%s waited %s for %s",
 	     task.text, phrase_exactly(story->ns).text, cpu.text);
-	if (stall->after_preemption)
+	if (watch_total(story->watch, CAUSE_TIMER))
+		TELL(story, ", after it yielded at");
+	else if (stall->after_preemption)
 		TELL(story, ", after it was preempted at");
 	else if (knows_waker(&stall->waker))
 		TELL(story, ", after %s woke it at",
@@ -182,13 +191,13 @@ static void tell_interrupts(struct story *story)
 		ns += part->ns;
 		largest_ns += part->like.detail == largest->like.detail ? part->ns : 0;
 	}
-	if (!largest)
+	if (!largest || is_negligible(story, ns))
 		return;
 
 	struct phrase name = interrupt_of(largest->like.detail, largest->like.cause == CAUSE_IRQ);
 
-	if (largest_ns == ns)
-		TELL(story, "T%s took %s. ", name.text + 1, format_duration(ns).text);
+	if (largest_ns >= ns - ns / 100)
+		TELL(story, "T%s took %s. ", name.text + 1, format_duration(largest_ns).text);
 	else
 		TELL(story, "Interrupts took %s, of which %s took %s. ", format_duration(ns).text,
 		     name.text, format_duration(largest_ns).text);
@@ -214,28 +223,41 @@ static struct cause_share share_of(const struct story *story, enum cause_id caus
 	return share;
 }
 
-// The chain tells of the task that released a lock last, which need not have held it longest.
+// Of the task that held a lock longest. If that one ended the sleep, and waited for yet another
+// task itself, the chain of wakers says more.
 static void tell_holder(struct story *story)
 {
+	const struct interval *stall = story->watch->stall;
+
 	ARRAY_EACH(part, story->watch->parts) {
 		const struct segment *longest = &part->like;
-		const struct task *waker = story->watch->stall->waker.task;
 
 		if (longest->cause != CAUSE_LOCK || !longest->culprit)
 			continue;
 
 		struct activity activity = activity_between(story->watching->log, longest->culprit,
 							    longest->start_ns, longest->end_ns);
+		bool is_waker =
+			stall->waker.task && stall->waker.task->index == longest->culprit->index;
+		bool leads_on = activity.cause == CAUSE_PEER || activity.cause == CAUSE_LOCK ||
+				activity.cause == CAUSE_INPUT || activity.cause == CAUSE_BLOCKED;
 
-		if (activity.cause == CAUSE_UNKNOWN ||
-		    (waker && waker->index == longest->culprit->index &&
-		     activity.cause != CAUSE_THROTTLED && !activity.site))
+		if (activity.cause == CAUSE_UNKNOWN || (is_waker && leads_on && !activity.site))
 			return;
-		TELL(story, "%s kept it for %s at once, and ",
-		     name_of(story, longest->culprit).text,
-		     format_duration(segment_ns(longest)).text);
+		story->knows_cause = !leads_on && part->ns >= story->ns / 2;
+		TELL(story, "%s ", name_of(story, longest->culprit).text);
+		if (segment_ns(longest) < story->ns)
+			TELL(story, "kept it for %s at once, and ",
+			     format_duration(segment_ns(longest)).text);
 		activity_say(&story->prose, &activity, segment_ns(longest));
 		TELL(story, ". ");
+		if (activity_is_inversion(&activity, stall->prio, segment_ns(longest)))
+			TELL(story,
+			     "That is a priority inversion: %s, at priority %s, outranks %s, at "
+			     "%s. ",
+			     name_of(story, stall->task).text, phrase_priority(stall->prio).text,
+			     name_of(story, activity.culprit).text,
+			     phrase_priority(activity.culprit_prio).text);
 		return;
 	}
 }
@@ -275,7 +297,7 @@ static void tell_remainder(struct story *story)
 		     "For %s the CPU was idle: it was slow to wake up, as it is in a deep idle "
 		     "state or when a hypervisor holds it back. ",
 		     phrase_part(idle_ns, story->ns, "the wait").text);
-	else if (wakeup_ns)
+	else if (!is_negligible(story, wakeup_ns))
 		TELL(story, "The wakeup itself took %s. ", format_duration(wakeup_ns).text);
 	if (unknown_ns)
 		TELL(story, "The trace does not show who had the CPU for %s. ",
@@ -337,7 +359,8 @@ static void tell_wait(struct story *story)
 	tell_remainder(story);
 	end_paragraph(story);
 	// An idle CPU is of no use to a task that may not run.
-	if (watch_total(watch, CAUSE_THROTTLED) + watch_total(watch, CAUSE_RT_THROTTLED) <
+	if (watch_total(watch, CAUSE_THROTTLED) + watch_total(watch, CAUSE_RT_THROTTLED) +
+		    watch_total(watch, CAUSE_TIMER) <
 	    story->ns / 2)
 		tell_idle_cpus(story);
 }
@@ -392,20 +415,21 @@ static void tell_sleep(struct story *story)
 	if (own->open)
 		TELL(story, " until the trace ended. ");
 	else if (knows_waker(&own->waker))
-		TELL(story, ", until %s woke it. ",
-		     waker_of(story, &own->waker, context->interrupt).text);
+		TELL(story, ", until %s woke it%s%s. ",
+		     waker_of(story, &own->waker, context->interrupt).text,
+		     watch->waker_site ? " from " : "", watch->waker_site ? watch->waker_site : "");
 	else
 		TELL(story, ". The trace does not show what woke it. ");
 	tell_causes(story);
 	// Whoever passes a disk's news on is not what the task waited for.
-	for (size_t i = 1; i < watch->links.count && watch_total(watch, CAUSE_DISK) < story->ns / 2;
-	     i++) {
+	story->knows_cause |= watch_total(watch, CAUSE_DISK) >= story->ns / 2;
+	for (size_t i = 1; i < watch->links.count && !story->knows_cause; i++) {
 		const struct link *link = &watch->links.items[i];
 
 		if (link->kind == LINK_TASK)
 			tell_waker(story, link);
 		else if (link->kind == LINK_CULPRIT)
-			TELL(story, "%s held CPU %d, where it next ran, for %s. ",
+			TELL(story, "%s held its CPU, %d, for %s. ",
 			     task_of(story, link->interval.task).text, link->interval.cpu,
 			     phrase_part(link->state_ns, link->during_ns, "that wait").text);
 	}

@@ -130,7 +130,8 @@ static void add_part(struct watch *watch, struct segment segment)
 	part->count++;
 }
 
-static void follow_own_task(struct watch *watch, const struct resolved_interval *resolved,
+static void follow_own_task(struct watching *self, struct watch *watch,
+			    const struct resolved_interval *resolved,
 			    const struct sleep_context *context)
 {
 	const struct interval *stall = watch->stall, *interval = resolved->interval;
@@ -139,6 +140,10 @@ static void follow_own_task(struct watch *watch, const struct resolved_interval 
 
 	if (is_stall || (stall->state == TASK_WAITING && interval->end_ns == stall->start_ns))
 		watch->context = state_is_sleep(interval->state) ? *context : watch->context;
+	if (is_stall && resolved->facts->waker)
+		watch->waker_site =
+			sleep_stacks_waking_site(sleep_stacks_of(&self->pass.facts),
+						 resolved->facts->waker, interval->end_ns);
 	if (is_stall && interval->state == TASK_WAITING)
 		watch->queue_is_assumed = resolved->facts->queue->is_assumed;
 	if (interval->state == TASK_WAITING && interval->start_ns == stall->end_ns)
@@ -175,7 +180,7 @@ static void on_resolved(void *context, const struct resolved_interval *resolved)
 		is_wanted = true;
 		if (interval->task->index != watch->stall->task->index)
 			continue;
-		follow_own_task(watch, resolved, &sleep);
+		follow_own_task(self, watch, resolved, &sleep);
 		if (interval->state != TASK_RUNNING && interval->state == watch->stall->state &&
 		    interval->start_ns == watch->stall->start_ns)
 			slice_setting_surround(&watch->slices, slices_of(&self->pass.facts),

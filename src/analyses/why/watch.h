@@ -18,6 +18,7 @@ struct stall_part {
 struct watch {
 	const struct interval *stall;
 	struct sleep_context context; // of a sleep, or of the sleep before a wait
+	const char *waker_site; // of a sleep: where in its code a task ended it, or NULL
 	bool queue_is_assumed;
 	struct slice_setting slices;
 	struct idle_time idle;

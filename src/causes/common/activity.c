@@ -65,6 +65,15 @@ struct activity activity_between(struct interval_log *log, const struct task *ta
 	return activity;
 }
 
+bool activity_is_inversion(const struct activity *holder, int64_t waiter_prio, int64_t wait_ns)
+{
+	return holder->cause == CAUSE_TASK && holder->culprit && holder->culprit_prio != NO_TAG &&
+	       holder->prio != UNKNOWN && waiter_prio != UNKNOWN &&
+	       waiter_prio < holder->culprit_prio && holder->culprit_prio <= holder->prio &&
+	       holder->ns > wait_ns / 2 &&
+	       (prio_is_realtime(waiter_prio) || holder->culprit_prio < holder->prio);
+}
+
 void activity_say(struct prose *prose, const struct activity *activity, int64_t whole_ns)
 {
 	const struct cause *cause = causes[activity->cause];

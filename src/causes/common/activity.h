@@ -20,5 +20,8 @@ struct activity {
 struct activity activity_between(struct interval_log *log, const struct task *task, int64_t from_ns,
 				 int64_t to_ns);
 
+// Whether a lock's holder spent most of a wait for it behind a task that its waiter outranks.
+bool activity_is_inversion(const struct activity *holder, int64_t waiter_prio, int64_t wait_ns);
+
 // Says "spent 98 ms of that in fsync, waiting for a disk".
 void activity_say(struct prose *prose, const struct activity *activity, int64_t whole_ns);

@@ -82,6 +82,17 @@ static void tell_of_holes(struct findings *findings, const struct finding *findi
 		     format_duration(holes.total_ns).text);
 }
 
+// A kernel thread that is bound to a CPU waits along with the victims of that CPU's problem.
+static const char *problem_beside(struct findings *findings, const struct finding *finding)
+{
+	ARRAY_EACH(other, findings->all)
+		if (finding->culprit && !other->symptom_of && other->task &&
+		    !task_is_kernel_thread(other->task) &&
+		    (other->task == finding->culprit || other->culprit == finding->culprit))
+			return other->kind;
+	return finding->cpu != NO_ID ? ARRAY_AT(findings->cpu_explained_by, finding->cpu) : NULL;
+}
+
 void findings_add(struct findings *findings, struct finding finding, const char *command,
 		  const char *arguments)
 {
@@ -91,6 +102,9 @@ void findings_add(struct findings *findings, struct finding finding, const char 
 	finding.culprit = finding.culprit ? finding.culprit->original : NULL;
 	if (finding.task && !finding.symptom_of && finding.aspect < ASPECT_COUNT)
 		finding.symptom_of = marks_of(findings, finding.task)->explained_by[finding.aspect];
+	if (finding.task && !finding.symptom_of && finding.aspect == ABOUT_WAITS &&
+	    task_is_kernel_thread(finding.task))
+		finding.symptom_of = problem_beside(findings, &finding);
 	if (finding.symptom_of && !strcmp(finding.symptom_of, finding.kind))
 		finding.symptom_of = NULL;
 	if (finding.task) {

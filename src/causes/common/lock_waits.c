@@ -34,17 +34,6 @@ static bool may_wait_for_lock(struct lock_waits *self, const struct interval *ru
 	       run->leave == LEAVE_BLOCKED;
 }
 
-static bool is_inversion(const struct lock_wait *wait)
-{
-	const struct activity *activity = &wait->activity;
-
-	return activity->cause == CAUSE_TASK && activity->culprit &&
-	       activity->culprit_prio != NO_TAG && activity->prio != UNKNOWN &&
-	       wait->prio != UNKNOWN && wait->prio < activity->culprit_prio &&
-	       activity->culprit_prio <= activity->prio && activity->ns > wait->ns / 2 &&
-	       (prio_is_realtime(wait->prio) || activity->culprit_prio < activity->prio);
-}
-
 static void look_into(struct lock_waits *self, const struct resolved_interval *resolved,
 		      const struct segment *segment)
 {
@@ -63,6 +52,8 @@ static void look_into(struct lock_waits *self, const struct resolved_interval *r
 		.holder = segment->culprit->original,
 		.lock = segment->detail,
 		.site = resolved->facts->stack ? resolved->facts->stack->site : NULL,
+		.release_site =
+			sleep_stacks_waking_site(self->stacks, segment->culprit, segment->end_ns),
 		.start_ns = segment->start_ns,
 		.ns = segment_ns(segment),
 		.sleep_start_ns = sleep->start_ns,
@@ -74,7 +65,7 @@ static void look_into(struct lock_waits *self, const struct resolved_interval *r
 
 	if (wait.ns > own->longest.ns)
 		own->longest = wait;
-	if (!is_inversion(&wait))
+	if (!activity_is_inversion(&wait.activity, wait.prio, wait.ns))
 		return;
 	accumulate(&own->inverted_ns, wait.activity.ns);
 	own->inversions++;

@@ -7,7 +7,8 @@
 // One task's longest wait behind one holder.
 struct lock_wait {
 	const struct task *holder; // NULL if there has been none
-	const char *lock, *site;
+	const char *lock;
+	const char *site, *release_site; // the waiter's and the holder's; each may be NULL
 	int64_t start_ns, ns; // of the part behind that holder
 	int64_t sleep_start_ns, sleep_ns;
 	int64_t prio;

@@ -125,7 +125,7 @@ static void judge(struct periodic *self, struct periodic_task *own, struct activ
 
 // Judges the activations that `rest` holds before its last, and leaves it as that last.
 static void judge_catch_ups(struct periodic *self, struct periodic_task *own,
-			    struct activation *rest, const int64_t *calls_ns)
+			    struct activation *rest, const struct prompt_call *calls)
 {
 	int64_t release_ns = rest->release_ns, period_ns = own->period_ns;
 
@@ -133,7 +133,7 @@ static void judge_catch_ups(struct periodic *self, struct periodic_task *own,
 		own->usual_calls = rest->prompt_calls;
 	if (!rest->prompt_calls || own->is_relative)
 		return;
-	catch_ups_find((struct prompt_calls){calls_ns, rest->prompt_calls, own->usual_calls,
+	catch_ups_find((struct prompt_calls){calls, rest->prompt_calls, own->usual_calls,
 					     rest->call_traits & CALL_SLEEPS},
 		       release_ns, period_ns, period_ns / (rest->is_exact ? 100 : 10),
 		       &self->catch_ups);
@@ -256,7 +256,7 @@ static void add_prompt_calls(struct periodic_task *own, const struct work *work)
 	ARRAY_EACH(call, work->prompt_calls) {
 		if (call->name == last->call &&
 		    (own->period_ns || last->prompt_calls < MOST_EARLY_CALLS)) {
-			ARRAY_PUSH(own->prompt_calls, call->at_ns);
+			ARRAY_PUSH(own->prompt_calls, *call);
 			last->prompt_calls++;
 		}
 	}

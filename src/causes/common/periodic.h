@@ -57,7 +57,7 @@ struct periodic_task {
 
 	// The method's own.
 	ARRAY(struct activation) kept;
-	ARRAY(int64_t) prompt_calls; // of the kept activations, in time order
+	ARRAY(struct prompt_call) prompt_calls; // of the kept activations, in time order
 	size_t usual_calls; // of the latest that ended within its period
 	int64_t by_kind[RELEASE_KINDS];
 	int64_t grid_ns, grid_steps, on_grid, off_grid;

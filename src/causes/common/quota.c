@@ -1,6 +1,6 @@
 #include "causes/common/quota.h"
 
-enum { KEPT_STOPS = 64, LEAST_ON_TIMER = 3, LEAST_ON_GRID = 5 };
+enum { KEPT_STOPS = 64, LEAST_ON_TIMER = 3, LEAST_ON_GRID = 5, LEAST_ON_FAST_TIMER = 8 };
 
 // Tasks that come back this close together were released by one refill.
 static const int64_t TOGETHER_NS = 500 * NS_PER_US;
@@ -53,6 +53,10 @@ static void judge_timer(struct quota_group *group)
 	ARRAY_EACH(stop, group->stops)
 		if (stop->timer == example->timer)
 			period_ns = MIN(period_ns, stop->timer_interval_ns);
+	// Many waits end soon after a fast timer by chance.
+	if (!group->has_idled && quota_slack_ns(period_ns) > period_ns / 4 &&
+	    (count < LEAST_ON_FAST_TIMER || 4 * count < 3 * group->long_stops))
+		return;
 	group->has_timer = true;
 	group->is_timer_named = example->is_period_timer;
 	// An interval longer than the kernel allows a period to be is that of a first expiry.
@@ -72,25 +76,23 @@ static struct grid fit(const struct quota_group *group, enum stop_kind kind, int
 			 : (struct grid){.period_ns = UNKNOWN};
 }
 
-static int compare_amounts(const void *left, const void *right)
-{
-	return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
-// What the group ran between two returns that are one period apart.
+// What the group ran in a period, over the returns after which it was stopped again before the next
+// refill. The kernel notices an overrun only at a tick, and takes it from the following periods, so
+// only the mean is right.
 static int64_t estimate_quota(const struct quota_group *group)
 {
-	int64_t amounts[KEPT_STOPS];
-	size_t count = 0;
+	int64_t period_ns = group->grid.period_ns, run_ns = 0, periods = 0;
 
-	for (size_t i = 1; group->grid.period_ns != UNKNOWN && i < group->stops.count; i++) {
+	for (size_t i = 1; period_ns != UNKNOWN && i < group->stops.count; i++) {
 		const struct stop *stop = &group->stops.items[i];
+		int64_t steps = grid_steps(period_ns, stop->end_ns - stop[-1].end_ns);
 
-		if (grid_steps(group->grid.period_ns, stop->end_ns - stop[-1].end_ns) == 1)
-			amounts[count++] = stop->group_run_ns - stop[-1].group_run_ns;
+		if (steps && stop->start_ns - stop[-1].end_ns < period_ns) {
+			accumulate(&run_ns, stop->group_run_ns - stop[-1].group_run_ns);
+			accumulate(&periods, steps);
+		}
 	}
-	sort_items(amounts, count, sizeof(*amounts), compare_amounts);
-	return count && amounts[count / 2] ? amounts[count / 2] : UNKNOWN;
+	return run_ns && periods ? run_ns / periods : UNKNOWN;
 }
 
 void quota_judge(struct quota_group *group)

@@ -43,10 +43,11 @@ void quota_add_stop(struct quota_group *group, struct stop stop);
 // After the last stop.
 void quota_judge(struct quota_group *group);
 
-// How long after a refill a task may have to wait for its CPU.
+// How long after a refill a task may have to wait for its CPU: a slice and a tick or two, but well
+// under half a period.
 static inline int64_t quota_slack_ns(int64_t period_ns)
 {
-	return MIN(period_ns / 4, 12 * NS_PER_MS);
+	return MIN(period_ns / 5 * 2, 12 * NS_PER_MS);
 }
 
 // Says why it is taken to be throttled: "it was runnable while its CPU idled, and 9 waits ended on

@@ -1,5 +1,7 @@
 #include "causes/common/work.h"
 
+#include "causes/rt_throttled.h"
+
 enum { MOST_PROMPT_CALLS = 4096, TIMER_ABSTIME = 1 };
 
 struct listener {
@@ -9,6 +11,7 @@ struct listener {
 
 struct works {
 	struct calls *calls;
+	struct timers *timers;
 	ARRAY(struct work *) by_task; // the present one of each; it has begun if its `task` is set
 	ARRAY(struct listener) listeners;
 	struct arena arena;
@@ -101,12 +104,13 @@ static int64_t end_of_yield(struct works *self, struct work *work,
 	if (wait->state != TASK_WAITING || !wait->after_preemption)
 		return UNKNOWN;
 	SEGMENTS_EACH(segment, resolved)
-		if (segment->cause == CAUSE_RT_THROTTLED || segment->cause == CAUSE_UNKNOWN)
+		if (segment->cause == CAUSE_RT_THROTTLED || segment->cause == CAUSE_TIMER ||
+		    segment->cause == CAUSE_UNKNOWN)
 			end_ns = segment->end_ns;
 
 	const struct call *call = calls_open(self->calls, wait->task);
 
-	if (call && str_is(call->name->text, "sched_yield")) {
+	if (call && str_is(call->name->text, DEADLINE_YIELD)) {
 		work->calls_yield = true;
 		return end_ns != UNKNOWN ? end_ns : wait->end_ns;
 	}
@@ -216,7 +220,11 @@ static void on_pair(void *context, const struct pair *pair)
 
 	if ((pair->name == work->call || pair->name == work->timer_call) && work->task &&
 	    pair->start_ns >= work->start_ns && work->prompt_calls.count < MOST_PROMPT_CALLS)
-		ARRAY_PUSH(work->prompt_calls, (struct prompt_call){pair->start_ns, pair->name});
+		ARRAY_PUSH(work->prompt_calls,
+			   (struct prompt_call){.at_ns = pair->start_ns,
+						.due_ns = timers_overdue_ns(self->timers, pair->cpu,
+									    pair->start_ns),
+						.name = pair->name});
 }
 
 static void prefetch(void *context, struct coming_task task)
@@ -234,6 +242,7 @@ static void init(void *context, struct facts *facts)
 	struct works *self = context;
 
 	self->calls = calls_of(facts);
+	self->timers = timers_of(facts);
 	calls_listen(self->calls, on_pair, self);
 	resolver_listen(resolver_of(facts), on_resolved, self);
 	model_observe(facts->model, &(struct observer){self, .prefetch = prefetch});

@@ -19,6 +19,7 @@ enum { WORK_PARTS = 3 };
 // A syscall in which a task waits for work, and which returned at once.
 struct prompt_call {
 	int64_t at_ns;
+	int64_t due_ns; // the past time that it was to sleep until, or UNKNOWN
 	const struct pair_name *name;
 };
 

@@ -75,25 +75,27 @@ static void report(struct findings *findings, const struct problem *problem)
 	struct work_part part = main_part(own);
 	const struct cause *cause = causes[part.cause];
 	enum aspect aspect = part.cause == CAUSE_RUNNING ? ABOUT_RUNS : ABOUT_WAITS;
-	struct finding finding = finding_of("deadline_miss", own->task, aspect, problem->ns, 16);
+	// A normal task that overruns by its own work may only be pacing itself.
+	double weight = part.cause == CAUSE_RUNNING && !prio_is_realtime(own->prio) ? 3 : 16;
+	struct finding finding =
+		finding_of("deadline_miss", own->task, aspect, problem->ns, weight);
 	const struct task_marks *marks = marks_of(findings, own->task);
 
 	// A cause that has a finding of its own comes first.
 	for (size_t i = 0; part.cause != CAUSE_TASK && i < ASPECT_COUNT; i++)
 		finding.symptom_of =
 			finding.symptom_of ? finding.symptom_of : marks->explained_by[i];
-	TELL(findings,
-	     "%s missed %s of its %s deadlines, one every %s. Its worst response took %s, and it "
-	     "spent most of the late time ",
+	TELL(findings, "%s missed %s of its %s deadlines, and spent most of the late time ",
 	     TASK_TEXT(findings, own->task), format_count(own->misses).text,
-	     format_count(own->activations + own->misses - own->late).text,
-	     format_duration(own->period_ns).text, format_duration(own->responses.max).text);
+	     format_count(own->activations + own->misses - own->late).text);
 	if (part.culprit && cause->activity_with_culprit) {
 		finding.culprit = part.culprit;
 		TELL(findings, cause->activity_with_culprit, TASK_TEXT(findings, part.culprit));
 	} else {
 		TELL(findings, "%s", cause->activity);
 	}
+	TELL(findings, ". Its period is %s, and its worst response took %s",
+	     format_duration(own->period_ns).text, format_duration(own->responses.max).text);
 	if (problem->victims > 1)
 		TELL(findings, "; %zu other task%s of that name missed some too",
 		     problem->victims - 1, plural((int64_t)problem->victims - 1));

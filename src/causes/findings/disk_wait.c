@@ -25,11 +25,13 @@ static struct cause_row row_behind(struct findings *findings, const struct task 
 // Equals that share a disk are in each other's way alike.
 static bool is_hurt(struct findings *findings, const struct task *task, const struct cause_sum *sum)
 {
+	enum { TIMES_USUAL = 20 };
 	struct cause_row behind = row_behind(findings, task, sum->culprit);
 
 	return (behind.max_ns >= LONG_STALL_NS ||
 		(behind.ns >= sum->ns / 2 && behind.ns >= behind.count * LEAST_MEAN_NS)) &&
-	       behind.ns >= sum->ns / 5 &&
+	       (behind.ns >= sum->ns / 5 ||
+		behind.max_ns / TIMES_USUAL >= sum->ns / MAX(sum->count, 1)) &&
 	       row_behind(findings, sum->culprit, task).ns < behind.ns / 2 &&
 	       strcmp(name_stem(task).text, name_stem(sum->culprit).text) != 0;
 }
@@ -45,13 +47,14 @@ static void report(struct findings *findings, const struct problem *problem)
 		return;
 	finding.culprit = sum.culprit;
 	tell_victims(findings, problem);
-	TELL(findings, " waited %s for the disk %s while it served %s %s, and once for %s",
+	TELL(findings, " waited %s for the disk %s behind %s %s.",
 	     format_duration(problem->ns).text, behind.detail,
 	     behind.is_inferred ? "the writeback of pages that were mostly dirtied by"
 				: "the requests of",
-	     TASK_TEXT(findings, sum.culprit), format_duration(behind.max_ns).text);
-	TELL(findings, "; that is %s of its time on that disk.",
-	     phrase_percent(behind.ns, sum.ns).text);
+	     TASK_TEXT(findings, sum.culprit));
+	TELL(findings, " That is %s of %s's disk waits, and the longest took %s.",
+	     phrase_percent(behind.ns, sum.ns).text, phrase_name(&findings->prose, task).text,
+	     format_duration(behind.max_ns).text);
 	finding.is_inferred = behind.is_inferred;
 	finding.remedy =
 		task_is_kernel_thread(sum.culprit)

@@ -1,9 +1,87 @@
 // Many short interrupts or softirqs that together take a CPU from its task.
 #include "causes/common/pair_findings.h"
 #include "causes/common/victims.h"
+#include "causes/common/work.h"
 #include "model/subject.h"
 
 #define LEAST_NS (10 * NS_PER_MS)
+
+// A task's stretches of work of which interrupts took a third or more. However rare they are in a
+// long trace, each made an answer late.
+struct burst {
+	int64_t ns; // in all of them
+	int64_t worst_ns, worst_start_ns, worst_length_ns;
+};
+
+struct bursts {
+	struct facts *facts;
+	bool is_listening;
+	ARRAY(struct burst) by_task;
+};
+
+static void on_work(void *context, const struct work *work)
+{
+	struct bursts *self = context;
+	int64_t ns = 0, length_ns = work->end_ns - work->start_ns;
+
+	for (const struct work_part *part = work->delays; part < work->delays + WORK_PARTS; part++)
+		if (part->ns && (part->cause == CAUSE_IRQ || part->cause == CAUSE_SOFTIRQ) &&
+		    !(part->culprit && part->culprit->index == work->task->index))
+			accumulate(&ns, part->ns);
+	if (ns < NS_PER_MS || ns < length_ns / 3 ||
+	    !filter_has_time(self->facts->filter, work->end_ns) ||
+	    !filter_has_cpu(self->facts->filter, work->cpu))
+		return;
+
+	struct burst *own = &ARRAY_AT(self->by_task, work->task->index);
+
+	accumulate(&own->ns, ns);
+	if (ns <= own->worst_ns)
+		return;
+	own->worst_ns = ns;
+	own->worst_start_ns = work->start_ns;
+	own->worst_length_ns = length_ns;
+}
+
+// A trace without interrupts pays nothing for this.
+static void on_interrupt(void *context, UNUSED const struct event *ev)
+{
+	struct bursts *self = context;
+
+	if (!self->is_listening)
+		works_listen(works_of(self->facts), on_work, self);
+	self->is_listening = true;
+}
+
+static void init(void *self, struct facts *facts)
+{
+	((struct bursts *)self)->facts = facts;
+	works_of(facts);
+	model_observe(facts->model,
+		      &(struct observer){self, KIND(EV_IRQ_ENTRY) | KIND(EV_SOFTIRQ_ENTRY),
+					 on_interrupt, .ignores_args = true});
+}
+
+static void deinit(void *self)
+{
+	free(((struct bursts *)self)->by_task.items);
+}
+
+static const struct fact fact = {
+	.size = sizeof(struct bursts), .init = init, .deinit = deinit, .is_redone = true};
+
+static void prepare(struct facts *facts)
+{
+	pair_findings_prepare(facts);
+	facts_get(facts, &fact);
+}
+
+static struct burst burst_of(struct findings *findings, const struct task *task)
+{
+	struct bursts *self = facts_get(findings->facts, &fact);
+
+	return ARRAY_AT(self->by_task, task->index);
+}
 
 // What others raised; a task's own softirqs are its own work.
 struct load {
@@ -35,6 +113,15 @@ static int64_t runnable_ns(struct findings *findings, const struct task *task)
 	return add_saturating(run_ns_of(findings, task), wait_ns_of(findings, task));
 }
 
+static bool is_hurt(struct findings *findings, const struct task *task, const struct load *load)
+{
+	int64_t least_ns = part_of_window(findings, 50, LEAST_NS);
+	struct burst burst = burst_of(findings, task);
+
+	return (load->ns >= least_ns && load->ns >= runnable_ns(findings, task) / 6) ||
+	       burst.ns >= least_ns || burst.worst_ns >= LONG_STALL_NS;
+}
+
 // One long interrupt is another finding.
 static bool comes_in_many(struct findings *findings, const struct load *load)
 {
@@ -50,20 +137,25 @@ static void report(struct findings *findings, const struct problem *problem)
 	struct load load = load_on(findings, task);
 	struct cause_sum soft = sum_of(findings, task, CAUSE_BIT(CAUSE_SOFTIRQ));
 	struct finding finding = finding_of("interrupt_load", task, ABOUT_RUNS, problem->ns, 5);
+	struct burst burst = burst_of(findings, task);
 	bool is_soft = load.largest->cause == CAUSE_SOFTIRQ;
 
-	TELL(findings, "Interrupts took %s from ", format_duration(problem->ns).text);
 	tell_victims(findings, problem);
-	TELL(findings, ", %s of the time that %s wanted a CPU; %s of that was the %s %s",
-	     phrase_percent(load.ns, runnable_ns(findings, task)).text,
-	     problem->victims > 1 ? phrase_name(&findings->prose, task).text : "it",
-	     phrase_percent(load.largest_ns, load.ns).text, load.largest->detail,
-	     is_soft ? "softirq" : "interrupt");
+	TELL(findings, " lost %s to interrupts, %s of that to the %s %s",
+	     format_duration(problem->ns).text, phrase_percent(load.largest_ns, load.ns).text,
+	     load.largest->detail, is_soft ? "softirq" : "interrupt");
 	if (soft.culprit && soft.culprit_ns >= load.ns - load.ns / 3) {
 		finding.culprit = soft.culprit;
-		TELL(findings, ", which came right after %s raised it or sent a packet",
-		     TASK_TEXT(findings, soft.culprit));
+		TELL(findings, ", which came right after %s %s", TASK_TEXT(findings, soft.culprit),
+		     strcmp(load.largest->detail, "NET_RX") ? "raised it" : "sent packets");
 	}
+	TELL(findings, ". They took %s of the time that %s wanted a CPU",
+	     phrase_percent(load.ns, runnable_ns(findings, task)).text,
+	     problem->victims > 1 ? phrase_name(&findings->prose, task).text : "it");
+	if (burst.worst_ns)
+		TELL(findings, ", and %s of one stretch of work that lasted %s",
+		     format_duration(burst.worst_ns).text,
+		     format_duration(burst.worst_length_ns).text);
 	TELL(findings, ".");
 	finding.is_inferred = finding.culprit != NULL;
 	finding.remedy = REMEDY(findings,
@@ -84,8 +176,7 @@ static void find(struct findings *findings)
 	VICTIMS_EACH(task, findings) {
 		struct load load = load_on(findings, task);
 
-		if (load.ns < part_of_window(findings, 50, LEAST_NS) ||
-		    load.ns < runnable_ns(findings, task) / 6 || task_is_kernel_thread(task) ||
+		if (!load.ns || !is_hurt(findings, task, &load) || task_is_kernel_thread(task) ||
 		    !comes_in_many(findings, &load))
 			continue;
 		problems_add(&problems, findings, str_from(load.largest->detail), task, load.ns);
@@ -101,6 +192,6 @@ const struct finding_rule interrupt_load_rule = {
 	.kinds = {{"interrupt_load", EVIDENCE_SWITCHES | EVIDENCE_SOFTIRQS, .least_ns = LEAST_NS}},
 	.order = 60,
 	.needs_switches = true,
-	.prepare = pair_findings_prepare,
+	.prepare = prepare,
 	.find = find,
 };

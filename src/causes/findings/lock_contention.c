@@ -3,6 +3,7 @@
 #include "causes/common/pair_findings.h"
 #include "causes/common/victims.h"
 #include "causes/lock.h"
+#include "facts/futexes.h"
 #include "model/subject.h"
 
 #define LEAST_NS (5 * NS_PER_MS)
@@ -42,7 +43,8 @@ static struct cause_sum sum_on_lock(struct findings *findings, const struct task
 	return sum;
 }
 
-// Tells who held it and what that task did, and returns the wait that this is about, or NULL.
+// Ends the sentence with who held it, and tells what that task did. Returns the wait that this is
+// about, or NULL.
 static const struct lock_wait *tell_holder(struct findings *findings, struct finding *finding,
 					   const struct cause_sum *sum)
 {
@@ -50,20 +52,33 @@ static const struct lock_wait *tell_holder(struct findings *findings, struct fin
 		lock_waits_find(lock_waits_of(findings->facts), finding->task);
 	const struct lock_wait *wait = waits ? &waits->longest : NULL;
 
-	if (!sum->culprit || sum->culprit_ns < sum->ns / 10)
-		return NULL;
-	finding->culprit = sum->culprit;
-	TELL(findings, " %s held it for %s of that time", TASK_TEXT(findings, sum->culprit),
-	     phrase_percent(sum->culprit_ns, sum->ns).text);
-	if (!wait || wait->holder != sum->culprit || strcmp(wait->lock, sum->detail) != 0 ||
-	    wait->activity.cause == CAUSE_UNKNOWN) {
+	if (!sum->culprit || sum->culprit_ns < sum->ns / 10) {
 		TELL(findings, ".");
 		return NULL;
 	}
-	TELL(findings, "; once it kept it for %s, and ", format_duration(wait->ns).text);
-	activity_say(&findings->prose, &wait->activity, wait->ns);
+	finding->culprit = sum->culprit;
+	TELL(findings, ", which %s held", TASK_TEXT(findings, sum->culprit));
+	if (sum->culprit_ns < sum->ns - sum->ns / 100)
+		TELL(findings, " for %s of that time",
+		     phrase_percent(sum->culprit_ns, sum->ns).text);
 	TELL(findings, ".");
-	return wait;
+	if (!wait || wait->holder != sum->culprit || strcmp(wait->lock, sum->detail) != 0)
+		return NULL;
+
+	struct phrase name = phrase_name(&findings->prose, wait->holder);
+	bool shows_activity = wait->activity.cause != CAUSE_UNKNOWN;
+
+	if (shows_activity) {
+		TELL(findings, " The longest wait behind it took %s, and %s ",
+		     format_duration(wait->ns).text, name.text);
+		activity_say(&findings->prose, &wait->activity, wait->ns);
+		TELL(findings, ".");
+	}
+	if (wait->release_site)
+		TELL(findings, " %s released the lock in %s.", name.text, wait->release_site);
+	else if (wait->site && !wait->activity.site)
+		TELL(findings, " To see where it releases the lock, record with `--with +stacks`.");
+	return shows_activity ? wait : NULL;
 }
 
 // The lock outranks its holder's own delay, unless the waiter suffers from that too.
@@ -96,8 +111,7 @@ static struct str remedy(struct findings *findings, const struct lock_wait *wait
 			      "Release the lock before calling %s, or give the waiters a lock of "
 			      "their own.",
 			      wait->activity.call);
-	return REMEDY(findings, "Do less while holding the lock, or split it. For an interpreter's "
-				"lock, move the busy thread to another process.");
+	return REMEDY(findings, "Do less while holding the lock, or split it.");
 }
 
 static void report(struct findings *findings, const struct problem *problem)
@@ -107,28 +121,34 @@ static void report(struct findings *findings, const struct problem *problem)
 		sum_on_lock(findings, task, sum_of(findings, task, CAUSE_BIT(CAUSE_LOCK)).detail);
 	struct finding finding = finding_of("lock_contention", task, ABOUT_SLEEPS, problem->ns, 6);
 
-	if (!is_worth_telling(findings, problem->ns, sum.max_ns))
+	if (!is_worth_telling(findings, problem->ns, sum.max_ns) &&
+	    !(prio_is_realtime(task->prio) && sum.max_ns >= LEAST_NS))
 		return;
+
+	bool is_interpreters = futexes_is_interpreter_lock(futexes_of(findings->facts), sum.detail);
+
 	tell_victims(findings, problem);
-	TELL(findings, " waited %s for %s", format_duration(problem->ns).text,
-	     lock_phrase(sum.detail).text);
+	TELL(findings, " waited %s", format_duration(problem->ns).text);
 
 	const struct task_lock_waits *waits = lock_waits_find(lock_waits_of(findings->facts), task);
 
-	if (waits && waits->longest.site)
+	if (waits && waits->longest.site && !strcmp(waits->longest.lock, sum.detail))
 		TELL(findings, " in %s", waits->longest.site);
-	TELL(findings, ".");
+	TELL(findings, " for %s",
+	     is_interpreters ? "the interpreter's lock" : lock_phrase(sum.detail).text);
 
 	const struct lock_wait *wait = tell_holder(findings, &finding, &sum);
 
-	if (sum.is_inferred)
+	if (sum.is_inferred && finding.culprit)
 		TELL(findings,
-		     " The holder is taken to be whoever ended those futex waits, which look "
-		     "like a lock's.");
+		     " A futex shows no holder, so that is the task that woke the waiter.");
 	if (wait)
 		explain_holder(findings, &finding, wait);
 	finding.is_inferred = sum.is_inferred;
-	finding.remedy = remedy(findings, wait, sum.detail);
+	finding.remedy = is_interpreters
+				 ? REMEDY(findings, "Move the busy thread to another process, or "
+						    "into code that releases that lock.")
+				 : remedy(findings, wait, sum.detail);
 	findings_add_at(findings, finding, wait ? wait->sleep_start_ns : sum.max_at_ns,
 			wait ? wait->sleep_ns : sum.max_ns);
 	findings_explain_causes(findings, task, CAUSE_BIT(CAUSE_LOCK), "lock_contention");
@@ -168,14 +188,14 @@ static void find_in_kernel(struct findings *findings, const struct latency_stats
 	TELL(findings, "Contention for kernel locks of the type %s cost %s in %s wait%s",
 	     stats->name->text.data, format_duration(finding.cost_ns).text,
 	     format_count(stats->durations.count).text, plural(stats->durations.count));
-	if (task)
-		TELL(findings, "; %s waited longest, %s", TASK_TEXT(findings, task),
-		     format_duration(finding.duration_ns).text);
-	TELL(findings, ".");
 	if (task) {
 		struct cause_sum sum = sum_on_lock(findings, task, stats->name->text.data);
 
+		TELL(findings, "; %s waited longest, %s, for such a lock",
+		     TASK_TEXT(findings, task), format_duration(finding.duration_ns).text);
 		wait = tell_holder(findings, &finding, &sum);
+	} else {
+		TELL(findings, ".");
 	}
 	if (wait)
 		explain_holder(findings, &finding, wait);

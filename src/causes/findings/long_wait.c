@@ -27,7 +27,9 @@ static void find_in(struct findings *findings, const struct task *task)
 	finding.shows_only_first = true;
 	TELL(findings, "%s once waited %s for %s", TASK_TEXT(findings, task),
 	     format_duration(ns).text, phrase_cpu(wait->cpu).text);
-	finding.culprit = tell_culprit_of(findings, longest);
+	// Whoever ran for a while after a quota's refill, say, is not what made that wait long.
+	if (!marks_of(findings, task)->explained_by[ABOUT_WAITS] || longest->culprit_ns >= ns / 2)
+		finding.culprit = tell_culprit_of(findings, longest);
 	if (usual_ns)
 		TELL(findings, "; its median wait is %s", format_duration(usual_ns).text);
 	TELL(findings, ".");

@@ -19,18 +19,22 @@ static void report(struct findings *findings, const struct problem *problem)
 		finding_of("priority_inversion", problem->worst, ABOUT_SLEEPS, problem->ns, 12);
 
 	finding.culprit = wait->activity.culprit;
-	TELL(findings, "%s, at priority %s, waited %s for %s. ",
-	     TASK_TEXT(findings, problem->worst), phrase_priority(wait->prio).text,
-	     format_duration(wait->ns).text, lock_phrase(wait->lock).text);
-	TELL(findings, "%s held it at priority %s, and could not run, ",
-	     TASK_TEXT(findings, wait->holder), phrase_priority(wait->activity.prio).text);
-	TELL(findings, "because %s had the CPU for %s at priority %s: a priority inversion.",
-	     TASK_TEXT(findings, finding.culprit), format_duration(wait->activity.culprit_ns).text,
+	TELL(findings, "%s waited %s%s%s for %s, because its holder, %s, ",
+	     TASK_TEXT(findings, problem->worst), format_duration(wait->ns).text,
+	     wait->site ? " in " : "", wait->site ? wait->site : "", lock_phrase(wait->lock).text,
+	     TASK_TEXT(findings, wait->holder));
+	TELL(findings, "was kept off the CPU by %s for %s: a priority inversion.",
+	     TASK_TEXT(findings, finding.culprit), format_duration(wait->activity.culprit_ns).text);
+	TELL(findings, " The waiter had priority %s, the holder %s, and %s %s.",
+	     phrase_priority(wait->prio).text, phrase_priority(wait->activity.prio).text,
+	     phrase_name(&findings->prose, finding.culprit).text,
 	     phrase_priority(wait->activity.culprit_prio).text);
 	if (problem->ns > wait->activity.ns)
 		TELL(findings, " Such waits took %s in all.", format_duration(problem->ns).text);
 	if (!lock_is_in_kernel(wait->lock))
-		TELL(findings, " The holder is taken to be the task that released the lock.");
+		TELL(findings, " The holder is taken to be the task that released the lock%s%s.",
+		     wait->release_site ? ", in " : "",
+		     wait->release_site ? wait->release_site : "");
 	finding.is_inferred = true;
 	finding.remedy =
 		lock_is_in_kernel(wait->lock)

@@ -12,6 +12,29 @@ static bool is_saturated(const struct findings *findings, struct cpu_use use)
 	       (!trace_splits_time(findings->model->trace) || use.wait_ns >= window_ns / 4);
 }
 
+// A task that a limit holds back, or that has yielded its period, does not want that CPU meanwhile.
+// It is taken to have waited where it ran.
+static struct cpu_use without_limits(struct findings *findings, int32_t cpu, struct cpu_use use)
+{
+	const unsigned limits =
+		CAUSE_BIT(CAUSE_THROTTLED) | CAUSE_BIT(CAUSE_RT_THROTTLED) | CAUSE_BIT(CAUSE_TIMER);
+
+	VICTIMS_EACH(task, findings) {
+		int64_t run_ns = placements_run_ns(&stats_of(findings, task)->placements, cpu);
+
+		if (!run_ns)
+			continue;
+
+		double share = (double)run_ns / (double)MAX(run_ns_of(findings, task), run_ns);
+
+		ARRAY_EACH(row, task_causes_of(findings->totals, task)->rows)
+			if (row->state == TASK_WAITING && limits & CAUSE_BIT(row->cause))
+				use.wait_ns -= MIN((int64_t)fmin((double)row->ns * share, 0x1p62),
+						   use.wait_ns);
+	}
+	return use;
+}
+
 static const struct task *busiest_on(const struct findings *findings, int32_t cpu, int64_t *run_ns)
 {
 	const struct task *busiest = NULL;
@@ -71,6 +94,9 @@ static void find(struct findings *findings)
 		struct cpu_use use = run_queues_use(findings->queues, cpu);
 
 		if (!filter_has_cpu(findings->facts->filter, cpu) || !is_saturated(findings, use))
+			continue;
+		use = without_limits(findings, cpu, use);
+		if (!is_saturated(findings, use))
 			continue;
 		accumulate(&wait_ns, use.wait_ns);
 		accumulate(&busy_ns, use.busy_ns);

@@ -1,0 +1,149 @@
+"""Variants of the causes on a simulated machine, where every number can be checked on paper."""
+
+import pytest
+
+from machine import FUTEX, Machine
+from script_writer import at
+from support import MS, US, pick, tables
+from workloads import said
+
+VICTIM, OTHER = 10, 11
+
+
+def machine(length, victim="victim", cpus=2):
+    return Machine(cpus, length, {VICTIM: victim, OTHER: "other"})
+
+
+def text(m):
+    return b"# arch : x86_64\n" + m.text()
+
+
+def findings(m):
+    return tables("summary", "-", input=text(m))["findings"]
+
+
+def with_stack(trace, moment, event, *functions):
+    """Gives a stack of the program, innermost first, to that event."""
+    lines = trace.decode().splitlines(keepends=True)
+    [index] = [i for i, line in enumerate(lines) if f" 100.{moment:06}: sched:{event}:" in line]
+    lines[index] += "".join(f"\t{0x401000 + 16 * (moment + depth):16x} {name}+0x4 (/srv/app)\n"
+                            for depth, name in enumerate(functions)) + "\n"
+    return "".join(lines).encode()
+
+
+def mutex_wait(us, victim="victim"):
+    """The victim waits for a mutex from 2 ms on, while its holder runs."""
+    m = machine(10**6, victim)
+    m.job(0, VICTIM, 100, 110, 2000)
+    m.add(1990, 0, VICTIM, "raw_syscalls:sys_enter:", f"NR {FUTEX} (4f3c40, 80, 2, 0, 0, 0)")
+    m.job(1, OTHER, 200, 210, 2100 + us)
+    m.wake(2000 + us, VICTIM, 0, by=OTHER, cpu=1)
+    m.run(0, VICTIM, 2020 + us, 3000 + us)
+    m.add(2030 + us, 0, VICTIM, "raw_syscalls:sys_exit:", f"NR {FUTEX} = 0")
+    return m
+
+
+def test_a_lock_has_the_call_sites_of_both_sides():
+    trace = with_stack(text(mutex_wait(50000)), 2000, "sched_switch",
+                       "__lll_lock_wait", "look_up", "main")
+    told = said("summary", "-", input=trace)
+    assert "waited 50.0 ms in look_up for the lock at 0x4f3c40, which other (11) held." in told
+    assert "--with +stacks" in told
+    trace = with_stack(trace, 52000, "sched_waking", "__lll_lock_wake", "rebuild", "main")
+    told = said("summary", "-", input=trace)
+    assert "other released the lock in rebuild." in told and "+stacks" not in told
+    told = said("why", "-", "--task", VICTIM, "--at", "10ms", input=trace)
+    assert "called from look_up" in told and "woke it from rebuild" in told
+
+
+def test_a_shorter_wait_for_a_lock_hurts_a_real_time_task():
+    assert findings(mutex_wait(8000)) == []
+    assert [pick(row, "kind", "culprit_tid", "cost_ns")
+            for row in findings(mutex_wait(8000, ("victim", 49)))] == [
+        ("lock_contention", OTHER, 8 * MS)]
+
+
+def test_why_points_from_a_short_wait_to_a_long_one_for_a_lock():
+    assert ("victim (10) once lost more, 50.0 ms waiting for a lock: coresift why - --task 10 "
+            "--at @100.002000000") in said("why", "-", input=text(mutex_wait(50000)))
+
+
+def quota(period, turns, is_busy=False, has_timer=False):
+    """After some refills the victim gets its CPU: `turns` has the period, the delay and the length
+    of each of its runs. Meanwhile that CPU idles, or runs the other task."""
+    m, free = machine((turns[-1][0] + 1) * period), 1
+    for number, delay, us in turns:
+        start = number * period + delay
+        if is_busy:
+            m.run(0, OTHER, free, start, "R")
+        m.run(0, VICTIM, start, free := start + us, "R")
+    if is_busy:
+        m.run(0, OTHER, free, m.length, "R")
+    for refill in range(period, m.length, period) if has_timer else ():
+        timer = "hrtimer=0xffff1000"
+        m.add(refill, 1, 0, "timer:hrtimer_expire_entry:",
+              f"{timer} function=0xffffffff81000000 now={at(refill)}")
+        m.add(refill + 2, 1, 0, "timer:hrtimer_expire_exit:", timer)
+    return m
+
+
+def test_a_quota_is_the_mean_since_overruns_are_paid_back():
+    """It runs on to a tick at 8 ms, and is then left out of a period."""
+    turns = [(number, 10, 8000 if number % 3 else 1000) for number in range(1, 47) if number % 3 < 2]
+    assert "about 3 ms in 10 ms" in findings(quota(10000, turns))[0]["text"]
+
+
+def test_a_short_period_is_found_on_a_busy_cpu_by_its_timer():
+    turns = [(number, 1300 + number % 2 * 4000, 4000) for number in range(1, 40)]
+    first, *rest = findings(quota(20000, turns, is_busy=True, has_timer=True))
+    assert pick(first, "kind", "tid") == ("throttled", VICTIM) and "4 ms in 20 ms" in first["text"]
+    # Each waits for the other: the victim after its refills, and the other while the victim runs.
+    assert [pick(row, "kind", "cost_ns") for row in rest] == [
+        ("saturated_cpu", (19 * 1300 + 19 * 5300 + 39 * 4000) * US)]
+
+
+def test_waits_that_end_soon_after_a_fast_timer_by_chance_are_no_throttling():
+    turns = [(number, number * 7300 % 15000, 4000) for number in range(1, 40)]
+    assert "throttled" not in [row["kind"] for row in findings(
+        quota(20000, turns, is_busy=True, has_timer=True))]
+
+
+@pytest.mark.parametrize("softirqs, kinds", [(100, ["interrupt_load"]), (10, [])])
+def test_one_burst_of_softirqs_counts_however_long_the_trace_is(softirqs, kinds):
+    m = machine(10**7)
+    for start in range(1000, m.length - 10**5, 10**5):
+        m.job(0, VICTIM, start, start + 10, start + 10010 + (start == 501000) * softirqs * 300)
+    for i in range(softirqs):
+        m.softirq(0, 501100 + 400 * i, 501400 + 400 * i, VICTIM)
+    found = findings(m)
+    assert [row["kind"] for row in found] == kinds
+    assert all("30.0 ms of one stretch of work that lasted 40.0 ms" in row["text"] for row in found)
+
+
+def request(m, cpu, tid, sector, sectors, issued, completed):
+    """The task sleeps until its request is complete."""
+    m.job(cpu, tid, issued - 100, issued - 90, issued + 10, "D")
+    m.add(issued, cpu, tid, "block:block_rq_issue:",
+          f"8,0 WS {512 * sectors} () {sector} + {sectors} [t]")
+    m.irq(cpu, completed - 1, completed + 5)
+    m.add(completed, cpu, 0, "block:block_rq_complete:", f"8,0 WS () {sector} + {sectors} [0]")
+    m.job(cpu, tid, completed + 1, completed + 10, completed + 100)
+
+
+@pytest.mark.parametrize("completed", [80900, 81100])
+def test_a_small_request_waits_behind_a_large_one_whichever_completes_first(completed):
+    m = machine(10**6)
+    request(m, 1, OTHER, 4096, 2048, 1000, 81000)
+    request(m, 0, VICTIM, 8, 8, 1500, completed)
+    assert [pick(row, "tid", "culprit_tid") for row in findings(m)
+            if row["kind"] == "disk_wait"] == [(VICTIM, OTHER)]
+
+
+def test_one_long_wait_behind_another_counts_among_many_for_its_own_requests():
+    m = machine(10**6)
+    request(m, 1, OTHER, 4096, 2048, 1000, 51000)
+    request(m, 0, VICTIM, 8, 8, 1500, 51100)
+    for start in range(60000, 900000, 2000):
+        request(m, 0, VICTIM, 8, 8, start, start + 1000)
+    assert pick(findings(m)[0], "kind", "tid", "culprit_tid", "cost_ns") == (
+        "disk_wait", VICTIM, OTHER, 49490 * US)

@@ -277,7 +277,7 @@ TEST(scheduler_events_are_read_in_every_spelling)
 		{"sched_stat_iowait: comm=b pid=8 delay=5", "8 'b' 5;"},
 		{"sched_process_fork: comm=a pid=7 child_comm=b child_pid=8", "8 'b' 7;"},
 		{"sched_process_exit: comm=a pid=7 prio=120 group_dead=true", "7 'a';"},
-		{"sched_process_exec: filename=/my bin/x pid=7 old_pid=9", "7 '/my bin/x';"},
+		{"sched_process_exec: filename=/my bin/x pid=7 old_pid=9", "7 '/my bin/x' 9;"},
 		{"task_rename: oldcomm=a newcomm=b oom_score_adj=0", "7 'b';"});
 }
 

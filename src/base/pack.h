@@ -8,10 +8,13 @@ static inline void pack_uint(struct buffer *out, uint64_t value)
 {
 	static const char digits[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	enum { MOST_DIGITS = 13 };
+	char *start = buffer_reserve(out, MOST_DIGITS), *at = start;
 
 	for (; value >= 32; value >>= 5)
-		buffer_char(out, digits[32 | (value & 31)]);
-	buffer_char(out, digits[value]);
+		*at++ = digits[32 | (value & 31)];
+	*at++ = digits[value];
+	out->length += (size_t)(at - start);
 }
 
 // The sign goes in the lowest bit. `value` is not UNKNOWN.

@@ -40,10 +40,17 @@ static void on_resolved(void *lanes, const struct resolved_interval *resolved)
 		lanes_add_wake(lanes, resolved->interval, resolved->facts->waker);
 }
 
+static size_t room_for_lanes(const struct picture_scope *scope, size_t written)
+{
+	size_t taken = written + scope->index.entries.count * TASK_ROW_BYTES;
+
+	return PICTURE_BYTES - MIN(taken, PICTURE_BYTES - LEAST_LANE_BYTES);
+}
+
 void pictures_init(struct pictures *pictures, struct picture_scope *scope, struct facts *pass)
 {
 	cpu_tracks_init(&pictures->cpus, scope, pass->model);
-	lanes_init(&pictures->lanes, scope, pass->model, pass->arch);
+	lanes_init(&pictures->lanes, scope, pass->model, pass->arch, room_for_lanes(scope, 0));
 	resolver_listen(resolver_of(pass), on_resolved, &pictures->lanes);
 	heat_init(&pictures->heat, scope, pass->model, !pictures->cpus.is_exact);
 }
@@ -264,11 +271,7 @@ void pictures_write(struct pictures *pictures, struct buffer *out, struct result
 	}
 	buffer_text(out, ",\"timeline\":{");
 	write_cpus(out, &pictures->cpus);
-
-	size_t taken = out->length + scope->index.entries.count * TASK_ROW_BYTES;
-
-	lanes_choose(&pictures->lanes,
-		     PICTURE_BYTES - MIN(taken, PICTURE_BYTES - LEAST_LANE_BYTES));
+	lanes_choose(&pictures->lanes, room_for_lanes(scope, out->length));
 	write_lanes(out, &pictures->lanes);
 	buffer_text(out, "}}");
 }

@@ -12,7 +12,7 @@ struct extent {
 	size_t rows, frames;
 };
 
-// A table's rows as text, as far as they could possibly fit.
+// A table's first rows as text.
 struct draft {
 	const struct table *table;
 	struct buffer rows;
@@ -48,9 +48,11 @@ static void write_plain_cell(struct buffer *out, const struct column *column, un
 		write_text(out, cell.text);
 		return;
 	}
-	buffer_text(out, quoted ? "\"" : "");
+	if (quoted)
+		buffer_char(out, '"');
 	json_write_cell(out, column, cell);
-	buffer_text(out, quoted ? "\"" : "");
+	if (quoted)
+		buffer_char(out, '"');
 }
 
 static void write_cell(struct buffer *out, const struct column *column, union cell cell)
@@ -60,7 +62,8 @@ static void write_cell(struct buffer *out, const struct column *column, union ce
 	if (own != column)
 		buffer_format(out, "[\"%s\",", types[own->type]);
 	write_plain_cell(out, own, cell);
-	buffer_text(out, own != column ? "]" : "");
+	if (own != column)
+		buffer_char(out, ']');
 }
 
 static void write_stack(struct draft *draft, struct str stack)
@@ -103,26 +106,42 @@ static size_t draft_bytes(const struct draft *draft)
 	return draft->rows.length + draft->frames.length;
 }
 
-static struct draft draft_table(const struct table *table, size_t room)
+static void draft_extend(struct draft *draft, size_t bytes)
 {
-	struct draft draft = {table, .shares = shares_of(table)};
+	const struct table *table = draft->table;
 	int stack_column = page_table_stack_column(table);
 
-	for (size_t row = 0; row < table->row_count && draft_bytes(&draft) < room; row++) {
-		const union cell *cells = table_row(table, row);
+	while (draft->ends.count < table->row_count && draft_bytes(draft) < bytes) {
+		const union cell *cells = table_row(table, draft->ends.count);
 
-		buffer_text(&draft.rows, row ? ",[" : "[");
+		if (draft->ends.count)
+			buffer_char(&draft->rows, ',');
 		for (int i = 0; i < (int)table->spec.column_count; i++) {
-			buffer_text(&draft.rows, i ? "," : "");
+			buffer_char(&draft->rows, i ? ',' : '[');
 			if (i == stack_column)
-				write_stack(&draft, cells[i].text);
+				write_stack(draft, cells[i].text);
 			else
-				write_cell(&draft.rows, &table->spec.columns[i], cells[i]);
+				write_cell(&draft->rows, &table->spec.columns[i], cells[i]);
 		}
-		buffer_char(&draft.rows, ']');
-		ARRAY_PUSH(draft.ends, (struct extent){draft.rows.length, draft.frames.length});
+		buffer_char(&draft->rows, ']');
+		ARRAY_PUSH(draft->ends, (struct extent){draft->rows.length, draft->frames.length});
 	}
-	return draft;
+}
+
+// They grow together, so that little is written that will not fit.
+static void drafts_fill(draft_list *drafts, size_t room)
+{
+	enum { STEPS = 1024 };
+
+	for (size_t step = 1, total = 0; step <= STEPS && total <= room; step++) {
+		size_t share = room * step / STEPS;
+
+		total = 0;
+		ARRAY_EACH(draft, *drafts) {
+			draft_extend(draft, share * draft->shares);
+			total += MIN(draft_bytes(draft), share * draft->shares);
+		}
+	}
 }
 
 static void draft_deinit(struct draft *draft)
@@ -190,7 +209,8 @@ void page_tables_write(struct buffer *out, const struct result *result, size_t r
 
 	ARRAY_EACH(table, result->tables)
 		if (result_find_table(result, (*table)->spec.name) == *table)
-			ARRAY_PUSH(drafts, draft_table(*table, room));
+			ARRAY_PUSH(drafts, (struct draft){*table, .shares = shares_of(*table)});
+	drafts_fill(&drafts, room);
 
 	size_t share = fair_share(&drafts, room);
 

@@ -35,10 +35,15 @@ void table_add_row(struct table *table, const union cell *row, size_t count)
 		table->rows_left_out++;
 		return;
 	}
+	ARRAY_RESERVE(table->cells, table->cells.count + count);
+
+	union cell *cells =
+		memcpy(table->cells.items + table->cells.count, row, count * sizeof(*row));
+
 	for (size_t i = 0; i < count; i++)
-		ARRAY_PUSH(table->cells, column_is_text(&table->spec.columns[i])
-						 ? CELL_TEXT(arena_copy(&table->arena, row[i].text))
-						 : row[i]);
+		if (column_is_text(&table->spec.columns[i]))
+			cells[i].text = arena_copy(&table->arena, row[i].text);
+	table->cells.count += count;
 	table->row_count++;
 }
 
@@ -222,9 +227,10 @@ void table_remove_column(struct table *table, const char *name)
 	size_t index = table_column(table, name), width = table->spec.column_count, kept = 0;
 	struct column *columns = (struct column *)table->spec.columns;
 
-	for (size_t i = 0; i < table->cells.count; i++)
-		if (i % width != index)
-			table->cells.items[kept++] = table->cells.items[i];
+	for (size_t row = 0; row < table->row_count; row++)
+		for (size_t i = 0; i < width; i++)
+			if (i != index)
+				table->cells.items[kept++] = table->cells.items[row * width + i];
 	table->cells.count = kept;
 	memmove(columns + index, columns + index + 1, (width - index - 1) * sizeof(*columns));
 	table->spec.column_count--;

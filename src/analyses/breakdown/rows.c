@@ -42,6 +42,7 @@ static void add_task(struct breakdown *breakdown, struct context *context, const
 		struct owner *owner = &breakdown->owners.items[row.owner];
 
 		row.sum.culprit = sum->culprit ? sum->culprit->original : NULL;
+		row.culprit_id = task_id_of(row.sum.culprit);
 		row.merges = sum->culprit && naming_merges(context->naming, row.sum.culprit);
 		accumulate(&owner->ns, sum->ns);
 		accumulate(&owner->delay_ns, causes[sum->cause]->is_delay ? sum->ns : 0);
@@ -57,14 +58,14 @@ static int compare_keys(const void *left, const void *right)
 		    : a->sum.cause != b->sum.cause ? COMPARE(a->sum.cause, b->sum.cause)
 						   : COMPARE(a->sum.state, b->sum.state);
 
-	if (!order)
+	if (!order && a->sum.detail != b->sum.detail)
 		order = str_compare(str_from(a->sum.detail), str_from(b->sum.detail));
 	if (!order)
-		order = str_compare(a->culprit_name, b->culprit_name);
-	if (!order)
 		order = COMPARE(a->merges, b->merges);
-	return order || a->merges ? order
-				  : COMPARE(task_id_of(a->sum.culprit), task_id_of(b->sum.culprit));
+	if (order)
+		return order;
+	return a->merges ? str_compare(a->culprit_name, b->culprit_name)
+			 : COMPARE(a->culprit_id, b->culprit_id);
 }
 
 static void add_up(struct breakdown *breakdown)

@@ -16,6 +16,7 @@ struct owner {
 struct breakdown_row {
 	struct cause_row sum; // its culprit is NULL if it stands for several of one name
 	size_t owner;
+	int64_t culprit_id; // or UNKNOWN
 	struct str culprit_name;
 	bool merges; // its culprit shares a row with the others of that name
 	int64_t cause_ns; // of all the owner's rows with this cause

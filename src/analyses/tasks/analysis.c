@@ -103,7 +103,8 @@ struct knowledge {
 // A row of `tasks`, and its place among them.
 struct task_row {
 	const struct group *group;
-	struct task_stats stats;
+	const struct task_stats *stats; // its one task's, or `sum`
+	struct task_stats *sum; // of several tasks, or NULL
 	bool is_subject; // one of its tasks is
 	bool has_others; // than the recorder's
 };
@@ -159,11 +160,22 @@ static bool is_present(void *self, const struct task *task)
 static int compare_rows(const void *left, const void *right)
 {
 	const struct task_row *a = left, *b = right;
-	int order = COMPARE(b->stats.state_ns[TASK_RUNNING], a->stats.state_ns[TASK_RUNNING]);
+	int order = COMPARE(b->stats->state_ns[TASK_RUNNING], a->stats->state_ns[TASK_RUNNING]);
 
 	if (!order)
 		order = COMPARE(a->group->tid, b->group->tid);
 	return order ? order : COMPARE(a->group, b->group);
+}
+
+static void add_stats(struct task_row *row, const struct task_stats *stats)
+{
+	if (row->group->tasks == 1) {
+		row->stats = stats;
+		return;
+	}
+	if (!row->sum)
+		row->stats = row->sum = NEW(struct task_stats);
+	task_stats_merge(row->sum, stats);
 }
 
 static void report_init(struct report *report, const struct tasks *tasks)
@@ -192,7 +204,7 @@ static void report_init(struct report *report, const struct tasks *tasks)
 			task_is_subject(context->model, context->model->tasks.all.items[i]);
 		row->has_others |=
 			!task_is_recorder(context->model, context->model->tasks.all.items[i]);
-		task_stats_merge(&row->stats, &collector->by_task.items[i]);
+		add_stats(row, &collector->by_task.items[i]);
 	}
 	sort_items(report->rows, groups->rows.count, sizeof(*report->rows), compare_rows);
 	for (size_t i = 0; i < groups->rows.count; i++)
@@ -201,8 +213,11 @@ static void report_init(struct report *report, const struct tasks *tasks)
 
 static void report_deinit(struct report *report)
 {
-	for (size_t i = 0; i < report->groups.rows.count; i++)
-		histogram_deinit(&report->rows[i].stats.waits);
+	for (size_t i = 0; i < report->groups.rows.count; i++) {
+		if (report->rows[i].sum)
+			histogram_deinit(&report->rows[i].sum->waits);
+		free(report->rows[i].sum);
+	}
 	free(report->rows);
 	free(report->row_of_group);
 	groups_deinit(&report->groups);
@@ -211,7 +226,7 @@ static void report_deinit(struct report *report)
 static void add_task_row(const struct report *report, struct table *table,
 			 const struct task_row *row)
 {
-	const struct task_stats *stats = &row->stats;
+	const struct task_stats *stats = row->stats;
 	const struct knowledge *knows = &report->knows;
 	bool waits = knows->waits && knows->arrivals, waited = waits && stats->waits.count;
 	int64_t run_ns = known_if(knows->arrivals, stats->state_ns[TASK_RUNNING]);
@@ -396,7 +411,7 @@ static void add_wait_histograms(const struct report *report, struct result *resu
 
 	table->most_rows = report->context->most_rows;
 	for (size_t i = 0; report->knows.arrivals && i < report->groups.rows.count; i++)
-		histogram_each(&report->rows[i].stats.waits, add_bucket,
+		histogram_each(&report->rows[i].stats->waits, add_bucket,
 			       &(struct bucket_writer){table, report->rows[i].group});
 }
 
@@ -407,21 +422,21 @@ static void add_remarks(const struct report *report, struct result *result)
 
 	for (const struct task_row *row = report->rows;
 	     row < report->rows + report->groups.rows.count; row++) {
-		if (row->stats.waits.max > (longest ? longest->stats.waits.max : 0))
+		if (row->stats->waits.max > (longest ? longest->stats->waits.max : 0))
 			longest = row;
-		if (row->stats.open_wait_ns > (open ? open->stats.open_wait_ns : 0))
+		if (row->stats->open_wait_ns > (open ? open->stats->open_wait_ns : 0))
 			open = row;
-		uncertain += row->stats.uncertain_waits;
+		uncertain += row->stats->uncertain_waits;
 	}
 	if (longest)
 		result_remark(result, "The longest wait for a CPU was %s, by %.*s, from %s s.",
-			      format_duration(longest->stats.waits.max).text,
+			      format_duration(longest->stats->waits.max).text,
 			      STR_ARGS(longest->group->name),
-			      format_time(longest->stats.wait_max_at_ns).text);
-	if (open && (!longest || open->stats.open_wait_ns > longest->stats.waits.max)) {
+			      format_time(longest->stats->wait_max_at_ns).text);
+	if (open && (!longest || open->stats->open_wait_ns > longest->stats->waits.max)) {
 		result_remark(result, "When the trace ended, %.*s had been waiting for %s.",
 			      STR_ARGS(open->group->name),
-			      format_duration(open->stats.open_wait_ns).text);
+			      format_duration(open->stats->open_wait_ns).text);
 		longest = open;
 	}
 	if (uncertain)

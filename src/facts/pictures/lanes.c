@@ -1,6 +1,11 @@
 #include "facts/pictures/lanes.h"
 
-enum { TRACK_BYTES = 800 << 10, ALL_BYTES = 24 << 20, PIECES_PER_DETAIL = 1500 };
+enum {
+	TRACK_BYTES = 800 << 10,
+	ALL_BYTES = 24 << 20,
+	LEAST_PIECE_BYTES = 4,
+	PIECES_PER_DETAIL = 1500
+};
 
 enum { MOST_LABELS = 2000, THROTTLED_BYTES = 100 << 10 };
 
@@ -52,15 +57,20 @@ static bool clip(const struct picture_scope *scope, struct piece *piece)
 	return piece->start_ns <= piece->end_ns;
 }
 
-static void add(struct lanes *lanes, const struct task *task, enum lane_part part,
-		struct piece piece)
+static bool is_collected(const struct lanes *lanes, const struct task *task)
 {
 	int32_t number = task_number(&lanes->scope->index, task);
 
-	if (number < 0 || !clip(lanes->scope, &piece))
+	return number >= 0 && lanes->is_collected.items[number];
+}
+
+static void add(struct lanes *lanes, const struct task *task, enum lane_part part,
+		struct piece piece)
+{
+	if (!is_collected(lanes, task) || !clip(lanes->scope, &piece))
 		return;
 
-	struct lane *lane = &lanes->by_task.items[number];
+	struct lane *lane = &lanes->by_task.items[task_number(&lanes->scope->index, task)];
 	struct lane_track *track = &lane->parts[part];
 	size_t before = track->whole.packed.length;
 
@@ -105,7 +115,8 @@ void lanes_add_segment(struct lanes *lanes, const struct interval *interval,
 			      .end_ns = segment->end_ns,
 			      .other = segment->culprit};
 
-	if (!filter_has_cpu(scope->filter, interval->cpu) || !clip(scope, &piece))
+	if ((!is_throttled && !is_collected(lanes, interval->task)) ||
+	    !filter_has_cpu(scope->filter, interval->cpu) || !clip(scope, &piece))
 		return;
 	piece.holds = label_of(lanes, label, segment->cause);
 	add(lanes, interval->task, LANE_PIECES, piece);
@@ -148,17 +159,46 @@ static void involve(struct lanes *lanes, int32_t number, size_t detail)
 		lane->room[i] = PIECES_PER_DETAIL;
 }
 
+static int compare_lengths(const void *left, const void *right)
+{
+	const struct indexed_task *const *a = left, *const *b = right;
+
+	return COMPARE((*a)->intervals, (*b)->intervals) ?: COMPARE(*a, *b);
+}
+
+// The first pass has counted each task's intervals, so the lanes that cannot fit are known.
+static void choose_collected(struct lanes *lanes, size_t room)
+{
+	const struct task_index *index = &lanes->scope->index;
+	ARRAY(const struct indexed_task *) shortest = {0};
+	int64_t bytes = 0;
+
+	ARRAY_EACH(task, index->entries)
+		ARRAY_PUSH(shortest, task);
+	sort_items(shortest.items, shortest.count, sizeof(void *), compare_lengths);
+	ARRAY_EACH(task, shortest) {
+		size_t number = (size_t)(*task - index->entries.items);
+		struct lane *lane = &lanes->by_task.items[number];
+
+		bytes += (*task)->intervals * LEAST_PIECE_BYTES;
+		ARRAY_AT(lanes->is_collected, number) =
+			(*task)->group.tasks == 1 && (lane->details || bytes <= (int64_t)room);
+		for (enum lane_part part = 0; part < LANE_PARTS; part++)
+			lane->parts[part].is_whole = lanes->is_collected.items[number];
+	}
+	free(shortest.items);
+}
+
 void lanes_init(struct lanes *lanes, const struct picture_scope *scope, struct model *model,
-		const char *arch)
+		const char *arch, size_t most_room)
 {
 	*lanes = (struct lanes){scope};
 	for (size_t number = 0; number < scope->index.entries.count; number++)
-		for (enum lane_part part = 0; part < LANE_PARTS; part++)
-			ARRAY_AT(lanes->by_task, number).parts[part].is_whole =
-				scope->index.entries.items[number].group.tasks == 1;
+		ARRAY_PUSH(lanes->by_task, (struct lane){0});
 	for (size_t i = 0; i < scope->details.count; i++)
 		for (size_t k = 0; k < scope->details.items[i].task_count; k++)
 			involve(lanes, scope->details.items[i].tasks[k], i);
+	choose_collected(lanes, most_room);
 	lanes->matcher =
 		pair_matcher_create(model, &(struct pair_request){.kinds = PAIR_KIND(PAIR_SYSCALL) |
 									   PAIR_KIND(PAIR_MARKER),
@@ -178,6 +218,7 @@ void lanes_deinit(struct lanes *lanes)
 	pair_matcher_destroy(lanes->matcher);
 	buffer_deinit(&lanes->throttled.packed);
 	free(lanes->by_task.items);
+	free(lanes->is_collected.items);
 	free(lanes->labels.items);
 	map_deinit(&lanes->label_ids);
 	arena_deinit(&lanes->arena);

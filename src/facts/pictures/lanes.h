@@ -38,6 +38,7 @@ struct lane_label {
 struct lanes {
 	const struct picture_scope *scope;
 	ARRAY(struct lane) by_task; // by number
+	ARRAY(bool) is_collected; // by number: it is involved in a stall, or may fit whole
 	ARRAY(struct lane_label) labels;
 	struct track throttled; // the pieces of all tasks that a cgroup's quota held back
 	bool lacks_throttled; // the later ones
@@ -48,9 +49,10 @@ struct lanes {
 	struct arena arena;
 };
 
-// Starts observing the calls in `model`, a later pass. `arch` is as in `struct pair_request`.
+// Starts observing the calls in `model`, a later pass. `arch` is as in `struct pair_request`, and
+// `most_room` the most that `lanes_choose` can be given.
 void lanes_init(struct lanes *lanes, const struct picture_scope *scope, struct model *model,
-		const char *arch);
+		const char *arch, size_t most_room);
 void lanes_deinit(struct lanes *lanes);
 
 // The caller has divided the intervals among the causes, and names those.

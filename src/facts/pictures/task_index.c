@@ -37,14 +37,16 @@ void task_index_init(struct task_index *index, struct task_totals *totals, struc
 	for (size_t i = 0; i < groups.of_task.count; i++) {
 		const struct task_stats *stats = &ARRAY_AT(totals->by_task, i);
 		const struct group *group = groups.of_task.items[i];
+		int64_t intervals = stats->switch_ins + stats->waits.count + stats->voluntary;
 
-		index->intervals += stats->switch_ins + stats->waits.count + stats->voluntary;
+		index->intervals += intervals;
 		index->has_states |= stats->present;
 		if (!group)
 			continue;
 
 		struct indexed_task *entry = &index->entries.items[group_index(&groups, group)];
 
+		entry->intervals += intervals;
 		accumulate(&entry->run_ns, stats->state_ns[TASK_RUNNING]);
 		accumulate(&entry->wait_ns, stats->state_ns[TASK_WAITING]);
 	}

@@ -11,6 +11,7 @@ enum { TASK_FILTERED = -2, TASK_UNLISTED = -1 };
 struct indexed_task {
 	struct group group;
 	int64_t run_ns, wait_ns;
+	int64_t intervals; // about how many it has in the window
 };
 
 struct task_index {

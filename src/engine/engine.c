@@ -69,18 +69,11 @@ static void report_progress(const struct job *job, const struct trace *trace)
 			      trace->events);
 }
 
-static struct error *read_pass(struct engine *engine, struct model *model)
+static struct error *feed_model(struct engine *engine, struct trace *trace, struct model *model)
 {
 	enum { BATCHES_BETWEEN_REPORTS = 64 };
-	struct trace_request request = engine->context.request;
 	SCOPED_FREE struct batch *batch = xrealloc(NULL, 1, sizeof(*batch));
-	struct trace *trace;
 
-	request.kinds |= model_wanted_kinds(model);
-	TRY(trace_open(engine->input, &request, &trace));
-	ARRAY_PUSH(engine->traces, trace);
-	if (!engine->naming.map_path)
-		name_map_add_stored(&engine->naming.map, trace->machine);
 	model_start(model, trace);
 	for (size_t round = 1; !result_is_satisfied(engine->context.result) && !model->stop;
 	     round++) {
@@ -93,6 +86,23 @@ static struct error *read_pass(struct engine *engine, struct model *model)
 	}
 	model_finish(model);
 	return NULL;
+}
+
+static struct error *read_pass(struct engine *engine, struct model *model)
+{
+	struct trace_request request = engine->context.request;
+	struct trace *trace;
+
+	request.kinds |= model_wanted_kinds(model);
+	TRY(trace_open(engine->input, &request, &trace));
+	ARRAY_PUSH(engine->traces, trace);
+	if (!engine->naming.map_path)
+		name_map_add_stored(&engine->naming.map, trace->machine);
+
+	struct error *err = feed_model(engine, trace, model);
+
+	trace_abandon(trace);
+	return err;
 }
 
 static struct error *read_again(void *self, struct model *model)

@@ -83,9 +83,14 @@ struct trace *ahead_create(struct trace *own)
 	return trace;
 }
 
-void ahead_stop(struct ahead *ahead)
+void ahead_pause(struct ahead *ahead)
 {
 	pipeline_stop(&ahead->pipeline);
+}
+
+void ahead_stop(struct ahead *ahead)
+{
+	ahead_pause(ahead);
 	for (size_t number = 0; number < SLOTS; number++) {
 		SCOPED_FREE struct slot *slot = TAKE(ahead->slots[number]);
 

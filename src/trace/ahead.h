@@ -10,7 +10,10 @@
 // Takes over `own`, whose reader is open and has `keep`, and returns the trace for the model.
 struct trace *ahead_create(struct trace *own);
 
-// Closes the reader.
+// Ends the thread, and forgets its batches.
+void ahead_pause(struct ahead *ahead);
+
+// Closes the reader too.
 void ahead_stop(struct ahead *ahead);
 void ahead_destroy(struct ahead *ahead);
 

@@ -35,6 +35,12 @@ struct error *trace_create(const struct reader *reader, struct input *input,
 	return NULL;
 }
 
+void trace_abandon(struct trace *trace)
+{
+	if (trace->ahead)
+		ahead_pause(trace->ahead);
+}
+
 void trace_stop(struct trace *trace)
 {
 	if (trace->ahead)

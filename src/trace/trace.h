@@ -122,6 +122,9 @@ struct error *trace_create(const struct reader *reader, struct input *input,
 void trace_destroy(struct trace *trace);
 DEFINE_SCOPED(trace)
 
+// For a caller that wants no more events: ends the reader's thread, which may be using the request.
+void trace_abandon(struct trace *trace);
+
 // Closes the reader, and keeps what it has learned. Events and their `ops` are no longer valid.
 void trace_stop(struct trace *trace);
 

@@ -87,7 +87,8 @@ def test_each_stall_is_caught_once_until_the_count(staller, tmp_path):
     done = run("record", "-q", "--keep", "3s", "--until", RULE, "--count", "3", "--",
                staller, 0.5, 4, cwd=tmp_path)
     stalls_ns = [float(line) * S for line in done.out.split()[:2]]
-    assert sorted(path.name for path in tmp_path.glob("perf*")) == ["perf.data", "perf.data.2"]
+    assert sorted(path.name for path in tmp_path.glob("perf*")
+                  if path.suffix != ".csv") == ["perf.data", "perf.data.2"]
     for name, stall_ns in zip(["perf.data", "perf.data.2"], stalls_ns):
         first_ns, last_ns = span_ns(tmp_path / name)
         assert first_ns < stall_ns - 300 * MS < last_ns
@@ -134,7 +135,8 @@ def test_memory_and_disk_are_bounded(real_perf, tmp_path):
         child.send_signal(signal.SIGUSR1)
         said = child.stderr.read()
     assert "--memory had room for" in said and "to stay within 3.00 MB" in said
-    assert [path.stat().st_size < 3 * 10**6 for path in tmp_path.iterdir()] == [True]
+    assert [path.stat().st_size < 3 * 10**6 for path in tmp_path.iterdir()
+            if path.suffix != ".csv"] == [True]
 
 
 @pytest.mark.parametrize("words, hint", [

@@ -152,7 +152,10 @@ def test_a_live_recording_agrees_with_perf_and_addr2line(program, tmp_path, stac
         # perf 6.1 lists inlined functions only in the stacks that it unwinds itself.
         shares = re.findall(rf"(?m)^ *([\d.]+)% .* {name} \(inlined\)", inlined)
         if shares or stacks == "dwarf":
-            assert 100 * symbols[name]["total_share"] == pytest.approx(float(*shares), abs=0.011)
+            # Now and then it gives one function two rows.
+            percents = list(map(float, shares))
+            assert (max(percents) - 0.011 <= 100 * symbols[name]["total_share"]
+                    <= sum(percents) + 0.011 * len(percents))
     # A return address lies past its call, which is still put down to its own line.
     if stacks == "dwarf":
         assert any("main inlined.cpp:57;day inlined.cpp:49;shop::stock inlined.cpp:42" in stack

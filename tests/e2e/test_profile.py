@@ -1,6 +1,7 @@
 """`profile`: its sums, filters and outputs. test_symbols.py has how addresses get their names."""
 
 import re
+import subprocess
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -168,6 +169,8 @@ def test_off_cpu_time_agrees_with_tasks():
 def plain(frame):
     """A frame without what flame graph tools rename."""
     frame = re.sub(r"_\[[kji]\]$|::h[0-9a-f]{16}$", "", frame)
+    if frame.startswith("_Z"):
+        frame = subprocess.check_output(["c++filt", "-p", frame], text=True).strip()
     frame = re.sub(r"\$u(..)\$", lambda code: chr(int(code[1], 16)), frame)
     frame = frame.replace("$LT$", "<").replace("$GT$", ">")
     frame = re.sub(r"^\[.*\]$", "?", frame)

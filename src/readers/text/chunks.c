@@ -31,14 +31,14 @@ static struct chunk_type *find_type(const struct chunks *chunks, struct chunk *c
 }
 
 // Accepts only lines that the parser would take for events in any state.
-static bool parse_head(const struct layout *layout, struct perf_memo *memo, struct str line,
+static bool parse_head(const struct layout *layout, struct head_memo *memo, struct str line,
 		       struct head *head)
 {
 	if (!line.length || line.data[0] == '#' || line.data[0] == '\t')
 		return false;
 	if (layout->dialect == DIALECT_PERF)
 		return perf_head_parse(line, layout->columns, memo, head);
-	return line.data[line.length - 1] != '\\' && ftrace_head_parse(line, head);
+	return line.data[line.length - 1] != '\\' && ftrace_head_parse(line, memo, head);
 }
 
 static void parse_payload(const struct chunks *chunks, struct chunk *chunk,

@@ -38,7 +38,7 @@ struct chunk {
 	struct intern names[SHAPE_RETURN + 1];
 	ARRAY(struct chunk_type *) types[SHAPE_RETURN + 1];
 	struct arena plans;
-	struct perf_memo memo;
+	struct head_memo memo;
 };
 
 struct chunks {

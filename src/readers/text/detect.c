@@ -81,7 +81,7 @@ static bool is_ftrace_line(struct str line)
 
 	if (graph_head_parse(line, &head) && head.cpu != NO_ID && str_contains(line, "|"))
 		return true;
-	return ftrace_head_parse(line, &head) && !str_contains(head.name, ":") &&
+	return ftrace_head_parse(line, NULL, &head) && !str_contains(head.name, ":") &&
 	       !str_starts(head.task, ":-1 ");
 }
 

@@ -10,14 +10,6 @@
 // This bounds that work on any line.
 enum { MOST_TRIES = 64 };
 
-struct match {
-	const char *end;
-	enum form_ending ending;
-	int tries;
-	const struct form *form;
-	union arg_value *out;
-};
-
 static struct str key_ending(struct str text)
 {
 	size_t end = text.length - 1, at = end;
@@ -43,7 +35,6 @@ struct form *form_compile(struct arena *arena, const char *pattern)
 			value->field = key_ending(*literal);
 		value->conversion = inside.data[0];
 		value->words = str_skip(inside, 1);
-		value->arg = -1;
 		literal = &value->after;
 	}
 	*literal = rest;
@@ -95,12 +86,12 @@ static const char *scan_device(const char *at, const char *end, uint64_t *out)
 }
 
 // Any value but free text. Returns where it ends, or NULL.
-static inline const char *scan_value(const struct form_value *value, const char *at,
-				     const char *end, union arg_value *out)
+static NEVER_INLINE const char *scan_value(const struct form_value *value, const char *at,
+					   const char *end, union arg_value *out)
 {
 	uint64_t bits = 0;
 
-	if (LIKELY(value->conversion == 'd' || value->conversion == 'u')) {
+	if (form_value_is_integer(value)) {
 		at = scan_integer(at, end, &bits);
 	} else if (value->conversion == 'w') {
 		const char *stop = scan_find(at, end, ' ');
@@ -127,70 +118,101 @@ static inline const char *scan_value(const struct form_value *value, const char 
 	return at;
 }
 
-static bool may_end_at(const struct match *match, const char *at)
+static NEVER_INLINE bool may_end_early(const char *at, const char *end, enum form_ending ending)
 {
-	if (LIKELY(at == match->end))
-		return true;
-	if (match->ending == ENDING_LOOSE)
+	if (ending == ENDING_LOOSE)
 		return *at == ' ' || *at == ',';
 	if (*at != ' ')
 		return false;
 	// Some print formats end in a space of their own.
-	return location_starts(scan_span(at + 1, match->end)) ||
-	       (at + 1 < match->end && at[1] == ' ' &&
-		location_starts(scan_span(at + 2, match->end)));
+	return location_starts(scan_span(at + 1, end)) ||
+	       (at + 1 < end && at[1] == ' ' && location_starts(scan_span(at + 2, end)));
 }
 
-static bool match_from(struct match *match, size_t index, const char *at);
-
-// NOLINTNEXTLINE(misc-no-recursion): once for each text in a form
-static bool match_text(struct match *match, size_t index, const char *start)
+// Where the literal next stands, or NULL.
+static ALWAYS_INLINE const char *find_literal(const char *at, const char *end, struct str literal)
 {
-	struct str after = match->form->values[index].after;
-	const char *end = match->end;
+	for (; (at = scan_find(at, end, literal.data[0])) < end; at++)
+		if (LIKELY(has_literal(at, end, literal)))
+			return at;
+	return NULL;
+}
 
-	if (!after.length) {
-		match->out[index].text =
-			scan_span(start, location_find(scan_span(start, end)).data);
-		return true;
-	}
-	for (const char *at = start; (at = scan_find(at, end, after.data[0])) < end; at++) {
-		if (!has_literal(at, end, after))
+// Reads values from `*next` on, each text as short as can be. Returns where they end; or NULL, with
+// `*next` at the one that does not fit.
+static ALWAYS_INLINE const char *match_values(const struct form *form,
+					      const struct form_value **next, const char *at,
+					      const char *end, union arg_value *out)
+{
+	const struct form_value *value = *next, *last = form->values + form->count;
+
+	for (out += value - form->values; value < last; value++, out++) {
+		const struct str after = value->after;
+		const char *stop;
+		uint64_t bits;
+
+		if (value->conversion == 's') {
+			stop = after.length ? find_literal(at, end, after)
+					    : location_find(scan_span(at, end)).data;
+			if (UNLIKELY(!stop))
+				break;
+			out->text = scan_span(at, stop);
+			at = after.length ? stop + after.length : end;
 			continue;
-		if (++match->tries > MOST_TRIES)
-			return false;
-		match->out[index].text = scan_span(start, at);
-		if (match_from(match, index + 1, at + after.length))
-			return true;
+		}
+		if (LIKELY(form_value_is_integer(value) && at[1] != 'x' &&
+			   (stop = scan_decimal(at, end, &bits))))
+			out->number = (int64_t)bits;
+		else if (!(stop = scan_value(value, at, end, out)))
+			break;
+		if (UNLIKELY(!has_literal(stop, end, after)))
+			break;
+		at = stop + after.length;
 	}
-	return false;
+	*next = value;
+	return value == last ? at : NULL;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion)
-static bool match_from(struct match *match, size_t index, const char *at)
+// Makes the last text before `*next` that can be longer so. Returns where the values after it
+// start, with `*next` at those; or NULL.
+static NEVER_INLINE const char *lengthen_text(const struct form *form,
+					      const struct form_value **next, const char *end,
+					      union arg_value *out)
 {
-	for (; index < match->form->count; index++) {
-		const struct form_value *value = &match->form->values[index];
+	for (size_t i = (size_t)(*next - form->values); i--;) {
+		const struct form_value *value = &form->values[i];
+		struct str *text = &out[i].text;
+		const char *stop =
+			value->conversion == 's' && value->after.length
+				? find_literal(text->data + text->length + 1, end, value->after)
+				: NULL;
 
-		if (value->conversion == 's')
-			return match_text(match, index, at);
-		at = scan_value(value, at, match->end, &match->out[index]);
-		if (!at || !has_literal(at, match->end, value->after))
-			return false;
-		at += value->after.length;
+		if (stop) {
+			*text = scan_span(text->data, stop);
+			*next = value + 1;
+			return stop + value->after.length;
+		}
 	}
-	return may_end_at(match, at);
+	return NULL;
 }
 
 const struct form *forms_match(const struct form *forms, struct str text, enum form_ending ending,
 			       union arg_value *out)
 {
-	for (const struct form *form = forms; form; form = form->next) {
-		struct match match = {text.data + text.length, ending, 0, form, out};
+	const char *end = text.data + text.length;
 
-		if (has_literal(text.data, match.end, form->start) &&
-		    match_from(&match, 0, text.data + form->start.length))
-			return form;
+	for (const struct form *form = forms; form; form = form->next) {
+		const struct form_value *next = form->values;
+		const char *at = text.data + form->start.length;
+
+		if (!has_literal(text.data, end, form->start))
+			continue;
+		for (int tries = 0; at && tries < MOST_TRIES; tries++) {
+			at = match_values(form, &next, at, end, out);
+			if (LIKELY(at == end) || (at && may_end_early(at, end, ending)))
+				return form;
+			at = lengthen_text(form, &next, end, out);
+		}
 	}
 	return NULL;
 }

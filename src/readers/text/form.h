@@ -17,7 +17,6 @@ struct form_value {
 	struct str words; // of '=' and '&'
 	struct str after; // the text up to the next value; LINE_SLACK may be read behind it
 	char conversion;
-	int arg; // the argument that it supplies, or -1; the form's user sets it
 };
 
 struct form {
@@ -26,6 +25,13 @@ struct form {
 	struct str start; // the text before the first value
 	size_t count;
 	struct form_value values[FORM_MAX_VALUES];
+
+	// Which value supplies which argument; the form's user sets them.
+	struct form_binding {
+		uint8_t value, arg;
+		bool is_text;
+	} bindings[FORM_MAX_VALUES];
+	size_t binding_count;
 };
 
 // What may follow a form's last value.
@@ -45,6 +51,11 @@ struct form *form_compile(struct arena *arena, const char *pattern);
 // The first form that fits, or NULL. `out` takes FORM_MAX_VALUES values, which borrow from `text`.
 const struct form *forms_match(const struct form *forms, struct str text, enum form_ending ending,
 			       union arg_value *out);
+
+static inline bool form_value_is_integer(const struct form_value *value)
+{
+	return value->conversion == 'd' || value->conversion == 'u';
+}
 
 static inline bool form_value_is_text(const struct form_value *value)
 {

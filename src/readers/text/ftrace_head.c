@@ -2,7 +2,7 @@
 //	instance: comm-tid (tgid) [cpu] flags time: event: payload
 //	instance: comm-tid cpuflags time: event: payload
 #include "base/limits.h"
-#include "readers/text/head.h"
+#include "readers/text/head_memo.h"
 
 enum { COMM_WIDTH = 16, LATENCY_COMM_WIDTH = 8, MOST_FLAGS = 12 };
 
@@ -119,7 +119,7 @@ static bool parse_columns(const char *start, const char *colon, struct head *hea
 }
 
 // The lines that the kernel prints without "name:".
-static bool parse_unnamed(struct str text, struct head *head)
+static NEVER_INLINE bool parse_unnamed(struct str text, struct head *head)
 {
 	struct str name, rest;
 
@@ -163,7 +163,8 @@ static bool parse_event(const char *at, const char *end, struct head *head)
 	return true;
 }
 
-bool ftrace_head_parse(struct str line, struct head *head)
+// Parses up to the time, and returns the colon after it, or NULL.
+static NEVER_INLINE const char *find_time(struct str line, struct head *head)
 {
 	enum { MOST_TRIES = 64 };
 	const char *end = line.data + line.length, *colon = scan_find(line.data, end, ':');
@@ -174,8 +175,20 @@ bool ftrace_head_parse(struct str line, struct head *head)
 
 		if (!may_be_name && colon + 1 < end && is_blank(colon[1]) &&
 		    parse_columns(line.data, colon, head))
-			return parse_event(colon + 1, end, head);
+			return colon;
 		colon = scan_find(colon + 1, end, ':');
 	}
-	return false;
+	return NULL;
+}
+
+bool ftrace_head_parse(struct str line, struct head_memo *memo, struct head *head)
+{
+	const char *colon = head_memo_recall(memo, line, head);
+
+	if (UNLIKELY(!colon)) {
+		if (!(colon = find_time(line, head)))
+			return false;
+		head_memo_add(memo, line, colon, head);
+	}
+	return parse_event(colon + 1, line.data + line.length, head);
 }

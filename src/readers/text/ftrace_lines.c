@@ -181,7 +181,7 @@ static struct str trace_in_page(struct parser *parser, struct str line)
 		return STR_UNKNOWN;
 	}
 	if (*place == PAGE_BLOCK_START && text.length) {
-		bool is_trace = text.data[0] == '#' || ftrace_head_parse(line, &head);
+		bool is_trace = text.data[0] == '#' || ftrace_head_parse(line, NULL, &head);
 
 		*place = is_trace ? PAGE_IN_TRACE : PAGE_OUTSIDE;
 		parser->saw_trace |= is_trace;
@@ -211,7 +211,7 @@ struct error *parser_read_ftrace_line(struct parser *parser, struct str line)
 	// A task's name may start with '#', but is then padded, or cut to fill the latency layout.
 	if (UNLIKELY(line.data[0] == '#') && (line.length < 2 || line.data[1] == ' '))
 		return read_comment(parser, line);
-	if (LIKELY(ftrace_head_parse(line, &head)))
+	if (LIKELY(ftrace_head_parse(line, &parser->memo, &head)))
 		return parser_read_ftrace_event(parser, &head);
 	if (graph_head_parse(line, &head))
 		return read_graph_event(parser, &head);

@@ -72,7 +72,7 @@ static void parse_comment(struct str text, struct head *head)
 
 bool graph_head_parse(struct str line, struct head *head)
 {
-	enum { MOST_COLUMNS = 5, NS_DIGITS = 9 };
+	enum { MOST_COLUMNS = 5 };
 	struct str rest = line, column, after;
 	bool has_duration = false;
 	int64_t number;

@@ -28,6 +28,8 @@ struct head {
 	((struct head){                                                                            \
 		.tid = NO_ID, .pid = NO_ID, .cpu = NO_ID, .time_ns = UNKNOWN, .period = UNKNOWN})
 
+enum { NS_DIGITS = 9 };
+
 // The longest name that the kernel keeps for a task.
 enum { COMM_BYTES = 15 };
 
@@ -37,34 +39,23 @@ struct perf_columns {
 	bool lacks_tid, lacks_cpu; // so a "7" or "[7]" that ends a task's name is part of it
 };
 
-enum { PERF_MEMO_BYTES = 48 };
-
-// A task's lines on one CPU all start alike, so the columns before the time are parsed once and
-// then looked up. A memo starts zeroed.
-struct perf_memo {
-	size_t colon_at; // after the last line's time
-	struct perf_memo_entry {
-		char text[PERF_MEMO_BYTES + 8];
-		int32_t tid, pid, cpu;
-		uint8_t length, task_at, task_length;
-	} entries[512];
-};
+struct head_memo;
 
 // `memo` may be NULL.
-bool perf_head_parse(struct str line, struct perf_columns columns, struct perf_memo *memo,
+bool perf_head_parse(struct str line, struct perf_columns columns, struct head_memo *memo,
 		     struct head *head);
 
 // A task's name may start with '#' too.
 bool perf_line_is_comment(struct str line);
 
-bool ftrace_head_parse(struct str line, struct head *head);
+// `memo` may be NULL.
+bool ftrace_head_parse(struct str line, struct head_memo *memo, struct head *head);
 
 // Each of these reads one column backwards from `end`, and returns where it starts, or NULL.
 
 // "12.000345"
 static inline const char *head_time_before(const char *start, const char *end, int64_t *time_ns)
 {
-	enum { NS_DIGITS = 9 };
 	uint64_t seconds, part;
 	const char *fraction = scan_decimal_before(start, end, &part);
 

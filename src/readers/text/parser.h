@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "readers/text/damage.h"
+#include "readers/text/head_memo.h"
 #include "readers/text/types.h"
 #include "readers/text/window.h"
 
@@ -34,6 +35,7 @@ struct parser {
 	struct text_types types;
 	struct window window;
 	struct text_damage damage;
+	struct head_memo memo;
 
 	uint64_t line_number;
 	const struct parsed_line *parsed; // what is known of this line already, or NULL
@@ -52,11 +54,9 @@ struct parser {
 	const struct event_type *sideband_types[EVENT_KIND_COUNT];
 
 	// ftrace
-
 	bool saw_trace; // in a page
 
 	// perf
-	struct perf_memo memo;
 	bool saw_binary; // a line ended with one
 	bool is_double_spaced; // an empty line came before the open event's first frame
 

@@ -19,17 +19,29 @@ static int spelling_rank(const struct arg_spelling *spelling, struct str field)
 	return NO_RANK;
 }
 
+// The argument that a value supplies, or -1.
+static int arg_of(const struct payload_plan *plan, const struct form_value *value)
+{
+	for (size_t arg = plan->arg_count; arg--;) {
+		const struct arg_spelling *spelling = &plan->meaning.args[arg];
+		bool wants_text = spelling->traits & (ARG_IS_TEXT | ARG_IS_STATE);
+
+		if (wants_text == form_value_is_text(value) &&
+		    spelling_rank(spelling, value->field) != NO_RANK)
+			return (int)arg;
+	}
+	return -1;
+}
+
 static void bind_form(const struct payload_plan *plan, struct form *form)
 {
-	for (struct form_value *value = form->values; value < form->values + form->count; value++) {
-		for (size_t arg = 0; arg < plan->arg_count; arg++) {
-			const struct arg_spelling *spelling = &plan->meaning.args[arg];
-			bool wants_text = spelling->traits & (ARG_IS_TEXT | ARG_IS_STATE);
+	for (size_t i = 0; i < form->count; i++) {
+		int arg = arg_of(plan, &form->values[i]);
 
-			if (wants_text == form_value_is_text(value) &&
-			    spelling_rank(spelling, value->field) != NO_RANK)
-				value->arg = (int)arg;
-		}
+		if (arg < 0)
+			continue;
+		form->bindings[form->binding_count++] = (struct form_binding){
+			(uint8_t)i, (uint8_t)arg, form_value_is_text(&form->values[i])};
 	}
 }
 
@@ -47,6 +59,8 @@ void payload_plan_init(struct payload_plan *plan, struct arena *arena, struct ev
 			plan->arg_count = i + 1;
 		else
 			type->args[i] = (struct arg){.layout = ARG_ABSENT};
+		plan->required_args |= spelling->traits & ARG_IS_REQUIRED ? 1U << i : 0;
+		plan->text_args |= spelling->traits & ARG_IS_TEXT ? 1U << i : 0;
 		if (spelling->traits & (ARG_IS_TEXT | ARG_IS_STATE) || is_reason)
 			plan->unknown_args[i].text = STR_UNKNOWN;
 		else
@@ -101,8 +115,8 @@ static bool decode_pairs(const struct payload_plan *plan, struct str text, union
 	return found;
 }
 
-static void decode_exit_reason(const struct form *form, const union arg_value *values,
-			       union arg_value *args)
+static NEVER_INLINE void decode_exit_reason(const struct form *form, const union arg_value *values,
+					    union arg_value *args)
 {
 	enum { ARM_EXCEPTION_TRAP = 2 };
 	struct str reason = form_text(form, values, "exit_reason"), code;
@@ -124,21 +138,22 @@ static void decode_exit_reason(const struct form *form, const union arg_value *v
 		args[KVM_REASON_NAME].text = reason;
 }
 
-static const struct form *decode_form(const struct payload_plan *plan, struct str text,
-				      enum form_ending ending, union arg_value *args)
+static ALWAYS_INLINE const struct form *decode_form(const struct payload_plan *plan,
+						    struct str text, enum form_ending ending,
+						    union arg_value *args)
 {
 	union arg_value values[FORM_MAX_VALUES];
 	const struct form *form = forms_match(plan->forms, text, ending, values);
 
 	if (!form)
 		return NULL;
-	for (size_t i = 0; i < form->count; i++) {
-		const struct form_value *value = &form->values[i];
+	for (size_t i = 0; i < form->binding_count; i++) {
+		struct form_binding binding = form->bindings[i];
 
-		if (value->arg >= 0 && form_value_is_text(value))
-			args[value->arg].text = values[i].text;
-		else if (value->arg >= 0)
-			args[value->arg].number = values[i].number;
+		if (binding.is_text)
+			args[binding.arg].text = values[binding.value].text;
+		else
+			args[binding.arg].number = values[binding.value].number;
 	}
 	if (plan->meaning.kind == EV_KVM_EXIT)
 		decode_exit_reason(form, values, args);
@@ -149,6 +164,10 @@ static enum leave_state decode_state(const union arg_value *args)
 {
 	struct str state = args[SWITCH_PREV_STATE].text;
 
+	if (LIKELY(str_is(state, "S")))
+		return LEAVE_ASLEEP;
+	if (str_is(state, "R") || str_is(state, "R+"))
+		return LEAVE_PREEMPTED;
 	// libtraceevent's plugin has the letters of an old kernel, where x is a dead task. That bit
 	// now parks a CPU's own threads, such as "migration/3".
 	if (str_is(state, "x") && str_contains(args[SWITCH_PREV_NAME].text, "/"))
@@ -161,8 +180,8 @@ static enum leave_state decode_state(const union arg_value *args)
 
 static bool has_required(const struct payload_plan *plan, const union arg_value *args)
 {
-	for (size_t i = 0; i < plan->arg_count; i++)
-		if (plan->meaning.args[i].traits & ARG_IS_REQUIRED && args[i].number == UNKNOWN)
+	for (unsigned left = plan->required_args; left; left &= left - 1)
+		if (args[__builtin_ctz(left)].number == UNKNOWN)
 			return false;
 	return true;
 }
@@ -186,8 +205,8 @@ static bool is_spliced(struct str text)
 }
 
 // For a text that fits no form exactly.
-static void decode_loosely(const struct payload_plan *plan, struct str text, bool may_be_cut,
-			   union arg_value *args)
+static NEVER_INLINE void decode_loosely(const struct payload_plan *plan, struct str text,
+					bool may_be_cut, union arg_value *args)
 {
 	if (plan->meaning.kind != EV_MARKER && is_spliced(text))
 		return;
@@ -197,7 +216,8 @@ static void decode_loosely(const struct payload_plan *plan, struct str text, boo
 }
 
 // Half of a line may fit a shorter form than the lines before it, and end in half an argument.
-static bool looks_cut(const struct payload_plan *plan, const struct form *form, struct str text)
+static RARE bool looks_cut(const struct payload_plan *plan, const struct form *form,
+			   struct str text)
 {
 	if (!plan->last_form || (form && form->place == plan->last_form) || str_ends(text, ")"))
 		return false;
@@ -206,7 +226,7 @@ static bool looks_cut(const struct payload_plan *plan, const struct form *form, 
 
 	const struct form_value *last = &form->values[form->count - 1];
 
-	return last->arg >= 0 && !last->after.length;
+	return arg_of(plan, last) >= 0 && !last->after.length;
 }
 
 bool payload_decode(struct payload_plan *plan, struct str text, bool may_be_cut,
@@ -242,11 +262,12 @@ bool payload_decode(struct payload_plan *plan, struct str text, bool may_be_cut,
 void payload_unpack_names(const struct payload_plan *plan, struct arena *arena,
 			  union arg_value *args)
 {
-	for (size_t i = 0; i < plan->arg_count; i++)
-		if (plan->meaning.args[i].traits & ARG_IS_TEXT &&
-		    str_starts(args[i].text, "ARRAY["))
-			args[i].text =
-				name_unpack(args[i].text, arena_alloc(arena, PACKED_NAME_BYTES));
+	for (unsigned left = plan->text_args; left; left &= left - 1) {
+		struct str *text = &args[__builtin_ctz(left)].text;
+
+		if (UNLIKELY(str_starts(*text, "ARRAY[")))
+			*text = name_unpack(*text, arena_alloc(arena, PACKED_NAME_BYTES));
+	}
 }
 
 static void put_list(struct field_sink *sink, struct str name, struct str text)

@@ -11,6 +11,7 @@ struct payload_plan {
 	struct form *forms;
 	int last_form; // that a line had: its place among `forms`, from 1; or 0
 	size_t arg_count;
+	unsigned required_args, text_args; // a bit for each
 	union arg_value unknown_args[EVENT_MAX_ARGS];
 };
 

@@ -1,7 +1,7 @@
 // A line of `perf script`, where each column is optional:
 //	comm pid/tid [cpu] misc date time-of-day time: period event: payload
 #include "readers/text/frames.h"
-#include "readers/text/head.h"
+#include "readers/text/head_memo.h"
 
 // perf pads a period to 10 characters and a tid to 5 or 7, which tells them apart.
 enum { PERIOD_WIDTH = 10, SHORTEST_TIME = sizeof("0.0") - 1 };
@@ -95,7 +95,7 @@ static bool parse_task(const char *start, const char *end, struct perf_columns c
 }
 
 // The period and the event's name, which follow the time.
-static void parse_event(const char *at, const char *end, struct head *head)
+static ALWAYS_INLINE void parse_event(const char *at, const char *end, struct head *head)
 {
 	const char *word = scan_skip_blanks(at, end), *after;
 	uint64_t period;
@@ -138,7 +138,8 @@ static bool parse_at_time(const char *start, const char *colon, struct perf_colu
 }
 
 // Parses up to the time, and returns the colon after it, or NULL.
-static const char *find_time(struct str line, struct perf_columns columns, struct head *head)
+static NEVER_INLINE const char *find_time(struct str line, struct perf_columns columns,
+					  struct head *head)
 {
 	enum { MOST_TRIES = 16, NEARBY = 64 };
 	const char *end = line.data + line.length, *start = scan_skip_blanks(line.data, end);
@@ -163,87 +164,25 @@ static const char *find_time(struct str line, struct perf_columns columns, struc
 	return colon;
 }
 
-// Where the memo keeps these columns, or NULL if it cannot.
-static inline struct perf_memo_entry *memo_entry(struct perf_memo *memo, struct str columns)
+// Whether `find_time` would choose that colon whatever the time before it.
+static bool has_no_choice(struct str line, const char *colon)
 {
-	const char *end = columns.data + columns.length;
-
-	if (columns.length < 24 || columns.length > PERF_MEMO_BYTES)
-		return NULL;
-
-	uint64_t mixed = scan_load(end - 8) ^ scan_load(end - 16) * 3 ^ scan_load(end - 24) * 5;
-
-	return &memo->entries[((mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15 >> 48) %
-			      COUNT_OF(memo->entries)];
-}
-
-// Like `find_time`, for a line that starts as an earlier one did.
-static inline const char *recall_time(struct perf_memo *memo, struct str line, struct head *head)
-{
-	if (memo->colon_at + 1 >= line.length)
-		return NULL;
-
-	const char *colon = line.data + memo->colon_at, *time;
-	int64_t time_ns;
-
-	if (colon[0] != ':' || colon[1] != ' ' ||
-	    !(time = head_time_before(line.data, colon, &time_ns)))
-		return NULL;
-
-	struct str columns = scan_span(line.data, time);
-	const struct perf_memo_entry *entry = memo_entry(memo, columns);
-
-	if (!entry || entry->length != columns.length ||
-	    !scan_equal(line.data, entry->text, columns.length))
-		return NULL;
-	*head = (struct head){
-		.task = {entry->task_length ? line.data + entry->task_at : NULL,
-			 entry->task_length},
-		.tid = entry->tid,
-		.pid = entry->pid,
-		.cpu = entry->cpu,
-		.time_ns = time_ns,
-		.period = UNKNOWN,
-	};
-	return colon;
-}
-
-static void memorize(struct perf_memo *memo, struct str line, const char *colon,
-		     const struct head *head)
-{
-	int64_t time_ns;
-	struct str columns = scan_span(line.data, head_time_before(line.data, colon, &time_ns));
-	struct perf_memo_entry *entry = memo_entry(memo, columns);
-
-	memo->colon_at = (size_t)(colon - line.data);
-
 	const char *start = scan_skip_blanks(line.data, colon);
 
-	// Only where `find_time` has no choice, so that what is remembered never changes a result.
-	if (!entry || columns.data + columns.length - start + SHORTEST_TIME < COMM_BYTES ||
-	    find_time_colon(start, colon + 1) != colon)
-		return;
-	*entry = (struct perf_memo_entry){
-		.tid = head->tid,
-		.pid = head->pid,
-		.cpu = head->cpu,
-		.length = (uint8_t)columns.length,
-		.task_at = (uint8_t)(head->task.data ? head->task.data - line.data : 0),
-		.task_length = (uint8_t)head->task.length,
-	};
-	memcpy(entry->text, columns.data, columns.length);
+	return word_before(start, colon) - start + SHORTEST_TIME >= COMM_BYTES &&
+	       find_time_colon(start, colon + 1) == colon;
 }
 
-static bool parse_timed(struct str line, struct perf_columns columns, struct perf_memo *memo,
-			struct head *head)
+static ALWAYS_INLINE bool parse_timed(struct str line, struct perf_columns columns,
+				      struct head_memo *memo, struct head *head)
 {
-	const char *colon = memo ? recall_time(memo, line, head) : NULL;
+	const char *colon = head_memo_recall(memo, line, head);
 
-	if (!colon) {
+	if (UNLIKELY(!colon)) {
 		if (!(colon = find_time(line, columns, head)))
 			return false;
-		if (memo)
-			memorize(memo, line, colon, head);
+		if (memo && has_no_choice(line, colon))
+			head_memo_add(memo, line, colon, head);
 	}
 	parse_event(colon + 1, line.data + line.length, head);
 	return true;
@@ -274,7 +213,8 @@ static bool parse_untimed_task(struct str line, const char *end, struct perf_col
 }
 
 // The event is the first word that ends in a colon and, if there is one, that follows an id.
-static bool parse_untimed(struct str line, struct perf_columns columns, struct head *head)
+static NEVER_INLINE bool parse_untimed(struct str line, struct perf_columns columns,
+				       struct head *head)
 {
 	enum { MOST_WORDS = 16 };
 	const char *end = line.data + line.length;
@@ -304,7 +244,7 @@ static bool parse_untimed(struct str line, struct perf_columns columns, struct h
 }
 
 // Neither time nor event: the line ends with the sample's address, or its stack follows.
-static bool parse_bare(struct str line, struct perf_columns columns, struct head *head)
+static NEVER_INLINE bool parse_bare(struct str line, struct perf_columns columns, struct head *head)
 {
 	struct str location = location_find(line);
 
@@ -314,7 +254,7 @@ static bool parse_bare(struct str line, struct perf_columns columns, struct head
 	return true;
 }
 
-bool perf_head_parse(struct str line, struct perf_columns columns, struct perf_memo *memo,
+bool perf_head_parse(struct str line, struct perf_columns columns, struct head_memo *memo,
 		     struct head *head)
 {
 	if (LIKELY(columns.anchor == ANCHOR_TIME))
@@ -328,6 +268,6 @@ bool perf_line_is_comment(struct str line)
 	struct head head;
 
 	return str_starts(line, "#") &&
-	       !(parse_timed(line, (struct perf_columns){0}, NULL, &head) && head.tid != NO_ID &&
+	       !(find_time(line, (struct perf_columns){0}, &head) && head.tid != NO_ID &&
 		 head.task.length <= COMM_BYTES && !str_contains(head.task, " :"));
 }

@@ -1,22 +1,8 @@
-// Steps through a line a word at a time. These load up to 8 bytes past `end`, which LINE_SLACK
+// Steps through a line a word at a time. These load up to 16 bytes past `end`, which LINE_SLACK
 // allows, but what lies there never changes a result.
 #pragma once
 
-#include "base/cursor.h"
-#include "base/memory.h"
-
-#define EVERY_BYTE(value) (UINT64_C(0x0101010101010101) * (uint8_t)(value))
-
-// The first byte is the lowest.
-static inline uint64_t scan_load(const char *at)
-{
-	return load_u64(at, HOST_IS_BIG_ENDIAN);
-}
-
-static inline unsigned scan_first_set_byte(uint64_t word)
-{
-	return (unsigned)__builtin_ctzll(word) / 8;
-}
+#include "readers/text/scan_bytes.h"
 
 static inline unsigned scan_bytes_after_last_set(uint64_t word)
 {
@@ -26,47 +12,6 @@ static inline unsigned scan_bytes_after_last_set(uint64_t word)
 static inline struct str scan_span(const char *start, const char *end)
 {
 	return (struct str){start, (size_t)(end - start)};
-}
-
-static inline bool is_blank(char c)
-{
-	return c == ' ' || c == '\t';
-}
-
-// Whether `length` bytes are the same. It loads up to 8 bytes past both.
-static inline bool scan_equal(const char *a, const char *b, size_t length)
-{
-	size_t i = 0;
-
-	for (; i + 8 <= length; i += 8)
-		if (scan_load(a + i) != scan_load(b + i))
-			return false;
-	return !((scan_load(a + i) ^ scan_load(b + i)) & ((UINT64_C(1) << 8 * (length - i)) - 1));
-}
-
-// The first `c`, or `end`.
-static inline const char *scan_find(const char *at, const char *end, char c)
-{
-	for (; at < end; at += 8) {
-		uint64_t word = scan_load(at) ^ EVERY_BYTE(c);
-		uint64_t zeros = (word - EVERY_BYTE(1)) & ~word & EVERY_BYTE(0x80);
-
-		if (zeros) {
-			at += scan_first_set_byte(zeros);
-			break;
-		}
-	}
-	return MIN(at, end);
-}
-
-static inline const char *scan_skip_blanks(const char *at, const char *end)
-{
-	while (at < end && is_blank(*at)) {
-		uint64_t others = scan_load(at + 1) ^ EVERY_BYTE(' ');
-
-		at += 1 + (others ? scan_first_set_byte(others) : 8);
-	}
-	return MIN(at, end);
 }
 
 // The ways back never pass `start`, and load nothing before it.
@@ -111,8 +56,8 @@ static inline uint64_t scan_join_digits(uint64_t word)
 	return word * (UINT64_C(10000) << 32 | 1) >> 32;
 }
 
-// Reads decimal digits and returns where they end, or NULL if there are none or too many.
-static inline const char *scan_decimal(const char *at, const char *end, uint64_t *out)
+UNUSED static NEVER_INLINE const char *scan_long_decimal(const char *at, const char *end,
+							 uint64_t *out)
 {
 	const char *start = at;
 	uint64_t value = 0;
@@ -133,6 +78,28 @@ static inline const char *scan_decimal(const char *at, const char *end, uint64_t
 	}
 	*out = value;
 	return at > start ? at : NULL;
+}
+
+// Reads decimal digits and returns where they end, or NULL if there are none or too many.
+static ALWAYS_INLINE const char *scan_decimal(const char *at, const char *end, uint64_t *out)
+{
+	uint64_t first = scan_load(at) ^ EVERY_BYTE('0'), others = scan_non_digits(first);
+
+	if (LIKELY(others)) {
+		size_t count = MIN(scan_first_set_byte(others), (size_t)(end - at));
+
+		*out = count ? scan_join_digits(first << (64 - 8 * count)) : 0;
+		return count ? at + count : NULL;
+	}
+
+	uint64_t second = scan_load(at + 8) ^ EVERY_BYTE('0');
+	size_t count = (others = scan_non_digits(second)) ? scan_first_set_byte(others) : 8;
+
+	if (UNLIKELY(!others || 8 + count > (size_t)(end - at)))
+		return scan_long_decimal(at, end, out);
+	*out = scan_join_digits(first) * scan_power_of_ten(count) +
+	       (count ? scan_join_digits(second << (64 - 8 * count)) : 0);
+	return at + 8 + count;
 }
 
 // The same for the digits that end at `end`. Returns where they start.

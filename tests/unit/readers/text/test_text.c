@@ -525,6 +525,35 @@ TEST(decimals_read_the_same_in_both_directions)
 	}
 }
 
+static void vector_and_portable_scans_agree_with_a_plain_loop(void **state UNUSED)
+{
+	uint64_t seed = 7;
+
+	for (int round = 0; round < 20000; round++) {
+		char text[48 + LINE_SLACK], other[sizeof(text)];
+		size_t length = random_below(&seed, 48), found = 0, blanks = 0;
+		const char *end = text + length;
+
+		for (size_t i = 0; i < sizeof(text); i++)
+			text[i] = (char)(random_below(&seed, 16)
+						 ? ' '
+						 : "\t:\xba!"[random_below(&seed, 4)]);
+		memcpy(other, text, sizeof(text));
+		other[random_below(&seed, 64)] ^= (char)(1 << random_below(&seed, 8));
+		while (found < length && text[found] != ':')
+			found++;
+		while (blanks < length && is_blank(text[blanks]))
+			blanks++;
+		assert_ptr_equal(scan_find(text, end, ':'), text + found);
+		assert_ptr_equal(scan_find_portable(text, end, ':'), text + found);
+		assert_ptr_equal(scan_skip_blanks(text, end), text + blanks);
+		assert_ptr_equal(scan_skip_blanks_portable(text, end), text + blanks);
+		assert_int_equal(scan_equal(text, other, length), !memcmp(text, other, length));
+		assert_int_equal(scan_equal_portable(text, other, length),
+				 !memcmp(text, other, length));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -550,6 +579,7 @@ int main(void)
 		cmocka_unit_test(a_systrace_page_gives_only_its_kernel_trace),
 		cmocka_unit_test(other_text_is_not_taken_for_a_trace),
 		cmocka_unit_test(decimals_read_the_same_in_both_directions),
+		cmocka_unit_test(vector_and_portable_scans_agree_with_a_plain_loop),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,7 @@
 #include "readers/text/chunks.h"
 
+enum { AHEAD = 8 }; // lines
+
 static bool read_chunk(void *self, size_t slot)
 {
 	struct chunks *chunks = self;
@@ -47,6 +49,8 @@ static void parse_payload(const struct chunks *chunks, struct chunk *chunk,
 	struct chunk_type *type = line->type;
 
 	line->record = record_create(&chunk->records, &line->head, type->plan.arg_count);
+	__builtin_prefetch((char *)line->record + AHEAD * 128, 1);
+	__builtin_prefetch((char *)line->record + AHEAD * 128 + 64, 1);
 	if (!type->is_wanted)
 		return;
 	line->is_decoded = record_decode(line->record, &type->plan, chunks->layout.dialect, false,
@@ -63,6 +67,9 @@ static void parse_lines(const struct chunks *chunks, struct chunk *chunk)
 
 		struct parsed_line *line = &chunk->lines.items[chunk->lines.count];
 
+		// The consumer's core read these last.
+		__builtin_prefetch(line + AHEAD, 1);
+		__builtin_prefetch((char *)(line + AHEAD) + 64, 1);
 		if (!parse_head(&chunks->layout, &chunk->memo, text, &line->head))
 			continue;
 		chunk->lines.count++;

@@ -3,6 +3,7 @@
 import os
 import struct
 import subprocess
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -101,6 +102,11 @@ def cgroup(controller, v1, v2):
             (folder / name).write_text(value)
         yield folder
     finally:
+        # The last of a command's threads may still be on its way out.
+        for _ in range(200):
+            if not (folder / "cgroup.procs").read_text():
+                break
+            time.sleep(0.05)
         folder.rmdir()
 
 

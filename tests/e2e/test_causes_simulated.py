@@ -1,8 +1,10 @@
 """Variants of the causes on a simulated machine, where every number can be checked on paper."""
 
+import re
+
 import pytest
 
-from machine import FUTEX, Machine
+from machine import FUTEX, NANOSLEEP, Machine
 from script_writer import at
 from support import MS, US, pick, tables
 from workloads import said
@@ -89,7 +91,7 @@ def quota(period, turns, is_busy=False, has_timer=False):
 
 def test_a_quota_is_the_mean_since_overruns_are_paid_back():
     """It runs on to a tick at 8 ms, and is then left out of a period."""
-    turns = [(number, 10, 8000 if number % 3 else 1000) for number in range(1, 47) if number % 3 < 2]
+    turns = [(i, 10, 8000 if i % 3 else 1000) for i in range(1, 47) if i % 3 < 2]
     assert "about 3 ms in 10 ms" in findings(quota(10000, turns))[0]["text"]
 
 
@@ -147,3 +149,39 @@ def test_one_long_wait_behind_another_counts_among_many_for_its_own_requests():
         request(m, 0, VICTIM, 8, 8, start, start + 1000)
     assert pick(findings(m)[0], "kind", "tid", "culprit_tid", "cost_ns") == (
         "disk_wait", VICTIM, OTHER, 49490 * US)
+
+
+@pytest.mark.parametrize("runs_kswapd", [True, False])
+def test_a_cold_start_is_no_memory_pressure(runs_kswapd):
+    m = Machine(2, 10**6, {VICTIM: "victim", OTHER: "kswapd0"})
+    for start in range(1000, 101000, 400):
+        m.job(0, VICTIM, start, start + 10, start + 100, "D" if start < 100600 else "S")
+        m.add(start + 50, 0, VICTIM, "exceptions:page_fault_user:",
+              "address=0x401000 ip=0x401000 error_code=0x14")
+    if runs_kswapd:
+        m.job(1, OTHER, 500, 510, 5000)
+    assert [row["kind"] for row in findings(m)] == ["memory_pressure"] * runs_kswapd
+
+
+@pytest.mark.parametrize("works", [True, False])
+def test_a_parallel_collector_stops_a_thread(works):
+    """The victim ticks every 3 ms. Once it sleeps on a futex for 100 ms, until a coordinator wakes
+    it, which has slept likewise until a worker was done."""
+    coordinator = 12
+    m = Machine(3, 10**6, {VICTIM: "victim", OTHER: "gc-0", coordinator: "vm"})
+    for start in [*range(1000, 300000, 3000), *range(403000, 700000, 3000)]:
+        m.job(0, VICTIM, start, start + 10, start + 100)
+        m.call(0, VICTIM, *((FUTEX, start + 90, 400050) if start == 298000 else
+                            (NANOSLEEP, start + 90, start + 3020)))
+    m.job(2, coordinator, 297000, 297010, 298500)
+    m.call(2, coordinator, FUTEX, 298490, 399930)
+    m.job(1, OTHER, 298400 if works else 399000, 298410 if works else 399010, 399950)
+    m.wake(399900, coordinator, 2, by=OTHER, cpu=1)
+    m.run(2, coordinator, 399920, 400100)
+    m.wake(400000, VICTIM, 0, by=coordinator, cpu=2)
+    m.run(0, VICTIM, 400020, 400200)
+    m.call(0, VICTIM, NANOSLEEP, 400190, 403020)
+    one_process = re.sub(rb" 1\d/", b" 10/", text(m))
+    found = tables("summary", "-", input=one_process)["findings"]
+    assert [pick(row, "kind", "tid") for row in found] == [("busy_stretch", VICTIM)] * works
+    assert all("stood still while gc-0 (11)" in row["text"] for row in found)

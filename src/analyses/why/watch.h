@@ -64,7 +64,7 @@ struct error *watching_run(struct watching *self) MUST_USE;
 int64_t watch_total(const struct watch *watch, enum cause_id cause);
 
 // story.c: adds the paragraphs that explain a stall to a table with one column.
-void story_tell(struct watching *self, const struct watch *watch, struct table *table);
+void story_tell(struct watching *watching, const struct watch *watch, struct table *table);
 
 // timeline.c
 void timeline_add(const struct watching *self, const struct watch *watch, struct result *result);

@@ -8,14 +8,17 @@ static const int64_t IDLE_JITTER_NS = NS_PER_MS, BUSY_JITTER_NS = 6 * NS_PER_MS;
 
 void quota_add_stop(struct quota_group *group, struct stop stop)
 {
-	struct stop *last = group->stops.count ? &group->stops.items[group->stops.count - 1] : NULL;
 	bool is_full = group->stops.count == KEPT_STOPS;
 
 	group->has_idled |= stop.kind == STOP_IDLED;
 	stop.group_run_ns = group->run_ns;
-	if (last && (stop.start_ns < last->end_ns || stop.end_ns - last->end_ns < TOGETHER_NS)) {
-		last->kind = MIN(last->kind, stop.kind);
-		return;
+	if (group->stops.count) {
+		struct stop *last = &group->stops.items[group->stops.count - 1];
+
+		if (stop.start_ns < last->end_ns || stop.end_ns - last->end_ns < TOGETHER_NS) {
+			last->kind = MIN(last->kind, stop.kind);
+			return;
+		}
 	}
 	group->long_stops += !is_full && stop.kind != STOP_IN_IDLE;
 	if (!is_full && (stop.kind != STOP_LONG || stop.timer))

@@ -10,10 +10,12 @@ struct listener {
 };
 
 struct works {
+	const struct model *model;
 	struct calls *calls;
 	struct timers *timers;
 	ARRAY(struct work *) by_task; // the present one of each; it has begun if its `task` is set
 	ARRAY(struct listener) listeners;
+	struct map process_runs; // by pid
 	struct arena arena;
 };
 
@@ -59,6 +61,20 @@ static bool is_relative(const struct interval_facts *facts)
 	return facts->expiry && facts->expiry->timer && facts->expiry->timer->is_relative;
 }
 
+static void add_to_process(struct works *self, struct work *work, const struct interval *run)
+{
+	if (run->task->pid <= 0)
+		return;
+	if (!work->process_run_ns)
+		work->process_run_ns = map_get(&self->process_runs, (uint64_t)run->task->pid);
+	if (!work->process_run_ns)
+		map_put(&self->process_runs, (uint64_t)run->task->pid,
+			work->process_run_ns = ARENA_NEW(&self->arena, int64_t));
+	accumulate(work->process_run_ns, interval_ns(run));
+	work->process_run_at_leave_ns = *work->process_run_ns;
+}
+
+// The waker; or, as with a parallel garbage collector, the last of the workers that it waited for.
 static const struct task *busy_sibling(struct works *self, const struct interval_facts *facts)
 {
 	const struct task *waker = facts->waker;
@@ -71,7 +87,19 @@ static const struct task *busy_sibling(struct works *self, const struct interval
 	const struct work *work = work_of(self, waker);
 	int64_t run_ns = (work->task ? work->run_ns : 0) + sleep->end_ns - waker->since_ns;
 
-	return run_ns >= interval_ns(sleep) / 2 ? waker : NULL;
+	if (run_ns >= interval_ns(sleep) / 2)
+		return waker;
+
+	const struct work *own = work_of(self, sleep->task);
+	const struct task *worker = work->task && work->woken_by == CAUSE_PEER ? work->peer : NULL;
+
+	if (!worker || worker->pid != waker->pid || worker->index == sleep->task->index ||
+	    work->start_ns < sleep->start_ns || !own->process_run_ns)
+		return NULL;
+	return *own->process_run_ns - own->process_run_at_leave_ns >= interval_ns(sleep) / 2 &&
+			       worker->spent_ns[TASK_RUNNING] >= interval_ns(sleep) / 4
+		       ? worker
+		       : NULL;
 }
 
 static inline void add_delay(struct work *work, const struct segment *segment)
@@ -203,6 +231,8 @@ static void on_resolved(void *context, const struct resolved_interval *resolved)
 		return;
 	if (work->first_run_ns == UNKNOWN)
 		work->first_run_ns = interval->start_ns;
+	if (UNLIKELY(trace_has(self->model->trace, KIND(EV_SYSCALL_ENTER))))
+		add_to_process(self, work, interval);
 	work->prio = interval->prio;
 	work->cpu = interval->cpu;
 	work->ends_life = interval->leave == LEAVE_DEAD || interval->task->exited;
@@ -241,6 +271,7 @@ static void init(void *context, struct facts *facts)
 {
 	struct works *self = context;
 
+	self->model = facts->model;
 	self->calls = calls_of(facts);
 	self->timers = timers_of(facts);
 	calls_listen(self->calls, on_pair, self);
@@ -266,6 +297,7 @@ static void deinit(void *context)
 			free((*work)->prompt_calls.items);
 	free(self->by_task.items);
 	free(self->listeners.items);
+	map_deinit(&self->process_runs);
 	arena_deinit(&self->arena);
 }
 

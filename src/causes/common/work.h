@@ -44,8 +44,8 @@ struct work {
 	unsigned call_traits;
 	int64_t sleep_ns;
 	int64_t due_ns; // of the timer that ended it, or UNKNOWN
-	const struct task
-		*busy_sibling; // a thread of its process that worked throughout, and woke it
+	// A thread of its process that worked meanwhile, and then woke it or its waker.
+	const struct task *busy_sibling;
 
 	// Its calls of that syscall, or of the one in which a timer last woke it, that did not
 	// sleep.
@@ -55,6 +55,8 @@ struct work {
 	const struct pair_name *timer_call;
 	int64_t deadline_sleeps, yields; // under SCHED_DEADLINE
 	bool calls_yield;
+	int64_t *process_run_ns; // of all its threads; NULL in a trace without syscalls
+	int64_t process_run_at_leave_ns;
 };
 
 // Its largest part, which may be its own running.

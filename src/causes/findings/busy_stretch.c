@@ -138,9 +138,12 @@ static void report(struct findings *findings, const struct problem *problem)
 	finding.remedy =
 		REMEDY(findings,
 		       "Find that work with `coresift profile --task %d --from @%s --to @%s` on a "
-		       "recording with samples, and split it or move it to another thread.",
+		       "recording with samples, and %s.",
 		       busy->tid, format_time(longest->start_ns).text,
-		       format_time(longest->start_ns + longest->ns).text);
+		       format_time(longest->start_ns + longest->ns).text,
+		       longest->stopper ? "shorten it. If it is garbage collection, choose a "
+					  "concurrent collector, such as Java's -XX:+UseZGC"
+					: "split it or move it to another thread");
 	findings_add_at(findings, finding, longest->start_ns, longest->ns);
 }
 

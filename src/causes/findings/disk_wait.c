@@ -36,6 +36,24 @@ static bool is_hurt(struct findings *findings, const struct task *task, const st
 	       strcmp(name_stem(task).text, name_stem(sum->culprit).text) != 0;
 }
 
+// The kernel's threads write back, so the dirtier's own I/O priority does not count.
+static struct str remedy(struct findings *findings, const struct task *culprit, bool is_writeback)
+{
+	if (task_is_kernel_thread(culprit))
+		return REMEDY(findings,
+			      "Let less writeback pile up with sysctl vm.dirty_bytes. To see who "
+			      "dirtied the pages, record with `coresift record --with causes`.");
+	if (is_writeback)
+		return REMEDY(
+			findings,
+			"Let less writeback pile up with sysctl vm.dirty_background_bytes, or "
+			"limit the other task with io.max in its cgroup.");
+	return REMEDY(findings,
+		      "Limit the other task with io.max in its cgroup, or with `ionice -c3 -p %d` "
+		      "under BFQ; or give the two different disks.",
+		      culprit->tid);
+}
+
 static void report(struct findings *findings, const struct problem *problem)
 {
 	const struct task *task = problem->worst;
@@ -56,16 +74,7 @@ static void report(struct findings *findings, const struct problem *problem)
 	     phrase_percent(behind.ns, sum.ns).text, phrase_name(&findings->prose, task).text,
 	     format_duration(behind.max_ns).text);
 	finding.is_inferred = behind.is_inferred;
-	finding.remedy =
-		task_is_kernel_thread(sum.culprit)
-			? REMEDY(findings,
-				 "Let less writeback pile up with sysctl vm.dirty_bytes. To see "
-				 "who dirtied the pages, record with `coresift record --with "
-				 "causes`.")
-			: REMEDY(findings,
-				 "Limit the other task with io.max in its cgroup, or with `ionice "
-				 "-c3 -p %d` under BFQ; or give the two different disks.",
-				 sum.culprit->tid);
+	finding.remedy = remedy(findings, sum.culprit, behind.is_inferred);
 	findings_add_at(findings, finding, behind.max_at_ns, behind.max_ns);
 	findings_explain(findings, sum.culprit, ABOUT_SLEEPS, "disk_wait");
 }

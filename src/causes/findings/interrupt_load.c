@@ -176,8 +176,8 @@ static void find(struct findings *findings)
 	VICTIMS_EACH(task, findings) {
 		struct load load = load_on(findings, task);
 
-		if (!load.ns || !is_hurt(findings, task, &load) || task_is_kernel_thread(task) ||
-		    !comes_in_many(findings, &load))
+		if (!load.largest || !is_hurt(findings, task, &load) ||
+		    task_is_kernel_thread(task) || !comes_in_many(findings, &load))
 			continue;
 		problems_add(&problems, findings, str_from(load.largest->detail), task, load.ns);
 	}

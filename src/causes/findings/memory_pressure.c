@@ -44,6 +44,26 @@ static struct str remedy(struct findings *findings, const struct task *task,
 						      is_v1 ? "/memory" : "", reclaim->detail)));
 }
 
+// Faults alone may only be the first reads of a program that starts, unless kswapd was at work.
+static bool may_be_first_reads(struct findings *findings, const struct task *task)
+{
+	if (sum_of(findings, task, CAUSE_BIT(CAUSE_RECLAIM)).ns ||
+	    sum_of(findings, task, CAUSE_BIT(CAUSE_PAGE_FAULT)).detail)
+		return false;
+	ARRAY_EACH(other, findings->model->tasks.all)
+		if (str_starts((*other)->name, "kswapd") && run_ns_of(findings, *other))
+			return false;
+	return true;
+}
+
+static bool is_worth_telling(struct findings *findings, const struct problem *problem)
+{
+	if (may_be_first_reads(findings, problem->worst))
+		return problem->ns >= part_of_window(findings, 5, LEAST_NS);
+	return problem->ns >= part_of_window(findings, 50, LEAST_NS) ||
+	       sum_of(findings, problem->worst, MEMORY_CAUSES).max_ns >= LONG_STALL_NS;
+}
+
 static void report(struct findings *findings, const struct problem *problem)
 {
 	const struct task *task = problem->worst;
@@ -67,7 +87,7 @@ static void report(struct findings *findings, const struct problem *problem)
 		TELL(findings, "%s in page faults that waited for %s",
 		     format_duration(faults.ns).text, faults.detail ? "swap" : "their pages");
 	TELL(findings, ", in pieces of up to %s.", format_duration(all.max_ns).text);
-	if (!reclaim.ns && !faults.detail)
+	if (may_be_first_reads(findings, task))
 		TELL(findings, " The trace shows no reclaim, so these may be first reads.");
 	finding.is_inferred = reclaim.ns ? reclaim.is_inferred : !faults.detail;
 	finding.remedy = remedy(findings, task, &reclaim);
@@ -95,8 +115,7 @@ static void find(struct findings *findings)
 				     task, all.ns);
 	}
 	ARRAY_EACH(problem, problems.all) {
-		if (problem->ns < part_of_window(findings, 50, LEAST_NS) &&
-		    sum_of(findings, problem->worst, MEMORY_CAUSES).max_ns < LONG_STALL_NS)
+		if (!is_worth_telling(findings, problem))
 			continue;
 		report(findings, problem);
 		VICTIMS_EACH(task, findings) {

@@ -1,5 +1,6 @@
 // CPUs with more work than time. A batch job that fills the machine on purpose is no finding.
 #include "causes/common/contention.h"
+#include "model/subject.h"
 
 static const int64_t LEAST_WINDOW_NS = 10 * NS_PER_MS;
 
@@ -64,6 +65,18 @@ static bool is_mostly_batch_work(struct findings *findings)
 	return batch_ns > all_ns / 2;
 }
 
+static bool mostly_delays_others(struct findings *findings)
+{
+	int64_t all_ns = 0, subject_ns = 0;
+
+	VICTIMS_EACH(task, findings) {
+		accumulate(&all_ns, wait_ns_of(findings, task));
+		if (task_is_subject(findings->model, task))
+			accumulate(&subject_ns, wait_ns_of(findings, task));
+	}
+	return findings->model->subject && subject_ns < all_ns / 4;
+}
+
 // By whatever explains most of the waiting.
 static const char *explanation(struct findings *findings, int32_t cpu)
 {
@@ -117,6 +130,7 @@ static void find(struct findings *findings)
 		0.25 * (double)(trace_splits_time(findings->model->trace) ? MIN(wait_ns, busy_ns)
 									  : busy_ns);
 	finding.cpu = number;
+	finding.is_aside = mostly_delays_others(findings);
 	finding.culprit = busiest_on(findings, number, &run_ns);
 	if (count > 1)
 		TELL(findings, "%zu of %zu CPUs were saturated; the worst, CPU %d,", count,

@@ -41,6 +41,12 @@ static bool is_worth_telling(const struct findings *findings, const struct probl
 		       (task_is_kernel_thread(problem->worst) ? LEAST_OF_KERNEL_NS : LEAST_NS);
 }
 
+// What other programs' tasks of the same name lost is not the subject's loss.
+static struct phrase key_of(const struct findings *findings, const struct task *task)
+{
+	return phrase_format("%d %s", task_is_subject(findings->model, task), name_stem(task).text);
+}
+
 static void find(struct findings *findings)
 {
 	CLEANUP(problems_deinit) struct problems problems = {0};
@@ -49,8 +55,8 @@ static void find(struct findings *findings)
 		if (!marks_of(findings, task)->is_reported && is_starved(findings, task) &&
 		    stalls_longest(findings->stalls, task, TASK_WAITING) &&
 		    !is_batch_work(findings, task))
-			problems_add(&problems, findings, str_from(name_stem(task).text), task,
-				     sum_of(findings, task, CAUSE_BIT(CAUSE_TASK)).ns);
+			problems_add(&problems, findings, str_from(key_of(findings, task).text),
+				     task, sum_of(findings, task, CAUSE_BIT(CAUSE_TASK)).ns);
 	ARRAY_EACH(problem, problems.all)
 		if (is_worth_telling(findings, problem))
 			report(findings, problem);

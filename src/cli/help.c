@@ -29,7 +29,8 @@ char *help_defaults(const command_list *commands)
 {
 	return xformat(
 		"TRACE is a file, a folder, or - for standard input; its format is detected, and "
-		"gzip and zstd are unwrapped. The default is ./" DEFAULT_TRACE ", and the default "
+		"it may be compressed or in an archive. The default is ./" DEFAULT_TRACE
+		", and the default "
 		"command is %s.",
 		commands->items[0].manual->name);
 }

@@ -85,12 +85,17 @@ def unzstd(path):
     return subprocess.run(["zstd", "-dcfq", path], check=True, stdout=subprocess.PIPE).stdout
 
 
-def lttng_fixture(name, folder):
-    """Unpacks lttng-kernel, lttng-discarded or lttng-ust below `folder`; returns the session."""
+def folder_fixture(name, folder):
+    """Unpacks NAME.tar.zst below `folder`, and returns where."""
     (folder / name).mkdir(parents=True, exist_ok=True)
     subprocess.run(["tar", "-x", "-C", folder / name], check=True,
                    input=unzstd(FIXTURES / f"{name}.tar.zst"))
     return folder / name
+
+
+def lttng_fixture(name, folder):
+    """The session lttng-kernel, lttng-discarded or lttng-ust."""
+    return folder_fixture(name, folder)
 
 
 def shared(relative):

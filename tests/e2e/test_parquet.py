@@ -1,7 +1,6 @@
 """`export --as parquet`. tests/fleet reads the same files with DuckDB and Spark."""
 
 import ctypes
-import io
 import json
 import os
 import random
@@ -10,15 +9,14 @@ import resource
 import shutil
 import signal
 import subprocess
-import tarfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from parquet_reader import BYTE_ARRAY, INT64, RLE_DICTIONARY, read_footer, read_rows
 from script_writer import at, line, moving_task, script, switch, waking
-from support import (BEFORE, BINARY, ENVIRONMENT, FIXTURES, LATE_AUDIO, US, pick, run, tables,
-                     unzstd)
+from support import (BEFORE, BINARY, ENVIRONMENT, FIXTURES, LATE_AUDIO, US, folder_fixture, pick,
+                     run, tables)
 
 SMALL = FIXTURES / "reported" / "tid-reuse.ftrace.txt"
 KVM = FIXTURES / "scheduler" / "13-kvm-svm.data.zst"
@@ -242,9 +240,7 @@ def test_every_exported_tid_has_its_task_id(tmp_path):
 
 
 def test_a_tree_of_the_first_release_takes_new_partitions_and_keeps_its_meaning(tmp_path):
-    tree = tmp_path / "fleet"
-    with tarfile.open(fileobj=io.BytesIO(unzstd(FIXTURES / "fleet-v1.tar.zst"))) as archive:
-        archive.extractall(tree)
+    tree = folder_fixture("fleet-v1", tmp_path)
     before = {folder.name: rows(tree, folder.name, "host=old") for folder in tree.iterdir()}
     export(LATE_AUDIO, tree, "--label", "host=new")
     for table, old in before.items():

@@ -152,6 +152,15 @@ def test_no_label_replaces_a_column_and_any_locale_reads_any_label(tmp_path):
     assert {row["host"] for row in report["causes"]} == {"bern", "zürich"}
 
 
+def test_an_export_that_is_not_in_the_tree_is_a_failure(tmp_path):
+    (tmp_path / "list").write_text("a.txt\n")
+    with spark_submit(tmp_path, JOB, "list", "-o", "tree", "--report", "report.json",
+                      "--coresift", "true", status=1):
+        pass
+    (failure,) = json.loads((tmp_path / "report.json").read_text())["failures"]
+    assert "Spark does not find it in the tree" in failure["error"]
+
+
 def test_causes_are_ranked_by_host_and_by_the_cgroup_of_their_time(tmp_path):
     bare = re.sub(rb".*cgroup_attach_task.*\n", b"", moving_task(2))
     for name, trace in {"a": moving_task(), "b": moving_task(10), "c": bare}.items():

@@ -1,16 +1,15 @@
 """DuckDB and Spark read an export, and find in it what coresift's own tables hold."""
 
-import io
 import json
 import re
-import tarfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
 from engines import duckdb, spark_submit
 from script_writer import line, script, switch
-from support import BEFORE, FIXTURES, LATE_AUDIO, ROOT, SHARED, lttng_fixture, run, tables, unzstd
+from support import (BEFORE, FIXTURES, LATE_AUDIO, ROOT, SHARED, folder_fixture, lttng_fixture, run,
+                     tables)
 
 ODD_NAMES = [b"caf\xc3", b"a 'b' \"c\"", b"</script>", "日本語".encode(), b"\x1b[31m", b"NULL"]
 ODD_HOSTS = ["a/b c=d%20+", "höst*?[1]", "NULL", "007", "__HIVE_DEFAULT_PARTITION__", "..", "a:b#"]
@@ -151,9 +150,8 @@ def test_the_queries_of_the_docs_give_the_answers_of_coresift(tmp_path):
 
 
 def test_duckdb_reads_the_first_releases_partitions_beside_new_ones(tmp_path):
-    with tarfile.open(fileobj=io.BytesIO(unzstd(FIXTURES / "fleet-v1.tar.zst"))) as archive:
-        archive.extractall(tmp_path)
-    run("export", LATE_AUDIO, "--as", "parquet", "-o", tmp_path, "--label", "host=new")
+    tree = folder_fixture("fleet-v1", tmp_path)
+    run("export", LATE_AUDIO, "--as", "parquet", "-o", tree, "--label", "host=new")
     new, old = duckdb("""SELECT host, wait_ns, task_id FROM read_parquet('tasks/**/*.parquet',
-                         union_by_name = true) WHERE name = 'audio' ORDER BY host""", tmp_path)
+                         union_by_name = true) WHERE name = 'audio' ORDER BY host""", tree)
     assert old == {"host": "old", "wait_ns": new["wait_ns"], "task_id": None} and new["task_id"]

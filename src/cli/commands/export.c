@@ -68,7 +68,7 @@ static const struct manual manual = {
 	.operands = "[TRACE]",
 	.summary = "Write a trace in another tool's format",
 	.description =
-		"Converts any trace that coresift reads, in fixed memory. The filters choose "
+		"Converts any trace that coresift reads, as a stream. The filters choose "
 		"what is written, and --map names the tasks.\n"
 		"perfetto is a timeline for Perfetto's UI. parquet is a folder of tables for "
 		"DuckDB, "

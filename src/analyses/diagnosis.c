@@ -46,6 +46,16 @@ struct coverage diagnosis_wake_coverage(const struct trace *trace)
 	return coverage;
 }
 
+void diagnosis_warn_of_arch(const struct context *context, struct result *result)
+{
+	if (calls_lack_names(calls_of(context->facts)) && !context->model->trace->arch.data)
+		result_warn(
+			result,
+			"the trace does not tell its architecture, so syscalls go by number and "
+			"waits for locks may be missed; use perf script --header, or name it with "
+			"--arch " SYSCALL_ARCH_CHOICES);
+}
+
 void diagnosis_warn(const struct context *context, struct result *result)
 {
 	struct coverage coverage = scheduler_coverage(context->model->trace);
@@ -55,6 +65,7 @@ void diagnosis_warn(const struct context *context, struct result *result)
 			    "the trace has no wake events, so a sleep includes the wait that "
 			    "follows it; record them with: %s",
 			    coverage.remedy);
+	diagnosis_warn_of_arch(context, result);
 	context_warn_of_scope(context, result);
 }
 

@@ -45,5 +45,8 @@ struct error *diagnosis_choose_slices(struct context *context) MUST_USE;
 // For when nothing matches it.
 struct error *diagnosis_no_slice(const struct context *context, struct result *result) NEW_ERROR;
 
-// Warns if the trace has no wakes, or holds only some tasks or CPUs.
+// Warns if syscalls go by number, so that no futex is known to be one.
+void diagnosis_warn_of_arch(const struct context *context, struct result *result);
+
+// That too, and if the trace has no wakes, or holds only some tasks or CPUs.
 void diagnosis_warn(const struct context *context, struct result *result);

@@ -56,6 +56,11 @@ unsigned calls_traits(struct calls *calls, const struct pair_name *syscall)
 	return LIKELY(*traits) ? *traits : (*traits = judge(syscall->text));
 }
 
+bool calls_lack_names(const struct calls *calls)
+{
+	return pair_matcher_names(calls->matcher)->lacked_arch;
+}
+
 // The matcher has seen this event already.
 static void on_enter(void *self, const struct event *ev)
 {

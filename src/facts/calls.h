@@ -42,6 +42,9 @@ const struct call *calls_open(struct calls *calls, const struct task *task);
 const struct pair_start *calls_open_pair(struct calls *calls, const struct task *task,
 					 enum pair_kind kind);
 
+// Whether some syscall has had no name, for want of an architecture.
+bool calls_lack_names(const struct calls *calls);
+
 // Of `enum call_trait`.
 unsigned calls_traits(struct calls *calls, const struct pair_name *syscall);
 

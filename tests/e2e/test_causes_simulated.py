@@ -6,7 +6,7 @@ import pytest
 
 from machine import FUTEX, NANOSLEEP, Machine
 from script_writer import at
-from support import MS, US, pick, tables
+from support import MS, US, pick, run, tables
 from workloads import said
 
 VICTIM, OTHER = 10, 11
@@ -56,6 +56,17 @@ def test_a_lock_has_the_call_sites_of_both_sides():
     assert "other released the lock in rebuild." in told and "+stacks" not in told
     told = said("why", "-", "--task", VICTIM, "--at", "10ms", input=trace)
     assert "called from look_up" in told and "woke it from rebuild" in told
+
+
+def test_syscalls_without_names_get_a_warning_and_their_sleeps_no_finding():
+    m = mutex_wait(50000)
+    for start in 2500, 2600, 2700:
+        m.call(1, OTHER, FUTEX, start, start + 1)
+    trace = m.text()
+    done = run("summary", "-", input=trace)
+    assert "nothing stands out" in done.out and "perf script --header" in done.err
+    done = run("summary", "-", "--arch", "x86_64", input=trace)
+    assert "for the lock at 0x4f3c40" in done.out and not done.err
 
 
 def test_a_shorter_wait_for_a_lock_hurts_a_real_time_task():

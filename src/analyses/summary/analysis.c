@@ -179,6 +179,7 @@ static struct error *summary_finish(void *self, struct result *result)
 	sampling_warn_of_gaps(samples, result);
 	// Without its symbols, a profile may hide a hot one.
 	sampling_warn_of_symbols(samples, NULL, NULL, result);
+	diagnosis_warn_of_arch(context, result);
 	health_describe(context, result);
 	add_findings(context, &findings, result);
 	if (left_out)

@@ -6,13 +6,20 @@
 
 enum { OUTLIER_FACTOR = 20 };
 
-// A write to a full pipe, or a vfork, is as long as the other task makes it.
+static bool goes_by_number(const struct pair_name *call)
+{
+	return isdigit((unsigned char)call->text.data[0]);
+}
+
+// A write to a full pipe, or a vfork, is as long as the other task makes it. A call without a name
+// may be any that sleeps on purpose.
 static bool waited_for_peer(struct findings *findings, const struct pair *call)
 {
 	unsigned traits = calls_traits(calls_of(findings->facts), call->name);
 	int64_t half_ns = pair_duration_ns(call) / 2;
 
-	return (traits & CALL_STREAMS && call->off.asleep_ns > half_ns) ||
+	return ((traits & CALL_STREAMS || goes_by_number(call->name)) &&
+		call->off.asleep_ns > half_ns) ||
 	       (traits & CALL_FORKS && call->off.blocked_ns > half_ns);
 }
 
@@ -37,7 +44,7 @@ static void find_in(struct findings *findings, const struct latency_stats *stats
 		finding.aspect = ABOUT_RUNS;
 	if (!is_call && owner)
 		finding.symptom_of = marks_of(findings, owner)->explained_by[ABOUT_SLEEPS];
-	if (is_call && isdigit((unsigned char)stats->name->text.data[0]))
+	if (is_call && goes_by_number(stats->name))
 		TELL(findings, "One call of syscall %s", stats->name->text.data);
 	else
 		TELL(findings, is_call ? "One %s call" : "One block request (%s)",

@@ -54,6 +54,8 @@ static void report(struct findings *findings, const struct problem *problem)
 	if (str_is(str_from(marks_of(findings, row->culprit)->explained_by[ABOUT_WAITS]),
 		   "rt_throttled"))
 		finding.symptom_of = "rt_throttled";
+	if (finding.symptom_of && wait && wait->cpu != NO_ID)
+		ARRAY_AT(findings->cpu_explained_by, wait->cpu) = finding.symptom_of;
 	findings_add_stall(findings, finding, wait);
 }
 

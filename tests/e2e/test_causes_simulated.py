@@ -196,3 +196,17 @@ def test_a_parallel_collector_stops_a_thread(works):
     found = tables("summary", "-", input=one_process)["findings"]
     assert [pick(row, "kind", "tid") for row in found] == [("busy_stretch", VICTIM)] * works
     assert all("stood still while gc-0 (11)" in row["text"] for row in found)
+
+
+@pytest.mark.parametrize("name", ["poller", "kworker/0:1"])
+def test_a_task_behind_the_culprit_of_a_real_time_task_is_a_symptom(name):
+    lesser = 12
+    m = Machine(2, 10**6, {VICTIM: ("servo", 49), OTHER: ("radar", 29), lesser: name})
+    for release in [*range(5000, 300000, 10000), *range(405000, 900000, 10000)]:
+        m.job(0, VICTIM, release, release + 10, release + 1000)
+    m.job(0, OTHER, 304000, 304010, 396000)
+    m.job(0, VICTIM, 305000, 396000, 397000)
+    m.job(0, lesser, 306000, 397000, 397100)
+    first, *rest = findings(m)
+    assert pick(first, "kind", "tid", "culprit_tid") == ("deadline_miss", VICTIM, OTHER)
+    assert {row["symptom_of"] for row in rest if row["tid"] == lesser} == {"deadline_miss"}

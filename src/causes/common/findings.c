@@ -82,15 +82,41 @@ static void tell_of_holes(struct findings *findings, const struct finding *findi
 		     format_duration(holes.total_ns).text);
 }
 
-// A kernel thread that is bound to a CPU waits along with the victims of that CPU's problem.
+// Whoever delays a real-time task delays the normal tasks on that CPU too, and a kernel thread that
+// is bound to a CPU waits along with any victim there.
 static const char *problem_beside(struct findings *findings, const struct finding *finding)
 {
-	ARRAY_EACH(other, findings->all)
-		if (finding->culprit && !other->symptom_of && other->task &&
-		    !task_is_kernel_thread(other->task) &&
-		    (other->task == finding->culprit || other->culprit == finding->culprit))
-			return other->kind;
+	const struct task_marks *culprit =
+		finding->culprit ? marks_of(findings, finding->culprit) : NULL;
+
+	if (!task_is_kernel_thread(finding->task))
+		return culprit && !prio_is_realtime(finding->task->prio) &&
+				       (finding->is_aside || !culprit->delays_realtime_aside)
+			       ? culprit->delays_realtime
+			       : NULL;
+	if (culprit && culprit->named_by)
+		return culprit->named_by;
 	return finding->cpu != NO_ID ? ARRAY_AT(findings->cpu_explained_by, finding->cpu) : NULL;
+}
+
+static void mark_named(struct findings *findings, const struct finding *finding)
+{
+	if (finding->symptom_of || !finding->task || task_is_kernel_thread(finding->task))
+		return;
+
+	struct task_marks *victim = marks_of(findings, finding->task);
+
+	victim->named_by = victim->named_by ? victim->named_by : finding->kind;
+	if (!finding->culprit)
+		return;
+
+	struct task_marks *culprit = marks_of(findings, finding->culprit);
+
+	culprit->named_by = culprit->named_by ? culprit->named_by : finding->kind;
+	if (!culprit->delays_realtime && prio_is_realtime(finding->task->prio)) {
+		culprit->delays_realtime = finding->kind;
+		culprit->delays_realtime_aside = finding->is_aside;
+	}
 }
 
 void findings_add(struct findings *findings, struct finding finding, const char *command,
@@ -100,22 +126,22 @@ void findings_add(struct findings *findings, struct finding finding, const char 
 
 	finding.task = finding.task ? finding.task->original : NULL;
 	finding.culprit = finding.culprit ? finding.culprit->original : NULL;
+	if (finding.task)
+		finding.is_aside = model->subject && !task_is_subject(model, finding.task);
 	if (finding.task && !finding.symptom_of && finding.aspect < ASPECT_COUNT)
 		finding.symptom_of = marks_of(findings, finding.task)->explained_by[finding.aspect];
-	if (finding.task && !finding.symptom_of && finding.aspect == ABOUT_WAITS &&
-	    task_is_kernel_thread(finding.task))
+	if (finding.task && !finding.symptom_of && finding.aspect == ABOUT_WAITS)
 		finding.symptom_of = problem_beside(findings, &finding);
 	if (finding.symptom_of && !strcmp(finding.symptom_of, finding.kind))
 		finding.symptom_of = NULL;
-	if (finding.task) {
+	if (finding.task)
 		tell_of_holes(findings, &finding);
-		finding.is_aside = model->subject && !task_is_subject(model, finding.task);
-	}
 	finding.command = command;
 	finding.arguments = arena_copy(&findings->arena, str_from(arguments));
 	finding.text = arena_copy(&findings->arena, buffer_view(&findings->prose.text));
 	finding.order = findings->all.count;
 	findings->prose.text.length = 0;
+	mark_named(findings, &finding);
 	ARRAY_PUSH(findings->all, finding);
 }
 

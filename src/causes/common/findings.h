@@ -41,6 +41,9 @@ struct finding {
 
 struct task_marks {
 	const char *explained_by[ASPECT_COUNT];
+	const char *named_by; // the first kind that has it as its victim or culprit
+	const char *delays_realtime; // likewise, as the culprit of a real-time victim
+	bool delays_realtime_aside; // that victim is not of the trace's subject
 	bool is_reported; // a finding tells of its waits as such, so no other need
 	bool is_judged, can_be_victim;
 };

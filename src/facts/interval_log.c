@@ -183,6 +183,19 @@ void interval_log_add(struct interval_log *log, const struct interval *interval,
 		close_task(log, own);
 }
 
+void interval_log_prefetch(const struct interval_log *log, struct coming_task task)
+{
+	if (!task.is_near || task.index >= log->by_task.count) {
+		ARRAY_PREFETCH(log->by_task, task.index);
+		return;
+	}
+
+	const struct task_log *own = &log->by_task.items[task.index];
+
+	if (own->bytes.items)
+		prefetch_bytes(own->bytes.items + own->bytes.count, MOST_SEGMENT_BYTES);
+}
+
 static inline uint64_t take_number(const uint8_t **at)
 {
 	uint64_t value = 0;

@@ -54,6 +54,9 @@ void interval_log_add(struct interval_log *log, const struct interval *interval,
 		      const struct sleep_context *context, const struct segment *segments,
 		      size_t count);
 
+// For an observer's `prefetch`.
+void interval_log_prefetch(const struct interval_log *log, struct coming_task task);
+
 // The task's last interval that starts before that time, or its first that ends after it; or NULL.
 // Valid until the next call of any of these.
 const struct logged_interval *interval_log_before(struct interval_log *log, const struct task *task,

@@ -312,10 +312,25 @@ static void prefetch(void *context, struct coming_task task)
 {
 	const struct run_queues *self = context;
 
-	if (task.is_near)
-		ARRAY_PREFETCH_TARGET(self->waiters, task.index);
-	else
+	if (task.is_leaving)
+		return;
+	if (!task.is_near) {
 		ARRAY_PREFETCH(self->waiters, task.index);
+		ARRAY_PREFETCH_TARGET(self->queues, task.cpu);
+		return;
+	}
+	ARRAY_PREFETCH_TARGET(self->waiters, task.index);
+
+	const struct queue *queue =
+		task.cpu < self->queues.count ? self->queues.items[task.cpu] : NULL;
+
+	if (queue) {
+		const history_entries *open = &queue->history.open.entries;
+
+		__builtin_prefetch(queue->waiters.items);
+		if (open->items)
+			__builtin_prefetch(&open->items[open->count]);
+	}
 }
 
 static void init(void *context, struct facts *facts)

@@ -171,9 +171,10 @@ static void prefetch(void *context, struct coming_task task)
 	const struct task_stats *stats = &self->by_task.items[task.index];
 	const struct placements *set = &stats->placements;
 
-	if (set->slots)
-		__builtin_prefetch(&set->slots[(uint32_t)task.cpu & (set->capacity - 1)]);
-	histogram_prefetch(&stats->waits);
+	if (!task.is_leaving)
+		histogram_prefetch(&stats->waits);
+	else if (set->slots)
+		__builtin_prefetch(&set->slots[task.cpu & (set->capacity - 1)]);
 }
 
 static void init(void *self, struct facts *facts)

@@ -51,10 +51,11 @@ enum queue_step {
 	QUEUE_MOVED,
 };
 
-// A task that is about to be woken or run; see model/prefetch.h.
+// A task that is about to be woken, to run or to stop; see model/prefetch.h. It fits a register.
 struct coming_task {
 	uint32_t index;
-	int32_t cpu; // of the event, or NO_ID
+	uint16_t cpu; // of the event; anything if that is unknown
+	bool is_leaving; // its CPU
 	bool is_near; // on the second call, when what the first has asked for has arrived
 };
 

@@ -29,15 +29,24 @@ bool model_meets_cold_tasks(struct model *model, const struct batch *batch)
 }
 
 static inline void tell_observers(const struct model *model, const struct task *task,
-				  const struct event *ev, bool is_near)
+				  const struct event *ev, bool is_leaving, bool is_near)
 {
 	if (!task)
 		return;
+
+	const struct coming_task coming = {task->index, (uint16_t)ev->cpu, is_leaving, is_near};
+
 #pragma GCC unroll 8
 	for (size_t i = 0; i < model->of_prefetches.count; i++)
-		model->of_prefetches.items[i].prefetch(
-			model->of_prefetches.items[i].self,
-			(struct coming_task){task->index, ev->cpu, is_near});
+		model->of_prefetches.items[i].prefetch(model->of_prefetches.items[i].self, coming);
+}
+
+// With few CPUs this may be an earlier task, but then the true one is in the cache.
+static inline const struct task *leaving_task(const struct model *model, const struct event *ev)
+{
+	const struct cpu *cpu = ev->kind == EV_SWITCH ? model_cpu(model, ev->cpu) : NULL;
+
+	return cpu ? cpu->running : NULL;
 }
 
 static ALWAYS_INLINE void prefetch_text(const struct event *ev, unsigned arg)
@@ -55,9 +64,11 @@ static ALWAYS_INLINE void prefetch_names(const struct model *model, const struct
 		prefetch_text(ev, TASK_NAME);
 	}
 	map_prefetch(&model->tasks.by_tid, (uint32_t)coming_tid(ev));
+	if (ev->kind == EV_SWITCH)
+		__builtin_prefetch(model_cpu(model, ev->cpu));
 }
 
-void model_prefetch(const struct model *model, struct lookahead *ahead, const struct batch *batch,
+void model_prefetch(struct model *model, struct lookahead *ahead, const struct batch *batch,
 		    size_t place)
 {
 	const size_t ring = COUNT_OF(ahead->tasks);
@@ -70,16 +81,27 @@ void model_prefetch(const struct model *model, struct lookahead *ahead, const st
 		prefetch_names(model, &batch->events[first]);
 
 	int32_t tid = found < batch->count ? coming_tid(&batch->events[found]) : 0;
-	const struct task *task =
+	struct task *task =
 		tid > 0 && tid != ahead->last_tid ? task_set_find(&model->tasks, tid) : NULL;
+	const struct task *leaving =
+		found < batch->count ? leaving_task(model, &batch->events[found]) : NULL;
 
 	ahead->tasks[found % ring] = task;
+	ahead->leaving[found % ring] = leaving;
+	if (leaving)
+		prefetch_bytes(leaving, offsetof(struct task, parent));
 	if (task) {
 		ahead->last_tid = tid;
+		model->tasks.recent[(uint32_t)tid % RECENT_TASKS] = task;
 		prefetch_bytes(task, offsetof(struct task, parent));
 	}
-	if (near < batch->count)
-		tell_observers(model, ahead->tasks[near % ring], &batch->events[near], true);
-	if (far < batch->count)
-		tell_observers(model, ahead->tasks[far % ring], &batch->events[far], false);
+	if (near < batch->count) {
+		tell_observers(model, ahead->tasks[near % ring], &batch->events[near], false, true);
+		tell_observers(model, ahead->leaving[near % ring], &batch->events[near], true,
+			       true);
+	}
+	if (far < batch->count) {
+		tell_observers(model, ahead->tasks[far % ring], &batch->events[far], false, false);
+		tell_observers(model, ahead->leaving[far % ring], &batch->events[far], true, false);
+	}
 }

@@ -13,10 +13,10 @@ bool model_meets_cold_tasks(struct model *model, const struct batch *batch);
 
 // Starts zeroed, for each batch.
 struct lookahead {
-	const struct task *tasks[32]; // by an event's place in its batch; or NULL
+	const struct task *tasks[32], *leaving[32]; // by an event's place in its batch; or NULL
 	int32_t last_tid;
 };
 
 // Call it before each event of a batch.
-void model_prefetch(const struct model *model, struct lookahead *ahead, const struct batch *batch,
+void model_prefetch(struct model *model, struct lookahead *ahead, const struct batch *batch,
 		    size_t place);

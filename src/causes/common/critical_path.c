@@ -32,6 +32,14 @@ static void on_resolved(void *context, const struct resolved_interval *resolved)
 	interval_log_add(self->log, interval, &no_context, resolved->segments, resolved->count);
 }
 
+static void prefetch(void *context, struct coming_task task)
+{
+	const struct path_log *self = context;
+
+	ARRAY_PREFETCH(self->lives, task.index);
+	interval_log_prefetch(self->log, task);
+}
+
 static void init(void *context, struct facts *facts)
 {
 	struct path_log *self = context;
@@ -39,6 +47,7 @@ static void init(void *context, struct facts *facts)
 	self->facts = facts;
 	self->log = interval_log_create(facts->model);
 	resolver_listen(resolver_of(facts), on_resolved, self);
+	model_observe(facts->model, &(struct observer){self, .prefetch = prefetch});
 }
 
 static void deinit(void *context)

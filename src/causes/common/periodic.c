@@ -402,10 +402,17 @@ static void prefetch(void *context, struct coming_task task)
 {
 	const struct periodic *self = context;
 
-	if (task.is_near)
-		ARRAY_PREFETCH_TARGET(self->by_task, task.index);
-	else
-		ARRAY_PREFETCH(self->by_task, task.index);
+	if (task.is_leaving || task.index >= self->by_task.count)
+		return;
+
+	const struct periodic_task *own = self->by_task.items[task.index];
+
+	if (!own)
+		return;
+	if (!task.is_near)
+		prefetch_bytes(own, sizeof(*own));
+	else if (own->kept.count)
+		prefetch_bytes(latest_of(own), 2 * sizeof(struct activation));
 }
 
 static void init(void *context, struct facts *facts);

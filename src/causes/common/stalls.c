@@ -61,7 +61,7 @@ static void prefetch(void *context, struct coming_task task)
 {
 	const struct stalls *self = context;
 
-	if (!task.is_near)
+	if (!task.is_near && !task.is_leaving)
 		ARRAY_PREFETCH(self->by_task, task.index);
 }
 

@@ -239,6 +239,7 @@ static void on_resolved(void *self, const struct resolved_interval *resolved)
 
 static void prefetch(void *context, struct coming_task task)
 {
+	// The first for a task that leaves its CPU, and the rest for one that comes.
 	static const uint8_t usual[] = {CAUSE_RUNNING, CAUSE_TASK, CAUSE_WAKEUP, CAUSE_PEER,
 					CAUSE_INPUT};
 	const struct cause_totals *self = context;
@@ -250,7 +251,7 @@ static void prefetch(void *context, struct coming_task task)
 
 	const struct task_causes *own = &self->by_task.items[task.index];
 
-	for (size_t i = 0; i < COUNT_OF(usual); i++)
+	for (size_t i = !task.is_leaving; i < (task.is_leaving ? 1 : COUNT_OF(usual)); i++)
 		ARRAY_PREFETCH(own->rows,
 			       (size_t)own->slots[slot_of((struct row_key){.cause = usual[i]})] -
 				       1);

@@ -79,7 +79,7 @@ static void prefetch(void *context, struct coming_task task)
 {
 	const struct busy_stretches *self = context;
 
-	if (!task.is_near)
+	if (!task.is_near && !task.is_leaving)
 		ARRAY_PREFETCH(self->by_task, task.index);
 }
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { ROWS_PER_DECADE = 8, MOST_CELLS = 300000, MOST_TASKS = 4000 };
+enum { ROWS_PER_DECADE = 8, MOST_CELLS = 200000, MOST_TASKS = 4000 };
 
 static uint32_t key_of(unsigned layer, size_t column, size_t row)
 {
@@ -136,6 +136,15 @@ static void on_interval(void *self, const struct interval *run)
 	make_room(heat);
 }
 
+static void prefetch(void *self, struct coming_task task)
+{
+	const struct heat *heat = self;
+	const struct task_index *index = &heat->scope->index;
+
+	if (!task.is_near && task.index < index->numbers.count)
+		ARRAY_PREFETCH(heat->by_task, (size_t)index->numbers.items[task.index]);
+}
+
 struct weight {
 	int32_t number;
 	int64_t ns;
@@ -187,6 +196,7 @@ void heat_init(struct heat *heat, const struct picture_scope *scope, struct mode
 	make_rows(heat);
 	rank_tasks(heat);
 	duration_source_observe(&heat->source, model);
+	model_observe(model, &(struct observer){heat, .prefetch = prefetch});
 	if (places)
 		model_observe(model, &(struct observer){heat, .interval = on_interval});
 }

@@ -3,7 +3,7 @@
 // A sleep is the disk's if a request's completion ended it, if the task's own requests completed
 // during it, or if its syscall, stack or waker says so. With block events it is divided by whom the
 // device served meanwhile (facts/block_requests.h); the task's own requests and the journal's have
-// no culprit.
+// no culprit. Among many submitters, only the heavy ones are named.
 #include "causes/cause.h"
 #include "facts/block_requests.h"
 
@@ -65,7 +65,8 @@ static void claim_by_service(struct disks *self, const struct interval *sleep,
 
 	segment.detail = device->name;
 	self->turns.count = 0;
-	history_read(&device->served, sleep->start_ns, sleep->end_ns, false, NO_ID, &self->turns);
+	history_read(&device->served, sleep->start_ns, sleep->end_ns,
+		     self->requests->submitters > LONG_QUEUE, NO_ID, &self->turns);
 	for (size_t i = 0; i < self->turns.count; i++) {
 		const struct turn *turn = &self->turns.items[i];
 		struct segment part = segment;
@@ -135,7 +136,7 @@ static void explain(struct prose *prose, const struct cause_share *share)
 		    phrase_percent(share->culprit_ns, share->ns).text,
 		    phrase_task(prose, share->culprit).text);
 	else
-		SAY(prose, "the disk %s, where no other task's requests were much in its way. ",
+		SAY(prose, "the disk %s, where no single other task's requests took much of that. ",
 		    share->detail);
 }
 

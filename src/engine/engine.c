@@ -42,9 +42,6 @@ struct engine {
 
 static void engine_deinit(struct engine *engine)
 {
-	// After a pass that ended early, a thread may still read ahead, with the facts' request.
-	ARRAY_EACH(trace, engine->traces)
-		trace_stop(*trace);
 	ARRAY_EACH(running, engine->running) {
 		if (running->self && running->analysis->destroy)
 			running->analysis->destroy(running->self);

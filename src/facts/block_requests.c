@@ -5,7 +5,7 @@
 enum {
 	MOST_DEVICES = 4096,
 	MOST_IN_FLIGHT = 1 << 16, // beyond which completions must be missing
-	KEPT_BLOCKS = 64, // of a device's history
+	KEPT_BLOCKS = 16384 / HISTORY_BLOCK_ENTRIES, // of a device's history
 };
 
 struct block_request {
@@ -52,7 +52,7 @@ static void release(struct block_requests *self, struct block_request *request)
 {
 	unlist(request);
 	if (request->owner)
-		ARRAY_AT(self->by_task, request->owner->index).in_flight--;
+		self->submitters -= !--ARRAY_AT(self->by_task, request->owner->index).in_flight;
 	request->next_spare = self->spare;
 	self->spare = request;
 }
@@ -105,7 +105,7 @@ static void submit(struct block_requests *self, const struct event *ev, int64_t 
 	if (request->owner) {
 		struct task_requests *own = &ARRAY_AT(self->by_task, request->owner->index);
 
-		own->in_flight++;
+		self->submitters += !own->in_flight++;
 		own->device = device;
 		own->submitted_ns = request->submitted_ns;
 	}

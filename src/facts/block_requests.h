@@ -45,6 +45,7 @@ struct block_requests {
 	ARRAY(struct task_requests) by_task;
 	ARRAY(struct completion) by_cpu;
 	struct completion latest;
+	size_t submitters; // the tasks that have requests in flight
 	struct block_request *spare;
 	struct arena arena;
 

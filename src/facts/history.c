@@ -4,7 +4,8 @@
 
 #include "base/number.h"
 
-// A coarse read keeps a turn of this length in its place.
+// A coarse read keeps a turn in its place if it is this long, and so large a part of its block.
+enum { MOST_LONG_TURNS = 8 };
 static const int64_t LONG_TURN_NS = 5 * NS_PER_MS;
 
 static void block_deinit(struct history_block *block)
@@ -137,10 +138,12 @@ static void add_short_turns(const struct run *run, history_entries *out)
 static void coarsen(const struct run *all, history_entries *out)
 {
 	struct run shorts = *all;
+	int64_t span_ns = MIN(all->after[-1].end_ns, all->end_ns) - all->start_ns;
+	int64_t long_ns = MAX(LONG_TURN_NS, span_ns / MOST_LONG_TURNS);
 
 	for (const struct history_entry *entry = all->first; entry < all->after; entry++) {
 		if (entry->holder && entry->holder != HOLDER_UNKNOWN &&
-		    length_in(all, entry) < LONG_TURN_NS)
+		    length_in(all, entry) < long_ns)
 			continue;
 		shorts.after = entry;
 		add_short_turns(&shorts, out);
@@ -176,6 +179,14 @@ static NEVER_INLINE void add_coarse_turns(struct history_block *block, struct ru
 		coarsen(&run, coarse);
 	run.first = coarse->items;
 	run.after = coarse->items + coarse->count;
+
+	struct turn *last = turns->count ? &turns->items[turns->count - 1] : NULL;
+
+	if (last && last->holder == HOLDER_SEVERAL && last->cpu == cpu &&
+	    last->end_ns == run.start_ns && coarse->count && run.first->holder == HOLDER_SEVERAL) {
+		run.start_ns = last->end_ns = MIN(run.first->end_ns, run.end_ns);
+		run.first++;
+	}
 	add_turns(run, cpu, turns);
 	free(part.items);
 }

@@ -33,7 +33,7 @@ struct history_block {
 	history_entries entries, coarse; // the second is made on demand
 };
 
-enum { HISTORY_BLOCK_ENTRIES = 256 };
+enum { HISTORY_BLOCK_ENTRIES = 64 };
 
 struct history {
 	ARRAY(struct history_block) blocks; // that are full, oldest first

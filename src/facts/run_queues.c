@@ -1,7 +1,7 @@
 #include "facts/run_queues.h"
 
 // Older blocks of a history are condensed.
-enum { EXACT_BLOCKS = 32 };
+enum { EXACT_BLOCKS = 8192 / HISTORY_BLOCK_ENTRIES };
 
 struct waiter {
 	const struct task *task;

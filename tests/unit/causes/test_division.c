@@ -120,11 +120,30 @@ TEST(a_history_never_gives_a_holder_more_than_it_had)
 	}
 }
 
+TEST(a_coarse_read_of_a_long_queue_has_few_turns_and_keeps_the_hog)
+{
+	enum { TURNS = 100 * HISTORY_BLOCK_ENTRIES, HOG = TURNS / 2 + 7 };
+	struct history history = history_from(0);
+	turn_list turns = {0};
+
+	for (uint32_t holder = 1; holder <= TURNS; holder++)
+		history_append(&history, history.end_ns + (holder == HOG ? 500 : 10) * NS_PER_MS,
+			       holder, 0);
+	history_read(&history, 0, history.end_ns, true, 0, &turns);
+	assert_int_equal(turns.count, 3);
+	assert_int_equal(turns.items[1].holder, HOG);
+	assert_int_equal(turns.items[1].end_ns - turns.items[1].start_ns, 500 * NS_PER_MS);
+	assert_int_equal(turns.items[2].end_ns, history.end_ns);
+	free(turns.items);
+	history_deinit(&history);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(segments_tile_the_interval_and_the_first_claim_wins),
 		cmocka_unit_test(a_history_never_gives_a_holder_more_than_it_had),
+		cmocka_unit_test(a_coarse_read_of_a_long_queue_has_few_turns_and_keeps_the_hog),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

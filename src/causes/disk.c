@@ -66,7 +66,8 @@ static void claim_by_service(struct disks *self, const struct interval *sleep,
 	segment.detail = device->name;
 	self->turns.count = 0;
 	history_read(&device->served, sleep->start_ns, sleep->end_ns,
-		     self->requests->submitters > LONG_QUEUE, NO_ID, &self->turns);
+		     self->requests->submitters > LONG_QUEUE ? READ_COARSE : READ_EXACT, NO_ID,
+		     &self->turns);
 	for (size_t i = 0; i < self->turns.count; i++) {
 		const struct turn *turn = &self->turns.items[i];
 		struct segment part = segment;

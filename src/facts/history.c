@@ -11,7 +11,7 @@ static const int64_t LONG_TURN_NS = 5 * NS_PER_MS;
 static void block_deinit(struct history_block *block)
 {
 	free(block->entries.items);
-	free(block->coarse.items);
+	free(block->digest.items);
 }
 
 void history_deinit(struct history *history)
@@ -167,13 +167,32 @@ static inline void add_turns(struct run run, int32_t cpu, turn_list *turns)
 	}
 }
 
+static bool is_whole_block(const struct history_block *block, const struct run *run)
+{
+	return run->start_ns == block->start_ns && run->end_ns >= history_block_end_ns(block) &&
+	       block->entries.count == HISTORY_BLOCK_ENTRIES;
+}
+
+static NEVER_INLINE void add_condensed_turns(struct history_block *block, struct run run,
+					     int32_t cpu, turn_list *turns)
+{
+	if (!block->digest.count) {
+		struct history_block copy = {.start_ns = block->start_ns};
+
+		ARRAY_EACH(entry, block->entries)
+			ARRAY_PUSH(copy.entries, *entry);
+		history_condense(&copy);
+		block->digest = copy.entries;
+	}
+	run.first = block->digest.items;
+	run.after = run.first + block->digest.count;
+	add_turns(run, cpu, turns);
+}
+
 static NEVER_INLINE void add_coarse_turns(struct history_block *block, struct run run, int32_t cpu,
 					  turn_list *turns)
 {
-	bool is_whole = run.start_ns == block->start_ns &&
-			run.end_ns >= history_block_end_ns(block) &&
-			block->entries.count == HISTORY_BLOCK_ENTRIES;
-	history_entries part = {0}, *coarse = is_whole ? &block->coarse : &part;
+	history_entries part = {0}, *coarse = is_whole_block(block, &run) ? &block->digest : &part;
 
 	if (!coarse->count)
 		coarsen(&run, coarse);
@@ -193,7 +212,7 @@ static NEVER_INLINE void add_coarse_turns(struct history_block *block, struct ru
 
 // Most reads are of the last few entries, so the search runs backwards.
 static inline void read_block(struct history_block *block, int64_t from_ns, int64_t to_ns,
-			      bool is_coarse, int32_t cpu, turn_list *turns)
+			      enum history_detail detail, int32_t cpu, turn_list *turns)
 {
 	const struct history_entry *entries = block->entries.items;
 	struct run run = {.start_ns = MAX(from_ns, block->start_ns), .end_ns = to_ns};
@@ -206,14 +225,16 @@ static inline void read_block(struct history_block *block, int64_t from_ns, int6
 	run.first = from_ns <= block->start_ns ? entries : run.after - 1;
 	while (run.first > entries && run.first[-1].end_ns > from_ns)
 		run.first--;
-	if (UNLIKELY(is_coarse))
+	if (UNLIKELY(detail == READ_COARSE))
 		add_coarse_turns(block, run, cpu, turns);
+	else if (UNLIKELY(detail == READ_CONDENSED) && is_whole_block(block, &run))
+		add_condensed_turns(block, run, cpu, turns);
 	else
 		add_turns(run, cpu, turns);
 }
 
 static NEVER_INLINE void read_full_blocks(struct history *history, int64_t from_ns, int64_t to_ns,
-					  bool is_coarse, int32_t cpu, turn_list *turns)
+					  enum history_detail detail, int32_t cpu, turn_list *turns)
 {
 	struct history_block *blocks = history->blocks.items;
 	size_t first = history->blocks.count - 1;
@@ -224,15 +245,15 @@ static NEVER_INLINE void read_full_blocks(struct history *history, int64_t from_
 		ARRAY_PUSH(*turns, (struct turn){from_ns, MIN(blocks[first].start_ns, to_ns),
 						 HOLDER_UNKNOWN, .cpu = cpu});
 	for (; first < history->blocks.count; first++)
-		read_block(&blocks[first], from_ns, to_ns, is_coarse, cpu, turns);
+		read_block(&blocks[first], from_ns, to_ns, detail, cpu, turns);
 }
 
-void history_read(struct history *history, int64_t from_ns, int64_t to_ns, bool is_coarse,
-		  int32_t cpu, turn_list *turns)
+void history_read(struct history *history, int64_t from_ns, int64_t to_ns,
+		  enum history_detail detail, int32_t cpu, turn_list *turns)
 {
 	if (from_ns >= to_ns)
 		return;
 	if (UNLIKELY(from_ns < history->open.start_ns) && history->blocks.count)
-		read_full_blocks(history, from_ns, to_ns, is_coarse, cpu, turns);
-	read_block(&history->open, from_ns, to_ns, is_coarse, cpu, turns);
+		read_full_blocks(history, from_ns, to_ns, detail, cpu, turns);
+	read_block(&history->open, from_ns, to_ns, detail, cpu, turns);
 }

@@ -7,8 +7,9 @@
 //	appended   |a|b|a|b|a|b|c|a|
 //	condensed  |a      |b    |c|
 //
-// A *coarse* read is for the task that waits in a long queue. Short turns between two idle, unknown
-// or long ones become at most two: the task that took a quarter of them, and HOLDER_SEVERAL.
+// A task that waits in a long queue cannot afford to look at each entry. In a *coarse* read, short
+// turns between two idle, unknown or long ones become at most two: the task that took a quarter of
+// them, and HOLDER_SEVERAL. A *condensed* read takes whole blocks as if they had been condensed.
 #pragma once
 
 #include <stdbool.h>
@@ -30,7 +31,7 @@ typedef ARRAY(struct history_entry) history_entries;
 
 struct history_block {
 	int64_t start_ns;
-	history_entries entries, coarse; // the second is made on demand
+	history_entries entries, digest; // the second is made by the first read that is not exact
 };
 
 enum { HISTORY_BLOCK_ENTRIES = 64 };
@@ -83,7 +84,10 @@ static inline int64_t history_block_end_ns(const struct history_block *block)
 
 void history_condense(struct history_block *block);
 
+// A history is read exactly, and in one of the other ways.
+enum history_detail { READ_EXACT, READ_COARSE, READ_CONDENSED };
+
 // Appends turns that tile the time from `from_ns` to `to_ns`, or to the history's end if that is
 // sooner. What was dropped is HOLDER_UNKNOWN.
-void history_read(struct history *history, int64_t from_ns, int64_t to_ns, bool is_coarse,
-		  int32_t cpu, turn_list *turns);
+void history_read(struct history *history, int64_t from_ns, int64_t to_ns,
+		  enum history_detail detail, int32_t cpu, turn_list *turns);

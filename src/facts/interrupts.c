@@ -166,7 +166,7 @@ struct interrupts *interrupts_of(struct facts *facts)
 }
 
 void interrupts_read(struct interrupts *self, int32_t cpu, int64_t from_ns, int64_t to_ns,
-		     turn_list *turns)
+		     enum history_detail detail, turn_list *turns)
 {
 	struct cpu_interrupts *own = interrupts_on(self, cpu);
 	size_t kept = turns->count;
@@ -177,7 +177,7 @@ void interrupts_read(struct interrupts *self, int32_t cpu, int64_t from_ns, int6
 		advance(self, own, cpu, to_ns);
 	if (own->history.end_ns <= from_ns)
 		return;
-	history_read(&own->history, from_ns, to_ns, false, cpu, turns);
+	history_read(&own->history, from_ns, to_ns, detail, cpu, turns);
 	for (size_t i = kept; i < turns->count; i++)
 		if (turns->items[i].tag)
 			turns->items[kept++] = turns->items[i];

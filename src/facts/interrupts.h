@@ -68,4 +68,4 @@ void interrupts_switch(struct interrupts *self, const struct cpu_span *span);
 
 // Appends the turns between two times in which an interrupt ran.
 void interrupts_read(struct interrupts *self, int32_t cpu, int64_t from_ns, int64_t to_ns,
-		     turn_list *turns);
+		     enum history_detail detail, turn_list *turns);

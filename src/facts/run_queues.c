@@ -209,10 +209,10 @@ static inline void read_stay(struct run_queues *self, const struct waiter *waite
 	}
 
 	struct queue *queue = queue_at(self, number);
+	bool is_long = UNLIKELY(queue->waiters.count > LONG_QUEUE) && !is_exact_for(self, waiter);
 
-	history_read(&queue->history, from_ns, to_ns,
-		     UNLIKELY(queue->waiters.count > LONG_QUEUE) && !is_exact_for(self, waiter),
-		     number, &view->tasks);
+	history_read(&queue->history, from_ns, to_ns, is_long ? READ_COARSE : READ_EXACT, number,
+		     &view->tasks);
 	if (UNLIKELY(queue->history.end_ns < to_ns)) {
 		const struct cpu *cpu = model_cpu(self->model, number);
 		const struct task *task = cpu ? cpu->running : NULL;
@@ -222,7 +222,8 @@ static inline void read_stay(struct run_queues *self, const struct waiter *waite
 						     tag_of(queue, task), number});
 	}
 	if (interrupts_on(self->interrupts, number))
-		interrupts_read(self->interrupts, number, from_ns, to_ns, &view->interrupts);
+		interrupts_read(self->interrupts, number, from_ns, to_ns,
+				is_long ? READ_CONDENSED : READ_EXACT, &view->interrupts);
 }
 
 static void on_queued(void *context, const struct task *task, enum queue_step step)
@@ -292,7 +293,7 @@ const struct queue_view *run_queues_view(struct run_queues *self, const struct i
 		view_wait(self, interval);
 	else if (interrupts_on(self->interrupts, interval->cpu))
 		interrupts_read(self->interrupts, interval->cpu, interval->start_ns,
-				interval->end_ns, &view->interrupts);
+				interval->end_ns, READ_EXACT, &view->interrupts);
 	return view;
 }
 

@@ -10,7 +10,7 @@
 //	turns       |-|hog  |x|hog|other|idle
 //
 // In a queue of more than LONG_QUEUE tasks the read is coarse, unless the filter chooses the task:
-// the time behind tasks is still exact, but only heavy culprits are named.
+// the time behind tasks and each interrupt is still exact, but only heavy culprits are named.
 #pragma once
 
 #include "facts/interrupts.h"

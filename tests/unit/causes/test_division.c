@@ -66,12 +66,12 @@ TEST(segments_tile_the_interval_and_the_first_claim_wins)
 enum { HISTORY_LENGTH = 6000, HOLDERS = 5 };
 
 // Adds up each holder's time, after checking that the turns tile the range.
-static void read_totals(struct history *history, int64_t from_ns, int64_t to_ns, bool is_coarse,
-			int64_t totals[HOLDERS])
+static void read_totals(struct history *history, int64_t from_ns, int64_t to_ns,
+			enum history_detail detail, int64_t totals[HOLDERS])
 {
 	turn_list turns = {0};
 
-	history_read(history, from_ns, to_ns, is_coarse, 0, &turns);
+	history_read(history, from_ns, to_ns, detail, 0, &turns);
 	ARRAY_EACH(turn, turns) {
 		assert_int_equal(turn->start_ns, from_ns);
 		assert_true(turn->end_ns > from_ns);
@@ -106,12 +106,15 @@ TEST(a_history_never_gives_a_holder_more_than_it_had)
 
 		for (int64_t at = from; at < to; at++)
 			truth[cells[at]]++;
-		read_totals(&history, origin_ns + from, origin_ns + to, true, coarse);
+		read_totals(&history, origin_ns + from, origin_ns + to,
+			    round % 2 ? READ_COARSE : READ_CONDENSED, coarse);
+		if (round % 2 == 0)
+			assert_memory_equal(coarse, truth, sizeof(truth));
 		ARRAY_EACH(block, history.blocks)
 			if (block->start_ns >= origin_ns + from &&
 			    history_block_end_ns(block) <= origin_ns + to)
 				history_condense(block);
-		read_totals(&history, origin_ns + from, origin_ns + to, false, exact);
+		read_totals(&history, origin_ns + from, origin_ns + to, READ_EXACT, exact);
 		assert_memory_equal(exact, truth, sizeof(truth));
 		assert_int_equal(coarse[0], truth[0]);
 		for (size_t holder = 1; holder < HOLDERS; holder++)
@@ -129,7 +132,7 @@ TEST(a_coarse_read_of_a_long_queue_has_few_turns_and_keeps_the_hog)
 	for (uint32_t holder = 1; holder <= TURNS; holder++)
 		history_append(&history, history.end_ns + (holder == HOG ? 500 : 10) * NS_PER_MS,
 			       holder, 0);
-	history_read(&history, 0, history.end_ns, true, 0, &turns);
+	history_read(&history, 0, history.end_ns, READ_COARSE, 0, &turns);
 	assert_int_equal(turns.count, 3);
 	assert_int_equal(turns.items[1].holder, HOG);
 	assert_int_equal(turns.items[1].end_ns - turns.items[1].start_ns, 500 * NS_PER_MS);

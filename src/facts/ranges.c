@@ -36,7 +36,7 @@ void ranges_add(struct ranges *self, const struct task *task, struct range range
 {
 	struct task_ranges *own = &ARRAY_AT(self->by_task, task->index);
 
-	if (own->ended.items)
+	if (own->ended.capacity)
 		range.start_ns = MAX(range.start_ns, own->last_end_ns);
 	if (range.end_ns <= range.start_ns)
 		return;

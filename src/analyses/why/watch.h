@@ -67,4 +67,5 @@ int64_t watch_total(const struct watch *watch, enum cause_id cause);
 void story_tell(struct watching *watching, const struct watch *watch, struct table *table);
 
 // timeline.c
-void timeline_add(const struct watching *self, const struct watch *watch, struct result *result);
+void timeline_add(const struct watching *watching, const struct watch *watch,
+		  struct result *result);

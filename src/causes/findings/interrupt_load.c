@@ -1,4 +1,6 @@
 // Many short interrupts or softirqs that together take a CPU from its task.
+#include <assert.h>
+
 #include "causes/common/pair_findings.h"
 #include "causes/common/victims.h"
 #include "causes/common/work.h"
@@ -138,6 +140,9 @@ static void report(struct findings *findings, const struct problem *problem)
 	struct cause_sum soft = sum_of(findings, task, CAUSE_BIT(CAUSE_SOFTIRQ));
 	struct finding finding = finding_of("interrupt_load", task, ABOUT_RUNS, problem->ns, 5);
 	struct burst burst = burst_of(findings, task);
+
+	assert(load.largest);
+
 	bool is_soft = load.largest->cause == CAUSE_SOFTIRQ;
 
 	tell_victims(findings, problem);

@@ -1,4 +1,6 @@
 // vCPUs that the host kept waiting, or that left their guest too often.
+#include <assert.h>
+
 #include "causes/common/contention.h"
 #include "facts/kvm.h"
 
@@ -76,6 +78,7 @@ static void report_exit_storm(struct findings *findings, const struct problem *p
 	struct finding finding =
 		finding_of("exit_storm", problem->worst, ABOUT_RUNS, problem->ns, 2);
 
+	assert(exits.commonest);
 	TELL(findings,
 	     "The vCPU thread %s left its guest %s times (%s a second), %s of them for %s, and "
 	     "spent %s on that in the host.",

@@ -13,7 +13,7 @@ extern const struct event_ops deferred_chain_ops;
 // Since Linux 6.16, `perf record --off-cpu` puts the task, period and stack in the raw data.
 static inline bool attr_embeds_sample(const struct attr *attr)
 {
-	return attr->is_bpf_output && attr->sample_type & SAMPLE_RAW &&
+	return attr->is_bpf_output && attr->sample_type & SAMPLE_RAW && attr->name.data &&
 	       str_starts(attr->name, "offcpu-time");
 }
 

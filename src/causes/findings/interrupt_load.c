@@ -137,6 +137,9 @@ static void report(struct findings *findings, const struct problem *problem)
 {
 	const struct task *task = problem->worst;
 	struct load load = load_on(findings, task);
+
+	assert(load.largest);
+
 	struct cause_sum soft = sum_of(findings, task, CAUSE_BIT(CAUSE_SOFTIRQ));
 	struct finding finding = finding_of("interrupt_load", task, ABOUT_RUNS, problem->ns, 5);
 	struct burst burst = burst_of(findings, task);

@@ -1,5 +1,6 @@
 """What all the tests share: signals that arrive, and headless browsers."""
 
+import fcntl
 import signal
 import subprocess
 from contextlib import closing
@@ -14,6 +15,16 @@ def pytest_configure():
     for number in signal.SIGINT, signal.SIGHUP:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item):
+    """A recording of the whole machine would hold another test's programs, under the same names
+    and at real-time priorities. So tests that record take turns."""
+    with open(__file__) as turn:
+        if "real_perf" in item.fixturenames:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+        yield
 
 
 @pytest.fixture(scope="session")

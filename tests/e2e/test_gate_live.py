@@ -15,7 +15,7 @@ GATE = "tasks[name=^job$].run < +50%"
 
 
 @pytest.fixture(scope="module", params=["coresift", "perf"])
-def runs(request, tmp_path_factory):
+def runs(request, real_perf, tmp_path_factory):
     perf = tool("perf")
     if os.geteuid() or not os.path.isdir("/sys/kernel/tracing/events/sched"):
         pytest.skip("needs root and tracefs")

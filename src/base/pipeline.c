@@ -1,6 +1,7 @@
 #include "base/pipeline.h"
 
 #include <assert.h>
+#include <sched.h>
 #include <string.h>
 
 void pipeline_init(struct pipeline *pipeline, const struct pipeline_stages *stages, void *self,
@@ -53,13 +54,14 @@ static bool can_fill(const struct pipeline *pipeline)
 }
 
 // Takes the next free slot through both stages. The lock is held before and after.
-static void prepare(struct pipeline *pipeline)
+static void prepare(struct pipeline *pipeline, int avoided_cpu)
 {
 	const struct pipeline_stages *stages = pipeline->stages;
 	size_t slot = pipeline->filled % stages->slots;
 
 	pipeline->is_filling = true;
 	pthread_mutex_unlock(&pipeline->lock);
+	thread_leave_cpu(avoided_cpu);
 
 	bool goes_on = stages->fill(pipeline->self, slot);
 
@@ -91,7 +93,7 @@ static void work(void *context)
 	pthread_mutex_lock(&pipeline->lock);
 	while (!pipeline->is_stopping && !pipeline->is_paused) {
 		if (can_fill(pipeline))
-			prepare(pipeline);
+			prepare(pipeline, pipeline->consumer_cpu);
 		else
 			pthread_cond_wait(&pipeline->has_room, &pipeline->lock);
 	}
@@ -112,6 +114,7 @@ size_t pipeline_next(struct pipeline *pipeline)
 	const struct pipeline_stages *stages = pipeline->stages;
 
 	pthread_mutex_lock(&pipeline->lock);
+	pipeline->consumer_cpu = sched_getcpu();
 	// Without a thread one slot is enough, and stays in the cache.
 	if (!pipeline->thread_count && pipeline->taken)
 		pipeline->filled = --pipeline->taken;
@@ -124,7 +127,7 @@ size_t pipeline_next(struct pipeline *pipeline)
 	// The consumer helps in place of waiting, unless that only moves `fill` between cores.
 	while (!pipeline->is_ready[slot]) {
 		if (can_fill(pipeline) && (stages->refine || !pipeline->thread_count))
-			prepare(pipeline);
+			prepare(pipeline, -1);
 		else
 			pthread_cond_wait(&pipeline->has_slots, &pipeline->lock);
 	}

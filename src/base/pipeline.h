@@ -31,6 +31,7 @@ struct pipeline {
 	pthread_mutex_t lock; // guards the rest
 	pthread_cond_t has_room, has_slots;
 	size_t taken, filled; // counts of slots; the consumer still holds the last that it took
+	int consumer_cpu;
 	bool is_ready[PIPELINE_MOST_SLOTS];
 	bool is_filling, is_paused, is_stopping;
 };

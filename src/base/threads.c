@@ -9,6 +9,8 @@
 #include "base/number.h"
 #include "base/str.h"
 
+enum { CPU_SETS = 8 }; // the kernel refuses a set that is smaller than its own
+
 static atomic_size_t limit; // 0 until it is set or needed
 static atomic_size_t busy = 1;
 
@@ -94,7 +96,7 @@ size_t cgroup_quota_cpus(const char *membership, const char *mount)
 
 size_t usable_cpus(void)
 {
-	cpu_set_t sets[8]; // the kernel refuses a set that is smaller than its own
+	cpu_set_t sets[CPU_SETS];
 	long count = sched_getaffinity(0, sizeof(sets), sets) ? sysconf(_SC_NPROCESSORS_ONLN)
 							      : CPU_COUNT_S(sizeof(sets), sets);
 	size_t quota = cgroup_quota_cpus("/proc/self/cgroup", "/sys/fs/cgroup");
@@ -131,6 +133,18 @@ bool thread_start(struct thread *thread, void (*run)(void *context), void *conte
 		return true;
 	busy--;
 	return false;
+}
+
+void thread_leave_cpu(int cpu)
+{
+	cpu_set_t allowed[CPU_SETS], others[CPU_SETS];
+
+	if (cpu < 0 || sched_getcpu() != cpu || sched_getaffinity(0, sizeof(allowed), allowed))
+		return;
+	memcpy(others, allowed, sizeof(others));
+	CPU_CLR_S((size_t)cpu, sizeof(others), others);
+	if (!sched_setaffinity(0, sizeof(others), others))
+		sched_setaffinity(0, sizeof(allowed), allowed);
 }
 
 void thread_join(struct thread *thread)

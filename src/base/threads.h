@@ -26,3 +26,7 @@ struct thread {
 // until it is joined. Its share of the budget is free again as soon as `run` returns.
 bool thread_start(struct thread *thread, void (*run)(void *context), void *context);
 void thread_join(struct thread *thread);
+
+// Moves the calling thread off that CPU, if it is there and may use another. In a virtual machine
+// an idle CPU looks preempted, so the kernel wakes a thread on its waker's CPU and leaves it there.
+void thread_leave_cpu(int cpu);

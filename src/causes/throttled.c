@@ -14,11 +14,10 @@
 #include "causes/common/resolver.h"
 #include "causes/common/spending.h"
 
-#define REFILL_FUNCTION "sched_cfs_period_timer"
-
 enum { MOST_GROUPS = 1 << 14 };
 
 static const int64_t LEAST_IDLE_NS = 500 * NS_PER_US, LONG_STOP_NS = 10 * NS_PER_MS;
+static const int64_t BRIEF_RUN_NS = 50 * NS_PER_US;
 
 struct group {
 	struct quota_group quota;
@@ -45,7 +44,6 @@ struct throttling {
 	struct claimant claimant;
 	struct facts *facts;
 	struct timers *timers;
-	struct sleep_stacks *stacks;
 	struct map groups;
 	const struct map *learned;
 	ARRAY(struct member) members; // by task index
@@ -118,6 +116,15 @@ static bool is_fellow(struct throttling *self, const struct task *task, const st
 				 ARRAY_AT(self->members, holder->index).has_idled));
 }
 
+// Newer kernels throttle a task only as it returns to user space, so one that wakes runs briefly.
+static bool ends_stop(struct throttling *self, const struct task *task, const struct turn *turn,
+		      const struct turn *end)
+{
+	return is_fellow(self, task, turn) &&
+	       (turn->holder >= HOLDER_SEVERAL || turn->cpu == NO_ID ||
+		turn->end_ns - turn->start_ns > BRIEF_RUN_NS || turn + 1 == end || turn[1].holder);
+}
+
 // Whether the CPU chose its idle task over the waiter, which was surely on its queue.
 static bool turned_to_idle(const struct throttling *self, const struct interval_facts *facts,
 			   const struct turn *turn)
@@ -172,13 +179,6 @@ static bool is_unfair(const struct member *member, const struct task *task,
 	return turns->below_ns > ns / 2 || (member->usual_ns[1] && ns / 3 >= usual_ns);
 }
 
-static struct str function_of(struct throttling *self, const struct timer *timer)
-{
-	return timer->function == UNKNOWN
-		       ? STR_UNKNOWN
-		       : sleep_stacks_kernel_symbol(self->stacks, (uint64_t)timer->function);
-}
-
 static void find_timer(struct throttling *self, struct stop *stop)
 {
 	const struct expiry *expiry;
@@ -195,12 +195,11 @@ static void find_timer(struct throttling *self, struct stop *stop)
 							    : quota_slack_ns(timer->interval_ns)))
 			continue;
 
-		struct str name = function_of(self, timer);
-		bool is_named = timer->refills_quota || str_is(name, REFILL_FUNCTION);
+		bool is_named = timer->refills_quota;
 
 		// Of timers without names, the latest that is steady, or else the latest.
-		if (!is_named && (name.length || timer->is_named ||
-				  (stop->timer && (is_steady || !timer->is_steady))))
+		if (!is_named &&
+		    (timer->is_named || (stop->timer && (is_steady || !timer->is_steady))))
 			continue;
 		is_steady = is_named || timer->is_steady;
 		stop->timer = timer->address;
@@ -238,6 +237,9 @@ static void judge_stop(struct throttling *self, const struct interval_facts *fac
 	struct segment segment = whole_of(facts->interval, CAUSE_THROTTLED);
 	int64_t ns = stop.end_ns - stop.start_ns, end_ns = stop.end_ns;
 
+	stop.return_ns = end_ns;
+	stop.is_cut = turns.after < facts->queue->tasks.items + facts->queue->tasks.count &&
+		      turns.after->holder == HOLDER_UNKNOWN;
 	add_up(self, facts, &turns);
 	stop.kind = turns.has_idled                                             ? STOP_IDLED
 		    : turns.idle_ns >= MAX(ns / 2, NS_PER_MS)                   ? STOP_IN_IDLE
@@ -308,7 +310,7 @@ static void claim_by_spending(struct throttling *self, const struct interval *wa
 
 		if (!expiry || expiry->at_ns <= wait->start_ns || expiry->at_ns > wait->end_ns ||
 		    expiry->timer->interval_ns < limit->cpu_period_ns - limit->cpu_period_ns / 10 ||
-		    !str_is(function_of(self, expiry->timer), REFILL_FUNCTION))
+		    !expiry->timer->refills_quota)
 			continue;
 		segment.start_ns = spending_ran_out_ns(spending, limit, expiry->at_ns);
 		segment.end_ns = expiry->at_ns;
@@ -343,7 +345,7 @@ static void claim(void *state, const struct interval_facts *facts, struct divisi
 	for (; turn < end; turn++) {
 		struct stop_turns turns = {.first = turn};
 
-		while (turn < end && !is_fellow(self, interval->task, turn))
+		while (turn < end && !ends_stop(self, interval->task, turn, end))
 			turn++;
 		turns.after = turn;
 		if (turn > turns.first && turn[-1].end_ns - turns.first->start_ns >= LEAST_IDLE_NS)
@@ -363,7 +365,6 @@ static void init(void *state, struct facts *facts)
 
 	self->facts = facts;
 	self->timers = timers_of(facts);
-	self->stacks = sleep_stacks_of(facts);
 	self->learned = first ? &first->groups : NULL;
 }
 
@@ -385,7 +386,7 @@ static void deinit(void *state)
 	struct throttling *self = state;
 
 	MAP_EACH(entry, &self->groups)
-		free(((struct group *)entry->value)->quota.stops.items);
+		quota_deinit(&((struct group *)entry->value)->quota);
 	map_deinit(&self->groups);
 	map_deinit(&self->spendings);
 	free(self->members.items);

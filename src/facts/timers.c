@@ -1,6 +1,7 @@
 #include "facts/timers.h"
 
 #include "facts/bindings.h"
+#include "facts/sleep_stacks.h"
 
 enum { MOST_TIMERS = 65536 };
 
@@ -45,6 +46,17 @@ static void on_start(void *self, UNUSED const struct event *ev, const struct fie
 						    : values[MODE].number & MODE_RELATIVE;
 }
 
+static void name_function(struct timers *self, struct timer *timer, struct field_value function)
+{
+	struct str name = str_starts(function.text, "0x") ? STR_UNKNOWN : function.text;
+
+	if (!name.length && function.number != UNKNOWN)
+		name = sleep_stacks_kernel_symbol(self->stacks, (uint64_t)function.number);
+	timer->function = function.number;
+	timer->is_named = name.length > 0;
+	timer->refills_quota = str_starts(name, "sched_cfs_period_timer");
+}
+
 static void on_expiry(void *context, const struct event *ev, const struct field_value *values)
 {
 	enum { ADDRESS, NOW, FUNCTION };
@@ -56,9 +68,8 @@ static void on_expiry(void *context, const struct event *ev, const struct field_
 	if (timer->expires >= 0 && now >= timer->expires && now - timer->expires <= now_ns)
 		expiry.due_ns = now_ns - (now - timer->expires);
 	timer->expires = UNKNOWN;
-	timer->function = values[FUNCTION].number;
-	timer->is_named = values[FUNCTION].text.length && !str_starts(values[FUNCTION].text, "0x");
-	timer->refills_quota = str_starts(values[FUNCTION].text, "sched_cfs_period_timer");
+	if (values[FUNCTION].number == UNKNOWN || values[FUNCTION].number != timer->function)
+		name_function(self, timer, values[FUNCTION]);
 	timer->is_steady =
 		llabs(now_ns - timer->fired_ns - timer->interval_ns) <= timer->interval_ns / 20;
 	timer->interval_ns = now_ns - timer->fired_ns;
@@ -130,6 +141,7 @@ static void init(void *context, struct facts *facts)
 	struct timers *self = context;
 
 	self->model = facts->model;
+	self->stacks = sleep_stacks_of(facts);
 	for (size_t i = 0; i < COUNT_OF(bindings); i++)
 		bindings_add(facts, &bindings[i], self);
 }

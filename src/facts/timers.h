@@ -12,8 +12,8 @@ struct timer {
 	bool is_steady; // its last two intervals were alike
 	bool is_relative; // as it was last started
 	bool wakes; // it has woken a task
-	bool is_named; // the trace gives its function as text
-	bool refills_quota; // the trace calls its function sched_cfs_period_timer
+	bool is_named; // the trace or the kernel's symbols name its function
+	bool refills_quota; // its function is sched_cfs_period_timer, by the trace or the symbols
 };
 
 struct expiry {
@@ -27,13 +27,14 @@ enum { RECENT_EXPIRIES = 64 };
 
 struct timers {
 	struct model *model;
+	struct sleep_stacks *stacks; // for the kernel's symbols
 	struct map by_address;
 	struct arena arena;
 	ARRAY(struct expiry) by_cpu;
 	ARRAY(struct expiry) overdue; // by CPU: the latest that was due before it was started
 	bool has_exits;
 
-	// A ring of the latest expiries of timers that are slower than a tick.
+	// A ring of the latest expiries of timers that are slower than a tick, or refill a quota.
 	struct expiry recent[RECENT_EXPIRIES];
 	size_t recent_count;
 };

@@ -115,6 +115,23 @@ def test_a_short_period_is_found_on_a_busy_cpu_by_its_timer():
         ("saturated_cpu", (19 * 1300 + 19 * 5300 + 39 * 4000) * US)]
 
 
+def test_a_quota_shows_through_a_cpu_that_is_busy_at_times():
+    m = quota(100000, [(number, 10, 20000) for number in range(1, 8)])
+    for number in 2, 3, 5, 6, 7:
+        start = number * 100000 + 20010
+        m.job(0, OTHER, start - 5, start, min(start + 80000, m.length))
+    first = findings(m)[0]
+    assert pick(first, "kind", "tid") == ("throttled", VICTIM) and first["cost_ns"] >= 479 * MS
+
+
+def test_a_thread_that_runs_only_to_be_throttled_marks_no_refill():
+    m = quota(100000, [(number, 10, 20000) for number in range(1, 8)])
+    for woken in 137000, 281000, 455000, 622000:
+        m.job(0, OTHER, woken, woken + 5, woken + 10)
+    one_process = re.sub(rb" 1\d/", b" 10/", text(m))
+    assert "20 ms in 100 ms" in said("summary", "-", input=one_process)
+
+
 def test_waits_that_end_soon_after_a_fast_timer_by_chance_are_no_throttling():
     turns = [(number, number * 7300 % 15000, 4000) for number in range(1, 40)]
     assert "throttled" not in [row["kind"] for row in findings(

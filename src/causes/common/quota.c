@@ -6,11 +6,19 @@ enum { KEPT_STOPS = 64, LEAST_ON_TIMER = 3, LEAST_ON_GRID = 5, LEAST_ON_FAST_TIM
 static const int64_t TOGETHER_NS = 500 * NS_PER_US;
 static const int64_t IDLE_JITTER_NS = NS_PER_MS, BUSY_JITTER_NS = 6 * NS_PER_MS;
 
+void quota_deinit(struct quota_group *group)
+{
+	free(group->stops.items);
+	free(group->others.items);
+}
+
 void quota_add_stop(struct quota_group *group, struct stop stop)
 {
 	bool is_full = group->stops.count == KEPT_STOPS;
 
 	group->has_idled |= stop.kind == STOP_IDLED;
+	if (stop.is_cut)
+		return;
 	stop.group_run_ns = group->run_ns;
 	if (group->stops.count) {
 		struct stop *last = &group->stops.items[group->stops.count - 1];
@@ -23,6 +31,8 @@ void quota_add_stop(struct quota_group *group, struct stop stop)
 	group->long_stops += !is_full && stop.kind != STOP_IN_IDLE;
 	if (!is_full && (stop.kind != STOP_LONG || stop.timer))
 		ARRAY_PUSH(group->stops, stop);
+	else if (!is_full && group->others.count < KEPT_STOPS)
+		ARRAY_PUSH(group->others, stop);
 }
 
 // The stop whose timer most others share, or NULL.
@@ -79,6 +89,37 @@ static struct grid fit(const struct quota_group *group, enum stop_kind kind, int
 			 : (struct grid){.period_ns = UNKNOWN};
 }
 
+static int compare_moments(const void *left, const void *right)
+{
+	return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+// On a CPU that is busy at times, only some stops end in idle. Others of a like length then count.
+static struct grid fit_returns(const struct quota_group *group)
+{
+	enum { LEAST_RETURNS = 4 };
+	int64_t returns_ns[2 * KEPT_STOPS], shortest_ns = INT64_MAX;
+	size_t count = 0, distinct = 0;
+
+	ARRAY_EACH(stop, group->stops)
+		if (stop->kind == STOP_IDLED)
+			shortest_ns = MIN(shortest_ns, stop->return_ns - stop->start_ns);
+	for (size_t i = 0; i < group->stops.count + group->others.count; i++) {
+		const struct stop *stop = i < group->stops.count
+						  ? &group->stops.items[i]
+						  : &group->others.items[i - group->stops.count];
+
+		if (stop->return_ns - stop->start_ns >= shortest_ns / 2)
+			returns_ns[count++] = stop->return_ns;
+	}
+	sort_items(returns_ns, count, sizeof(*returns_ns), compare_moments);
+	for (size_t i = 0; i < count; i++)
+		if (!distinct || returns_ns[i] - returns_ns[distinct - 1] > BUSY_JITTER_NS)
+			returns_ns[distinct++] = returns_ns[i];
+	return distinct >= LEAST_RETURNS ? grid_fit(returns_ns, distinct, BUSY_JITTER_NS)
+					 : (struct grid){.period_ns = UNKNOWN};
+}
+
 // What the group ran in a period, over the returns after which it was stopped again before the next
 // refill. The kernel notices an overrun only at a tick, and takes it from the following periods, so
 // only the mean is right.
@@ -88,9 +129,9 @@ static int64_t estimate_quota(const struct quota_group *group)
 
 	for (size_t i = 1; period_ns != UNKNOWN && i < group->stops.count; i++) {
 		const struct stop *stop = &group->stops.items[i];
-		int64_t steps = grid_steps(period_ns, stop->end_ns - stop[-1].end_ns);
+		int64_t steps = grid_steps(period_ns, MAX(stop->return_ns - stop[-1].return_ns, 0));
 
-		if (steps && stop->start_ns - stop[-1].end_ns < period_ns) {
+		if (steps && stop->start_ns - stop[-1].return_ns < period_ns) {
 			accumulate(&run_ns, stop->group_run_ns - stop[-1].group_run_ns);
 			accumulate(&periods, steps);
 		}
@@ -104,6 +145,8 @@ void quota_judge(struct quota_group *group)
 	judge_timer(group);
 	if (group->grid.period_ns == UNKNOWN && group->has_idled)
 		group->grid = fit(group, STOP_IDLED, IDLE_JITTER_NS);
+	if (group->grid.period_ns == UNKNOWN && group->has_idled)
+		group->grid = fit_returns(group);
 	if (group->grid.period_ns == UNKNOWN) {
 		struct grid grid = fit(group, STOP_UNFAIR, BUSY_JITTER_NS);
 

@@ -20,6 +20,8 @@ enum stop_kind {
 struct stop {
 	enum stop_kind kind;
 	int64_t start_ns, end_ns; // the end of the last idle time, if it has any
+	int64_t return_ns; // when a task of the group had that CPU again
+	bool is_cut; // by a hole in the trace, so its end is no return
 	uint64_t timer; // that fired just before the end, or 0
 	int64_t timer_ns, timer_interval_ns;
 	bool is_period_timer; // by its function's name
@@ -28,6 +30,7 @@ struct stop {
 
 struct quota_group {
 	ARRAY(struct stop) stops; // the first few, one for each return
+	ARRAY(struct stop) others; // likewise, of those that are merely long
 	int64_t long_stops;
 	int64_t run_ns; // since its first stop
 	int64_t unclaimed_ns; // that a verdict might claim
@@ -37,6 +40,8 @@ struct quota_group {
 	struct grid grid;
 	int64_t quota_ns;
 };
+
+void quota_deinit(struct quota_group *group);
 
 void quota_add_stop(struct quota_group *group, struct stop stop);
 

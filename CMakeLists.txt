@@ -23,6 +23,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 # Without it, a prefetch for writing is one for reading, and the write still waits for another core.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_compile_options(-mprfchw)
+  # GCC's generic tuning clears a small struct with `rep stos`, which takes 30 cycles to start.
+  add_compile_options(-mtune=skylake)
 endif()
 if(CORESIFT_WERROR)
   add_compile_options(-Werror)

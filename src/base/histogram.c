@@ -135,10 +135,10 @@ void histogram_add(struct histogram *hist, int64_t value)
 	add_totals(hist, 1, value, value, value);
 }
 
-void histogram_prefetch(const struct histogram *hist)
+void histogram_prefetch(const struct histogram *hist, int64_t value)
 {
 	if (hist->octaves)
-		__builtin_prefetch(&hist->octaves[bucket_of(hist->min) / STEPS]);
+		__builtin_prefetch(&hist->octaves[bucket_of(value) / STEPS]);
 	else if (hist->values)
 		__builtin_prefetch(&hist->values[hist->count]);
 }

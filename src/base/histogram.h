@@ -19,7 +19,7 @@ void histogram_deinit(struct histogram *hist);
 
 // `value` is not negative.
 void histogram_add(struct histogram *hist, int64_t value);
-void histogram_prefetch(const struct histogram *hist); // what the next addition is likely to need
+void histogram_prefetch(const struct histogram *hist, int64_t value); // before it is added
 void histogram_merge(struct histogram *into, const struct histogram *from);
 
 // Nearest rank, for `per_mille` in 1 to 1000. UNKNOWN when there are no values.

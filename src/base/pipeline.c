@@ -86,18 +86,36 @@ static void prepare(struct pipeline *pipeline, int avoided_cpu)
 		pthread_cond_signal(&pipeline->has_slots);
 }
 
+// The lock is held before and after. False if there was nothing to do.
+static bool help(struct pipeline *pipeline)
+{
+	pthread_mutex_unlock(&pipeline->lock);
+
+	bool has_helped = offload_help(pipeline->offload);
+
+	pthread_mutex_lock(&pipeline->lock);
+	return has_helped;
+}
+
 static void work(void *context)
 {
 	struct pipeline *pipeline = context;
+	bool may_help = true;
 
+	offload_join(pipeline->offload);
 	pthread_mutex_lock(&pipeline->lock);
 	while (!pipeline->is_stopping && !pipeline->is_paused) {
-		if (can_fill(pipeline))
+		if (can_fill(pipeline)) {
 			prepare(pipeline, pipeline->consumer_cpu);
-		else
+			may_help = true;
+		} else if (may_help) {
+			may_help = help(pipeline);
+		} else {
 			pthread_cond_wait(&pipeline->has_room, &pipeline->lock);
+		}
 	}
 	pthread_mutex_unlock(&pipeline->lock);
+	offload_leave(pipeline->offload);
 }
 
 // Asks at each slot, since the budget has room again when another trace is done.

@@ -5,6 +5,7 @@
 // threads, none included, so the result never depends on that.
 #pragma once
 
+#include "base/offload.h"
 #include "base/threads.h"
 
 enum { PIPELINE_MOST_SLOTS = 32, PIPELINE_MOST_THREADS = 4 };
@@ -24,6 +25,8 @@ struct pipeline_stages {
 struct pipeline {
 	const struct pipeline_stages *stages;
 	void *self;
+	struct offload
+		*offload; // that its threads help with when the ring is full; the user may set it
 	size_t thread_count, wanted_threads;
 	struct thread threads[PIPELINE_MOST_THREADS];
 	size_t taken_since_pause;

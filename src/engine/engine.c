@@ -1,5 +1,6 @@
 #include "engine/engine.h"
 
+#include "base/offload.h"
 #include "base/units.h"
 #include "engine/compared.h"
 #include "engine/evidence.h"
@@ -50,6 +51,7 @@ static void engine_deinit(struct engine *engine)
 	model_destroy(engine->context.model);
 	ARRAY_EACH(trace, engine->traces)
 		trace_destroy(*trace);
+	offload_destroy(engine->context.request.offload);
 	input_destroy(engine->input);
 	filter_deinit(&engine->filter);
 	naming_deinit(&engine->naming);
@@ -99,6 +101,7 @@ static struct error *read_pass(struct engine *engine, struct model *model)
 	struct error *err = feed_model(engine, trace, model);
 
 	trace_abandon(trace);
+	offload_finish(request.offload);
 	return err;
 }
 
@@ -138,6 +141,7 @@ static struct error *prepare(struct engine *engine, struct result *result)
 		.for_people = job->for_people,
 		.most_rows = job->most_rows,
 		.request.formats_path = options_text(job->options, "formats"),
+		.request.offload = offload_create(),
 		.replay = replay,
 		.engine = engine,
 	};

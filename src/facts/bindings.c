@@ -158,7 +158,7 @@ static void on_event(void *context, const struct event *ev)
 static void init(void *self, struct facts *facts)
 {
 	const kind_set frequent = SWITCH_KINDS | WAKE_KINDS | INTERRUPT_KINDS | KIND(EV_MIGRATE) |
-				  KIND(EV_RUNTIME) | KIND(EV_SYSCALL_ENTER) |
+				  KIND(EV_RUNTIME) | KIND(EV_STAT_SLEEP) | KIND(EV_SYSCALL_ENTER) |
 				  KIND(EV_SYSCALL_EXIT) | KIND(EV_KVM_ENTRY) | KIND(EV_KVM_EXIT) |
 				  KIND(EV_SAMPLE) | KIND(EV_POLL);
 

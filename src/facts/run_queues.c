@@ -340,6 +340,7 @@ static void init(void *context, struct facts *facts)
 
 	self->model = facts->model;
 	self->filter = facts->filter;
+	ARRAY_RESERVE(self->view.tasks, 1); // so that causes never meet NULL
 	self->interrupts = interrupts_of(facts);
 	self->interrupts->on_block = trim;
 	self->interrupts->owner = self;

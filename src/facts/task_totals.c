@@ -59,64 +59,138 @@ static void count_succession(struct task_totals *totals, const struct interval *
 	++*count;
 }
 
-static ALWAYS_INLINE void add_run(struct task_totals *totals, const struct filter *filter,
-				  struct task_stats *stats, const struct interval *run,
-				  int64_t clipped_ns)
+// An interval that meets the window. These can be added up off the model's thread.
+struct stay {
+	int64_t start_ns, ns, clipped_ns;
+	uint32_t task;
+	int32_t cpu;
+	uint8_t state;
+	bool is_open_wait, is_uncertain_wait;
+	bool ends_inside; // a run by a switch; a wait at all
+	bool is_preempted; // at the end of a run, or before a wait
+	bool arrives, migrated, is_edge; // of a run
+};
+
+static ALWAYS_INLINE void add_run(struct task_stats *stats, const struct stay *run)
 {
 	struct placement *placement = placement_of(&stats->placements, run->cpu);
-	bool arrives = run->switched_in && filter_has_time(filter, run->start_ns);
 
-	accumulate(&placement->run_ns, clipped_ns);
-	placement->switch_ins += arrives & (placement->switch_ins < UINT32_MAX);
-	stats->switch_ins += arrives;
-	stats->migrations += arrives & run->migrated;
-	if (UNLIKELY(!run->switched_in || !run->switched_out))
-		accumulate(&stats->run_edge_ns, clipped_ns);
-	if (!run->switched_out || !filter_has_time(filter, run->end_ns))
-		return;
-	stats->preempted += run->leave == LEAVE_PREEMPTED;
-	stats->voluntary += run->leave != LEAVE_PREEMPTED;
-	if (totals->follows_successors && run->next)
-		count_succession(totals, run);
+	accumulate(&placement->run_ns, run->clipped_ns);
+	placement->switch_ins += run->arrives & (placement->switch_ins < UINT32_MAX);
+	stats->switch_ins += run->arrives;
+	stats->migrations += run->arrives & run->migrated;
+	if (UNLIKELY(run->is_edge))
+		accumulate(&stats->run_edge_ns, run->clipped_ns);
+	stats->preempted += run->ends_inside & run->is_preempted;
+	stats->voluntary += run->ends_inside & !run->is_preempted;
 }
 
-static ALWAYS_INLINE void add_wait(const struct filter *filter, struct task_stats *stats,
-				   const struct interval *wait, int64_t clipped_ns)
+static ALWAYS_INLINE void add_wait(struct task_stats *stats, const struct stay *wait)
 {
-	int64_t duration_ns = wait->end_ns - wait->start_ns;
-
-	accumulate(&stats->preempt_wait_ns, wait->after_preemption ? clipped_ns : 0);
-	if (!filter_has_time(filter, wait->end_ns))
+	accumulate(&stats->preempt_wait_ns, wait->is_preempted ? wait->clipped_ns : 0);
+	if (!wait->ends_inside)
 		return;
-	if (duration_ns > stats->waits.max || !stats->waits.count)
+	if (wait->ns > stats->waits.max || !stats->waits.count)
 		stats->wait_max_at_ns = wait->start_ns;
-	histogram_add(&stats->waits, duration_ns);
+	histogram_add(&stats->waits, wait->ns);
+}
+
+static ALWAYS_INLINE void add_stay(struct task_totals *totals, const struct stay *stay)
+{
+	struct task_stats *stats = &ARRAY_AT(totals->by_task, stay->task);
+
+	stats->present = true;
+	if (UNLIKELY(stay->is_open_wait)) {
+		stats->open_wait_ns = stay->clipped_ns;
+		return;
+	}
+	accumulate(&stats->state_ns[stay->state], stay->clipped_ns);
+	if (stay->state == TASK_RUNNING)
+		add_run(stats, stay);
+	else if (stay->state == TASK_WAITING)
+		add_wait(stats, stay);
+	else
+		stats->uncertain_waits += stay->is_uncertain_wait;
+}
+
+static ALWAYS_INLINE void prefetch_details(const struct task_totals *totals,
+					   const struct stay *stay)
+{
+	if (stay->task >= totals->by_task.count)
+		return;
+
+	const struct task_stats *stats = &totals->by_task.items[stay->task];
+	const struct placements *set = &stats->placements;
+
+	if (stay->state == TASK_WAITING)
+		histogram_prefetch(&stats->waits, stay->ns);
+	else if (stay->state == TASK_RUNNING && set->slots)
+		__builtin_prefetch(&set->slots[(uint32_t)stay->cpu & (set->capacity - 1)]);
+}
+
+static void add_stays(void *self, const void *first, const void *end)
+{
+	enum { AHEAD = 12 };
+	struct task_totals *totals = self;
+	bool may_be_cold = totals->by_task.count > MAP_ENTRIES_IN_CACHE;
+
+	for (const struct stay *stay = first, *last = end; stay < last; stay++) {
+		if (last - stay > 3 * AHEAD) {
+			__builtin_prefetch(stay + 3 * AHEAD);
+			if (may_be_cold) {
+				ARRAY_PREFETCH(totals->by_task, stay[2 * AHEAD].task);
+				prefetch_details(totals, stay + AHEAD);
+			}
+		}
+		add_stay(totals, stay);
+	}
+}
+
+// Field by field: a copy of the whole would wait for the narrow stores that had just made it.
+static ALWAYS_INLINE void describe(struct stay *stay, const struct filter *filter,
+				   const struct interval *interval)
+{
+	bool is_wait = interval->state == TASK_WAITING;
+
+	stay->start_ns = interval->start_ns;
+	stay->ns = interval->end_ns - interval->start_ns;
+	stay->clipped_ns = filter_clip(filter, interval->start_ns, interval->end_ns);
+	stay->task = interval->task->index;
+	stay->cpu = interval->cpu;
+	stay->state = (uint8_t)interval->state;
+	stay->is_open_wait = is_wait & interval->open;
+	stay->is_uncertain_wait = interval->uncertain_wait;
+	stay->ends_inside =
+		(is_wait | interval->switched_out) & filter_has_time(filter, interval->end_ns);
+	stay->is_preempted = interval->after_preemption | (interval->leave == LEAVE_PREEMPTED);
+	stay->arrives = interval->switched_in & filter_has_time(filter, interval->start_ns);
+	stay->migrated = interval->migrated;
+	stay->is_edge = !(interval->switched_in & interval->switched_out);
 }
 
 static ALWAYS_INLINE void add_interval(struct task_totals *totals, const struct filter *filter,
 				       const struct interval *interval)
 {
 	// What a trace can tell does not depend on the filters.
-	totals->leave_states |= (unsigned)interval->switched_out << interval->leave;
+	unsigned leave_state = (unsigned)interval->switched_out << interval->leave;
+
+	if (UNLIKELY(leave_state & ~totals->leave_states))
+		totals->leave_states |= leave_state;
 	if (interval->end_ns < filter->from_ns || interval->start_ns > filter->to_ns ||
 	    !filter_has_cpu(filter, interval->cpu) || !filter_has_cgroup(filter, interval->cgroup))
 		return;
 
-	struct task_stats *stats = &ARRAY_AT(totals->by_task, interval->task->index);
-	int64_t clipped_ns = filter_clip(filter, interval->start_ns, interval->end_ns);
+	if (totals->is_offloaded) {
+		describe(offload_add(totals->stream, sizeof(struct stay)), filter, interval);
+	} else {
+		struct stay stay;
 
-	stats->present = true;
-	if (UNLIKELY(interval->open) && interval->state == TASK_WAITING) {
-		stats->open_wait_ns = clipped_ns;
-		return;
+		describe(&stay, filter, interval);
+		add_stay(totals, &stay);
 	}
-	accumulate(&stats->state_ns[interval->state], clipped_ns);
-	if (interval->state == TASK_RUNNING)
-		add_run(totals, filter, stats, interval, clipped_ns);
-	else if (interval->state == TASK_WAITING)
-		add_wait(filter, stats, interval, clipped_ns);
-	else
-		stats->uncertain_waits += interval->uncertain_wait;
+	if (UNLIKELY(totals->follows_successors) && interval->switched_out && interval->next &&
+	    filter_has_time(filter, interval->end_ns))
+		count_succession(totals, interval);
 }
 
 // The kernel reports the time that a task has run since it last did so.
@@ -135,7 +209,7 @@ static ALWAYS_INLINE void add_runtime(struct task_totals *totals, const struct f
 	// It may be reported from another CPU than the task's.
 	if (filter_has_cpu(filter, task->state == TASK_RUNNING ? task->cpu : ev->cpu) &&
 	    filter_has_cgroup(filter, task->cgroup))
-		accumulate(&ARRAY_AT(totals->by_task, task->index).accounted_ns,
+		accumulate(&ARRAY_AT(totals->accounted_ns, task->index),
 			   filter_clip(filter, model->now_ns - runtime_ns, model->now_ns));
 }
 
@@ -159,22 +233,18 @@ static void on_any_runtime(void *self, const struct event *ev)
 	add_runtime(self, &no_filter, ev);
 }
 
-static void prefetch(void *context, struct coming_task task)
+static void on_cold_task(void *self, UNUSED struct coming_task task)
 {
-	const struct task_totals *self = context;
+	enum { CONVINCING = 1 << 18 };
+	struct task_totals *totals = self;
 
-	if (!task.is_near || task.index >= self->by_task.count) {
-		ARRAY_PREFETCH(self->by_task, task.index);
-		return;
-	}
+	if (!totals->is_offloaded)
+		totals->is_offloaded = ++totals->cold_calls > CONVINCING;
+}
 
-	const struct task_stats *stats = &self->by_task.items[task.index];
-	const struct placements *set = &stats->placements;
-
-	if (!task.is_leaving)
-		histogram_prefetch(&stats->waits);
-	else if (set->slots)
-		__builtin_prefetch(&set->slots[task.cpu & (set->capacity - 1)]);
+void task_totals_offload(struct task_totals *totals)
+{
+	totals->is_offloaded = true;
 }
 
 static void init(void *self, struct facts *facts)
@@ -184,7 +254,8 @@ static void init(void *self, struct facts *facts)
 	totals->model = facts->model;
 	totals->filter = facts->filter;
 	totals->follows_successors = filter_chooses_tasks(facts->filter);
-	model_observe(facts->model, &(struct observer){self, .prefetch = prefetch});
+	totals->stream = offload_stream_create(facts->request->offload, add_stays, self);
+	model_observe(facts->model, &(struct observer){self, .prefetch = on_cold_task});
 	model_observe(
 		facts->model,
 		&(struct observer){totals, .interval = filter_has_all_times_and_cpus(facts->filter)
@@ -204,6 +275,14 @@ void task_totals_add_runtime(struct task_totals *totals)
 						 : on_runtime});
 }
 
+static void finish(void *self)
+{
+	struct task_totals *totals = self;
+
+	for (size_t i = 0; i < totals->accounted_ns.count; i++)
+		ARRAY_AT(totals->by_task, i).accounted_ns = totals->accounted_ns.items[i];
+}
+
 static void deinit(void *self)
 {
 	struct task_totals *totals = self;
@@ -212,6 +291,8 @@ static void deinit(void *self)
 		histogram_deinit(&stats->waits);
 		free(stats->placements.slots);
 	}
+	offload_stream_destroy(totals->stream);
+	free(totals->accounted_ns.items);
 	free(totals->by_task.items);
 	map_deinit(&totals->successions);
 	arena_deinit(&totals->arena);
@@ -219,7 +300,7 @@ static void deinit(void *self)
 
 struct task_totals *task_totals_of(struct facts *facts)
 {
-	static const struct fact fact = {sizeof(struct task_totals), init, .deinit = deinit};
+	static const struct fact fact = {sizeof(struct task_totals), init, finish, deinit};
 
 	return facts_get(facts, &fact);
 }

@@ -35,6 +35,7 @@ void model_destroy(struct model *model)
 	free(model->of_gaps.items);
 	free(model->of_suspends.items);
 	free(model->of_prefetches.items);
+	free(model->of_batches.items);
 	free(model->awaiting_stacks.items);
 	free(model->cpus.items);
 	holes_destroy(model->holes);
@@ -65,6 +66,8 @@ void model_observe(struct model *model, const struct observer *observer)
 		ARRAY_PUSH(model->of_gaps, *observer);
 	if (observer->suspended)
 		ARRAY_PUSH(model->of_suspends, *observer);
+	if (observer->batch)
+		ARRAY_PUSH(model->of_batches, *observer);
 	if (observer->prefetch)
 		ARRAY_PUSH(model->of_prefetches, *observer);
 	model->decoded_kinds |= observer->ignores_args ? 0 : observer->kinds;
@@ -424,6 +427,8 @@ NEVER_INLINE void model_feed(struct model *model, const struct batch *batch)
 
 	if (model->awaiting_stacks.count && model->trace->has_stacks)
 		meet_stacks(model);
+	ARRAY_EACH(observer, model->of_batches)
+		observer->batch(observer->self);
 	if (model_meets_cold_tasks(model, batch)) {
 		feed_with_lookahead(model, batch);
 		return;

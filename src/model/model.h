@@ -81,8 +81,10 @@ struct observer {
 	// The machine was suspended. No task has an interval for that time, and no span a task.
 	void (*suspended)(void *self, int64_t from_ns, int64_t to_ns);
 
-	// May fetch what it keeps of that task into the processor's cache, and changes nothing.
+	// May fetch what it keeps of that task into the processor's cache. No result may depend on
+	// it.
 	void (*prefetch)(void *self, struct coming_task task);
+	void (*batch)(void *self); // before its events, of whose kinds the trace already knows
 };
 
 struct cpu {
@@ -145,7 +147,7 @@ struct model {
 	struct cpu *cpu; // of the present event, or NULL
 	struct handler handlers[EVENT_KIND_COUNT];
 	observer_list by_kind[EVENT_KIND_COUNT], of_intervals, of_spans, of_queues, of_gaps,
-		of_suspends, of_prefetches;
+		of_suspends, of_prefetches, of_batches;
 	struct observer intervals; // the only one of `of_intervals`, or one that calls them all
 	struct task_set tasks;
 };

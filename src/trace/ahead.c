@@ -80,6 +80,7 @@ struct trace *ahead_create(struct trace *own)
 	for (size_t kind = 0; kind < ANOMALY_KIND_COUNT; kind++)
 		ahead->counts_passed[kind] = own->anomalies[kind].count;
 	pipeline_init(&ahead->pipeline, &stages, ahead, input_may_block(own->input));
+	ahead->pipeline.offload = own->request.offload;
 	return trace;
 }
 

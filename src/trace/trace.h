@@ -20,6 +20,7 @@ struct trace_request {
 		*fields_of; // otherwise, for the events of these names, separated by '|'; or NULL
 	bool samples; // `event_sample` will be called
 	const char *formats_path; // --formats, or NULL
+	struct offload *offload; // for a reader's threads to help with, or NULL
 };
 
 struct anomaly {

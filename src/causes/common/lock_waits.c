@@ -11,6 +11,7 @@ struct waiter {
 struct lock_waits {
 	struct facts *facts;
 	struct resolver *resolver;
+	bool is_listening;
 	struct calls *calls;
 	struct sleep_stacks *stacks;
 	struct interval_log *log;
@@ -78,11 +79,6 @@ static void on_resolved(void *context, const struct resolved_interval *resolved)
 	struct lock_waits *self = context;
 	const struct interval *interval = resolved->interval;
 	const struct filter *filter = self->facts->filter;
-	const struct trace *trace = self->facts->model->trace;
-
-	if (!trace_has_calls(trace) && !trace->has_stacks)
-		return;
-
 	struct waiter *waiter = &ARRAY_AT(self->by_task, interval->task->index);
 
 	self->sleepers -= waiter->may_wait;
@@ -101,6 +97,18 @@ static void on_resolved(void *context, const struct resolved_interval *resolved)
 			look_into(self, resolved, segment);
 }
 
+// A trace of the scheduler alone shows no lock, and then pays nothing.
+static void on_batch(void *context)
+{
+	struct lock_waits *self = context;
+	const struct trace *trace = self->facts->model->trace;
+
+	if (self->is_listening || (!trace_has_calls(trace) && !trace->has_stacks))
+		return;
+	self->is_listening = true;
+	resolver_listen(self->resolver, on_resolved, self);
+}
+
 static void init(void *context, struct facts *facts)
 {
 	struct lock_waits *self = context;
@@ -110,7 +118,7 @@ static void init(void *context, struct facts *facts)
 	self->calls = calls_of(facts);
 	self->stacks = sleep_stacks_of(facts);
 	self->log = interval_log_create(facts->model);
-	resolver_listen(self->resolver, on_resolved, self);
+	model_observe(facts->model, &(struct observer){self, .batch = on_batch});
 }
 
 static void finish(void *context)

@@ -129,6 +129,7 @@ static void init(void *context, struct facts *facts)
 	struct resolver *self = context;
 
 	self->model = facts->model;
+	ARRAY_RESERVE(self->division.segments, 1); // so that listeners never meet NULL
 	self->queues = run_queues_of(facts);
 	self->calls = calls_of(facts);
 	self->interrupts = interrupts_of(facts);

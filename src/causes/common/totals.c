@@ -17,6 +17,28 @@ struct row_key {
 	uint8_t state, cause;
 };
 
+// The part of a segment that passes the filters. These are added up off the model's thread.
+struct share {
+	const struct task *culprit;
+	const char *detail;
+	const struct cgroup *cgroup;
+	int64_t at_ns, ns;
+	int64_t spare_ns; // of its interval, if it is the last
+	uint32_t task;
+	int8_t outranking_prio; // the culprit's, if that is a higher real-time one; or NO_PRIO
+	uint8_t state, cause;
+	uint8_t flags;
+};
+
+enum { NO_PRIO = INT8_MAX };
+enum { STARTS_INTERVAL = 1, IS_INFERRED = 2, HAS_MOVED = 4 };
+
+static ALWAYS_INLINE struct row_key key_of_share(const struct share *share)
+{
+	return (struct row_key){share->culprit, share->detail, share->cgroup, share->state,
+				share->cause};
+}
+
 static ALWAYS_INLINE size_t slot_of(struct row_key key)
 {
 	uint64_t mixed = ((uintptr_t)key.culprit ^ (uintptr_t)key.detail) + key.cause;
@@ -149,120 +171,153 @@ static RARE struct cause_row *replace_lightest(struct cause_totals *totals, stru
 }
 
 static NEVER_INLINE struct cause_row *add_row(struct cause_totals *totals, struct task_causes *own,
-					      const struct interval *interval,
-					      const struct segment *segment, int64_t ns)
+					      const struct share *share)
 {
-	const struct row_key key = {segment->culprit, segment->detail, interval->cgroup,
-				    (uint8_t)interval->state, segment->cause};
+	const struct row_key key = key_of_share(share);
 	struct culprit_rows *kin = kin_of(own, key.cause);
 	size_t most = totals->rows < ROWS_OF_A_CROWD ? MOST_CULPRITS : MOST_CULPRITS_IN_A_CROWD;
 
 	if (!can_give_way(key) || kin->count < (kin == &own->peers ? most / 2 : most))
 		return append_row(totals, own, key);
-	kin->until_replacement_ns -= ns;
+	kin->until_replacement_ns -= share->ns;
 	return kin->until_replacement_ns > 0 ? unnamed_row(totals, own, key)
 					     : replace_lightest(totals, own, key);
 }
 
-static ALWAYS_INLINE void add_segment(struct cause_totals *totals, struct task_causes *own,
-				      const struct resolved_interval *resolved,
-				      const struct segment *segment, int64_t ns)
+static ALWAYS_INLINE void add_share(struct cause_totals *totals, const struct share *share,
+				    uint64_t interval)
 {
-	const struct interval *interval = resolved->interval;
-	struct cause_row *row =
-		find_row(own, (struct row_key){segment->culprit, segment->detail, interval->cgroup,
-					       (uint8_t)interval->state, segment->cause});
+	struct task_causes *own = &ARRAY_AT(totals->by_task, share->task);
+	struct cause_row *row = find_row(own, key_of_share(share));
 
 	if (UNLIKELY(!row))
-		row = add_row(totals, own, interval, segment, ns);
+		row = add_row(totals, own, share);
 
 	struct row_part *part = &totals->parts.items[row - own->rows.items];
 
-	if (part->interval != totals->intervals) {
+	if (part->interval != interval) {
 		row->count++;
-		part->interval = totals->intervals;
-		part->ns = 0;
-		part->at_ns = MAX(segment->start_ns, totals->filter->from_ns);
+		*part = (struct row_part){interval, .at_ns = share->at_ns};
 	}
-	accumulate(&row->ns, ns);
-	part->ns += ns;
-	row->is_inferred |= segment->is_inferred;
+	accumulate(&row->ns, share->ns);
+	part->ns += share->ns;
+	row->is_inferred |= share->flags & IS_INFERRED;
 	if (UNLIKELY(part->ns > row->max_ns)) {
 		row->max_ns = part->ns;
 		row->max_at_ns = part->at_ns;
 	}
-	if (UNLIKELY(prio_is_realtime(segment->culprit_prio)) && row->culprit &&
-	    segment->culprit_prio < interval->prio) {
-		accumulate(&row->outranked_ns, ns);
-		row->culprit_prio = segment->culprit_prio;
+	if (UNLIKELY(share->outranking_prio != NO_PRIO) && row->culprit) {
+		accumulate(&row->outranked_ns, share->ns);
+		row->culprit_prio = (int32_t)share->outranking_prio;
 	}
+	own->has_unnamed_culprits |= (share->cause == CAUSE_TASK) & !share->culprit;
+	accumulate(&own->spare_ns, share->spare_ns);
+	accumulate(&own->moved_ns, share->flags & HAS_MOVED ? share->ns : 0);
+}
+
+// Without a row of its own, it goes to one without a culprit.
+static ALWAYS_INLINE void prefetch_row(const struct cause_totals *totals, const struct share *share)
+{
+	if (share->task >= totals->by_task.count)
+		return;
+
+	const struct task_causes *own = &totals->by_task.items[share->task];
+	size_t place = own->slots[slot_of(key_of_share(share))]
+			       ?: own->slots[slot_of((struct row_key){.detail = share->detail,
+								      .cause = share->cause})];
+
+	ARRAY_PREFETCH(own->rows, place - 1);
+}
+
+static void add_shares(void *self, const void *first, const void *end)
+{
+	enum { AHEAD = 8 };
+	struct cause_totals *totals = self;
+	uint64_t interval = totals->intervals;
+	bool may_be_cold = totals->by_task.count > MAP_ENTRIES_IN_CACHE;
+
+	for (const struct share *share = first, *last = end; share < last; share++) {
+		if (last - share > 3 * AHEAD) {
+			__builtin_prefetch(share + 3 * AHEAD);
+			if (may_be_cold) {
+				ARRAY_PREFETCH(totals->by_task, share[2 * AHEAD].task);
+				prefetch_row(totals, share + AHEAD);
+			}
+		}
+		interval += share->flags & STARTS_INTERVAL;
+		add_share(totals, share, interval);
+	}
+	totals->intervals = interval;
+}
+
+static ALWAYS_INLINE int8_t outranking_prio(const struct interval *interval,
+					    const struct segment *segment)
+{
+	int32_t prio = segment->culprit_prio;
+
+	return UNLIKELY(prio_is_realtime(prio)) && prio < interval->prio
+		       ? (int8_t)MAX(prio, INT8_MIN)
+		       : NO_PRIO;
 }
 
 static void on_resolved(void *self, const struct resolved_interval *resolved)
 {
-	struct cause_totals *totals = self;
+	const struct cause_totals *totals = self;
 	const struct interval *interval = resolved->interval;
+	const struct task *task = interval->task;
 	const struct filter *filter = totals->filter;
+	bool is_wait = interval->state == TASK_WAITING;
+	bool has_moved = is_wait && !interval->open && interval->cpu != task->last_cpu &&
+			 task->last_cpu != NO_ID;
 	int64_t behind_ns = 0, idle_ns = 0;
+	struct share *share = NULL;
 
 	if (!filter_has_cpu(filter, interval->cpu) || !filter_has_cgroup(filter, interval->cgroup))
 		return;
-
-	struct task_causes *own = task_causes_of(totals, interval->task);
-
-	totals->intervals++;
 	SEGMENTS_EACH(segment, resolved) {
+		int64_t at_ns = MAX(segment->start_ns, filter->from_ns);
 		int64_t ns = filter_clip(filter, segment->start_ns, segment->end_ns);
 
 		if (UNLIKELY(totals->slices) && ns)
-			ns = slices_clip(totals->slices, interval->task,
-					 MAX(segment->start_ns, filter->from_ns),
+			ns = slices_clip(totals->slices, task, at_ns,
 					 MIN(segment->end_ns, filter->to_ns));
 		if (UNLIKELY(!ns))
 			continue;
-		add_segment(totals, own, resolved, segment, ns);
-		if (segment->cause == CAUSE_TASK) {
-			behind_ns += ns;
-			own->has_unnamed_culprits |= !segment->culprit;
-		} else {
-			idle_ns += segment->cpu == NO_ID ? 0 : ns;
-		}
+
+		bool is_behind = segment->cause == CAUSE_TASK;
+		bool is_queued = is_behind || segment->cpu != NO_ID;
+		unsigned flags = (share ? 0 : STARTS_INTERVAL) |
+				 (segment->is_inferred ? IS_INFERRED : 0) |
+				 (has_moved && is_queued ? HAS_MOVED : 0);
+
+		behind_ns += is_behind ? ns : 0;
+		idle_ns += is_queued && !is_behind ? ns : 0;
+		share = offload_add(totals->stream, sizeof(*share));
+		*share = (struct share){segment->culprit,
+					segment->detail,
+					interval->cgroup,
+					at_ns,
+					ns,
+					0,
+					task->index,
+					outranking_prio(interval, segment),
+					(uint8_t)interval->state,
+					segment->cause,
+					(uint8_t)flags};
 	}
-	if (interval->state != TASK_WAITING)
-		return;
-	accumulate(&own->spare_ns,
-		   MIN(MAX(resolved->facts->queue->spare_ns - idle_ns, 0), behind_ns));
-	if (!interval->open && interval->cpu != interval->task->last_cpu &&
-	    interval->task->last_cpu != NO_ID)
-		accumulate(&own->moved_ns, behind_ns + idle_ns);
-}
-
-static void prefetch(void *context, struct coming_task task)
-{
-	// The first for a task that leaves its CPU, and the rest for one that comes.
-	static const uint8_t usual[] = {CAUSE_RUNNING, CAUSE_TASK, CAUSE_WAKEUP, CAUSE_PEER,
-					CAUSE_INPUT};
-	const struct cause_totals *self = context;
-
-	if (!task.is_near || task.index >= self->by_task.count) {
-		ARRAY_PREFETCH(self->by_task, task.index);
-		return;
-	}
-
-	const struct task_causes *own = &self->by_task.items[task.index];
-
-	for (size_t i = !task.is_leaving; i < (task.is_leaving ? 1 : COUNT_OF(usual)); i++)
-		ARRAY_PREFETCH(own->rows,
-			       (size_t)own->slots[slot_of((struct row_key){.cause = usual[i]})] -
-				       1);
+	if (is_wait && share)
+		share->spare_ns =
+			MIN(MAX(resolved->facts->queue->spare_ns - idle_ns, 0), behind_ns);
 }
 
 static void init(void *self, struct facts *facts)
 {
-	((struct cause_totals *)self)->filter = facts->filter;
-	((struct cause_totals *)self)->slices = slices_for_clipping(facts);
+	struct cause_totals *totals = self;
+
+	totals->filter = facts->filter;
+	totals->slices = slices_for_clipping(facts);
+	totals->stream = offload_stream_create(facts->request->offload, add_shares, self);
 	resolver_listen(resolver_of(facts), on_resolved, self);
-	model_observe(facts->model, &(struct observer){self, .prefetch = prefetch});
 }
 
 static void deinit(void *self)
@@ -271,6 +326,7 @@ static void deinit(void *self)
 
 	ARRAY_EACH(own, totals->by_task)
 		free(own->rows.items);
+	offload_stream_destroy(totals->stream);
 	free(totals->by_task.items);
 	free(totals->parts.items);
 }

@@ -95,6 +95,9 @@ static struct load load_on(struct findings *findings, const struct task *task)
 {
 	struct load load = {0};
 
+	if (!(task_causes_of(findings->totals, task)->causes &
+	      (CAUSE_BIT(CAUSE_IRQ) | CAUSE_BIT(CAUSE_SOFTIRQ))))
+		return load;
 	ARRAY_EACH(row, task_causes_of(findings->totals, task)->rows) {
 		if ((row->cause != CAUSE_IRQ && row->cause != CAUSE_SOFTIRQ) ||
 		    (row->culprit && row->culprit->index == task->index))

@@ -1,8 +1,9 @@
 #include "readers/perf/read_ahead.h"
 
-void read_ahead_init(struct read_ahead *ahead, const struct attr_set *attrs)
+void read_ahead_init(struct read_ahead *ahead, const struct attr_set *attrs,
+		     struct offload *offload)
 {
-	*ahead = (struct read_ahead){0};
+	*ahead = (struct read_ahead){.offload = offload};
 	order_init(&ahead->order, attrs);
 }
 
@@ -42,9 +43,11 @@ struct error *read_ahead_next(struct read_ahead *ahead, struct merged_batch **ou
 	static const struct pipeline_stages stages = {READ_AHEAD_BATCHES, .lead_in = 16, fill};
 	struct pipeline *pipeline = &ahead->pipeline;
 
-	if (!pipeline->stages)
+	if (!pipeline->stages) {
 		pipeline_init(pipeline, &stages, ahead,
 			      input_may_block(ahead->order.scanner.sections.items[0].input));
+		pipeline->offload = ahead->offload;
+	}
 
 	size_t slot = pipeline_next(pipeline), after;
 

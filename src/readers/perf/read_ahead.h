@@ -10,12 +10,14 @@ enum { READ_AHEAD_BATCHES = 16 };
 struct read_ahead {
 	struct order order;
 	struct pipeline pipeline;
+	struct offload *offload; // for the pipeline
 	struct merged_batch *batches[READ_AHEAD_BATCHES]; // by slot; each is made at first need
 	struct error *failures[READ_AHEAD_BATCHES];
 };
 
 // Then add the sections to `order.scanner`.
-void read_ahead_init(struct read_ahead *ahead, const struct attr_set *attrs);
+void read_ahead_init(struct read_ahead *ahead, const struct attr_set *attrs,
+		     struct offload *offload);
 void read_ahead_deinit(struct read_ahead *ahead);
 
 // The next batch, whose events are the caller's until the next call, and the one after it if that

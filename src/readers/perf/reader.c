@@ -113,7 +113,7 @@ static struct error *perf_open(struct trace *trace)
 	bool is_folder = input_is_folder(input);
 
 	perf->decoder.header = &perf->header;
-	read_ahead_init(&perf->ahead, &perf->header.attrs);
+	read_ahead_init(&perf->ahead, &perf->header.attrs, trace->request.offload);
 	if (is_folder) {
 		TRY(open_in_folder(folder, "data", &input));
 		ARRAY_PUSH(perf->inputs, input);

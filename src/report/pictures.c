@@ -52,7 +52,7 @@ void pictures_init(struct pictures *pictures, struct picture_scope *scope, struc
 	cpu_tracks_init(&pictures->cpus, scope, pass->model);
 	lanes_init(&pictures->lanes, scope, pass->model, pass->arch, room_for_lanes(scope, 0));
 	resolver_listen(resolver_of(pass), on_resolved, &pictures->lanes);
-	heat_init(&pictures->heat, scope, pass->model, !pictures->cpus.is_exact);
+	heat_init(&pictures->heat, scope, pass, !pictures->cpus.is_exact);
 }
 
 void pictures_deinit(struct pictures *pictures)

@@ -41,13 +41,15 @@ struct heat {
 	ARRAY(int64_t) placed_until_ns; // by CPU
 
 	struct duration_source source;
+	struct offload_stream *stream; // until the pass ends, the maps are its function's
 	uint8_t row_of_bits[65]; // the lowest row of a duration with so many bits
+	char gap[64]; // keeps what that function changes out of the cache lines above
 	size_t kept, cell_count; // how many of the ranking have maps, and how many cells those have
 	struct arena arena;
 };
 
-// Starts observing `model`, a later pass. `places` is for a timeline without every slice.
-void heat_init(struct heat *heat, const struct picture_scope *scope, struct model *model,
+// Starts observing a later pass. `places` is for a timeline without every slice.
+void heat_init(struct heat *heat, const struct picture_scope *scope, struct facts *pass,
 	       bool places);
 void heat_deinit(struct heat *heat);
 

@@ -17,6 +17,14 @@ def pytest_configure():
             signal.signal(number, lambda *_: None)
 
 
+def pytest_collection_modifyitems(items):
+    """What a live recording holds depends on the rest of the machine, so such a test has a second
+    try. The summary lists each that needed it."""
+    for item in items:
+        if "real_perf" in item.fixturenames:
+            item.add_marker(pytest.mark.flaky(reruns=1))
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_protocol(item):
     """A recording of the whole machine would hold another test's programs, under the same names

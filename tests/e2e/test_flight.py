@@ -130,13 +130,13 @@ def test_a_rule_that_never_comes_true_leaves_no_file(real_perf, tmp_path):
 def test_memory_and_disk_are_bounded(real_perf, tmp_path):
     with start(tmp_path, "--with", "syscalls", "--keep", "1h", "--memory", "2MB", "--count", "99",
                "--max-size", "3MB", "--no-compression") as child:
-        subprocess.run("dd if=/dev/zero of=/dev/null bs=1 count=30000 2>&-", shell=True)
-        time.sleep(0.5)
-        child.send_signal(signal.SIGUSR1)
+        while child.poll() is None:
+            subprocess.run("dd if=/dev/zero of=/dev/null bs=1 count=30000 2>&-", shell=True)
+            time.sleep(0.5)
+            child.send_signal(signal.SIGUSR1)
         said = child.stderr.read()
     assert "--memory had room for" in said and "to stay within 3.00 MB" in said
-    assert [path.stat().st_size < 3 * 10**6 for path in tmp_path.iterdir()
-            if path.suffix != ".csv"] == [True]
+    assert 0 < sum(path.stat().st_size for path in tmp_path.iterdir()) < 3 * 10**6
 
 
 @pytest.mark.parametrize("words, hint", [

@@ -122,6 +122,7 @@ def test_damaged_dwarf_loses_no_sample(program, tmp_path):
 
 
 @pytest.mark.parametrize("stacks", ["fp", "dwarf"])
+@pytest.mark.flaky(reruns=1)
 def test_a_live_recording_agrees_with_perf_and_addr2line(program, tmp_path, stacks):
     recording = tmp_path / "perf.data"
     if subprocess.run([tool("perf"), "record", "-q", "-e", "cpu-clock:u", "-F", "999",

@@ -15,8 +15,7 @@ from recordings import scheduler_trace, stretched
 
 ON_REQUEST = True  # it takes a quarter of an hour
 
-# Tables that outgrow the processor's caches may double the cost of an event.
-MOST_TIMES = 20
+MOST_TIMES = 12
 
 Command = Sequence[Word]
 TRACE = "TRACE"

@@ -34,7 +34,7 @@ WORKLOAD_VIEWS = SCHEDULER_VIEWS[:3] + ["deadlines", "path"] + SCHEDULER_VIEWS[3
 @pytest.mark.parametrize("traces, views", [
     ([LATE_AUDIO], WORKLOAD_VIEWS),
     ([FIXTURES / "kvm-a.data.zst"],
-         [view for view in WORKLOAD_VIEWS if view != "deadlines"] + ["kvm", "latency"]),
+     [view for view in WORKLOAD_VIEWS if view != "deadlines"] + ["kvm", "latency"]),
     ([FIXTURES / "syscalls.data.zst"], WORKLOAD_VIEWS + ["latency"]),
     ([FIXTURES / "reported" / "frame-punctuation.perf.txt"], ["overview", "profile"]),
     ([BEFORE, LATE_AUDIO], ["overview", "compare"] + WORKLOAD_VIEWS[1:]),

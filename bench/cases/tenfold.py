@@ -13,7 +13,7 @@ from cases import ctf, ferret, profiles, report, tracedat
 from harness import FIXTURES, WORK, Bench, Word
 from recordings import scheduler_trace, stretched
 
-ON_REQUEST = True  # it takes a quarter of an hour
+ON_REQUEST = True  # it takes ten minutes
 
 MOST_TIMES = 12
 

@@ -73,7 +73,7 @@ def install_clone(user):
     subprocess.run(["git", "clone", "--quiet", "--bare", ROOT.as_uri(), origin], check=True)
     user.own_home()
     user.run("git", "clone", origin.as_uri(), clone)
-    assert "audio" in user.run(clone / "dev", "demo")
+    assert "CPU quota" in user.run(clone / "dev", "demo")
     assert user.run("git", "-C", clone, "status", "--porcelain") == ""
     user.run("cmake", "--install", clone / "build", "--prefix", prefix)
     shutil.rmtree(clone)

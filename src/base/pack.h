@@ -9,12 +9,12 @@ static inline void pack_uint(struct buffer *out, uint64_t value)
 	static const char digits[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 	enum { MOST_DIGITS = 13 };
-	char *start = buffer_reserve(out, MOST_DIGITS), *at = start;
+	char *at = buffer_reserve(out, MOST_DIGITS);
 
 	for (; value >= 32; value >>= 5)
 		*at++ = digits[32 | (value & 31)];
 	*at++ = digits[value];
-	out->length += (size_t)(at - start);
+	buffer_advance_to(out, at);
 }
 
 // The sign goes in the lowest bit. `value` is not UNKNOWN.

@@ -30,6 +30,7 @@ if(CORESIFT_WERROR)
   add_compile_options(-Werror)
 endif()
 if(CORESIFT_SANITIZE)
+  add_compile_definitions(LOOKS_FOR_LEAKS=1)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)

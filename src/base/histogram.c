@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-#include "base/memory.h"
-#include "base/number.h"
-
-enum { STEP_BITS = 6, STEPS = 1 << STEP_BITS, OCTAVES = 64 - STEP_BITS };
+enum { STEP_BITS = HISTOGRAM_STEP_BITS, STEPS = 1 << STEP_BITS, OCTAVES = 64 - STEP_BITS };
 enum { FIRST_VALUES = 8, EXACT_VALUES = 16 * FIRST_VALUES };
 
 void histogram_deinit(struct histogram *hist)
@@ -15,16 +12,6 @@ void histogram_deinit(struct histogram *hist)
 	free(hist->octaves);
 	free(hist->values);
 	*hist = (struct histogram){0};
-}
-
-static unsigned bucket_of(int64_t value)
-{
-	if (value < STEPS)
-		return (unsigned)value;
-
-	unsigned shift = 63 - STEP_BITS - (unsigned)__builtin_clzll((uint64_t)value);
-
-	return shift * STEPS + (unsigned)(value >> shift);
 }
 
 static struct histogram_bucket bucket_at(unsigned index, int64_t count)
@@ -54,7 +41,7 @@ static RARE void switch_to_buckets(struct histogram *hist)
 
 	hist->octaves = xcalloc(OCTAVES, sizeof(*hist->octaves));
 	for (int64_t i = 0; i < hist->count; i++)
-		count_in_bucket(hist, bucket_of(values[i]), 1);
+		count_in_bucket(hist, histogram_bucket_of(values[i]), 1);
 }
 
 static void keep_exactly(struct histogram *hist, int64_t value)
@@ -124,12 +111,12 @@ static inline void add_totals(struct histogram *hist, int64_t count, int64_t sum
 	accumulate(&hist->sum, sum);
 }
 
-void histogram_add(struct histogram *hist, int64_t value)
+void histogram_add_slowly(struct histogram *hist, int64_t value)
 {
 	if (UNLIKELY(!hist->octaves && hist->count == EXACT_VALUES))
 		switch_to_buckets(hist);
 	if (LIKELY(hist->octaves))
-		count_in_bucket(hist, bucket_of(value), 1);
+		count_in_bucket(hist, histogram_bucket_of(value), 1);
 	else
 		keep_exactly(hist, value);
 	add_totals(hist, 1, value, value, value);
@@ -138,7 +125,7 @@ void histogram_add(struct histogram *hist, int64_t value)
 void histogram_prefetch(const struct histogram *hist, int64_t value)
 {
 	if (hist->octaves)
-		__builtin_prefetch(&hist->octaves[bucket_of(value) / STEPS]);
+		__builtin_prefetch(&hist->octaves[histogram_bucket_of(value) / STEPS]);
 	else if (hist->values)
 		__builtin_prefetch(&hist->values[hist->count]);
 }
@@ -171,7 +158,7 @@ void histogram_each(const struct histogram *hist,
 {
 	sort_values(hist);
 	for (int64_t i = 0; !hist->octaves && i < hist->count;) {
-		struct histogram_bucket bucket = bucket_at(bucket_of(hist->values[i]), 0);
+		struct histogram_bucket bucket = bucket_at(histogram_bucket_of(hist->values[i]), 0);
 
 		for (; i < hist->count && hist->values[i] <= bucket.high; i++)
 			bucket.count++;

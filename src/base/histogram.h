@@ -6,8 +6,9 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+
+#include "base/memory.h"
+#include "base/number.h"
 
 struct histogram {
 	int64_t count, sum, min, max;
@@ -17,8 +18,34 @@ struct histogram {
 
 void histogram_deinit(struct histogram *hist);
 
+enum { HISTOGRAM_STEP_BITS = 6 };
+
+static inline unsigned histogram_bucket_of(int64_t value)
+{
+	unsigned shift = 63 - HISTOGRAM_STEP_BITS -
+			 (unsigned)__builtin_clzll((uint64_t)value | 1 << HISTOGRAM_STEP_BITS);
+
+	return (shift << HISTOGRAM_STEP_BITS) + (unsigned)(value >> shift);
+}
+
+void histogram_add_slowly(struct histogram *hist, int64_t value);
+
 // `value` is not negative.
-void histogram_add(struct histogram *hist, int64_t value);
+static ALWAYS_INLINE void histogram_add(struct histogram *hist, int64_t value)
+{
+	unsigned bucket = histogram_bucket_of(value), step = bucket % (1 << HISTOGRAM_STEP_BITS);
+	uint32_t *octave = hist->octaves ? hist->octaves[bucket >> HISTOGRAM_STEP_BITS] : NULL;
+
+	if (UNLIKELY(!octave || octave[step] == UINT32_MAX || value < hist->min ||
+		     value > hist->max)) {
+		histogram_add_slowly(hist, value);
+		return;
+	}
+	octave[step]++;
+	hist->count++;
+	accumulate(&hist->sum, value);
+}
+
 void histogram_prefetch(const struct histogram *hist, int64_t value); // before it is added
 void histogram_merge(struct histogram *into, const struct histogram *from);
 

@@ -210,7 +210,7 @@ static void start_unpacking(struct input *input)
 
 	input->unpacking = NEW(struct unpacking);
 	input->unpacking->inflater = inflater_create(input->compression);
-	pipeline_init(&input->unpacking->pipeline, &stages, input, input_may_block(input));
+	pipeline_init(&input->unpacking->pipeline, &stages, input, input_may_block(input), NULL);
 }
 
 static void stop_unpacking(struct input *input)

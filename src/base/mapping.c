@@ -21,23 +21,38 @@ void file_mapping_deinit(struct file_mapping *mapping)
 	*mapping = (struct file_mapping){0};
 }
 
+// Each call interrupts the process's other CPUs, so neighbours are dropped together.
+static void drop_idle(struct file_mapping *mapping)
+{
+	size_t start = mapping->first_idle * MAPPING_CHUNK_BYTES;
+
+	if (mapping->idle_chunks)
+		madvise((void *)(mapping->bytes + start),
+			MIN(mapping->idle_chunks * MAPPING_CHUNK_BYTES, mapping->size - start),
+			MADV_DONTNEED);
+	mapping->idle_chunks = 0;
+}
+
 void file_mapping_pin(struct file_mapping *mapping, uint64_t offset, size_t size)
 {
 	for (uint64_t chunk = offset / MAPPING_CHUNK_BYTES;
 	     chunk * MAPPING_CHUNK_BYTES < offset + size; chunk++)
 		mapping->pinned_chunks += ARRAY_AT(mapping->pins, chunk)++ == 0;
+	if (mapping->pinned_chunks + mapping->idle_chunks > MAPPING_RESIDENT_CHUNKS)
+		drop_idle(mapping);
 }
 
 void file_mapping_unpin(struct file_mapping *mapping, uint64_t offset, size_t size)
 {
-	for (uint64_t chunk = offset / MAPPING_CHUNK_BYTES;
+	for (size_t chunk = (size_t)(offset / MAPPING_CHUNK_BYTES);
 	     chunk * MAPPING_CHUNK_BYTES < offset + size; chunk++) {
-		size_t start = (size_t)chunk * MAPPING_CHUNK_BYTES;
-
 		if (--mapping->pins.items[chunk])
 			continue;
 		mapping->pinned_chunks--;
-		madvise((void *)(mapping->bytes + start),
-			MIN(MAPPING_CHUNK_BYTES, mapping->size - start), MADV_DONTNEED);
+		if (chunk != mapping->first_idle + mapping->idle_chunks) {
+			drop_idle(mapping);
+			mapping->first_idle = chunk;
+		}
+		mapping->idle_chunks++;
 	}
 }

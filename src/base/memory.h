@@ -44,6 +44,11 @@ static inline void free_local(void *local)
 	free(*(void **)local);
 }
 
+// Whether this build reports memory that is never freed.
+#ifndef LOOKS_FOR_LEAKS
+#define LOOKS_FOR_LEAKS 0
+#endif
+
 _Noreturn void out_of_memory(void);
 
 // Zeroed memory for `count` items.

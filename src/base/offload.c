@@ -3,17 +3,17 @@
 #include <pthread.h>
 
 // A reader's thread sleeps for about a millisecond at a time, and the jobs must last that long.
-enum { JOBS = 48, BUFFER_BYTES = 32 << 10 };
+enum { JOBS = 48, BUFFER_BYTES = 32 << 10, ANNEX_BYTES = 2 * BUFFER_BYTES };
 
 struct job {
-	void (*process)(void *self, const void *records, const void *end);
+	void (*process)(void *self, const struct offload_job *job);
 	void *self;
-	char *buffer, *end; // the buffer is made at first need, and stays when the job is done
+	struct offload_buffers
+		buffers; // they are made at first need, and stay when the job is done
+	const char *end;
 };
 
 struct offload {
-	ARRAY(struct offload_stream *) streams;
-
 	pthread_mutex_t lock; // guards the rest
 	pthread_cond_t has_run;
 	struct job jobs[JOBS];
@@ -30,14 +30,25 @@ struct offload *offload_create(void)
 	return offload;
 }
 
+static void buffers_deinit(struct offload_buffers *buffers)
+{
+	free(buffers->records);
+	free(buffers->annex.items);
+}
+
 void offload_destroy(struct offload *offload)
 {
 	if (!offload)
 		return;
 	for (size_t i = 0; i < JOBS; i++)
-		free(offload->jobs[i].buffer);
-	free(offload->streams.items);
+		buffers_deinit(&offload->jobs[i].buffers);
 	free(offload);
+}
+
+static void process_job(const struct job *job)
+{
+	job->process(job->self, &(struct offload_job){job->buffers.records, job->end,
+						      job->buffers.annex.items});
 }
 
 // The lock is held before and after.
@@ -50,7 +61,7 @@ static bool run_job(struct offload *offload)
 
 	offload->is_running = true;
 	pthread_mutex_unlock(&offload->lock);
-	job.process(job.self, job.buffer, job.end);
+	process_job(&job);
 	pthread_mutex_lock(&offload->lock);
 	offload->is_running = false;
 	offload->done++;
@@ -65,60 +76,93 @@ static void reduce_jobs_to(struct offload *offload, size_t count)
 			pthread_cond_wait(&offload->has_run, &offload->lock);
 }
 
+// False if there is no helper. Every earlier job is then done. Otherwise the caller gets the
+// buffers of one that is.
+static bool queue_job(struct offload *offload, struct job *job)
+{
+	pthread_mutex_lock(&offload->lock);
+	reduce_jobs_to(offload, JOBS - 1);
+
+	// Only now, since the last may have left meanwhile.
+	bool has_helper = offload->helpers;
+
+	if (has_helper) {
+		struct job *slot = &offload->jobs[offload->submitted++ % JOBS];
+		struct offload_buffers spare = slot->buffers;
+
+		*slot = *job;
+		job->buffers = spare;
+	} else {
+		reduce_jobs_to(offload, 0);
+	}
+	pthread_mutex_unlock(&offload->lock);
+	return has_helper;
+}
+
+static void start_records(struct offload_stream *stream, struct offload_buffers buffers)
+{
+	stream->buffers = buffers;
+	stream->buffers.annex.count = 0;
+	stream->buffers.annex.capacity = MIN(buffers.annex.capacity, ANNEX_BYTES);
+	stream->at = stream->buffers.records = buffers.records ?: xrealloc(NULL, 1, BUFFER_BYTES);
+	stream->end = stream->at + BUFFER_BYTES;
+}
+
 void offload_stream_submit(struct offload_stream *stream)
 {
-	struct offload *offload = stream->offload;
+	struct job job = {stream->process, stream->self, stream->buffers, stream->at};
 
-	pthread_mutex_lock(&offload->lock);
-	reduce_jobs_to(offload, offload->helpers ? JOBS - 1 : 0);
-	if (offload->helpers) {
-		struct job *job = &offload->jobs[offload->submitted++ % JOBS];
-		char *spare = job->buffer ?: xrealloc(NULL, 1, BUFFER_BYTES);
+	if (stream->at == stream->buffers.records)
+		return;
+	if (!stream->offload || !queue_job(stream->offload, &job))
+		process_job(&job);
+	start_records(stream, job.buffers);
+}
 
-		*job = (struct job){stream->process, stream->self, stream->buffer, stream->at};
-		stream->buffer = spare;
-		pthread_mutex_unlock(&offload->lock);
-	} else {
-		pthread_mutex_unlock(&offload->lock);
-		stream->process(stream->self, stream->buffer, stream->at);
-	}
-	stream->at = stream->buffer;
-	stream->end = stream->buffer + BUFFER_BYTES;
+// A job ends early where its annex is large, so that this grows only for one record.
+void offload_grow_annex(struct offload_stream *stream, size_t size)
+{
+	__auto_type annex = &stream->buffers.annex;
+
+	if (annex->count + size > ANNEX_BYTES)
+		stream->end = stream->at;
+	annex->capacity = MAX(annex->count + size, ANNEX_BYTES);
+	annex->items = xrealloc(annex->items, 1, annex->capacity);
 }
 
 void offload_finish(struct offload *offload)
 {
-	ARRAY_EACH(stream, offload->streams)
-		if ((*stream)->at != (*stream)->buffer)
-			offload_stream_submit(*stream);
+	if (!offload)
+		return;
 	pthread_mutex_lock(&offload->lock);
 	reduce_jobs_to(offload, 0);
 	pthread_mutex_unlock(&offload->lock);
 }
 
+void offload_stream_finish(struct offload_stream *stream)
+{
+	offload_stream_submit(stream);
+	offload_finish(stream->offload);
+}
+
 struct offload_stream *
 offload_stream_create(struct offload *offload,
-		      void (*process)(void *self, const void *records, const void *end), void *self)
+		      void (*process)(void *self, const struct offload_job *job), void *self)
 {
 	struct offload_stream *stream = NEW(struct offload_stream);
 
-	stream->at = stream->buffer = xrealloc(NULL, 1, BUFFER_BYTES);
-	stream->end = stream->buffer + BUFFER_BYTES;
 	stream->offload = offload;
 	stream->process = process;
 	stream->self = self;
-	ARRAY_PUSH(offload->streams, stream);
+	start_records(stream, stream->buffers);
 	return stream;
 }
 
 void offload_stream_destroy(struct offload_stream *stream)
 {
-	struct offload *offload = stream->offload;
-
-	ARRAY_EACH(each, offload->streams)
-		if (*each == stream)
-			*each = offload->streams.items[--offload->streams.count];
-	free(stream->buffer);
+	if (!stream)
+		return;
+	buffers_deinit(&stream->buffers);
 	free(stream);
 }
 

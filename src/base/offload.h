@@ -3,7 +3,7 @@
 // A stream has records of one kind and a function that processes them. Each full buffer is a job.
 // Jobs run one at a time and in order, on a helper if there is one, and else on the writer's
 // thread. So the function sees the same records in the same order with any number of threads. Until
-// `offload_finish`, nothing else may touch what it touches.
+// `offload_stream_finish`, nothing else may touch what it touches.
 //
 //	model   |write 1|write 2|write 3|write 4|finish: 4|
 //	reader  |read|  |1|read|  |2|3|read|
@@ -18,43 +18,77 @@ struct offload;
 struct offload *offload_create(void);
 void offload_destroy(struct offload *offload); // after its streams and its helpers
 
-// Processes every record that has been written.
+// Returns once the jobs that were handed over are done. Accepts NULL.
 void offload_finish(struct offload *offload);
+
+// What one call of a stream's function gets.
+struct offload_job {
+	const void *first, *end; // the records
+	const void *annex; // what was added to them, in their order
+};
+
+struct offload_buffers {
+	char *records;
+	ARRAY(char) annex;
+};
 
 struct offload_stream {
 	char before[64]; // keeps what a helper uses out of the cache line that each record changes
 	char *at, *end; // the room for more records
-	char after[64];
-	char *buffer;
+	struct offload_buffers buffers;
 	struct offload *offload;
-	void (*process)(void *self, const void *records, const void *end);
+	void (*process)(void *self, const struct offload_job *job);
 	void *self;
+	char after[64];
 };
 
-struct offload_stream *offload_stream_create(struct offload *offload,
-					     void (*process)(void *self, const void *records,
-							     const void *end),
-					     void *self);
+// Without an `offload`, the writer processes the records itself.
+struct offload_stream *
+offload_stream_create(struct offload *offload,
+		      void (*process)(void *self, const struct offload_job *job), void *self);
 
-// It has no records that are yet to be processed.
+// None of its jobs is still to be done. Accepts NULL.
 void offload_stream_destroy(struct offload_stream *stream);
 
+// Hands over the records so far.
 void offload_stream_submit(struct offload_stream *stream) RARE;
 
-// Room for one more record, for the caller to fill. The size is a multiple of 8.
+// Returns once they are processed too.
+void offload_stream_finish(struct offload_stream *stream);
+
+// A helper's core read the buffers last.
+enum { OFFLOAD_PREFETCH_BYTES = 1024 };
+
+// Room for one more record, for the caller to fill before it adds another. The size is a multiple
+// of 8, and small.
 static ALWAYS_INLINE void *offload_add(struct offload_stream *stream, size_t size)
 {
-	enum { AHEAD_BYTES = 1024 };
-
-	if (UNLIKELY((size_t)(stream->end - stream->at) < size))
+	if (UNLIKELY(stream->end - stream->at < (ptrdiff_t)size))
 		offload_stream_submit(stream);
 
 	char *record = stream->at;
 
-	// A helper's core read it last.
-	__builtin_prefetch(record + AHEAD_BYTES, 1);
+	for (size_t line = 0; line < size; line += 64)
+		__builtin_prefetch(record + OFFLOAD_PREFETCH_BYTES + line, 1);
 	stream->at += size;
 	return record;
+}
+
+void offload_grow_annex(struct offload_stream *stream, size_t size) RARE;
+
+// Room for more about the last record, which stays where it is. The size is any multiple of 8.
+static ALWAYS_INLINE void *offload_annex(struct offload_stream *stream, size_t size)
+{
+	__auto_type annex = &stream->buffers.annex;
+
+	if (UNLIKELY(annex->capacity - annex->count < size))
+		offload_grow_annex(stream, size);
+
+	char *room = annex->items + annex->count;
+
+	__builtin_prefetch(room + OFFLOAD_PREFETCH_BYTES, 1);
+	annex->count += size;
+	return room;
 }
 
 // A helper says when it comes and goes, and calls `offload_help` when it has time. That is false if

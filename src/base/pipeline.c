@@ -3,14 +3,18 @@
 #include <assert.h>
 #include <sched.h>
 #include <string.h>
+#include <time.h>
+
+#include "base/number.h"
 
 void pipeline_init(struct pipeline *pipeline, const struct pipeline_stages *stages, void *self,
-		   bool may_block)
+		   bool may_block, struct offload *offload)
 {
 	assert(stages->slots >= 4 && stages->slots <= PIPELINE_MOST_SLOTS);
 	*pipeline = (struct pipeline){
 		.stages = stages,
 		.self = self,
+		.offload = offload,
 		.wanted_threads = stages->refine ? PIPELINE_MOST_THREADS : 1,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.has_room = PTHREAD_COND_INITIALIZER,
@@ -63,11 +67,11 @@ static void prepare(struct pipeline *pipeline, int avoided_cpu)
 	pthread_mutex_unlock(&pipeline->lock);
 	thread_leave_cpu(avoided_cpu);
 
-	bool goes_on = stages->fill(pipeline->self, slot);
+	bool has_more = stages->fill(pipeline->self, slot);
 
 	pthread_mutex_lock(&pipeline->lock);
 	pipeline->is_filling = false;
-	pipeline->is_paused = !goes_on;
+	pipeline->is_paused = !has_more;
 	pipeline->filled++;
 	if (stages->refine) {
 		if (can_fill(pipeline)) {
@@ -97,21 +101,54 @@ static bool help(struct pipeline *pipeline)
 	return has_helped;
 }
 
+// The lock is held before and after.
+static void wait_a_moment(struct pipeline *pipeline)
+{
+	const long moment_ns = 100 * NS_PER_US;
+	struct timespec until;
+
+	clock_gettime(CLOCK_MONOTONIC, &until);
+	until.tv_sec += (until.tv_nsec + moment_ns) / NS_PER_S;
+	until.tv_nsec = (until.tv_nsec + moment_ns) % NS_PER_S;
+	pthread_cond_clockwait(&pipeline->has_room, &pipeline->lock, CLOCK_MONOTONIC, &until);
+}
+
+// Waking a thread costs the consumer as much as a slot does, so a thread looks for work by itself.
+// It sleeps only once the consumer has long stood still, as it does for a pager.
+static void rest(struct pipeline *pipeline, size_t moments)
+{
+	enum { PATIENCE = 100 };
+
+	if (moments < PATIENCE) {
+		wait_a_moment(pipeline);
+		return;
+	}
+	pipeline->sleepers++;
+	pthread_cond_wait(&pipeline->has_room, &pipeline->lock);
+	pipeline->sleepers--;
+}
+
+static bool goes_on(const struct pipeline *pipeline)
+{
+	return !pipeline->is_stopping && !pipeline->is_paused;
+}
+
 static void work(void *context)
 {
 	struct pipeline *pipeline = context;
-	bool may_help = true;
 
 	offload_join(pipeline->offload);
 	pthread_mutex_lock(&pipeline->lock);
-	while (!pipeline->is_stopping && !pipeline->is_paused) {
-		if (can_fill(pipeline)) {
+	for (size_t idle = 0; goes_on(pipeline);) {
+		bool is_well_ahead = backlog(pipeline) >= pipeline->stages->slots / 2;
+
+		if ((is_well_ahead || !can_fill(pipeline)) && help(pipeline)) {
+			idle = 0;
+		} else if (goes_on(pipeline) && can_fill(pipeline)) {
 			prepare(pipeline, pipeline->consumer_cpu);
-			may_help = true;
-		} else if (may_help) {
-			may_help = help(pipeline);
-		} else {
-			pthread_cond_wait(&pipeline->has_room, &pipeline->lock);
+			idle = 0;
+		} else if (goes_on(pipeline)) {
+			rest(pipeline, idle++);
 		}
 	}
 	pthread_mutex_unlock(&pipeline->lock);
@@ -151,7 +188,7 @@ size_t pipeline_next(struct pipeline *pipeline)
 	}
 	pipeline->is_ready[slot] = false;
 	pipeline->taken++;
-	if (backlog(pipeline) <= stages->slots / 2)
+	if (backlog(pipeline) <= stages->slots / (pipeline->sleepers ? 2 : 4))
 		pthread_cond_signal(&pipeline->has_room);
 
 	bool is_at_pause = pipeline->is_paused && !backlog(pipeline);

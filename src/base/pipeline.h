@@ -25,8 +25,7 @@ struct pipeline_stages {
 struct pipeline {
 	const struct pipeline_stages *stages;
 	void *self;
-	struct offload
-		*offload; // that its threads help with when the ring is full; the user may set it
+	struct offload *offload;
 	size_t thread_count, wanted_threads;
 	struct thread threads[PIPELINE_MOST_THREADS];
 	size_t taken_since_pause;
@@ -34,15 +33,16 @@ struct pipeline {
 	pthread_mutex_t lock; // guards the rest
 	pthread_cond_t has_room, has_slots;
 	size_t taken, filled; // counts of slots; the consumer still holds the last that it took
+	size_t sleepers; // threads that wait to be woken, and not just for a moment
 	int consumer_cpu;
 	bool is_ready[PIPELINE_MOST_SLOTS];
 	bool is_filling, is_paused, is_stopping;
 };
 
 // `may_block` says that `fill` waits on a pipe. It then gets no thread, since none could be
-// stopped.
+// stopped. Its threads help with `offload`, which may be NULL, while they are well ahead.
 void pipeline_init(struct pipeline *pipeline, const struct pipeline_stages *stages, void *self,
-		   bool may_block);
+		   bool may_block, struct offload *offload);
 
 // Ends the threads, and forgets what they prepared. Accepts a zeroed pipeline too.
 void pipeline_stop(struct pipeline *pipeline);

@@ -225,6 +225,7 @@ struct error *run_analysis(struct invocation *call)
 	if (call->operands.count > 1)
 		return run_on_several(call, job, &printer, &result);
 	TRY(invocation_trace(call, &job.path));
+	job.is_last = true;
 	TRY(run_job(job, &result));
 	return printer_print(&printer, &result);
 }

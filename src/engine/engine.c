@@ -43,6 +43,11 @@ struct engine {
 
 static void engine_deinit(struct engine *engine)
 {
+	if (engine->job->is_last && !LOOKS_FOR_LEAKS) {
+		ARRAY_EACH(trace, engine->traces)
+			trace_stop(*trace);
+		return;
+	}
 	ARRAY_EACH(running, engine->running) {
 		if (running->self && running->analysis->destroy)
 			running->analysis->destroy(running->self);
@@ -73,7 +78,6 @@ static struct error *feed_model(struct engine *engine, struct trace *trace, stru
 	enum { BATCHES_BETWEEN_REPORTS = 64 };
 	SCOPED_FREE struct batch *batch = xrealloc(NULL, 1, sizeof(*batch));
 
-	model_start(model, trace);
 	for (size_t round = 1; !result_is_satisfied(engine->context.result) && !model->stop;
 	     round++) {
 		TRY(trace_next(trace, batch));
@@ -97,11 +101,12 @@ static struct error *read_pass(struct engine *engine, struct model *model)
 	ARRAY_PUSH(engine->traces, trace);
 	if (!engine->naming.map_path)
 		name_map_add_stored(&engine->naming.map, trace->machine);
+	model_start(model, trace);
 
 	struct error *err = feed_model(engine, trace, model);
 
+	model_flush(model);
 	trace_abandon(trace);
-	offload_finish(request.offload);
 	return err;
 }
 
@@ -158,6 +163,7 @@ static struct error *prepare(struct engine *engine, struct result *result)
 		.replay = read_again,
 		.engine = engine,
 	};
+	context->model->offload = context->request.offload;
 	context->model->on_start = start_filter;
 	context->model->on_start_context = context->filter;
 	TRY(filter_init(&engine->filter, job->options, &engine->naming));

@@ -14,9 +14,15 @@ static void on_sent(void *state, const struct event *ev, const struct field_valu
 	ARRAY_AT(self->by_task, sender->index) = (struct binder_call){
 		values[IS_REPLY].number == 0 && values[FLAGS].number != UNKNOWN &&
 		!(values[FLAGS].number & ONE_WAY)};
-	if (values[IS_REPLY].number > 0 && tid > 0 && tid <= INT32_MAX)
-		ARRAY_AT(self->by_task, model_task(self->model, (int32_t)tid)->index).replier =
-			sender;
+	if (values[IS_REPLY].number <= 0 || tid <= 0 || tid > INT32_MAX)
+		return;
+
+	const struct task *caller = model_task(self->model, (int32_t)tid);
+	struct binder_call *call = &ARRAY_AT(self->by_task, caller->index);
+
+	call->is_open = binder_call_of(self, caller) != NULL;
+	call->replier = sender;
+	call->run_ns = caller->spent_ns[TASK_RUNNING];
 }
 
 static void on_received(void *state, const struct event *ev,
@@ -35,16 +41,6 @@ static void on_gap(void *state, UNUSED int32_t cpu)
 	((struct binder_calls *)state)->by_task.count = 0;
 }
 
-// A caller that has run since the reply was sent has received it, even if that was not recorded.
-static void on_interval(void *state, const struct interval *interval)
-{
-	struct binder_calls *self = state;
-
-	if (interval->state == TASK_RUNNING && interval->task->index < self->by_task.count &&
-	    self->by_task.items[interval->task->index].replier)
-		self->by_task.items[interval->task->index].is_open = false;
-}
-
 static void init(void *state, struct facts *facts)
 {
 	static const struct binding sent = {
@@ -55,8 +51,7 @@ static void init(void *state, struct facts *facts)
 	((struct binder_calls *)state)->model = facts->model;
 	bindings_add(facts, &sent, state);
 	bindings_add(facts, &received, state);
-	model_observe(facts->model,
-		      &(struct observer){state, .interval = on_interval, .gap = on_gap});
+	model_observe(facts->model, &(struct observer){state, .gap = on_gap});
 }
 
 static void deinit(void *state)

@@ -49,7 +49,9 @@ bool calls_lack_names(const struct calls *calls);
 unsigned calls_traits(struct calls *calls, const struct pair_name *syscall);
 
 // Whether the trace, as far as it has been read, has any of these.
+#define CALL_KINDS (KIND(EV_SYSCALL_ENTER) | KIND(EV_LOCK_BEGIN) | KIND(EV_KVM_EXIT))
+
 static inline bool trace_has_calls(const struct trace *trace)
 {
-	return trace_has(trace, KIND(EV_SYSCALL_ENTER) | KIND(EV_LOCK_BEGIN) | KIND(EV_KVM_EXIT));
+	return trace_has(trace, CALL_KINDS);
 }

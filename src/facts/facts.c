@@ -90,6 +90,7 @@ void later_pass_init(struct later_pass *pass, struct facts *first)
 			  .earlier = first},
 		.first = first,
 	};
+	pass->facts.model->offload = first->model->offload;
 	task_set_expect(&pass->facts.model->tasks, &first->model->tasks);
 }
 

@@ -2,12 +2,18 @@
 
 #include "base/limits.h"
 
-void exit_time_add(struct exit_time *into, const struct exit_time *from)
+enum { MOST_TARGETS_OF_AN_EXIT = 16 };
+
+// What happened during one exit. It is the annex of its pair.
+struct exit_events {
+	int64_t clipped_wait_ns, clipped_sleep_ns;
+	size_t target_count;
+	struct target targets[];
+};
+
+static size_t size_of(const struct exit_events *events)
 {
-	accumulate(&into->total_ns, from->total_ns);
-	accumulate(&into->preempted_ns, from->preempted_ns);
-	accumulate(&into->halted_ns, from->halted_ns);
-	accumulate(&into->unknown_ns, from->unknown_ns);
+	return sizeof(*events) + events->target_count * sizeof(struct target);
 }
 
 void reason_stats_merge(struct reason_stats *into, const struct reason_stats *from)
@@ -45,8 +51,11 @@ static struct exit_time time_of(const struct pair *exit)
 				  exit->off.asleep_ns + exit->off.blocked_ns};
 }
 
-static struct target_stats *stats_of_target(struct kvm_collector *collector, struct target target)
+static struct target_stats *stats_of_target(struct kvm_collector *collector,
+					    const struct vcpu *vcpu, struct target target)
 {
+	target.vcpu = vcpu->index;
+
 	struct str key = {(const char *)&target, sizeof(target)};
 	uint32_t id;
 
@@ -64,7 +73,8 @@ static struct target_stats *stats_of_target(struct kvm_collector *collector, str
 	return stats;
 }
 
-static void add_sample(struct kvm_collector *collector, struct vcpu *vcpu, const struct pair *exit)
+static void add_sample(struct kvm_collector *collector, struct vcpu *vcpu, const struct pair *exit,
+		       const struct exit_events *events)
 {
 	struct reason_stats *stats = map_get(&vcpu->reasons, exit->name->index);
 	bool is_timed = exit->fate == PAIR_COMPLETE;
@@ -77,8 +87,8 @@ static void add_sample(struct kvm_collector *collector, struct vcpu *vcpu, const
 	vcpu->exits++;
 	stats->count++;
 	collector->broken += exit->fate == PAIR_BROKEN && exit->task;
-	for (size_t i = 0; i < vcpu->target_count; i++) {
-		struct target_stats *target = stats_of_target(collector, vcpu->targets[i]);
+	for (size_t i = 0; i < events->target_count; i++) {
+		struct target_stats *target = stats_of_target(collector, vcpu, events->targets[i]);
 
 		target->count++;
 		target->timed += is_timed;
@@ -96,28 +106,30 @@ static void add_sample(struct kvm_collector *collector, struct vcpu *vcpu, const
 	exit_time_add(&stats->time, &time);
 }
 
-static void add_clipped_time(struct vcpu *vcpu, const struct pair *exit, int64_t clipped_ns)
+static void add_clipped_time(struct vcpu *vcpu, const struct pair *exit,
+			     const struct exit_events *events, int64_t clipped_ns)
 {
 	struct exit_time time = time_of(exit);
 
 	if (UNLIKELY(clipped_ns < time.total_ns)) {
-		int64_t wait_ns = MIN(vcpu->clipped_wait_ns, clipped_ns);
+		int64_t wait_ns = MIN(events->clipped_wait_ns, clipped_ns);
 
 		time = time.unknown_ns ? (struct exit_time){clipped_ns, .unknown_ns = clipped_ns}
-				       : (struct exit_time){
-						 clipped_ns, wait_ns,
-						 MIN(vcpu->clipped_sleep_ns, clipped_ns - wait_ns)};
+				       : (struct exit_time){clipped_ns, wait_ns,
+							    MIN(events->clipped_sleep_ns,
+								clipped_ns - wait_ns)};
 	}
 	exit_time_add(&vcpu->time, &time);
 	vcpu->has_exit_time = true;
 }
 
-static void on_pair(void *self, const struct pair *pair)
+// `events` are those of an exit, and NULL for a run of the guest.
+static inline void add_pair(struct kvm_collector *collector, const struct pair *pair,
+			    const struct exit_events *events)
 {
-	struct kvm_collector *collector = self;
 	const struct filter *filter = collector->facts->filter;
 	struct vcpu *vcpu = vcpu_of(collector, pair->task);
-	bool is_exit = pair->name->kind == PAIR_KVM, is_chosen = filter_has_cpu(filter, pair->cpu);
+	bool is_exit = events, is_chosen = filter_has_cpu(filter, pair->cpu);
 
 	if (pair->detail != UNKNOWN && pair->task)
 		vcpu->number = pair->detail;
@@ -126,17 +138,59 @@ static void on_pair(void *self, const struct pair *pair)
 		int64_t clipped_ns = filter_clip(filter, pair->start_ns, pair->end_ns);
 
 		if (is_exit)
-			add_clipped_time(vcpu, pair, clipped_ns);
+			add_clipped_time(vcpu, pair, events, clipped_ns);
 		else
 			accumulate(&vcpu->guest_ns, clipped_ns);
 		vcpu->has_guest_time |= !is_exit;
 	}
-	if (!is_exit)
+	if (is_exit && is_chosen && pair->fate != PAIR_NO_START &&
+	    filter_has_time(filter, pair_time_ns(pair)))
+		add_sample(collector, vcpu, pair, events);
+}
+
+static void on_pairs(void *self, const struct offload_job *batch)
+{
+	const char *annex = batch->annex;
+
+	for (const struct pair *pair = batch->first, *end = batch->end; pair < end; pair++) {
+		const struct exit_events *events =
+			pair->name->kind == PAIR_KVM ? (const void *)annex : NULL;
+
+		add_pair(self, pair, events);
+		if (events)
+			annex += size_of(events);
+	}
+}
+
+static void on_pair(void *self, const struct pair *pair)
+{
+	struct kvm_collector *collector = self;
+
+	if (pair->name->kind != PAIR_KVM)
 		return;
-	if (is_chosen && pair->fate != PAIR_NO_START && filter_has_time(filter, pair_time_ns(pair)))
-		add_sample(collector, vcpu, pair);
-	vcpu->target_count = 0;
-	vcpu->clipped_wait_ns = vcpu->clipped_sleep_ns = 0;
+
+	struct exit_events *open = pair->task && pair->task->index < collector->open_exits.count
+					   ? collector->open_exits.items[pair->task->index]
+					   : NULL;
+	struct exit_events *annex =
+		pair_matcher_annex(collector->matcher, open ? size_of(open) : sizeof(*annex));
+
+	*annex = open ? *open : (struct exit_events){0};
+	if (!open)
+		return;
+	for (size_t i = 0; i < open->target_count; i++)
+		annex->targets[i] = open->targets[i];
+	*open = (struct exit_events){0};
+}
+
+static struct exit_events *open_exit_of(struct kvm_collector *collector, const struct task *task)
+{
+	struct exit_events **open = &ARRAY_AT(collector->open_exits, task->index);
+
+	if (UNLIKELY(!*open))
+		*open = xcalloc(1,
+				sizeof(**open) + MOST_TARGETS_OF_AN_EXIT * sizeof(struct target));
+	return *open;
 }
 
 // Only an exit that crosses an edge of the window needs this.
@@ -149,10 +203,10 @@ static void on_interval(void *self, const struct interval *interval)
 	if (!exit || interval->state == TASK_RUNNING || interval->state == TASK_UNKNOWN)
 		return;
 
-	struct vcpu *vcpu = vcpu_of(collector, interval->task);
+	struct exit_events *open = open_exit_of(collector, interval->task);
 
-	accumulate(interval->state == TASK_WAITING ? &vcpu->clipped_wait_ns
-						   : &vcpu->clipped_sleep_ns,
+	accumulate(interval->state == TASK_WAITING ? &open->clipped_wait_ns
+						   : &open->clipped_sleep_ns,
 		   filter_clip(collector->facts->filter, MAX(interval->start_ns, exit->at.time_ns),
 			       interval->end_ns));
 }
@@ -176,10 +230,9 @@ static void on_access(void *self, const struct event *ev)
 	if (!pair_matcher_open(collector->matcher, task, PAIR_KVM))
 		return;
 
-	struct vcpu *vcpu = vcpu_of(collector, task);
+	struct exit_events *open = open_exit_of(collector, task);
 	struct target target = {
 		.address = (uint64_t)event_int(ev, ACCESS_TARGET),
-		.vcpu = vcpu->index,
 		.kind = ev->kind == EV_KVM_PIO   ? TARGET_PORT
 			: ev->kind == EV_KVM_MSR ? TARGET_MSR
 						 : TARGET_MMIO,
@@ -188,18 +241,18 @@ static void on_access(void *self, const struct event *ev)
 
 	// An MMIO read that goes to user space is traced on its way there and again on its way
 	// back.
-	for (size_t i = 0; i < vcpu->target_count; i++)
-		if (!memcmp(&vcpu->targets[i], &target, sizeof(target)))
+	for (size_t i = 0; i < open->target_count; i++)
+		if (!memcmp(&open->targets[i], &target, sizeof(target)))
 			return;
-	if (vcpu->target_count < MOST_TARGETS_OF_AN_EXIT)
-		vcpu->targets[vcpu->target_count++] = target;
+	if (open->target_count < MOST_TARGETS_OF_AN_EXIT)
+		open->targets[open->target_count++] = target;
 }
 
 static void init(void *self, struct facts *facts)
 {
 	struct kvm_collector *collector = self;
 	const struct pair_request request = {PAIR_KIND(PAIR_KVM) | PAIR_KIND(PAIR_GUEST),
-					     .pair = on_pair, .self = collector};
+					     .pair = on_pair, .self = collector, .pairs = on_pairs};
 	bool has_window = facts->filter->from.given || facts->filter->to.given;
 
 	*collector = (struct kvm_collector){facts, pair_matcher_create(facts->model, &request)};
@@ -222,6 +275,9 @@ static void deinit(void *self)
 			histogram_deinit(&((struct reason_stats *)entry->value)->durations);
 		map_deinit(&(*vcpu)->reasons);
 	}
+	ARRAY_EACH(open, collector->open_exits)
+		free(*open);
+	free(collector->open_exits.items);
 	pair_matcher_destroy(collector->matcher);
 	free(collector->vcpus.items);
 	free(collector->by_task.items);

@@ -10,7 +10,13 @@ struct exit_time {
 	int64_t total_ns, preempted_ns, halted_ns, unknown_ns;
 };
 
-void exit_time_add(struct exit_time *into, const struct exit_time *from);
+static inline void exit_time_add(struct exit_time *into, const struct exit_time *from)
+{
+	accumulate(&into->total_ns, from->total_ns);
+	accumulate(&into->preempted_ns, from->preempted_ns);
+	accumulate(&into->halted_ns, from->halted_ns);
+	accumulate(&into->unknown_ns, from->unknown_ns);
+}
 
 // The exits of one reason that count in the window, each taken whole.
 struct reason_stats {
@@ -38,8 +44,6 @@ struct target_stats {
 	int64_t count, timed, total_ns;
 };
 
-enum { MOST_TARGETS_OF_AN_EXIT = 16 };
-
 struct vcpu {
 	const struct task *task; // NULL for the exits whose thread is unknown
 	uint32_t index;
@@ -48,16 +52,14 @@ struct vcpu {
 	struct exit_time time; // clipped to the window, like `guest_ns`
 	bool has_guest_time, has_exit_time;
 	struct map reasons; // of `reason_stats`, by the name's index
-
-	// Of the exit that is under way.
-	struct target targets[MOST_TARGETS_OF_AN_EXIT];
-	size_t target_count;
-	int64_t clipped_wait_ns, clipped_sleep_ns;
 };
 
 struct kvm_collector {
 	struct facts *facts;
 	struct pair_matcher *matcher;
+	ARRAY(struct exit_events *) open_exits; // by task index; each is made at first need
+
+	char gap[64]; // until the pass ends, another thread may change the rest
 	ARRAY(struct vcpu *) vcpus; // in order of first sight
 	ARRAY(struct vcpu *) by_task; // by task index + 1; 0 is for no task
 	struct intern target_keys;

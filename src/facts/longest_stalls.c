@@ -19,23 +19,28 @@ static void offer(interval_list *list, const struct interval *stall)
 	list->items[at] = *stall;
 }
 
-static void on_interval(void *context, const struct interval *stall)
+static inline void consider(struct longest_stalls *self, const struct interval *stall)
 {
-	struct longest_stalls *self = context;
 	const struct filter *filter = self->filter;
 
 	if ((stall->state == TASK_WAITING || stall->state == TASK_BLOCKED) &&
 	    stall->end_ns > stall->start_ns && filter_has_cpu(filter, stall->cpu) &&
 	    (stall->open ? filter_clip(filter, stall->start_ns, stall->end_ns) > 0
 			 : filter_has_time(filter, stall->end_ns)))
-		offer(&ARRAY_AT(self->lists, filter_chooses_tasks(filter) ? stall->task->index : 0),
+		offer(&ARRAY_AT(self->lists, filter_chooses_tasks(filter) ? stall->task_index : 0),
 		      stall);
+}
+
+static void on_batch(void *self, const struct interval_batch *batch)
+{
+	for (const struct interval *interval = batch->first; interval < batch->end; interval++)
+		consider(self, interval);
 }
 
 static void init(void *self, struct facts *facts)
 {
 	((struct longest_stalls *)self)->filter = facts->filter;
-	model_observe(facts->model, &(struct observer){self, .interval = on_interval});
+	model_observe(facts->model, &(struct observer){self, .intervals = on_batch});
 }
 
 static void deinit(void *context)

@@ -61,7 +61,11 @@ void pair_heap_offer(pair_heap *heap, const struct pair *pair, size_t limit)
 
 void slowest_offer(struct slowest *slowest, const struct pair *pair, size_t limit)
 {
-	pair_heap_offer(&slowest->of[pair->deliberate], pair, limit);
+	pair_heap *heap = &slowest->of[pair->deliberate];
+
+	if (UNLIKELY(!heap->count || heap->count < limit ||
+		     pair_duration_ns(pair) >= pair_duration_ns(heap->items)))
+		pair_heap_offer(heap, pair, limit);
 }
 
 void slowest_deinit(struct slowest *slowest)
@@ -84,22 +88,26 @@ void latency_collector_deinit(struct latency_collector *collector)
 	arena_deinit(&collector->arena);
 }
 
+static RARE struct latency_stats *add_stats(struct latency_collector *collector, uint64_t key,
+					    const struct pair_name *name, const struct task *task)
+{
+	struct latency_stats *stats = ARENA_NEW(&collector->arena, struct latency_stats);
+
+	stats->name = name;
+	stats->task = task;
+	map_put(&collector->by_key, key, stats);
+	ARRAY_PUSH(collector->all, stats);
+	return stats;
+}
+
 struct latency_stats *latency_collector_stats(struct latency_collector *collector,
 					      const struct pair_name *name, const struct task *task)
 {
 	task = collector->by_task ? task : NULL;
 
 	uint64_t key = map_key_pair(task ? task->index + 1 : 0, name->index);
-	struct latency_stats *stats = map_get(&collector->by_key, key);
 
-	if (UNLIKELY(!stats)) {
-		stats = ARENA_NEW(&collector->arena, struct latency_stats);
-		stats->name = name;
-		stats->task = task;
-		map_put(&collector->by_key, key, stats);
-		ARRAY_PUSH(collector->all, stats);
-	}
-	return stats;
+	return map_get(&collector->by_key, key) ?: add_stats(collector, key, name, task);
 }
 
 void latency_collector_add(struct latency_collector *collector, const struct pair *pair,
@@ -114,8 +122,9 @@ void latency_collector_add(struct latency_collector *collector, const struct pai
 
 	int64_t duration_ns = pair_duration_ns(pair);
 	double distance_ns = (double)duration_ns - stats->mean_ns;
-	size_t ranking =
-		pair->task && filter_chooses_tasks(collector->filter) ? pair->task->index + 1 : 0;
+	size_t ranking = collector->by_task && pair->task && filter_chooses_tasks(collector->filter)
+				 ? pair->task->index + 1
+				 : 0;
 
 	if (duration_ns > stats->durations.max || !stats->durations.count)
 		stats->max = *pair;

@@ -358,6 +358,14 @@ static struct observer observer_of(struct samples *self)
 	return observer;
 }
 
+static void observe_tracepoints(void *context)
+{
+	struct samples *self = context;
+
+	model_observe(self->model, &(struct observer){self, ALL_KINDS & ~KIND(EV_SAMPLE), on_event,
+						      .ignores_args = true});
+}
+
 struct error *samples_create(struct model *model, const struct filter *filter,
 			     const struct samples_request *request, struct samples **out)
 {
@@ -383,9 +391,9 @@ struct error *samples_create(struct model *model, const struct filter *filter,
 
 	model_observe(model, &observer);
 	if (request->mode == SAMPLES_ON_CPU)
-		model_observe(model,
-			      &(struct observer){self, ALL_KINDS & ~KIND(EV_SAMPLE), on_event,
-						 .ignores_args = true, .needs_stacks = true});
+		model_start_late(model, (struct late_start){.at_stacks = true,
+							    .start = observe_tracepoints,
+							    .self = self});
 	model_observe(model, &(struct observer){self, SYMBOLIZER_KINDS, on_process_change});
 	*out = TAKE(self);
 	return NULL;

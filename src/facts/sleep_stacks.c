@@ -167,6 +167,14 @@ static void follow(void *context, const struct event *ev)
 	symbolizer_follow(((struct sleep_stacks *)context)->symbolizer, ev);
 }
 
+static void observe_stacks(void *context)
+{
+	struct sleep_stacks *self = context;
+
+	model_observe(self->model, &(struct observer){self, KIND(EV_SWITCH), on_switch});
+	model_observe(self->model, &(struct observer){self, KIND(EV_WAKING), on_waking});
+}
+
 static void init(void *context, struct facts *facts)
 {
 	static const struct binding reason = {
@@ -179,10 +187,9 @@ static void init(void *context, struct facts *facts)
 		return;
 	facts->request->samples = true;
 	model_observe(facts->model, &(struct observer){self, SYMBOLIZER_KINDS, follow});
-	model_observe(facts->model,
-		      &(struct observer){self, KIND(EV_SWITCH), on_switch, .needs_stacks = true});
-	model_observe(facts->model,
-		      &(struct observer){self, KIND(EV_WAKING), on_waking, .needs_stacks = true});
+	model_start_late(
+		facts->model,
+		(struct late_start){.at_stacks = true, .start = observe_stacks, .self = self});
 	bindings_add(facts, &reason, self);
 }
 

@@ -51,7 +51,7 @@ int64_t placements_run_ns(const struct placements *set, int32_t cpu)
 
 static void count_succession(struct task_totals *totals, const struct interval *run)
 {
-	uint64_t key = map_key_pair(run->task->index, run->next->index);
+	uint64_t key = map_key_pair(run->task_index, run->next->index);
 	int64_t *count = map_get(&totals->successions, key);
 
 	if (!count)
@@ -59,138 +59,105 @@ static void count_succession(struct task_totals *totals, const struct interval *
 	++*count;
 }
 
-// An interval that meets the window. These can be added up off the model's thread.
-struct stay {
-	int64_t start_ns, ns, clipped_ns;
-	uint32_t task;
-	int32_t cpu;
-	uint8_t state;
-	bool is_open_wait, is_uncertain_wait;
-	bool ends_inside; // a run by a switch; a wait at all
-	bool is_preempted; // at the end of a run, or before a wait
-	bool arrives, migrated, is_edge; // of a run
-};
-
-static ALWAYS_INLINE void add_run(struct task_stats *stats, const struct stay *run)
+static ALWAYS_INLINE void add_run(struct task_stats *stats, const struct filter *filter,
+				  const struct interval *run, int64_t clipped_ns)
 {
 	struct placement *placement = placement_of(&stats->placements, run->cpu);
+	bool arrives = run->switched_in & filter_has_time(filter, run->start_ns);
+	bool leaves = run->switched_out & filter_has_time(filter, run->end_ns);
+	bool is_preempted = run->leave == LEAVE_PREEMPTED;
 
-	accumulate(&placement->run_ns, run->clipped_ns);
-	placement->switch_ins += run->arrives & (placement->switch_ins < UINT32_MAX);
-	stats->switch_ins += run->arrives;
-	stats->migrations += run->arrives & run->migrated;
-	if (UNLIKELY(run->is_edge))
-		accumulate(&stats->run_edge_ns, run->clipped_ns);
-	stats->preempted += run->ends_inside & run->is_preempted;
-	stats->voluntary += run->ends_inside & !run->is_preempted;
+	accumulate(&placement->run_ns, clipped_ns);
+	placement->switch_ins += arrives & (placement->switch_ins < UINT32_MAX);
+	stats->switch_ins += arrives;
+	stats->migrations += arrives & run->migrated;
+	if (UNLIKELY(!(run->switched_in & run->switched_out)))
+		accumulate(&stats->run_edge_ns, clipped_ns);
+	stats->preempted += leaves & is_preempted;
+	stats->voluntary += leaves & !is_preempted;
 }
 
-static ALWAYS_INLINE void add_wait(struct task_stats *stats, const struct stay *wait)
+static ALWAYS_INLINE void add_wait(struct task_stats *stats, const struct filter *filter,
+				   const struct interval *wait, int64_t clipped_ns)
 {
-	accumulate(&stats->preempt_wait_ns, wait->is_preempted ? wait->clipped_ns : 0);
-	if (!wait->ends_inside)
+	int64_t ns = wait->end_ns - wait->start_ns;
+
+	accumulate(&stats->preempt_wait_ns, wait->after_preemption ? clipped_ns : 0);
+	if (!filter_has_time(filter, wait->end_ns))
 		return;
-	if (wait->ns > stats->waits.max || !stats->waits.count)
+	if (ns > stats->waits.max || !stats->waits.count)
 		stats->wait_max_at_ns = wait->start_ns;
-	histogram_add(&stats->waits, wait->ns);
-}
-
-static ALWAYS_INLINE void add_stay(struct task_totals *totals, const struct stay *stay)
-{
-	struct task_stats *stats = &ARRAY_AT(totals->by_task, stay->task);
-
-	stats->present = true;
-	if (UNLIKELY(stay->is_open_wait)) {
-		stats->open_wait_ns = stay->clipped_ns;
-		return;
-	}
-	accumulate(&stats->state_ns[stay->state], stay->clipped_ns);
-	if (stay->state == TASK_RUNNING)
-		add_run(stats, stay);
-	else if (stay->state == TASK_WAITING)
-		add_wait(stats, stay);
-	else
-		stats->uncertain_waits += stay->is_uncertain_wait;
-}
-
-static ALWAYS_INLINE void prefetch_details(const struct task_totals *totals,
-					   const struct stay *stay)
-{
-	if (stay->task >= totals->by_task.count)
-		return;
-
-	const struct task_stats *stats = &totals->by_task.items[stay->task];
-	const struct placements *set = &stats->placements;
-
-	if (stay->state == TASK_WAITING)
-		histogram_prefetch(&stats->waits, stay->ns);
-	else if (stay->state == TASK_RUNNING && set->slots)
-		__builtin_prefetch(&set->slots[(uint32_t)stay->cpu & (set->capacity - 1)]);
-}
-
-static void add_stays(void *self, const void *first, const void *end)
-{
-	enum { AHEAD = 12 };
-	struct task_totals *totals = self;
-	bool may_be_cold = totals->by_task.count > MAP_ENTRIES_IN_CACHE;
-
-	for (const struct stay *stay = first, *last = end; stay < last; stay++) {
-		if (last - stay > 3 * AHEAD) {
-			__builtin_prefetch(stay + 3 * AHEAD);
-			if (may_be_cold) {
-				ARRAY_PREFETCH(totals->by_task, stay[2 * AHEAD].task);
-				prefetch_details(totals, stay + AHEAD);
-			}
-		}
-		add_stay(totals, stay);
-	}
-}
-
-// Field by field: a copy of the whole would wait for the narrow stores that had just made it.
-static ALWAYS_INLINE void describe(struct stay *stay, const struct filter *filter,
-				   const struct interval *interval)
-{
-	bool is_wait = interval->state == TASK_WAITING;
-
-	stay->start_ns = interval->start_ns;
-	stay->ns = interval->end_ns - interval->start_ns;
-	stay->clipped_ns = filter_clip(filter, interval->start_ns, interval->end_ns);
-	stay->task = interval->task->index;
-	stay->cpu = interval->cpu;
-	stay->state = (uint8_t)interval->state;
-	stay->is_open_wait = is_wait & interval->open;
-	stay->is_uncertain_wait = interval->uncertain_wait;
-	stay->ends_inside =
-		(is_wait | interval->switched_out) & filter_has_time(filter, interval->end_ns);
-	stay->is_preempted = interval->after_preemption | (interval->leave == LEAVE_PREEMPTED);
-	stay->arrives = interval->switched_in & filter_has_time(filter, interval->start_ns);
-	stay->migrated = interval->migrated;
-	stay->is_edge = !(interval->switched_in & interval->switched_out);
+	histogram_add(&stats->waits, ns);
 }
 
 static ALWAYS_INLINE void add_interval(struct task_totals *totals, const struct filter *filter,
 				       const struct interval *interval)
 {
-	// What a trace can tell does not depend on the filters.
-	unsigned leave_state = (unsigned)interval->switched_out << interval->leave;
+	enum task_state state = interval->state;
 
-	if (UNLIKELY(leave_state & ~totals->leave_states))
-		totals->leave_states |= leave_state;
+	// What a trace can tell does not depend on the filters.
+	if (state == TASK_RUNNING)
+		totals->leave_states |= (unsigned)interval->switched_out << interval->leave;
 	if (interval->end_ns < filter->from_ns || interval->start_ns > filter->to_ns ||
 	    !filter_has_cpu(filter, interval->cpu) || !filter_has_cgroup(filter, interval->cgroup))
 		return;
 
-	if (totals->is_offloaded) {
-		describe(offload_add(totals->stream, sizeof(struct stay)), filter, interval);
-	} else {
-		struct stay stay;
+	struct task_stats *stats = &ARRAY_AT(totals->by_task, interval->task_index);
+	int64_t clipped_ns = filter_clip(filter, interval->start_ns, interval->end_ns);
 
-		describe(&stay, filter, interval);
-		add_stay(totals, &stay);
+	stats->present = true;
+	if (state == TASK_RUNNING) {
+		add_run(stats, filter, interval, clipped_ns);
+		if (UNLIKELY(totals->follows_successors) && interval->switched_out &&
+		    interval->next && filter_has_time(filter, interval->end_ns))
+			count_succession(totals, interval);
+	} else if (state != TASK_WAITING) {
+		stats->uncertain_waits += interval->uncertain_wait;
+	} else if (LIKELY(!interval->open)) {
+		add_wait(stats, filter, interval, clipped_ns);
+	} else {
+		stats->open_wait_ns = clipped_ns;
+		return;
 	}
-	if (UNLIKELY(totals->follows_successors) && interval->switched_out && interval->next &&
-	    filter_has_time(filter, interval->end_ns))
-		count_succession(totals, interval);
+	accumulate(&stats->state_ns[state], clipped_ns);
+}
+
+static ALWAYS_INLINE void prefetch_details(const struct task_totals *totals,
+					   const struct interval *interval)
+{
+	if (interval->task_index >= totals->by_task.count)
+		return;
+
+	const struct task_stats *stats = &totals->by_task.items[interval->task_index];
+	const struct placements *set = &stats->placements;
+
+	if (interval->state == TASK_WAITING)
+		histogram_prefetch(&stats->waits, interval->end_ns - interval->start_ns);
+	else if (interval->state == TASK_RUNNING && set->slots)
+		__builtin_prefetch(&set->slots[(uint32_t)interval->cpu & (set->capacity - 1)]);
+}
+
+static ALWAYS_INLINE void add_batch(struct task_totals *totals, const struct filter *filter,
+				    const struct interval_batch batch)
+{
+	for (const struct interval *interval = batch.first; interval < batch.end; interval++) {
+		if (UNLIKELY(batch.has_cold_tasks)) {
+			ARRAY_PREFETCH(totals->by_task,
+				       interval_ahead(&batch, interval, 2)->task_index);
+			prefetch_details(totals, interval_ahead(&batch, interval, 1));
+		}
+		add_interval(totals, filter, interval);
+	}
+}
+
+static void on_batch(void *self, const struct interval_batch *batch)
+{
+	struct task_totals *totals = self;
+
+	if (filter_has_all_times_and_cpus(totals->filter))
+		add_batch(totals, &no_filter, *batch);
+	else
+		add_batch(totals, totals->filter, *batch);
 }
 
 // The kernel reports the time that a task has run since it last did so.
@@ -210,17 +177,9 @@ static ALWAYS_INLINE void add_runtime(struct task_totals *totals, const struct f
 	if (filter_has_cpu(filter, task->state == TASK_RUNNING ? task->cpu : ev->cpu) &&
 	    filter_has_cgroup(filter, task->cgroup))
 		accumulate(&ARRAY_AT(totals->accounted_ns, task->index),
-			   filter_clip(filter, model->now_ns - runtime_ns, model->now_ns));
-}
-
-static void on_interval(void *self, const struct interval *interval)
-{
-	add_interval(self, ((struct task_totals *)self)->filter, interval);
-}
-
-static void on_any_interval(void *self, const struct interval *interval)
-{
-	add_interval(self, &no_filter, interval);
+			   filter == &no_filter ? runtime_ns
+						: filter_clip(filter, model->now_ns - runtime_ns,
+							      model->now_ns));
 }
 
 static void on_runtime(void *self, const struct event *ev)
@@ -233,20 +192,6 @@ static void on_any_runtime(void *self, const struct event *ev)
 	add_runtime(self, &no_filter, ev);
 }
 
-static void on_cold_task(void *self, UNUSED struct coming_task task)
-{
-	enum { CONVINCING = 1 << 18 };
-	struct task_totals *totals = self;
-
-	if (!totals->is_offloaded)
-		totals->is_offloaded = ++totals->cold_calls > CONVINCING;
-}
-
-void task_totals_offload(struct task_totals *totals)
-{
-	totals->is_offloaded = true;
-}
-
 static void init(void *self, struct facts *facts)
 {
 	struct task_totals *totals = self;
@@ -254,13 +199,7 @@ static void init(void *self, struct facts *facts)
 	totals->model = facts->model;
 	totals->filter = facts->filter;
 	totals->follows_successors = filter_chooses_tasks(facts->filter);
-	totals->stream = offload_stream_create(facts->request->offload, add_stays, self);
-	model_observe(facts->model, &(struct observer){self, .prefetch = on_cold_task});
-	model_observe(
-		facts->model,
-		&(struct observer){totals, .interval = filter_has_all_times_and_cpus(facts->filter)
-							       ? on_any_interval
-							       : on_interval});
+	model_observe(facts->model, &(struct observer){totals, .intervals = on_batch});
 }
 
 void task_totals_add_runtime(struct task_totals *totals)
@@ -291,7 +230,6 @@ static void deinit(void *self)
 		histogram_deinit(&stats->waits);
 		free(stats->placements.slots);
 	}
-	offload_stream_destroy(totals->stream);
 	free(totals->accounted_ns.items);
 	free(totals->by_task.items);
 	map_deinit(&totals->successions);

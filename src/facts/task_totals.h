@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/histogram.h"
-#include "base/offload.h"
 #include "facts/facts.h"
 
 // One task on one CPU.
@@ -40,21 +39,17 @@ struct task_stats {
 struct task_totals {
 	struct model *model;
 	const struct filter *filter;
-	struct offload_stream *stream;
-	ARRAY(struct task_stats) by_task; // the stream's function's, until the pass ends
-	ARRAY(int64_t) accounted_ns; // by task, until then
+	ARRAY(int64_t) accounted_ns; // by task, until the pass ends
+	bool follows_successors, has_runtime;
+
+	char gap[64]; // another thread may change the rest
+	ARRAY(struct task_stats) by_task;
 	struct map successions; // counts, by the indexes of a task and the next; only with --task
-	bool follows_successors, has_runtime, is_offloaded;
-	size_t cold_calls;
 	unsigned leave_states; // a bit for each that was seen
 	struct arena arena;
 };
 
 struct task_totals *task_totals_of(struct facts *facts);
-
-// For a pass in which the model's thread has much else to do. Otherwise the reader's has no more
-// time than it, and gets this work only once many tasks have been found out of the cache.
-void task_totals_offload(struct task_totals *totals);
 
 // Fills `accounted_ns` too, which takes a look at a third of a typical trace's events.
 void task_totals_add_runtime(struct task_totals *totals);

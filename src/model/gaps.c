@@ -99,15 +99,18 @@ static void cut_slice(struct model *model, struct cpu *cpu, bool open)
 	}
 
 	// What looked like clock skew was a missing switch-out: by then the task had left.
-	struct interval unseen = {.task = task,
-				  .state = TASK_UNKNOWN,
-				  .cpu = cpu->number,
-				  .start_ns = MIN(end_ns, cpu->overtaken_ns),
-				  .end_ns = cpu->overtaken_ns};
+	int64_t left_ns = MIN(end_ns, cpu->overtaken_ns);
 
-	end_slice(model, cpu, unseen.start_ns, (struct slice_end){0});
-	if (unseen.start_ns < unseen.end_ns)
-		report_interval(model, task, &unseen);
+	end_slice(model, cpu, left_ns, (struct slice_end){0});
+	if (left_ns == cpu->overtaken_ns)
+		return;
+	holes_add_to_task(model, task, left_ns, cpu->overtaken_ns, false);
+
+	const struct interval *unseen =
+		begin_report(model, task, TASK_UNKNOWN, cpu->number, left_ns, cpu->overtaken_ns);
+
+	if (unseen)
+		report_interval(model, unseen);
 }
 
 static void report_gap(struct model *model, int32_t number)

@@ -62,15 +62,15 @@ static bool keeps_hole(struct model *model, int64_t from_ns, int64_t to_ns)
 	return true;
 }
 
-void holes_add_to_task(struct model *model, const struct interval *interval)
+void holes_add_to_task(struct model *model, const struct task *task, int64_t from_ns, int64_t to_ns,
+		       bool is_uncertain_wait)
 {
 	// Until a gap or an anomaly, the cause is only that the CPUs' recordings start one by one.
-	bool is_start = model->gap_end_ns == UNKNOWN && !model->open_gaps &&
-			!interval->uncertain_wait && trace_verdict(model->trace) == HEALTH_WHOLE;
+	bool is_start = model->gap_end_ns == UNKNOWN && !model->open_gaps && !is_uncertain_wait &&
+			trace_verdict(model->trace) == HEALTH_WHOLE;
 
-	if (!is_start && keeps_hole(model, interval->start_ns, interval->end_ns))
-		add_hole(&ARRAY_AT(model->holes->by_task, interval->task->index),
-			 interval->start_ns, interval->end_ns);
+	if (!is_start && keeps_hole(model, from_ns, to_ns))
+		add_hole(&ARRAY_AT(model->holes->by_task, task->index), from_ns, to_ns);
 }
 
 void holes_add_to_cpu(struct model *model, int32_t cpu, int64_t from_ns, int64_t to_ns)

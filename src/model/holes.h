@@ -21,6 +21,7 @@ struct unknown_time holes_of_cpu(const struct model *model, int32_t cpu, int64_t
 void unknown_time_add(struct unknown_time *sum, struct unknown_time more);
 
 // For the model.
-void holes_add_to_task(struct model *model, const struct interval *interval) RARE;
+void holes_add_to_task(struct model *model, const struct task *task, int64_t from_ns, int64_t to_ns,
+		       bool is_uncertain_wait) RARE;
 void holes_add_to_cpu(struct model *model, int32_t cpu, int64_t from_ns, int64_t to_ns);
 void holes_destroy(struct holes *holes);

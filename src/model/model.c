@@ -35,27 +35,20 @@ void model_destroy(struct model *model)
 	free(model->of_gaps.items);
 	free(model->of_suspends.items);
 	free(model->of_prefetches.items);
-	free(model->of_batches.items);
-	free(model->awaiting_stacks.items);
+	free(model->of_interval_batches.items);
+	free(model->late_starts.items);
+	offload_stream_destroy(model->intervals);
 	free(model->cpus.items);
 	holes_destroy(model->holes);
 	task_set_deinit(&model->tasks);
 	free(model);
 }
 
-static void observe_events(struct model *model, const struct observer *observer)
+void model_observe(struct model *model, const struct observer *observer)
 {
 	for (size_t kind = 0; observer->event && kind < EVENT_KIND_COUNT; kind++)
 		if (observer->kinds & KIND(kind))
 			ARRAY_PUSH(model->by_kind[kind], *observer);
-}
-
-void model_observe(struct model *model, const struct observer *observer)
-{
-	if (observer->needs_stacks)
-		ARRAY_PUSH(model->awaiting_stacks, *observer);
-	else
-		observe_events(model, observer);
 	if (observer->interval)
 		ARRAY_PUSH(model->of_intervals, *observer);
 	if (observer->cpu_span)
@@ -66,8 +59,8 @@ void model_observe(struct model *model, const struct observer *observer)
 		ARRAY_PUSH(model->of_gaps, *observer);
 	if (observer->suspended)
 		ARRAY_PUSH(model->of_suspends, *observer);
-	if (observer->batch)
-		ARRAY_PUSH(model->of_batches, *observer);
+	if (observer->intervals)
+		ARRAY_PUSH(model->of_interval_batches, *observer);
 	if (observer->prefetch)
 		ARRAY_PUSH(model->of_prefetches, *observer);
 	model->decoded_kinds |= observer->ignores_args ? 0 : observer->kinds;
@@ -76,6 +69,11 @@ void model_observe(struct model *model, const struct observer *observer)
 		model->reads_frequency_markers = true;
 		frequency_markers_observe(model);
 	}
+}
+
+void model_start_late(struct model *model, struct late_start start)
+{
+	ARRAY_PUSH(model->late_starts, start);
 }
 
 kind_set model_wanted_kinds(const struct model *model)
@@ -204,10 +202,10 @@ static void on_interrupt(void *self, const struct event *ev)
 	if (!cpu)
 		return;
 
-	struct irq_stack irqs = irqs_after(cpu, ev);
-
-	cpu->interrupt = interrupt_after(cpu, ev);
-	cpu->irqs = irqs;
+	if (!(cpu->interrupt & EVENT_HARDIRQ))
+		cpu->irqs = (struct irq_stack){0};
+	irq_stack_apply(&cpu->irqs, ev);
+	cpu->interrupt = interrupt_with(cpu, &cpu->irqs, ev);
 }
 
 static void choose_handlers(struct model *model);
@@ -253,7 +251,7 @@ static void (*const rules[EVENT_KIND_COUNT])(void *self, const struct event *ev)
 	[EV_SOFTIRQ_EXIT] = on_interrupt,
 };
 
-static void notify(void *self, const struct event *ev)
+static inline void notify(void *self, const struct event *ev)
 {
 	ARRAY_EACH(observer, ((struct model *)self)->by_kind[ev->kind])
 		observer->event(observer->self, ev);
@@ -265,14 +263,13 @@ static void notify_and_apply(void *self, const struct event *ev)
 	rules[ev->kind](self, ev);
 }
 
-static void notify_of_interval(void *self, const struct interval *interval)
+static void notify_of_intervals(void *self, const struct offload_job *job)
 {
-	const observer_list *all = &((struct model *)self)->of_intervals;
+	struct interval_batch batch = {job->first, job->end, job->annex};
 
-	// A call for each; see `handle`.
-#pragma GCC unroll 4
-	for (size_t i = 0; i < all->count; i++)
-		all->items[i].interval(all->items[i].self, interval);
+	batch.has_cold_tasks = batch_has_cold_tasks(&batch);
+	ARRAY_EACH(observer, ((const struct model *)self)->of_interval_batches)
+		observer->intervals(observer->self, &batch);
 }
 
 static struct handler handler_for(struct model *model, size_t kind)
@@ -304,13 +301,20 @@ static void choose_handlers(struct model *model)
 						: handler_for(model, kind);
 }
 
+static void connect_observers(struct model *model)
+{
+	bool has_batches = model->of_interval_batches.count;
+
+	if (!model->intervals && (has_batches || model->of_intervals.count))
+		model->intervals = offload_stream_create(has_batches ? model->offload : NULL,
+							 notify_of_intervals, model);
+	choose_handlers(model);
+}
+
 void model_start(struct model *model, struct trace *trace)
 {
 	model->trace = trace;
-	model->intervals = model->of_intervals.count == 1
-				   ? model->of_intervals.items[0]
-				   : (struct observer){model, .interval = notify_of_interval};
-	choose_handlers(model);
+	connect_observers(model);
 }
 
 // A call that the compiler cannot join with its twins.
@@ -400,12 +404,22 @@ static ALWAYS_INLINE void feed_one(struct model *model, const struct event *ev, 
 	cpu->last_ns = model->now_ns;
 }
 
-static RARE void meet_stacks(struct model *model)
+static void make_late_starts(struct model *model)
 {
-	ARRAY_EACH(observer, model->awaiting_stacks)
-		observe_events(model, observer);
-	model->awaiting_stacks.count = 0;
-	choose_handlers(model);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < model->late_starts.count; i++) {
+		struct late_start late = model->late_starts.items[i];
+
+		if (LIKELY(!trace_has(model->trace, late.kinds) &&
+			   !(late.at_stacks && model->trace->has_stacks))) {
+			model->late_starts.items[kept++] = late;
+			continue;
+		}
+		late.start(late.self);
+		connect_observers(model);
+	}
+	model->late_starts.count = kept;
 }
 
 static NEVER_INLINE void feed_with_lookahead(struct model *model, const struct batch *batch)
@@ -425,10 +439,7 @@ NEVER_INLINE void model_feed(struct model *model, const struct batch *batch)
 	const struct event *ev = batch->events, *end = ev + batch->count;
 	const struct event *upcoming = batch->upcoming ? batch->upcoming : ev;
 
-	if (model->awaiting_stacks.count && model->trace->has_stacks)
-		meet_stacks(model);
-	ARRAY_EACH(observer, model->of_batches)
-		observer->batch(observer->self);
+	make_late_starts(model);
 	if (model_meets_cold_tasks(model, batch)) {
 		feed_with_lookahead(model, batch);
 		return;
@@ -462,11 +473,19 @@ static void settle_ids(struct model *model)
 	}
 }
 
+void model_flush(struct model *model)
+{
+	if (model->intervals)
+		offload_stream_submit(model->intervals);
+	offload_finish(model->offload);
+}
+
 void model_finish(struct model *model)
 {
 	if (model->start_ns == UNKNOWN)
 		return;
 	scheduler_finish(model);
+	model_flush(model);
 	settle_ids(model);
 	settings_settle(model);
 	subject_settle(model);

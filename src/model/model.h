@@ -2,6 +2,7 @@
 // docs/definitions.md. Analyses and exports observe it, so their numbers agree.
 #pragma once
 
+#include "base/offload.h"
 #include "model/irq_stack.h"
 #include "model/task.h"
 #include "trace/trace.h"
@@ -10,19 +11,24 @@
 // holes but for a suspend. Only counted clock skew makes two overlap, or come out of order.
 struct interval {
 	const struct task *task;
-	enum task_state state;
+	uint32_t task_index; // that task's, which another thread then need not fetch
 	int32_t cpu; // where it ran; the CPU that ended a wait; otherwise where it last was. Or
 		     // NO_ID
 	int64_t start_ns, end_ns;
-	bool open; // the trace ended first
 	int64_t prio; // the task's at that time, or UNKNOWN
 	const struct cgroup *cgroup; // likewise, or NULL
 
+	// TASK_ASLEEP and TASK_BLOCKED, and the wait that follows them
+	struct waker waker;
+
+	const struct task *next; // TASK_RUNNING: who got the CPU, or NULL
+	enum task_state state;
+	bool open; // the trace ended first
+	bool migrated; // a run or a wait that has ended: on another CPU than the task's last
+
 	// TASK_RUNNING
 	bool switched_in, switched_out; // which of its ends were seen
-	bool migrated;
 	enum leave_state leave;
-	const struct task *next; // who got the CPU, or NULL
 
 	// TASK_WAITING. It is a sample unless it is open.
 	bool after_preemption;
@@ -30,10 +36,23 @@ struct interval {
 
 	// TASK_UNKNOWN
 	bool uncertain_wait; // a wait that overlaps a gap in the trace
-
-	// TASK_ASLEEP and TASK_BLOCKED, and the wait that follows them
-	struct waker waker;
 };
+
+// Some hundreds of intervals, in the order in which they were reported.
+struct interval_batch {
+	const struct interval *first, *end;
+	const void *annex; // what an observer has added to each; see `model_annex`
+	bool has_cold_tasks; // so many that what is kept for each is worth prefetching
+};
+
+// For prefetching, one step for each pointer that has to be followed. It stops at the last.
+static inline const struct interval *interval_ahead(const struct interval_batch *batch,
+						    const struct interval *interval, int steps)
+{
+	enum { STEP = 8 };
+
+	return interval + MIN(steps * STEP, batch->end - interval - 1);
+}
 
 // A stretch of one CPU's time, reported when it ends. A CPU's spans tile the whole trace.
 struct cpu_span {
@@ -67,9 +86,14 @@ struct observer {
 	kind_set kinds;
 	void (*event)(void *self, const struct event *ev);
 	bool ignores_args; // so a reader need not decode them for this observer
-	bool needs_stacks; // it hears of no event until the trace has shown that it has stacks
 
 	void (*interval)(void *self, const struct interval *interval);
+
+	// The same, some time later and perhaps on another thread, which takes the work off the
+	// model's. It may read the filter's window, CPUs and cgroups, and of a task its `index` and
+	// `original`. Nothing else may touch what it changes, until `model_finish`.
+	void (*intervals)(void *self, const struct interval_batch *batch);
+
 	void (*cpu_span)(void *self, const struct cpu_span *span);
 
 	// A wait ends with an interval, or without one if the task turns out to have been running.
@@ -84,7 +108,16 @@ struct observer {
 	// May fetch what it keeps of that task into the processor's cache. No result may depend on
 	// it.
 	void (*prefetch)(void *self, struct coming_task task);
-	void (*batch)(void *self); // before its events, of whose kinds the trace already knows
+};
+
+// For work that only some traces need, so that the others pay nothing for it. `start` is called
+// once, before the first batch that shows one of these kinds, or stacks if that is set. It may add
+// observers, but the reader has already been told what to decode.
+struct late_start {
+	kind_set kinds;
+	bool at_stacks;
+	void (*start)(void *self);
+	void *self;
 };
 
 struct cpu {
@@ -132,6 +165,9 @@ struct model {
 
 	bool stop; // an observer sets it when the rest of the trace is of no interest
 
+	// For the observers that take batches; NULL for none. Set it before any is added.
+	struct offload *offload;
+
 	// Called once with the time of the first event, before any observer hears of it.
 	void (*on_start)(void *context, int64_t start_ns);
 	void *on_start_context;
@@ -143,12 +179,13 @@ struct model {
 	struct suspend suspend;
 	kind_set decoded_kinds;
 	bool reads_frequency_markers;
-	observer_list awaiting_stacks;
+	ARRAY(struct late_start) late_starts; // that are yet to come
 	struct cpu *cpu; // of the present event, or NULL
 	struct handler handlers[EVENT_KIND_COUNT];
 	observer_list by_kind[EVENT_KIND_COUNT], of_intervals, of_spans, of_queues, of_gaps,
-		of_suspends, of_prefetches, of_batches;
-	struct observer intervals; // the only one of `of_intervals`, or one that calls them all
+		of_suspends, of_prefetches;
+	struct offload_stream *intervals; // where they are written; NULL while nobody observes them
+	observer_list of_interval_batches;
 	struct task_set tasks;
 };
 
@@ -156,8 +193,15 @@ struct model *model_create(void);
 void model_destroy(struct model *model);
 DEFINE_SCOPED(model)
 
-// Before `model_start`. The observer is copied.
+// Before `model_start`, or at a late start if it has no `intervals`. The observer is copied.
 void model_observe(struct model *model, const struct observer *observer);
+void model_start_late(struct model *model, struct late_start start);
+
+// For one observer's `interval`, every time: room for what it adds for the `intervals` of others.
+static ALWAYS_INLINE void *model_annex(struct model *model, size_t size)
+{
+	return offload_annex(model->intervals, size);
+}
 
 // What the model and its observers need a reader to decode.
 kind_set model_wanted_kinds(const struct model *model);
@@ -167,6 +211,10 @@ void model_feed(struct model *model, const struct batch *batch);
 
 // Ends every open interval and span.
 void model_finish(struct model *model);
+
+// Returns once every observer has had the intervals so far, and no other thread works for one.
+// `model_finish` does it too.
+void model_flush(struct model *model);
 
 // NULL if nothing has named that CPU.
 static inline struct cpu *model_cpu(const struct model *model, int32_t number)
@@ -193,7 +241,7 @@ static inline struct task *model_current(struct model *model, const struct event
 
 	struct task *task = model_task(model, tid);
 
-	if (ev->pid > 0 && tid == ev->tid)
+	if (UNLIKELY(ev->pid != task->pid) && ev->pid > 0 && tid == ev->tid)
 		task->pid = ev->pid;
 	return task;
 }
@@ -207,14 +255,21 @@ static inline struct irq_stack irqs_after(const struct cpu *cpu, const struct ev
 	return irqs;
 }
 
-// Likewise for `cpu->interrupt`.
-static inline uint8_t interrupt_after(const struct cpu *cpu, const struct event *ev)
+// Likewise for `cpu->interrupt`, given that result.
+static inline uint8_t interrupt_with(const struct cpu *cpu, const struct irq_stack *irqs,
+				     const struct event *ev)
 {
-	struct irq_stack irqs = irqs_after(cpu, ev);
 	bool in_softirq = ev->kind == EV_SOFTIRQ_ENTRY ||
 			  (ev->kind != EV_SOFTIRQ_EXIT && cpu->interrupt & EVENT_SOFTIRQ);
 
-	return (irq_stack_depth(&irqs) ? EVENT_HARDIRQ : 0) | (in_softirq ? EVENT_SOFTIRQ : 0);
+	return (irq_stack_depth(irqs) ? EVENT_HARDIRQ : 0) | (in_softirq ? EVENT_SOFTIRQ : 0);
+}
+
+static inline uint8_t interrupt_after(const struct cpu *cpu, const struct event *ev)
+{
+	struct irq_stack irqs = irqs_after(cpu, ev);
+
+	return interrupt_with(cpu, &irqs, ev);
 }
 
 // How many CPUs have events.

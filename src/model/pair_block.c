@@ -140,7 +140,7 @@ static void start_io(struct pair_matcher *self, struct pending *ios, const struc
 	size_t nth = 0;
 
 	if (ios == &self->block.bios || !take_requeued(self, extent, &new))
-		begin(self, &new.start, extent->name, now,
+		begin(self, &new.start, extent->name, writer_at(now),
 		      known_if(extent->has_sector, (int64_t)extent->sector));
 	while ((io = io_at(ios, extent->key, nth))) {
 		if (io->start.name && nth + 1 < LIMIT_NESTING && !has_lost_its_end(self, io, now)) {
@@ -199,7 +199,7 @@ static void end_io(struct pair_matcher *self, struct pending *ios, const struct 
 
 	if (!io) {
 		now->task = NULL; // whoever happened to be on this CPU did not ask for it
-		report_alone(self, extent->name, now, PAIR_NO_START);
+		pair_report_alone(self, extent->name, now, PAIR_NO_START);
 		return;
 	}
 	if (nth < 0) {
@@ -213,7 +213,7 @@ static void end_io(struct pair_matcher *self, struct pending *ios, const struct 
 	io->device->overtaken_ns = MAX(io->device->overtaken_ns, io->start.at.time_ns);
 	self->block.requeued -= io->is_requeued;
 	moment_take_off_cpu(now, &self->losses, io->start.at.task, ev->cpu);
-	complete(self, &io->start, now, io->error ? io->error : error, false);
+	pair_complete(self, &io->start, now, io->error ? io->error : error, false);
 	io_remove(ios, extent->key, (size_t)nth);
 	for (size_t left = 0; (io = io_at(ios, extent->key, left)); left++)
 		io->doubted_after_ns = add_saturating(now->time_ns, took_ns);

@@ -111,14 +111,9 @@ static struct pair_name *learn_word_or_number(struct pair_names *names, enum pai
 	return learn(names, kind, code, "%" PRId64, number);
 }
 
-struct pair_name *pair_name_of_syscall(struct pair_names *names, const struct trace *trace,
-				       int64_t number)
+struct pair_name *pair_name_learn_syscall(struct pair_names *names, const struct trace *trace,
+					  int64_t number)
 {
-	struct pair_name *name = map_get(&names->by_code[PAIR_SYSCALL], (uint64_t)number);
-
-	if (LIKELY(name))
-		return name;
-
 	const struct syscall_table *table =
 		syscall_table_find(names->arch.data ? names->arch : trace->arch);
 
@@ -147,14 +142,9 @@ struct str softirq_name(int64_t number)
 	return (uint64_t)number < COUNT_OF(names) ? str_from(names[number]) : STR_UNKNOWN;
 }
 
-struct pair_name *pair_name_of_softirq(struct pair_names *names, const struct event *ev)
+struct pair_name *pair_name_learn_softirq(struct pair_names *names, const struct event *ev)
 {
 	int64_t number = event_int(ev, IRQ_NUMBER);
-	struct pair_name *name = map_get(&names->by_code[PAIR_SOFTIRQ], (uint64_t)number);
-
-	if (LIKELY(name))
-		return name;
-
 	struct str word = event_label(ev, IRQ_NUMBER);
 
 	return learn_word_or_number(names, PAIR_SOFTIRQ, (uint64_t)number,
@@ -206,8 +196,8 @@ struct pair_name *pair_name_of_lock(struct pair_names *names, const struct event
 	return learn(names, PAIR_LOCK, (uint64_t)flags, "%s%s", type, access);
 }
 
-static struct pair_name *learn_exit(struct pair_names *names, const struct event *ev,
-				    enum exit_isa isa, int64_t code, uint64_t key)
+static RARE struct pair_name *learn_exit(struct pair_names *names, const struct event *ev,
+					 enum exit_isa isa, int64_t code, uint64_t key)
 {
 	struct str word = event_label(ev, isa == EXIT_ISA_ARM_CLASS ? KVM_ARM_CLASS : KVM_REASON);
 	bool is_intel = isa == EXIT_ISA_INTEL;
@@ -220,7 +210,7 @@ static struct pair_name *learn_exit(struct pair_names *names, const struct event
 	return learn_word_or_number(names, PAIR_KVM, key, word, code);
 }
 
-static struct pair_name *name_of_exit_word(struct pair_names *names, struct str word)
+static NEVER_INLINE struct pair_name *name_of_exit_word(struct pair_names *names, struct str word)
 {
 	uint32_t id;
 
@@ -237,7 +227,8 @@ static struct pair_name *name_of_exit_word(struct pair_names *names, struct str 
 }
 
 // The top bit of scause marks an interrupt, on a machine of 64 bits or of 32.
-static struct pair_name *name_of_riscv_exit(struct pair_names *names, const struct event *ev)
+static NEVER_INLINE struct pair_name *name_of_riscv_exit(struct pair_names *names,
+							 const struct event *ev)
 {
 	int64_t cause = event_int(ev, KVM_RISCV_CAUSE), code = cause & INT32_MAX;
 	enum exit_isa isa = cause == code ? EXIT_ISA_RISCV_EXCEPTION : EXIT_ISA_RISCV_INTERRUPT;
@@ -257,10 +248,8 @@ static struct pair_name *name_of_riscv_exit(struct pair_names *names, const stru
 
 struct pair_name *pair_name_of_exit(struct pair_names *names, const struct event *ev)
 {
-	struct str word = event_text(ev, KVM_REASON_NAME);
-
-	if (word.length)
-		return name_of_exit_word(names, word);
+	if (event_has(ev, KVM_REASON_NAME) && event_text(ev, KVM_REASON_NAME).length)
+		return name_of_exit_word(names, event_text(ev, KVM_REASON_NAME));
 
 	int64_t code = event_int(ev, KVM_REASON), vendor = event_int(ev, KVM_ISA);
 	int64_t arm_class = event_int(ev, KVM_ARM_CLASS);

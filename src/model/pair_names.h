@@ -55,11 +55,26 @@ void pair_names_deinit(struct pair_names *names);
 
 struct pair_name *pair_name_get(struct pair_names *names, enum pair_kind kind, struct str text);
 
+struct pair_name *pair_name_learn_syscall(struct pair_names *names, const struct trace *trace,
+					  int64_t number) RARE;
+struct pair_name *pair_name_learn_softirq(struct pair_names *names, const struct event *ev) RARE;
+
 // Each of these takes an event of its kind. An end that carries no name gives "unknown".
-struct pair_name *pair_name_of_syscall(struct pair_names *names, const struct trace *trace,
-				       int64_t number);
+static inline struct pair_name *pair_name_of_syscall(struct pair_names *names,
+						     const struct trace *trace, int64_t number)
+{
+	return map_get(&names->by_code[PAIR_SYSCALL], (uint64_t)number)
+		       ?: pair_name_learn_syscall(names, trace, number);
+}
+
+static inline struct pair_name *pair_name_of_softirq(struct pair_names *names,
+						     const struct event *ev)
+{
+	return map_get(&names->by_code[PAIR_SOFTIRQ], (uint64_t)event_int(ev, IRQ_NUMBER))
+		       ?: pair_name_learn_softirq(names, ev);
+}
+
 struct pair_name *pair_name_of_irq(struct pair_names *names, const struct event *ev);
-struct pair_name *pair_name_of_softirq(struct pair_names *names, const struct event *ev);
 struct pair_name *pair_name_of_block(struct pair_names *names, const struct event *ev);
 struct pair_name *pair_name_of_lock(struct pair_names *names, const struct event *ev);
 struct pair_name *pair_name_of_exit(struct pair_names *names, const struct event *ev);

@@ -34,6 +34,7 @@ typedef ARRAY(struct owner *) owner_list;
 struct pair_matcher {
 	struct model *model;
 	struct pair_request request;
+	struct offload_stream *stream; // if the request has `pairs`
 	struct pair_names names;
 	struct losses losses;
 	const struct pair_name *guest;
@@ -56,27 +57,44 @@ struct pair_matcher {
 	struct arena arena;
 };
 
-static inline void report(const struct pair_matcher *self, const struct pair *pair)
+// Who wrote the present event, and where: of its moment, what every rule needs.
+struct writer {
+	const struct task *task; // NULL if unknown
+	int32_t cpu;
+};
+
+static inline struct writer writer_at(const struct moment *moment)
 {
-	if (self->request.pair && self->request.kinds & PAIR_KIND(pair->name->kind))
+	return (struct writer){moment->task, moment->cpu};
+}
+
+static inline bool is_requested(const struct pair_matcher *self, const struct pair_name *name)
+{
+	return self->request.kinds & PAIR_KIND(name->kind);
+}
+
+// Where a pair is made before it is told: in the next batch, or else in `own`.
+static ALWAYS_INLINE struct pair *room_for_pair(const struct pair_matcher *self, struct pair *own)
+{
+	return self->stream ? offload_add(self->stream, sizeof(*own)) : own;
+}
+
+static inline void tell(const struct pair_matcher *self, const struct pair *pair)
+{
+	if (self->request.pair)
 		self->request.pair(self->request.self, pair);
 }
 
-static inline void report_alone(const struct pair_matcher *self, const struct pair_name *name,
-				const struct moment *at, enum pair_fate fate)
-{
-	struct pair pair = pair_alone(name, at, fate);
-
-	if (!name->never_returns)
-		report(self, &pair);
-}
+void pair_report(const struct pair_matcher *self, const struct pair *pair);
+void pair_report_alone(const struct pair_matcher *self, const struct pair_name *name,
+		       const struct moment *at, enum pair_fate fate);
 
 // Gives up a start, if one is open.
 static inline void abandon(const struct pair_matcher *self, struct pair_start *start,
 			   enum pair_fate fate)
 {
 	if (UNLIKELY(start->name))
-		report_alone(self, TAKE(start->name), &start->at, fate);
+		pair_report_alone(self, TAKE(start->name), &start->at, fate);
 }
 
 static inline bool is_broken(struct pair_matcher *self, const struct pair_start *start,
@@ -92,38 +110,23 @@ static inline bool is_broken(struct pair_matcher *self, const struct pair_start 
 	return losses_touch_thread(&self->losses, &start->at, now);
 }
 
-static inline void complete(struct pair_matcher *self, struct pair_start *start,
-			    const struct moment *now, int64_t result, bool deliberate)
+static inline bool is_error(int64_t result)
 {
 	enum { HIGHEST_ERRNO = 4095 };
 
-	if (UNLIKELY(self->losses.count) && is_broken(self, start, now)) {
-		abandon(self, start, PAIR_BROKEN);
-		return;
-	}
-
-	struct pair pair = pair_between(TAKE(start->name), &start->at, now);
-
-	// An interrupt runs from start to end, whoever it borrowed the CPU from.
-	if (UNLIKELY(!pair.task) && pair.cpu != NO_ID &&
-	    (pair.name->kind == PAIR_IRQ || pair.name->kind == PAIR_SOFTIRQ))
-		pair.off = (struct time_off){0};
-	pair.detail = start->detail;
-	pair.result = result;
-	pair.failed = result < 0 && result >= -HIGHEST_ERRNO;
-	pair.deliberate |= deliberate || (pair.name->awaits_input &&
-					  pair.off.asleep_ns > pair_duration_ns(&pair) / 2);
-	report(self, &pair);
+	return result < 0 && result >= -HIGHEST_ERRNO;
 }
 
-static inline void begin(struct pair_matcher *self, struct pair_start *start,
-			 const struct pair_name *name, const struct moment *now, int64_t detail)
+void pair_complete(struct pair_matcher *self, struct pair_start *start, const struct moment *now,
+		   int64_t result, bool deliberate);
+
+static ALWAYS_INLINE void begin(struct pair_matcher *self, struct pair_start *start,
+				const struct pair_name *name, struct writer writer, int64_t detail)
 {
 	abandon(self, start, PAIR_BROKEN);
 	start->name = name;
 	start->detail = detail;
-	// Copying what was only just written would stall on the stores.
-	moment_take(&start->at, &self->losses, now->task, now->cpu);
+	moment_take(&start->at, &self->losses, writer.task, writer.cpu);
 }
 
 // False for an event without a time.
@@ -134,45 +137,41 @@ static ALWAYS_INLINE bool take_moment(struct pair_matcher *self, const struct ev
 	return !(ev->flags & EVENT_UNTIMED);
 }
 
-static inline struct owner *owner_create(struct pair_matcher *self)
-{
-	struct owner *owner = ARENA_NEW(&self->arena, struct owner);
+struct owner *pair_owner_create(struct pair_matcher *self) RARE;
 
-	owner->index = (uint32_t)self->owners.count;
-	ARRAY_PUSH(self->owners, owner);
-	return owner;
-}
-
-static inline struct owner *owner_at(struct pair_matcher *self, owner_list *list, size_t index)
+static ALWAYS_INLINE struct owner *owner_at(struct pair_matcher *self, owner_list *list,
+					    size_t index)
 {
 	struct owner **owner = &ARRAY_AT(*list, index);
 
-	return LIKELY(*owner) ? *owner : (*owner = owner_create(self));
+	return LIKELY(*owner) ? *owner : (*owner = pair_owner_create(self));
 }
 
 // NULL if the thread is unknown. Such an event must match nothing: another thread's is no partner.
-static inline struct owner *thread_of(struct pair_matcher *self, const struct moment *now)
+static ALWAYS_INLINE struct owner *thread_of(struct pair_matcher *self, struct writer writer)
 {
-	if (LIKELY(now->task && !task_is_idle(now->task)))
-		return owner_at(self, &self->by_task, now->task->index);
-	if (now->cpu == NO_ID)
-		return now->task || self->model->trace->names_cpus ? NULL : self->everyone;
-	return now->task ? owner_at(self, &self->idle_by_cpu, (size_t)now->cpu) : NULL;
+	if (LIKELY(writer.task && !task_is_idle(writer.task)))
+		return owner_at(self, &self->by_task, writer.task->index);
+	if (writer.cpu == NO_ID)
+		return writer.task || self->model->trace->names_cpus ? NULL : self->everyone;
+	return writer.task ? owner_at(self, &self->idle_by_cpu, (size_t)writer.cpu) : NULL;
 }
 
 // Starts whose ends never come must not pile up, so a full stack gives up its outer half.
-static inline void stack_push(struct pair_matcher *self, start_stack *stack, size_t depth,
-			      struct pair_start start)
+// Returns the new innermost, for the caller to fill.
+static inline struct pair_start *stack_push(struct pair_matcher *self, start_stack *stack,
+					    size_t depth)
 {
-	if (stack->count >= depth) {
+	if (UNLIKELY(stack->count >= depth)) {
 		size_t dropped = stack->count - depth / 2;
 
 		for (size_t i = 0; i < dropped; i++)
 			abandon(self, &stack->items[i], PAIR_BROKEN);
 		stack->count -= dropped;
-		memmove(stack->items, stack->items + dropped, stack->count * sizeof(start));
+		memmove(stack->items, stack->items + dropped, stack->count * sizeof(*stack->items));
 	}
-	ARRAY_PUSH(*stack, start);
+	ARRAY_RESERVE(*stack, stack->count + 1);
+	return &stack->items[stack->count++];
 }
 
 // Reports a start that will see no end, if it is open.

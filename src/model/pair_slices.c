@@ -47,15 +47,15 @@ static void nest(struct pair_matcher *self, start_stack *stack, const struct mar
 		 const struct moment *now)
 {
 	if (stack && marker->begins)
-		stack_push(self, stack, DEEPEST,
-			   (struct pair_start){.name = name_of(self, PAIR_MARKER, marker->name),
-					       .at = *now,
-					       .detail = marker->frame});
+		*stack_push(self, stack, DEEPEST) =
+			(struct pair_start){.name = name_of(self, PAIR_MARKER, marker->name),
+					    .at = *now,
+					    .detail = marker->frame};
 	else if (stack && stack->count)
-		complete(self, &stack->items[--stack->count], now, UNKNOWN, false);
+		pair_complete(self, &stack->items[--stack->count], now, UNKNOWN, false);
 	else
-		report_alone(self, name_of(self, PAIR_MARKER, marker->name), now,
-			     marker->begins ? PAIR_BROKEN : PAIR_NO_START);
+		pair_report_alone(self, name_of(self, PAIR_MARKER, marker->name), now,
+				  marker->begins ? PAIR_BROKEN : PAIR_NO_START);
 }
 
 // Programs make a track for each request, so only those with an open slice are kept.
@@ -79,14 +79,15 @@ static void match_by_key(struct pair_matcher *self, const struct marker *marker,
 
 	if (marker->begins) {
 		begin(self, start ? start : pending_add(open, marker->key),
-		      name_of(self, PAIR_MARKER, marker->name), now, marker->frame);
+		      name_of(self, PAIR_MARKER, marker->name), writer_at(now), marker->frame);
 	} else if (start) {
 		// The thread that began it went on to other work, so its states say nothing.
 		now->task = NULL;
-		complete(self, start, now, UNKNOWN, false);
+		pair_complete(self, start, now, UNKNOWN, false);
 		pending_remove(open, marker->key);
 	} else {
-		report_alone(self, name_of(self, PAIR_MARKER, marker->name), now, PAIR_NO_START);
+		pair_report_alone(self, name_of(self, PAIR_MARKER, marker->name), now,
+				  PAIR_NO_START);
 	}
 }
 
@@ -103,7 +104,7 @@ void pair_marker_event(void *matcher, const struct event *ev)
 	} else if (marker.matching == MARKER_ON_TRACK) {
 		nest_on_track(self, &marker, &now);
 	} else {
-		struct owner *thread = thread_of(self, &now);
+		struct owner *thread = thread_of(self, writer_at(&now));
 
 		self->threadless += !thread;
 		nest(self, thread ? &thread->markers : NULL, &marker, &now);
@@ -136,7 +137,7 @@ static void report_timed(struct pair_matcher *self, const struct pair_name *name
 	if (ev->kind == EV_FUNCTION_EXIT && !(ev->flags & EVENT_UNTIMED))
 		pair.start_ns = MAX(pair.start_ns - duration_ns, 0);
 	pair.end_ns = add_saturating(pair.start_ns, duration_ns);
-	report(self, &pair);
+	pair_report(self, &pair);
 }
 
 static void leave_function(struct pair_matcher *self, struct pair_start *start,
@@ -154,9 +155,9 @@ static void leave_function(struct pair_matcher *self, struct pair_start *start,
 	if (event_int(ev, FUNCTION_NS) >= 0 && (start || is_named))
 		report_timed(self, name, ev, now);
 	else if (start && !(ev->flags & EVENT_UNTIMED))
-		complete(self, start, now, UNKNOWN, false);
+		pair_complete(self, start, now, UNKNOWN, false);
 	else
-		report_alone(self, name, now, PAIR_NO_START);
+		pair_report_alone(self, name, now, PAIR_NO_START);
 }
 
 void pair_function_event(void *matcher, const struct event *ev)
@@ -168,7 +169,7 @@ void pair_function_event(void *matcher, const struct event *ev)
 
 	take_moment(self, ev, &now);
 
-	struct owner *owner = thread_of(self, &now);
+	struct owner *owner = thread_of(self, writer_at(&now));
 
 	// The kernel's text names no task until one has been switched to.
 	if (!owner)
@@ -187,8 +188,7 @@ void pair_function_event(void *matcher, const struct event *ev)
 	} else if (event_int(ev, FUNCTION_NS) >= 0) {
 		report_timed(self, function_name(self, ev), ev, &now);
 	} else {
-		stack_push(self, calls, DEEPEST,
-			   (struct pair_start){
-				   .name = function_name(self, ev), .at = now, .detail = depth});
+		*stack_push(self, calls, DEEPEST) = (struct pair_start){
+			.name = function_name(self, ev), .at = now, .detail = depth};
 	}
 }

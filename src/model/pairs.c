@@ -34,6 +34,61 @@ struct pair_split pair_split(const struct pair *pair, const struct trace *trace)
 				   pair->off.wait_ns, sleep_ns};
 }
 
+struct owner *pair_owner_create(struct pair_matcher *self)
+{
+	struct owner *owner = ARENA_NEW(&self->arena, struct owner);
+
+	owner->index = (uint32_t)self->owners.count;
+	ARRAY_PUSH(self->owners, owner);
+	return owner;
+}
+
+void pair_report(const struct pair_matcher *self, const struct pair *pair)
+{
+	if (!is_requested(self, pair->name))
+		return;
+	if (self->stream)
+		*(struct pair *)offload_add(self->stream, sizeof(*pair)) = *pair;
+	tell(self, pair);
+}
+
+void pair_report_alone(const struct pair_matcher *self, const struct pair_name *name,
+		       const struct moment *at, enum pair_fate fate)
+{
+	struct pair pair = pair_alone(name, at, fate);
+
+	if (!name->never_returns)
+		pair_report(self, &pair);
+}
+
+void pair_complete(struct pair_matcher *self, struct pair_start *start, const struct moment *now,
+		   int64_t result, bool deliberate)
+{
+	if (UNLIKELY(self->losses.count) && is_broken(self, start, now)) {
+		abandon(self, start, PAIR_BROKEN);
+		return;
+	}
+
+	const struct pair_name *name = TAKE(start->name);
+
+	if (!is_requested(self, name))
+		return;
+
+	struct pair own, *pair = room_for_pair(self, &own);
+
+	*pair = pair_between(name, &start->at, now);
+	// An interrupt runs from start to end, whoever it borrowed the CPU from.
+	if (UNLIKELY(!pair->task) && pair->cpu != NO_ID &&
+	    (name->kind == PAIR_IRQ || name->kind == PAIR_SOFTIRQ))
+		pair->off = (struct time_off){0};
+	pair->detail = start->detail;
+	pair->result = result;
+	pair->failed = is_error(result);
+	pair->deliberate |= deliberate || (name->awaits_input &&
+					   pair->off.asleep_ns > pair_duration_ns(pair) / 2);
+	tell(self, pair);
+}
+
 // Whether lost events may have hidden the end of a start that has had none so far.
 static bool may_have_ended(struct pair_matcher *matcher, const struct pair_start *start)
 {
@@ -58,9 +113,12 @@ struct pair_matcher *pair_matcher_create(struct model *model, const struct pair_
 
 	matcher->model = model;
 	matcher->request = *request;
+	if (request->pairs)
+		matcher->stream =
+			offload_stream_create(model->offload, request->pairs, request->self);
 	matcher->names.arch = str_from(request->arch);
 	matcher->guest = pair_name_get(&matcher->names, PAIR_GUEST, STR("guest"));
-	matcher->everyone = owner_create(matcher);
+	matcher->everyone = pair_owner_create(matcher);
 	losses_init(&matcher->losses, model);
 	pair_block_init(matcher);
 	pair_slices_init(matcher);
@@ -90,6 +148,7 @@ void pair_matcher_destroy(struct pair_matcher *matcher)
 	pair_slices_deinit(matcher);
 	losses_deinit(&matcher->losses);
 	pair_names_deinit(&matcher->names);
+	offload_stream_destroy(matcher->stream);
 	arena_deinit(&matcher->arena);
 	free(matcher);
 }
@@ -114,6 +173,13 @@ void pair_matcher_finish(struct pair_matcher *matcher)
 			pair_give_up(matcher, start);
 	pending_give_up_all(&matcher->block.requests);
 	pending_give_up_all(&matcher->block.bios);
+	if (matcher->stream)
+		offload_stream_finish(matcher->stream);
+}
+
+void *pair_matcher_annex(struct pair_matcher *matcher, size_t size)
+{
+	return offload_annex(matcher->stream, size);
 }
 
 const struct pair_names *pair_matcher_names(const struct pair_matcher *matcher)

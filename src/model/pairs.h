@@ -99,6 +99,10 @@ struct pair_request {
 	// NULL.
 	void (*pair)(void *self, const struct pair *pair);
 	void *self;
+
+	// The same pairs in batches, by the rules for `intervals` of a `struct observer`, until
+	// `pair_matcher_finish`. It may also read a name, but for what that lacks. May be NULL.
+	void (*pairs)(void *self, const struct offload_job *batch);
 };
 
 struct pair_matcher;
@@ -107,6 +111,9 @@ struct pair_matcher;
 struct pair_matcher *pair_matcher_create(struct model *model, const struct pair_request *request);
 void pair_matcher_destroy(struct pair_matcher *matcher);
 DEFINE_SCOPED(pair_matcher)
+
+// For the `pair` of a request that also has `pairs`: room for what it adds for that.
+void *pair_matcher_annex(struct pair_matcher *matcher, size_t size);
 
 // After the last event: reports the starts that are still open.
 void pair_matcher_finish(struct pair_matcher *matcher);

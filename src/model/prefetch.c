@@ -28,6 +28,21 @@ bool model_meets_cold_tasks(struct model *model, const struct batch *batch)
 	return balance > 0;
 }
 
+bool batch_has_cold_tasks(const struct interval_batch *batch)
+{
+	enum { SAMPLES = 64, BITS = 256 };
+	uint64_t seen[BITS / 64] = {0};
+	size_t step = (size_t)(batch->end - batch->first) / SAMPLES, different = 0;
+
+	for (size_t i = 0; step && i < SAMPLES; i++) {
+		uint32_t bit = batch->first[i * step].task_index % BITS;
+
+		different += !(seen[bit / 64] >> bit % 64 & 1);
+		seen[bit / 64] |= UINT64_C(1) << bit % 64;
+	}
+	return different > SAMPLES * 2 / 3;
+}
+
 static inline void tell_observers(const struct model *model, const struct task *task,
 				  const struct event *ev, bool is_leaving, bool is_near)
 {

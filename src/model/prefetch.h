@@ -11,6 +11,9 @@
 // Whether most of a batch's first tasks have not been heard of since before the last batch.
 bool model_meets_cold_tasks(struct model *model, const struct batch *batch);
 
+// Whether a sample of the intervals is mostly of different tasks.
+bool batch_has_cold_tasks(const struct interval_batch *batch);
+
 // Starts zeroed, for each batch.
 struct lookahead {
 	const struct task *tasks[32], *leaving[32]; // by an event's place in its batch; or NULL

@@ -23,8 +23,8 @@
 #include "model/lineage.h"
 #include "model/states.h"
 
-static void start_wait(struct model *model, struct task *task, int64_t at_ns, int32_t cpu,
-		       bool after_preemption)
+static ALWAYS_INLINE void start_wait(struct model *model, struct task *task, int64_t at_ns,
+				     int32_t cpu, bool after_preemption)
 {
 	enter_state(task, TASK_WAITING, at_ns);
 	task->cpu = cpu;
@@ -210,7 +210,7 @@ void scheduler_switch(void *self, const struct event *ev)
 		task_learn_cgroup(model, prev, ev);
 	learn_prio(prev, ev, SWITCH_PREV_PRIO);
 	learn_prio(next, ev, SWITCH_NEXT_PRIO);
-	if (ev->tid == prev_tid && ev->pid > 0)
+	if (UNLIKELY(ev->pid != prev->pid) && ev->tid == prev_tid && ev->pid > 0)
 		prev->pid = ev->pid;
 	if (UNLIKELY(!cpu || cpu->number == NO_ID || model->trace->scope == SCOPE_TASKS ||
 		     model->trace->has_half_switches)) {
@@ -254,23 +254,22 @@ void scheduler_slice(void *self, const struct event *ev)
 
 	struct task *prev = task_set_get(&model->tasks, prev_tid);
 	struct task *next = next_tid == NO_ID ? NULL : task_set_get(&model->tasks, next_tid);
-	struct interval run = {
-		.task = prev,
-		.state = TASK_RUNNING,
-		.cpu = ev->cpu,
-		.start_ns = model->now_ns - MAX(event_int(ev, SWITCH_RAN_NS), 0),
-		.end_ns = model->now_ns,
-		.switched_in = true,
-		.switched_out = true,
-		.migrated = prev->last_cpu != NO_ID && prev->last_cpu != ev->cpu,
-		.next = next,
-	};
+	int64_t start_ns = model->now_ns - MAX(event_int(ev, SWITCH_RAN_NS), 0);
 
 	task_learn_name(&model->tasks, prev, ev, SWITCH_PREV_NAME);
 	if (next)
 		task_learn_name(&model->tasks, next, ev, SWITCH_NEXT_NAME);
-	if (!task_is_idle(prev))
-		report_interval(model, prev, &run);
+
+	struct interval *run = task_is_idle(prev) ? NULL
+						  : begin_report(model, prev, TASK_RUNNING, ev->cpu,
+								 start_ns, model->now_ns);
+
+	if (run) {
+		run->switched_in = run->switched_out = true;
+		run->migrated = prev->last_cpu != NO_ID && prev->last_cpu != ev->cpu;
+		run->next = next;
+		report_interval(model, run);
+	}
 	prev->last_cpu = ev->cpu;
 	if (cpu)
 		hand_over(model, cpu, prev, model->now_ns, true, next);
@@ -284,7 +283,7 @@ static int32_t target_cpu(const struct event *ev)
 }
 
 // False if the task is there already.
-static bool move_queue(struct model *model, struct task *task, int32_t number)
+static inline bool move_queue(struct model *model, struct task *task, int32_t number)
 {
 	if (number == task->cpu || number == NO_ID)
 		return false;
@@ -295,7 +294,7 @@ static bool move_queue(struct model *model, struct task *task, int32_t number)
 }
 
 // sched_waking names the CPU that the task last ran on, and sched_wakeup the one chosen.
-static void complete_wake(struct model *model, struct task *task, const struct event *ev)
+static inline void complete_wake(struct model *model, struct task *task, const struct event *ev)
 {
 	task->wake_in_flight &= !task->woken_twice;
 	if (move_queue(model, task, target_cpu(ev)) || task->wake_in_flight)

@@ -4,15 +4,35 @@
 
 #include "model/holes.h"
 
-static inline void report_interval(struct model *model, struct task *task,
-				   struct interval *interval)
+// Accounts for a stretch of a task's time. Returns its interval, for the caller to complete and to
+// report; or NULL if nobody observes intervals.
+static ALWAYS_INLINE struct interval *begin_report(struct model *model, struct task *task,
+						   enum task_state state, int32_t cpu,
+						   int64_t start_ns, int64_t end_ns)
 {
+	accumulate(&task->spent_ns[state], end_ns - start_ns);
+	if (!model->intervals)
+		return NULL;
+
+	struct interval *interval = offload_add(model->intervals, sizeof(*interval));
+
+	interval->task = task;
+	interval->task_index = task->index;
+	interval->cpu = cpu;
+	interval->start_ns = start_ns;
+	interval->end_ns = end_ns;
 	interval->prio = task->prio;
 	interval->cgroup = task->cgroup;
-	accumulate(&task->spent_ns[interval->state], interval->end_ns - interval->start_ns);
-	if (UNLIKELY(interval->state == TASK_UNKNOWN))
-		holes_add_to_task(model, interval);
-	model->intervals.interval(model->intervals.self, interval);
+	memset(&interval->waker, 0, sizeof(*interval) - offsetof(struct interval, waker));
+	interval->state = state;
+	return interval;
+}
+
+static ALWAYS_INLINE void report_interval(const struct model *model,
+					  const struct interval *interval)
+{
+	for (size_t i = 0; i < model->of_intervals.count; i++)
+		model->of_intervals.items[i].interval(model->of_intervals.items[i].self, interval);
 }
 
 static inline void report_queue(struct model *model, const struct task *task, enum queue_step step)
@@ -50,20 +70,22 @@ static inline void enter_state(struct task *task, enum task_state state, int64_t
 }
 
 // Reports the time since the task's last change as `state`, which is neither running nor waiting.
-static inline void end_rest_by(struct model *model, struct task *task, enum task_state state,
-			       int64_t end_ns, bool open, struct waker waker)
+static ALWAYS_INLINE void end_rest_by(struct model *model, struct task *task, enum task_state state,
+				      int64_t end_ns, bool open, struct waker waker)
 {
-	struct interval interval = {.task = task,
-				    .state = state,
-				    .cpu = task->last_cpu,
-				    .start_ns = task->since_ns,
-				    .end_ns = end_ns,
-				    .open = open,
-				    .waker = waker};
-
 	if (end_ns <= task->since_ns)
 		return;
-	report_interval(model, task, &interval);
+	if (UNLIKELY(state == TASK_UNKNOWN))
+		holes_add_to_task(model, task, task->since_ns, end_ns, false);
+
+	struct interval *rest =
+		begin_report(model, task, state, task->last_cpu, task->since_ns, end_ns);
+
+	if (rest) {
+		rest->open = open;
+		rest->waker = waker;
+		report_interval(model, rest);
+	}
 	task->since_ns = end_ns;
 }
 
@@ -121,20 +143,22 @@ static ALWAYS_INLINE void end_wait(struct model *model, struct task *task, int32
 	bool uncertain = queue_is_uncertain(model, task, number) ||
 			 (number != task->cpu && number != NO_ID &&
 			  gap_since(model, number, task->queued_ns));
-	struct interval interval = {
-		.task = task,
-		.state = uncertain ? TASK_UNKNOWN : TASK_WAITING,
-		.cpu = number,
-		.start_ns = task->since_ns,
-		.end_ns = end_ns,
-		.open = open,
-		.after_preemption = task->wait_after_preemption,
-		.woken_twice = task->woken_twice,
-		.uncertain_wait = uncertain,
-		.waker = task->waker,
-	};
 
-	report_interval(model, task, &interval);
+	if (UNLIKELY(uncertain))
+		holes_add_to_task(model, task, task->since_ns, end_ns, true);
+
+	struct interval *wait = begin_report(model, task, uncertain ? TASK_UNKNOWN : TASK_WAITING,
+					     number, task->since_ns, end_ns);
+
+	if (!wait)
+		return;
+	wait->open = open;
+	wait->migrated = !open & (number != task->last_cpu) & (task->last_cpu != NO_ID);
+	wait->after_preemption = task->wait_after_preemption;
+	wait->woken_twice = task->woken_twice;
+	wait->uncertain_wait = uncertain;
+	wait->waker = task->waker;
+	report_interval(model, wait);
 }
 
 // How a slice ends: by a switch, with the trace, or neither.
@@ -149,20 +173,20 @@ static ALWAYS_INLINE void end_slice(struct model *model, struct cpu *cpu, int64_
 				    struct slice_end how)
 {
 	struct task *task = cpu->running;
+	struct interval *run = task_is_idle(task)
+				       ? NULL
+				       : begin_report(model, task, TASK_RUNNING, cpu->number,
+						      cpu->since_ns, end_ns);
 
-	if (!task_is_idle(task))
-		report_interval(model, task,
-				&(struct interval){.task = task,
-						   .state = TASK_RUNNING,
-						   .cpu = cpu->number,
-						   .start_ns = cpu->since_ns,
-						   .end_ns = end_ns,
-						   .open = how.open,
-						   .switched_in = cpu->switched_in,
-						   .switched_out = how.switched_out,
-						   .migrated = cpu->migrated,
-						   .leave = how.leave,
-						   .next = how.next});
+	if (run) {
+		run->open = how.open;
+		run->migrated = cpu->migrated;
+		run->switched_in = cpu->switched_in;
+		run->switched_out = how.switched_out;
+		run->leave = how.leave;
+		run->next = how.next;
+		report_interval(model, run);
+	}
 	hand_over(model, cpu, task, end_ns, how.switched_out, how.next);
 	cpu->running = NULL;
 }

@@ -1,7 +1,5 @@
 #include "model/task.h"
 
-#include "base/name_equal.h"
-
 const char *task_state_name(enum task_state state)
 {
 	static const char *const names[] = {"running", "waiting", "asleep", "blocked"};
@@ -121,6 +119,6 @@ void task_rename_from(struct task_set *set, struct task *task, const struct even
 	if (task_is_idle(task))
 		return;
 	task_rename(set, task, event_text(ev, arg));
-	if (field->layout == ARG_CHARS && field->size == COMM_BYTES)
+	if (field->layout == ARG_COMM)
 		memcpy(task->comm, (const char *)ev->args + field->offset, COMM_BYTES);
 }

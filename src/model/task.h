@@ -3,9 +3,10 @@
 
 #include "base/intern.h"
 #include "base/map.h"
+#include "base/name_equal.h"
 #include "trace/event.h"
 
-enum task_state {
+enum __attribute__((packed)) task_state {
 	TASK_RUNNING,
 	TASK_WAITING, // runnable, without a CPU
 	TASK_ASLEEP,
@@ -27,8 +28,6 @@ struct waker {
 	uint8_t interrupt; // EVENT_HARDIRQ, EVENT_SOFTIRQ or 0
 	bool known;
 };
-
-enum { COMM_BYTES = 16 };
 
 // One for each path. It lives as long as the model.
 struct cgroup {
@@ -153,9 +152,17 @@ static inline void task_learn_name(struct task_set *set, struct task *task, cons
 
 	// The idle task's name differs by CPU, and is not taken. One test covers both, since which
 	// task is idle cannot be predicted.
-	if (field->layout != ARG_CHARS || field->size != COMM_BYTES ||
-	    (((load_u64(at, false) ^ load_u64(task->comm, false)) |
-	      (load_u64(at + 8, false) ^ load_u64(task->comm + 8, false))) &
-	     -(uint64_t)!task_is_idle(task)))
-		task_rename_from(set, task, ev, arg);
+	if (field->layout == ARG_COMM) {
+		if (LIKELY(!(((load_u64(at, false) ^ load_u64(task->comm, false)) |
+			      (load_u64(at + 8, false) ^ load_u64(task->comm + 8, false))) &
+			     -(uint64_t)!task_is_idle(task))))
+			return;
+	} else if (field->layout == ARG_DECODED) {
+		struct str name = ((const union arg_value *)ev->args)[arg].text;
+
+		if (task_is_idle(task) ||
+		    LIKELY(task->name_is_firm && name_equal(task->name, name) && name.length))
+			return;
+	}
+	task_rename_from(set, task, ev, arg);
 }

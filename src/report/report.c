@@ -107,7 +107,8 @@ static struct error *analyse(struct report *report, size_t index)
 
 	run->name = name_of_run(request, index);
 	return request->run((struct job){request->paths[index], &options, chosen, .lenient = true,
-					 .most_rows = MOST_DETAIL_ROWS, .argument = &capture},
+					 .most_rows = MOST_DETAIL_ROWS, .argument = &capture,
+					 .is_last = request->count == 1 && request->is_last},
 			    &run->result);
 }
 

@@ -21,6 +21,8 @@ struct report_request {
 	const char *view; // one of REPORT_VIEWS; NULL is the overview, or the comparison
 	bool redact;
 
+	bool is_last; // as in `struct job`
+
 	// Runs each job, which lets a caller show progress and warnings: `run_job` in cli/runs.h.
 	struct error *(*run)(struct job job, struct result *result);
 };

@@ -30,7 +30,6 @@ static void release(struct kept *kept)
 	while (kept->blocks.count)
 		free(kept->blocks.items[--kept->blocks.count]);
 	kept->bytes = 0;
-	arena_reset(&kept->arena);
 }
 
 static bool fill(void *self, size_t number)
@@ -47,7 +46,7 @@ static bool fill(void *self, size_t number)
 	batch_clear(&slot->batch);
 	slot->failure = own->reader->next(own, &slot->batch);
 	if (!slot->failure && pipeline_runs_ahead(&ahead->pipeline))
-		own->reader->keep(own, &slot->batch, &slot->kept);
+		own->reader->keep(own, &slot->kept);
 	slot->new_types.count = 0;
 	while (ahead->types_passed < own->types.count)
 		ARRAY_PUSH(slot->new_types, own->types.items[ahead->types_passed++]);
@@ -61,7 +60,7 @@ static bool fill(void *self, size_t number)
 
 struct trace *ahead_create(struct trace *own)
 {
-	static const struct pipeline_stages stages = {SLOTS, .lead_in = 16, fill};
+	static const struct pipeline_stages stages = {SLOTS, .lead_in = 8, fill};
 	struct ahead *ahead = NEW(struct ahead);
 	struct trace *trace = NEW(struct trace);
 
@@ -79,8 +78,8 @@ struct trace *ahead_create(struct trace *own)
 	ahead->types_passed = own->types.count;
 	for (size_t kind = 0; kind < ANOMALY_KIND_COUNT; kind++)
 		ahead->counts_passed[kind] = own->anomalies[kind].count;
-	pipeline_init(&ahead->pipeline, &stages, ahead, input_may_block(own->input));
-	ahead->pipeline.offload = own->request.offload;
+	pipeline_init(&ahead->pipeline, &stages, ahead, input_may_block(own->input),
+		      own->request.offload);
 	return trace;
 }
 
@@ -98,7 +97,6 @@ void ahead_stop(struct ahead *ahead)
 		if (!slot)
 			continue;
 		release(&slot->kept);
-		arena_deinit(&slot->kept.arena);
 		free(slot->kept.blocks.items);
 		free(slot->new_types.items);
 		error_destroy(slot->failure);

@@ -15,6 +15,8 @@ struct arg arg_in_place(struct arg arg)
 {
 	if (arg.layout == ARG_INTEGER && !arg.swap && arg.size >= 4)
 		arg.layout = arg.size == 8 ? ARG_INT64 : arg.is_signed ? ARG_INT32 : ARG_UINT32;
+	if (arg.layout == ARG_CHARS && arg.size == COMM_BYTES)
+		arg.layout = ARG_COMM;
 	return arg;
 }
 
@@ -47,7 +49,7 @@ struct str event_text(const struct event *ev, unsigned index)
 	if (arg->layout == ARG_DECODED)
 		return ((const union arg_value *)ev->args)[index].text;
 	// An array without a size, such as a marker's text, takes the rest of the payload.
-	if (arg->layout == ARG_CHARS)
+	if (arg->layout == ARG_CHARS || arg->layout == ARG_COMM)
 		return str_in_field(payload + arg->offset,
 				    arg->size ? arg->size
 					      : (size_t)MAX(ev->args_size - arg->offset, 0));

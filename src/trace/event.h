@@ -34,6 +34,8 @@ struct event {
 	uint8_t flags;
 };
 
+enum { COMM_BYTES = 16 };
+
 enum arg_layout {
 	ARG_ABSENT,
 	ARG_INTEGER, // `size` bytes in place
@@ -41,7 +43,9 @@ enum arg_layout {
 	ARG_DATA_LOC, // a tracepoint's dynamic string
 	ARG_REL_LOC,
 
-	// The common integers, in this machine's byte order. `arg_in_place` chooses them.
+	// The common cases, which `arg_in_place` chooses. Integers are in this machine's byte
+	// order.
+	ARG_COMM, // ARG_CHARS of COMM_BYTES
 	ARG_INT32,
 	ARG_UINT32,
 	ARG_INT64,
@@ -151,6 +155,12 @@ static inline bool event_marks_time(const struct event *ev)
 
 int64_t arg_read_rare(const struct arg *arg, const void *at) RARE;
 
+// False if no event of its type has that argument.
+static inline bool event_has(const struct event *ev, unsigned index)
+{
+	return ev->type->args[index].layout != ARG_ABSENT;
+}
+
 // An integer argument, or UNKNOWN. Each place that asks nearly always meets the same layout, so the
 // tests cost next to nothing.
 static inline int64_t event_int(const struct event *ev, unsigned index)
@@ -233,7 +243,7 @@ static inline void field_put_mark(struct field_sink *sink, struct str name, enum
 	sink->put(sink, &(struct field){.name = name, .form = form});
 }
 
-enum { BATCH_EVENTS = 512 };
+enum { BATCH_EVENTS = 1024 };
 
 struct batch {
 	struct event *events; // `room`, unless the reader points it at any number of its own

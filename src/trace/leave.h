@@ -3,7 +3,7 @@
 
 #include "base/str.h"
 
-enum leave_state {
+enum __attribute__((packed)) leave_state {
 	LEAVE_UNKNOWN, // the trace does not say, or the task was not seen to leave
 	LEAVE_PREEMPTED, // R or R+
 	LEAVE_ASLEEP,

@@ -164,37 +164,53 @@ static void tally_rare(struct trace *trace, const struct event *ev)
 		   format_time(ev->time_ns).text, format_time(trace->last_ns).text);
 }
 
+// The trace owns its types; events only lend them out as constant.
+static inline struct event_type *own_type(const struct event *ev)
+{
+	return (struct event_type *)ev->type;
+}
+
+// Counts events while they are regular. Returns the first that is not.
+static const struct event *tally_regular(const struct event *ev, const struct event *end,
+					 int64_t last_ns)
+{
+	for (; ev < end && ev->time_ns >= last_ns && ev->type->count &&
+	       !(ev->flags & (EVENT_SIDEBAND | EVENT_UNTIMED));
+	     ev++) {
+		own_type(ev)->count++;
+		last_ns = ev->time_ns;
+	}
+	return ev;
+}
+
 static void tally(struct trace *trace, struct batch *batch)
 {
-	const struct event *end = batch->events + batch->count;
-	int64_t last_ns = trace->last_ns, events = (int64_t)batch->count;
-	const struct event *first = batch->events;
+	const struct event *next = batch->events, *end = next + batch->count;
+	int64_t events = (int64_t)batch->count;
 
-	if (batch->is_regular && events && last_ns != UNKNOWN && first->time_ns >= last_ns) {
-		for (; first < end; first++)
-			((struct event_type *)first->type)->count++;
-		last_ns = end[-1].time_ns;
+	if (batch->is_regular && events && trace->last_ns != UNKNOWN &&
+	    next->time_ns >= trace->last_ns) {
+		for (; next < end; next++)
+			own_type(next)->count++;
+		trace->last_ns = end[-1].time_ns;
 	}
 	batch->is_regular = true;
-	for (const struct event *ev = first; ev < end; ev++) {
-		// The trace owns its types; events only lend them out as constant.
-		struct event_type *type = (struct event_type *)ev->type;
+	while (next < end) {
+		const struct event *rare =
+			trace->last_ns == UNKNOWN ? next : tally_regular(next, end, trace->last_ns);
 
-		if (LIKELY(type->count++ && ev->time_ns >= last_ns && last_ns != UNKNOWN &&
-			   !(ev->flags & (EVENT_SIDEBAND | EVENT_UNTIMED)))) {
-			last_ns = ev->time_ns;
-			continue;
-		}
+		if (rare > next)
+			trace->last_ns = rare[-1].time_ns;
+		if (rare == end)
+			break;
 		batch->is_regular = false;
-		type->count -= ev->flags & EVENT_SIDEBAND;
-		events -= ev->flags & EVENT_SIDEBAND;
-		trace->last_ns = last_ns;
-		tally_rare(trace, ev);
-		last_ns = trace->last_ns;
+		own_type(rare)->count += !(rare->flags & EVENT_SIDEBAND);
+		events -= rare->flags & EVENT_SIDEBAND;
+		tally_rare(trace, rare);
+		next = rare + 1;
 	}
 	for (const struct event *ev = batch->events; !trace->names_cpus && ev < end; ev++)
 		trace->names_cpus = ev->cpu != NO_ID;
-	trace->last_ns = last_ns;
 	accumulate(&trace->events, events);
 }
 

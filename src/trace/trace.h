@@ -70,16 +70,9 @@ struct trace {
 
 // What a batch borrows, while later ones are read.
 struct kept {
-	struct arena arena;
 	ARRAY(void *) blocks; // are freed with the batch
-	size_t bytes; // in both, as far as a file can make that large
+	size_t bytes; // in those, as far as a file can make that large
 };
-
-static inline void *kept_copy(struct kept *kept, const void *bytes, size_t size)
-{
-	kept->bytes += size;
-	return memcpy(arena_alloc(&kept->arena, size), bytes, size);
-}
 
 static inline void batch_clear(struct batch *batch)
 {
@@ -109,12 +102,12 @@ struct reader {
 
 	void (*close)(struct trace *trace);
 
-	// Optional, and puts `next` on a thread of its own. Moves to `kept` whatever the batch
+	// Optional, and puts `next` on a thread of its own. Moves to `kept` whatever the last batch
 	// borrows that a later `next` would reuse. Batches are given up in order. After `open`,
 	// such a reader changes only the trace's types, anomalies, `machine_cpus`, `progress`,
 	// `is_broken` and `has_stacks`; and its `event_ops` read nothing that `next` writes. Its
 	// empty batch is the end only with `is_last`.
-	void (*keep)(struct trace *trace, struct batch *batch, struct kept *kept);
+	void (*keep)(struct trace *trace, struct kept *kept);
 };
 
 // Most callers want `trace_open` in readers/readers.h, which chooses the reader.

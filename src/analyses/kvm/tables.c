@@ -316,8 +316,24 @@ static void rank_reasons(const struct report *report, struct table *table)
 
 struct reason_row {
 	const struct row *vcpu;
-	struct reason_stats stats;
+	struct reason_stats stats; // a shallow copy, unless it is a sum
+	bool is_sum;
 };
+
+static void add_to_reason_row(struct reason_row *row, const struct reason_stats *stats)
+{
+	const struct reason_stats first = row->stats;
+
+	if (!first.reason) {
+		row->stats = *stats;
+		return;
+	}
+	if (!row->is_sum) {
+		*row = (struct reason_row){row->vcpu, .is_sum = true};
+		reason_stats_merge(&row->stats, &first);
+	}
+	reason_stats_merge(&row->stats, stats);
+}
 
 static void add_reason_row(const struct report *report, struct table *table,
 			   const struct reason_row *row)
@@ -366,12 +382,13 @@ static void add_reasons(const struct report *report, struct result *result, bool
 				intern_id(&keys, (struct str){(const char *)key, sizeof(key)}));
 
 			row->vcpu = of_vcpu;
-			reason_stats_merge(&row->stats, entry->value);
+			add_to_reason_row(row, entry->value);
 		}
 	}
 	ARRAY_EACH(row, rows) {
 		add_reason_row(report, table, row);
-		histogram_deinit(&row->stats.durations);
+		if (row->is_sum)
+			histogram_deinit(&row->stats.durations);
 	}
 	free(rows.items);
 	if (by_vcpu)

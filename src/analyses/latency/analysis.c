@@ -37,7 +37,7 @@ struct latency {
 	verdicts; // of the pattern, by the name's index: 1, -1, or 0 before it is asked
 };
 
-static bool is_wanted(struct latency *self, const struct pair *pair)
+static inline bool is_wanted(struct latency *self, const struct pair *pair)
 {
 	if (UNLIKELY(self->pattern)) {
 		int8_t *verdict = &ARRAY_AT(self->verdicts, pair->name->index);
@@ -62,6 +62,15 @@ static void on_pair(void *state, const struct pair *pair)
 	if (UNLIKELY(self->instances) && pair->fate == PAIR_COMPLETE && !is_whole &&
 	    !self->instances->sink_is_full && filter_has_task(self->context->filter, pair->task))
 		latency_add_instance(self->context, self->instances, pair);
+}
+
+static void on_pairs(void *state, const struct offload_job *batch)
+{
+	struct latency *self = state;
+
+	for (const struct pair *pair = batch->first, *end = batch->end; pair < end; pair++)
+		if (is_wanted(self, pair))
+			latency_collector_add(&self->collector, pair, true);
 }
 
 static void on_overlap(void *state, const struct pair *start)
@@ -113,10 +122,13 @@ static struct error *latency_create(struct context *context, void **state)
 	if (names_events)
 		return chain_init(self->chain = NEW(struct chain), context,
 				  &(struct chain_observer){on_pair, on_overlap, self});
-	self->matcher = pair_matcher_create(context->model,
-					    &(struct pair_request){chosen_kinds(options),
-								   options_text(options, "arch"),
-								   on_pair, self});
+
+	// A list of instances is written as they end.
+	const struct pair_request request = {chosen_kinds(options), options_text(options, "arch"),
+					     self->instances ? on_pair : NULL, self,
+					     self->instances ? NULL : on_pairs};
+
+	self->matcher = pair_matcher_create(context->model, &request);
 	return NULL;
 }
 

@@ -27,7 +27,7 @@ const struct finding_kind *finding_kind_at(size_t index)
 
 void findings_prepare(struct facts *facts)
 {
-	task_totals_offload(task_totals_of(facts));
+	task_totals_of(facts);
 	cause_totals_of(facts);
 	stalls_of(facts);
 	for (size_t i = 0; i < COUNT_OF(rules); i++)

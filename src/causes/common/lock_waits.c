@@ -11,7 +11,6 @@ struct waiter {
 struct lock_waits {
 	struct facts *facts;
 	struct resolver *resolver;
-	bool is_listening;
 	struct calls *calls;
 	struct sleep_stacks *stacks;
 	struct interval_log *log;
@@ -97,15 +96,10 @@ static void on_resolved(void *context, const struct resolved_interval *resolved)
 			look_into(self, resolved, segment);
 }
 
-// A trace of the scheduler alone shows no lock, and then pays nothing.
-static void on_batch(void *context)
+static void listen(void *context)
 {
 	struct lock_waits *self = context;
-	const struct trace *trace = self->facts->model->trace;
 
-	if (self->is_listening || (!trace_has_calls(trace) && !trace->has_stacks))
-		return;
-	self->is_listening = true;
 	resolver_listen(self->resolver, on_resolved, self);
 }
 
@@ -118,7 +112,7 @@ static void init(void *context, struct facts *facts)
 	self->calls = calls_of(facts);
 	self->stacks = sleep_stacks_of(facts);
 	self->log = interval_log_create(facts->model);
-	model_observe(facts->model, &(struct observer){self, .batch = on_batch});
+	model_start_late(facts->model, (struct late_start){CALL_KINDS, true, listen, self});
 }
 
 static void finish(void *context)

@@ -30,6 +30,7 @@ struct resolver {
 	struct ranked_cause ranked[CAUSE_COUNT];
 	struct division division;
 	ARRAY(struct listener) listeners;
+	bool fills_annex;
 };
 
 static inline void gather_queue(struct resolver *self, struct interval_facts *facts)
@@ -71,6 +72,21 @@ static inline void gather_sleep(struct resolver *self, struct interval_facts *fa
 			(facts->interrupt || facts->expiry ? CLUE_WAKING_INTERRUPT : 0);
 }
 
+static inline void fill_annex(struct resolver *self, const struct interval_facts *facts)
+{
+	const struct segment *segments = self->division.segments.items;
+	size_t count = self->division.segments.count;
+	struct resolution *out =
+		model_annex(self->model, sizeof(*out) + count * sizeof(struct segment));
+
+	out->spare_ns = facts->queue ? facts->queue->spare_ns : 0;
+	out->count = (uint32_t)count;
+	out->is_woken_by_task = facts->waker;
+	for (size_t i = 0; i < count; i++)
+		segment_store(&out->segments[i], &segments[i], segments[i].start_ns,
+			      segments[i].end_ns);
+}
+
 static void on_interval(void *context, const struct interval *interval)
 {
 	struct resolver *self = context;
@@ -96,6 +112,8 @@ static void on_interval(void *context, const struct interval *interval)
 			break;
 	}
 	assert(division->unclaimed_ns <= 0);
+	if (self->fills_annex)
+		fill_annex(self, &facts);
 
 	const struct resolved_interval resolved = {&facts, interval, division->segments.items,
 						   division->segments.count};
@@ -163,6 +181,14 @@ void resolver_listen(struct resolver *resolver,
 		     void *self)
 {
 	ARRAY_PUSH(resolver->listeners, (struct listener){listener, self});
+}
+
+void resolver_listen_in_batches(struct resolver *resolver,
+				void (*listener)(void *self, const struct interval_batch *batch),
+				void *self)
+{
+	resolver->fills_annex = true;
+	model_observe(resolver->model, &(struct observer){self, .intervals = listener});
 }
 
 struct sleep_context resolver_context(struct resolver *resolver, const struct interval_facts *facts)

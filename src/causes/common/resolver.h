@@ -30,6 +30,32 @@ void resolver_listen(struct resolver *resolver,
 		     void (*listener)(void *self, const struct resolved_interval *resolved),
 		     void *self);
 
+// What a listener that takes batches is told of each interval.
+struct resolution {
+	int64_t spare_ns; // of a wait, as in `struct queue_view`
+	uint32_t count;
+	bool is_woken_by_task; // the interval's waker is `waker` of its facts
+	struct segment segments[];
+};
+
+static inline const struct resolution *resolution_after(const struct resolution *resolution)
+{
+	return (const void *)(resolution->segments + resolution->count);
+}
+
+// Loops over a batch's intervals, each with its resolution.
+#define RESOLUTIONS_EACH(interval, resolution, batch)                                              \
+	for (const struct resolution *(resolution) = (batch)->annex; (resolution);                 \
+	     (resolution) = NULL)                                                                  \
+		for (const struct interval *(interval) = (batch)->first;                           \
+		     (interval) < (batch)->end;                                                    \
+		     (interval)++, (resolution) = resolution_after(resolution))
+
+// The listener is as `intervals` of a `struct observer`, and keeps to its rules.
+void resolver_listen_in_batches(struct resolver *resolver,
+				void (*listener)(void *self, const struct interval_batch *batch),
+				void *self);
+
 // For `interval_log_add`.
 struct sleep_context resolver_context(struct resolver *resolver,
 				      const struct interval_facts *facts);

@@ -1,9 +1,9 @@
 #include "causes/common/stalls.h"
 
-static void keep(struct stalls *self, struct stall_record **slot,
-		 const struct resolved_interval *resolved)
+static void keep(struct stalls *self, struct stall_record **slot, const struct interval *interval,
+		 const struct resolution *resolved)
 {
-	struct stall_record record = {.interval = *resolved->interval};
+	struct stall_record record = {.interval = *interval};
 	struct waker *waker = &record.interval.waker;
 
 	record.interval.task = record.interval.task->original;
@@ -27,17 +27,16 @@ static void keep(struct stalls *self, struct stall_record **slot,
 	**slot = record;
 }
 
-static void on_resolved(void *context, const struct resolved_interval *resolved)
+static inline void consider(struct stalls *self, const struct interval *interval,
+			    const struct resolution *resolved)
 {
-	struct stalls *self = context;
-	const struct interval *interval = resolved->interval;
 	enum task_state state = interval->state;
 
 	if (state == TASK_RUNNING || state == TASK_UNKNOWN ||
 	    interval->end_ns < self->filter->from_ns || interval->start_ns > self->filter->to_ns)
 		return;
 
-	struct task_stalls *own = &ARRAY_AT(self->by_task, interval->task->index);
+	struct task_stalls *own = &ARRAY_AT(self->by_task, interval->task_index);
 
 	if (state == TASK_WAITING)
 		own->last_wait_end_ns = interval->end_ns;
@@ -46,30 +45,33 @@ static void on_resolved(void *context, const struct resolved_interval *resolved)
 	    !filter_has_cgroup(self->filter, interval->cgroup))
 		return;
 	if (interval->open && state == TASK_WAITING) {
-		keep(self, &own->open_wait, resolved);
+		keep(self, &own->open_wait, interval, resolved);
 	} else if (interval->open ? state == TASK_BLOCKED || !own->longest[state]
 				  : filter_has_time(self->filter, interval->end_ns)) {
 		// A sleep that nothing ended has no story, so any other comes before it.
 		if (interval_ns(interval) <= own->longest_ns[state])
 			return;
 		own->longest_ns[state] = interval_ns(interval);
-		keep(self, &own->longest[state], resolved);
+		keep(self, &own->longest[state], interval, resolved);
 	}
 }
 
-static void prefetch(void *context, struct coming_task task)
+static void on_batch(void *context, const struct interval_batch *batch)
 {
-	const struct stalls *self = context;
+	struct stalls *self = context;
 
-	if (!task.is_near && !task.is_leaving)
-		ARRAY_PREFETCH(self->by_task, task.index);
+	RESOLUTIONS_EACH(interval, resolution, batch) {
+		if (UNLIKELY(batch->has_cold_tasks))
+			ARRAY_PREFETCH(self->by_task,
+				       interval_ahead(batch, interval, 1)->task_index);
+		consider(self, interval, resolution);
+	}
 }
 
 static void init(void *self, struct facts *facts)
 {
 	((struct stalls *)self)->filter = facts->filter;
-	resolver_listen(resolver_of(facts), on_resolved, self);
-	model_observe(facts->model, &(struct observer){self, .prefetch = prefetch});
+	resolver_listen_in_batches(resolver_of(facts), on_batch, self);
 }
 
 static void deinit(void *context)

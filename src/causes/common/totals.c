@@ -17,26 +17,11 @@ struct row_key {
 	uint8_t state, cause;
 };
 
-// The part of a segment that passes the filters. These are added up off the model's thread.
-struct share {
-	const struct task *culprit;
-	const char *detail;
-	const struct cgroup *cgroup;
-	int64_t at_ns, ns;
-	int64_t spare_ns; // of its interval, if it is the last
-	uint32_t task;
-	int8_t outranking_prio; // the culprit's, if that is a higher real-time one; or NO_PRIO
-	uint8_t state, cause;
-	uint8_t flags;
-};
-
-enum { NO_PRIO = INT8_MAX };
-enum { STARTS_INTERVAL = 1, IS_INFERRED = 2, HAS_MOVED = 4 };
-
-static ALWAYS_INLINE struct row_key key_of_share(const struct share *share)
+static ALWAYS_INLINE struct row_key key_of_segment(const struct interval *interval,
+						   const struct segment *segment)
 {
-	return (struct row_key){share->culprit, share->detail, share->cgroup, share->state,
-				share->cause};
+	return (struct row_key){segment->culprit, segment->detail, interval->cgroup,
+				interval->state, segment->cause};
 }
 
 static ALWAYS_INLINE size_t slot_of(struct row_key key)
@@ -171,143 +156,155 @@ static RARE struct cause_row *replace_lightest(struct cause_totals *totals, stru
 }
 
 static NEVER_INLINE struct cause_row *add_row(struct cause_totals *totals, struct task_causes *own,
-					      const struct share *share)
+					      const struct interval *interval,
+					      const struct segment *segment, int64_t ns)
 {
-	const struct row_key key = key_of_share(share);
+	const struct row_key key = key_of_segment(interval, segment);
 	struct culprit_rows *kin = kin_of(own, key.cause);
 	size_t most = totals->rows < ROWS_OF_A_CROWD ? MOST_CULPRITS : MOST_CULPRITS_IN_A_CROWD;
 
 	if (!can_give_way(key) || kin->count < (kin == &own->peers ? most / 2 : most))
 		return append_row(totals, own, key);
-	kin->until_replacement_ns -= share->ns;
+	kin->until_replacement_ns -= ns;
 	return kin->until_replacement_ns > 0 ? unnamed_row(totals, own, key)
 					     : replace_lightest(totals, own, key);
 }
 
-static ALWAYS_INLINE void add_share(struct cause_totals *totals, const struct share *share,
-				    uint64_t interval)
+// `ns` of the segment, from `at_ns` on, pass the filters.
+static ALWAYS_INLINE void add_share(struct cause_totals *totals, struct task_causes *own,
+				    const struct interval *interval, const struct segment *segment,
+				    int64_t at_ns, int64_t ns, bool is_only)
 {
-	struct task_causes *own = &ARRAY_AT(totals->by_task, share->task);
-	struct cause_row *row = find_row(own, key_of_share(share));
+	struct cause_row *row = find_row(own, key_of_segment(interval, segment));
+	struct row_part sum = {.ns = ns, .at_ns = at_ns};
 
 	if (UNLIKELY(!row))
-		row = add_row(totals, own, share);
-
-	struct row_part *part = &totals->parts.items[row - own->rows.items];
-
-	if (part->interval != interval) {
+		row = add_row(totals, own, interval, segment, ns);
+	if (is_only) {
 		row->count++;
-		*part = (struct row_part){interval, .at_ns = share->at_ns};
-	}
-	accumulate(&row->ns, share->ns);
-	part->ns += share->ns;
-	row->is_inferred |= share->flags & IS_INFERRED;
-	if (UNLIKELY(part->ns > row->max_ns)) {
-		row->max_ns = part->ns;
-		row->max_at_ns = part->at_ns;
-	}
-	if (UNLIKELY(share->outranking_prio != NO_PRIO) && row->culprit) {
-		accumulate(&row->outranked_ns, share->ns);
-		row->culprit_prio = (int32_t)share->outranking_prio;
-	}
-	own->has_unnamed_culprits |= (share->cause == CAUSE_TASK) & !share->culprit;
-	accumulate(&own->spare_ns, share->spare_ns);
-	accumulate(&own->moved_ns, share->flags & HAS_MOVED ? share->ns : 0);
-}
+	} else {
+		struct row_part *part = &totals->parts.items[row - own->rows.items];
 
-// Without a row of its own, it goes to one without a culprit.
-static ALWAYS_INLINE void prefetch_row(const struct cause_totals *totals, const struct share *share)
-{
-	if (share->task >= totals->by_task.count)
-		return;
-
-	const struct task_causes *own = &totals->by_task.items[share->task];
-	size_t place = own->slots[slot_of(key_of_share(share))]
-			       ?: own->slots[slot_of((struct row_key){.detail = share->detail,
-								      .cause = share->cause})];
-
-	ARRAY_PREFETCH(own->rows, place - 1);
-}
-
-static void add_shares(void *self, const void *first, const void *end)
-{
-	enum { AHEAD = 8 };
-	struct cause_totals *totals = self;
-	uint64_t interval = totals->intervals;
-	bool may_be_cold = totals->by_task.count > MAP_ENTRIES_IN_CACHE;
-
-	for (const struct share *share = first, *last = end; share < last; share++) {
-		if (last - share > 3 * AHEAD) {
-			__builtin_prefetch(share + 3 * AHEAD);
-			if (may_be_cold) {
-				ARRAY_PREFETCH(totals->by_task, share[2 * AHEAD].task);
-				prefetch_row(totals, share + AHEAD);
-			}
+		if (part->interval != totals->intervals) {
+			row->count++;
+			*part = (struct row_part){totals->intervals, .at_ns = at_ns};
 		}
-		interval += share->flags & STARTS_INTERVAL;
-		add_share(totals, share, interval);
+		part->ns += ns;
+		sum = *part;
 	}
-	totals->intervals = interval;
+	accumulate(&row->ns, ns);
+	row->is_inferred |= segment->is_inferred;
+	if (UNLIKELY(sum.ns > row->max_ns)) {
+		row->max_ns = sum.ns;
+		row->max_at_ns = sum.at_ns;
+	}
+	if (UNLIKELY(prio_is_realtime(segment->culprit_prio)) &&
+	    segment->culprit_prio < interval->prio && row->culprit) {
+		accumulate(&row->outranked_ns, ns);
+		row->culprit_prio = MAX(segment->culprit_prio, INT8_MIN);
+	}
 }
 
-static ALWAYS_INLINE int8_t outranking_prio(const struct interval *interval,
-					    const struct segment *segment)
+static ALWAYS_INLINE void add_interval(struct cause_totals *totals, const struct filter *filter,
+				       struct slices *slices, const struct interval *interval,
+				       const struct segment *segments, size_t count,
+				       int64_t spare_ns)
 {
-	int32_t prio = segment->culprit_prio;
-
-	return UNLIKELY(prio_is_realtime(prio)) && prio < interval->prio
-		       ? (int8_t)MAX(prio, INT8_MIN)
-		       : NO_PRIO;
-}
-
-static void on_resolved(void *self, const struct resolved_interval *resolved)
-{
-	const struct cause_totals *totals = self;
-	const struct interval *interval = resolved->interval;
-	const struct task *task = interval->task;
-	const struct filter *filter = totals->filter;
 	bool is_wait = interval->state == TASK_WAITING;
-	bool has_moved = is_wait && !interval->open && interval->cpu != task->last_cpu &&
-			 task->last_cpu != NO_ID;
 	int64_t behind_ns = 0, idle_ns = 0;
-	struct share *share = NULL;
 
-	if (!filter_has_cpu(filter, interval->cpu) || !filter_has_cgroup(filter, interval->cgroup))
+	if (!count || !filter_has_cpu(filter, interval->cpu) ||
+	    !filter_has_cgroup(filter, interval->cgroup))
 		return;
-	SEGMENTS_EACH(segment, resolved) {
+
+	struct task_causes *own = &ARRAY_AT(totals->by_task, interval->task_index);
+
+	if (LIKELY(count == 1 && !is_wait && filter == &no_filter)) {
+		add_share(totals, own, interval, segments, segments->start_ns, segment_ns(segments),
+			  true);
+		return;
+	}
+	totals->intervals++;
+	for (const struct segment *segment = segments; segment < segments + count; segment++) {
 		int64_t at_ns = MAX(segment->start_ns, filter->from_ns);
 		int64_t ns = filter_clip(filter, segment->start_ns, segment->end_ns);
+		bool is_behind = segment->cause == CAUSE_TASK;
 
-		if (UNLIKELY(totals->slices) && ns)
-			ns = slices_clip(totals->slices, task, at_ns,
+		if (slices && ns)
+			ns = slices_clip(slices, interval->task, at_ns,
 					 MIN(segment->end_ns, filter->to_ns));
 		if (UNLIKELY(!ns))
 			continue;
-
-		bool is_behind = segment->cause == CAUSE_TASK;
-		bool is_queued = is_behind || segment->cpu != NO_ID;
-		unsigned flags = (share ? 0 : STARTS_INTERVAL) |
-				 (segment->is_inferred ? IS_INFERRED : 0) |
-				 (has_moved && is_queued ? HAS_MOVED : 0);
-
+		add_share(totals, own, interval, segment, at_ns, ns, false);
+		own->has_unnamed_culprits |= is_behind & !segment->culprit;
 		behind_ns += is_behind ? ns : 0;
-		idle_ns += is_queued && !is_behind ? ns : 0;
-		share = offload_add(totals->stream, sizeof(*share));
-		*share = (struct share){segment->culprit,
-					segment->detail,
-					interval->cgroup,
-					at_ns,
-					ns,
-					0,
-					task->index,
-					outranking_prio(interval, segment),
-					(uint8_t)interval->state,
-					segment->cause,
-					(uint8_t)flags};
+		idle_ns += !is_behind && segment->cpu != NO_ID ? ns : 0;
 	}
-	if (is_wait && share)
-		share->spare_ns =
-			MIN(MAX(resolved->facts->queue->spare_ns - idle_ns, 0), behind_ns);
+	if (!is_wait)
+		return;
+	accumulate(&own->spare_ns, MIN(MAX(spare_ns - idle_ns, 0), behind_ns));
+	accumulate(&own->moved_ns, interval->migrated ? behind_ns + idle_ns : 0);
+}
+
+// Without a row of its own, a segment goes to one without a culprit.
+static ALWAYS_INLINE void prefetch_rows(const struct cause_totals *totals,
+					const struct interval *interval,
+					const struct resolution *resolution)
+{
+	enum { MOST_SEGMENTS = 4 };
+
+	if (interval->task_index >= totals->by_task.count)
+		return;
+
+	const struct task_causes *own = &totals->by_task.items[interval->task_index];
+
+	for (size_t i = 0; i < MIN(resolution->count, MOST_SEGMENTS); i++) {
+		struct row_key key = key_of_segment(interval, &resolution->segments[i]);
+		size_t place = own->slots[slot_of(key)];
+
+		key.culprit = NULL;
+		ARRAY_PREFETCH(own->rows, (place ?: own->slots[slot_of(key)]) - (size_t)1);
+	}
+}
+
+static ALWAYS_INLINE void add_batch(struct cause_totals *totals, const struct filter *filter,
+				    const struct interval_batch *batch)
+{
+	const struct interval *near = batch->first;
+	const struct resolution *near_resolution = batch->annex;
+
+	RESOLUTIONS_EACH(interval, resolution, batch) {
+		if (UNLIKELY(batch->has_cold_tasks)) {
+			ARRAY_PREFETCH(totals->by_task,
+				       interval_ahead(batch, interval, 2)->task_index);
+			for (; near <= interval_ahead(batch, interval, 1); near++) {
+				prefetch_rows(totals, near, near_resolution);
+				near_resolution = resolution_after(near_resolution);
+			}
+		}
+		add_interval(totals, filter, NULL, interval, resolution->segments,
+			     resolution->count, resolution->spare_ns);
+	}
+}
+
+static void on_batch(void *self, const struct interval_batch *batch)
+{
+	struct cause_totals *totals = self;
+
+	if (filter_has_all_times_and_cpus(totals->filter))
+		add_batch(totals, &no_filter, batch);
+	else
+		add_batch(totals, totals->filter, batch);
+}
+
+// Slices can be asked only about the present.
+static void on_resolved(void *self, const struct resolved_interval *resolved)
+{
+	struct cause_totals *totals = self;
+	const struct queue_view *queue = resolved->facts->queue;
+
+	add_interval(totals, totals->filter, totals->slices, resolved->interval, resolved->segments,
+		     resolved->count, queue ? queue->spare_ns : 0);
 }
 
 static void init(void *self, struct facts *facts)
@@ -316,8 +313,10 @@ static void init(void *self, struct facts *facts)
 
 	totals->filter = facts->filter;
 	totals->slices = slices_for_clipping(facts);
-	totals->stream = offload_stream_create(facts->request->offload, add_shares, self);
-	resolver_listen(resolver_of(facts), on_resolved, self);
+	if (totals->slices)
+		resolver_listen(resolver_of(facts), on_resolved, self);
+	else
+		resolver_listen_in_batches(resolver_of(facts), on_batch, self);
 }
 
 static void deinit(void *self)
@@ -326,7 +325,6 @@ static void deinit(void *self)
 
 	ARRAY_EACH(own, totals->by_task)
 		free(own->rows.items);
-	offload_stream_destroy(totals->stream);
 	free(totals->by_task.items);
 	free(totals->parts.items);
 }

@@ -8,7 +8,6 @@
 // never too high.
 #pragma once
 
-#include "base/offload.h"
 #include "causes/common/resolver.h"
 
 enum { ROW_SLOTS = 128 };
@@ -53,7 +52,6 @@ struct row_part {
 struct cause_totals {
 	const struct filter *filter;
 	struct slices *slices; // if only the time in some of them counts
-	struct offload_stream *stream; // the rest is its function's until the pass ends
 	ARRAY(struct task_causes) by_task;
 	ARRAY(struct row_part) parts; // by the index of a row
 	uint64_t intervals; // so far

@@ -17,7 +17,6 @@ struct burst {
 
 struct bursts {
 	struct facts *facts;
-	bool is_listening;
 	ARRAY(struct burst) by_task;
 };
 
@@ -45,23 +44,20 @@ static void on_work(void *context, const struct work *work)
 	own->worst_length_ns = length_ns;
 }
 
-// A trace without interrupts pays nothing for this.
-static void on_interrupt(void *context, UNUSED const struct event *ev)
+static void listen(void *context)
 {
 	struct bursts *self = context;
 
-	if (!self->is_listening)
-		works_listen(works_of(self->facts), on_work, self);
-	self->is_listening = true;
+	works_listen(works_of(self->facts), on_work, self);
 }
 
 static void init(void *self, struct facts *facts)
 {
 	((struct bursts *)self)->facts = facts;
 	works_of(facts);
-	model_observe(facts->model,
-		      &(struct observer){self, KIND(EV_IRQ_ENTRY) | KIND(EV_SOFTIRQ_ENTRY),
-					 on_interrupt, .ignores_args = true});
+	model_start_late(facts->model,
+			 (struct late_start){KIND(EV_IRQ_ENTRY) | KIND(EV_SOFTIRQ_ENTRY),
+					     .start = listen, .self = self});
 }
 
 static void deinit(void *self)

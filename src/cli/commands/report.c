@@ -18,6 +18,7 @@ static struct error *run(struct invocation *call)
 		.title = options_text(&call->options, "label"),
 		.view = options_text(&call->options, "view"),
 		.redact = options_has(&call->options, "redact"),
+		.is_last = true,
 		.run = run_job,
 	};
 

@@ -122,12 +122,12 @@ static void add_place(struct heat *heat, const struct entry *run)
 	}
 }
 
-static void add_entries(void *self, const void *first, const void *end)
+static void add_entries(void *self, const struct offload_job *job)
 {
 	enum { AHEAD = 16 };
 	struct heat *heat = self;
 
-	for (const struct entry *entry = first, *last = end; entry < last; entry++) {
+	for (const struct entry *entry = job->first, *last = job->end; entry < last; entry++) {
 		if (last - entry > 2 * AHEAD) {
 			__builtin_prefetch(entry + 2 * AHEAD);
 			ARRAY_PREFETCH(heat->by_task, (size_t)entry[AHEAD].number);
@@ -260,6 +260,7 @@ static int compare_cells(const void *left, const void *right)
 
 void heat_finish(struct heat *heat)
 {
+	offload_stream_finish(heat->stream);
 	sort_items(heat->all.cells.items, heat->all.cells.count, sizeof(struct heat_cell),
 		   compare_cells);
 	ARRAY_EACH(map, heat->by_task)

@@ -253,6 +253,7 @@ struct error *ctf_event_compile(struct ctf_event_class *event_class,
 			event->lacks_args = false;
 			identity.meaning.kind = EV_OTHER;
 		}
+		types->have_task_names |= event->extras[CTF_TASK_NAME] != CTF_NO_SLOT;
 		TRY(find_type(types, trace, event_class->name, &identity, event));
 	}
 	if (event_class->id < shortcut->id_count &&

@@ -56,6 +56,7 @@ struct ctf_types {
 	struct intern keys;
 	ARRAY(struct event_type *) by_key;
 	const struct event_type *lost, *name, *name_hint; // of the sideband
+	bool have_task_names; // some class has CTF_TASK_NAME
 };
 
 void ctf_types_deinit(struct ctf_types *types);

@@ -218,18 +218,12 @@ static struct error *fill(struct ctf_stream *stream, struct ctf_types *types, st
 	return NULL;
 }
 
-struct error *ctf_queue_refill(struct ctf_queue *queue, struct ctf_types *types)
+struct error *ctf_queue_decode(struct ctf_queue *queue, struct ctf_types *types, struct run *run)
 {
 	struct ctf_stream *stream = &queue->stream;
 	struct ctf_pool *pool = stream->window.pool;
 	size_t events = MAX(pool->window_bytes / WINDOW_BYTES_PER_EVENT, 1);
 	size_t slots = events * SLOTS_PER_EVENT + EVENT_MAX_ARGS;
-
-	ctf_pool_retire(pool, TAKE(queue->block), queue->block_bytes);
-	ctf_window_retire_left_behind(&stream->window);
-	queue->next = queue->end = NULL;
-	if (stream->next == CTF_NEXT_END)
-		return NULL;
 
 	// Whatever comes first must fit.
 	if (stream->next == CTF_NEXT_EVENT && !stream->event)
@@ -242,7 +236,7 @@ struct error *ctf_queue_refill(struct ctf_queue *queue, struct ctf_types *types)
 	if (stream->next == CTF_NEXT_EVENT && stream->event->keeps_record)
 		slots += slots_for_record(stream);
 	queue->block_bytes = events * sizeof(struct event) + slots * sizeof(union arg_value);
-	queue->next = queue->end = queue->block = xrealloc(NULL, queue->block_bytes, 1);
+	queue->block = xrealloc(NULL, queue->block_bytes, 1);
 
 	struct room room = {.events = queue->block};
 
@@ -250,8 +244,15 @@ struct error *ctf_queue_refill(struct ctf_queue *queue, struct ctf_types *types)
 	room.slots = (void *)room.events_end;
 	room.slots_end = room.slots + slots;
 	TRY(fill(stream, types, &room));
-	queue->end = room.events;
+	*run = (struct run){queue->block, room.events};
 	return NULL;
+}
+
+int64_t ctf_queue_finish(struct ctf_queue *queue, struct sorter *sorter)
+{
+	sorter_retire(sorter, TAKE(queue->block), queue->block_bytes);
+	ctf_window_retire_left_behind(&queue->stream.window, sorter);
+	return queue->stream.next == CTF_NEXT_END ? MERGE_ENDED : queue->stream.time_ns;
 }
 
 void ctf_queue_deinit(struct ctf_queue *queue)

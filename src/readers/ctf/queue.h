@@ -6,15 +6,15 @@
 #include "readers/ctf/stream.h"
 
 struct ctf_queue {
-	const struct event *next, *end;
 	void *block; // holds the events, and their arguments and records
 	size_t block_bytes;
 	struct ctf_stream stream;
 	bool has_begun, is_of_kernel; // for sessions.c
 };
 
-// Call it once all its events are delivered: what they point to is freed at the next batch. It may
-// be empty again afterwards, because of damage or because the stream has ended.
-struct error *ctf_queue_refill(struct ctf_queue *queue, struct ctf_types *types) MUST_USE;
+// As `decode` and `finish` of trace/sorter.h.
+struct error *ctf_queue_decode(struct ctf_queue *queue, struct ctf_types *types, struct run *run)
+	MUST_USE;
+int64_t ctf_queue_finish(struct ctf_queue *queue, struct sorter *sorter);
 
 void ctf_queue_deinit(struct ctf_queue *queue);

@@ -4,17 +4,8 @@
 #include "base/units.h"
 #include "readers/ctf/metadata.h"
 #include "readers/ctf/sessions.h"
-#include "trace/merge.h"
 
-enum {
-	// All windows together hold about this much, however many streams there are.
-	WINDOWS_BYTES = 16 << 20,
-	LARGEST_WINDOW_BYTES = 64 << 10,
-	SMALLEST_WINDOW_BYTES = 1 << 10,
-
-	BATCH_BYTES = 2 << 20, // a batch ends early once it keeps this much alive
-	REMEMBERED_NAMES = 1024,
-};
+enum { REMEMBERED_NAMES = 1024 };
 
 // The name and pid that a context last gave to a tid.
 struct known_name {
@@ -29,12 +20,12 @@ struct ctf {
 	struct ctf_types types;
 	struct ctf_queue *queues; // one for each stream
 	size_t queue_count;
-	struct merge merge;
+	struct sorter sorter;
 	struct ctf_sessions sessions;
+	void *origins[BATCH_EVENTS]; // the queue of each event, if there are several sessions
 	int64_t lift_ns; // added to the clocks, since the merge takes no time before 0
 	struct known_name names[REMEMBERED_NAMES];
-	union arg_value name_args[BATCH_EVENTS][EVENT_MAX_ARGS];
-	bool uses_name_args; // the batch does
+	bool tells_names; // in this batch
 };
 
 static int ctf_probe(const struct input *input, struct str head)
@@ -88,15 +79,6 @@ static int compare_files(const void *left, const void *right)
 	return order ? order : COMPARE(a->rank, b->rank);
 }
 
-// A queue that is empty takes its turn at the time of what its stream has next.
-static inline int64_t turn_of(const struct ctf_queue *queue)
-{
-	if (queue->next != queue->end)
-		return queue->next->time_ns;
-	return queue->stream.next != CTF_NEXT_END || queue->block ? queue->stream.time_ns
-								  : MERGE_ENDED;
-}
-
 struct stream_files {
 	const struct ctf_file *first;
 	size_t count;
@@ -124,8 +106,49 @@ static void list_streams(struct ctf_catalog *catalog, stream_list *streams)
 	sort_items(streams->items, streams->count, sizeof(struct stream_files), compare_ranks);
 }
 
+// Between two sessions, nothing is known of any CPU.
+static void make_gap_everywhere(const struct ctf *self, struct ctf_queue *queue, struct run *run)
+{
+	static const union arg_value args[EVENT_MAX_ARGS] = {[LOST_COUNT].number = UNKNOWN};
+	struct event *gap = queue->block = NEW(struct event);
+
+	*gap = (struct event){.time_ns = queue->stream.time_ns,
+			      .type = self->types.lost,
+			      .args = args,
+			      .tid = NO_ID,
+			      .pid = NO_ID,
+			      .cpu = NO_ID,
+			      .kind = EV_LOST,
+			      .flags = EVENT_SIDEBAND};
+	*run = (struct run){gap, gap + 1};
+}
+
+static struct error *decode(void *context, void *queue, struct run *run)
+{
+	struct ctf *self = context;
+
+	if (UNLIKELY(self->sessions.are_several) && ctf_sessions_begin(&self->sessions, queue)) {
+		make_gap_everywhere(self, queue, run);
+		return NULL;
+	}
+	TRY(ctf_queue_decode(queue, &self->types, run));
+	self->sorter.ends_batch |= self->types.have_task_names != self->tells_names;
+	return NULL;
+}
+
+static int64_t finish(void *context, void *queue)
+{
+	struct ctf *self = context;
+	int64_t next_ns = ctf_queue_finish(queue, &self->sorter);
+
+	if (next_ns == MERGE_ENDED)
+		ctf_sessions_end(&self->sessions, queue);
+	return next_ns;
+}
+
 static struct error *start_streams(struct ctf *self, struct trace *trace)
 {
+	static const struct sorter_ops ops = {.decode = decode, .finish = finish};
 	stream_list streams = {0};
 
 	list_streams(&self->catalog, &streams);
@@ -135,20 +158,18 @@ static struct error *start_streams(struct ctf *self, struct trace *trace)
 	if (streams.count > LIMIT_STREAMS)
 		return error_create(ERR_BAD_DATA, "it has over %d streams, which is the limit",
 				    LIMIT_STREAMS);
-	self->pool.window_bytes =
-		MAX(MIN(WINDOWS_BYTES / (streams.count + 1), LARGEST_WINDOW_BYTES),
-		    SMALLEST_WINDOW_BYTES);
+	self->pool.window_bytes = sorter_stream_bytes(streams.count);
 	self->queues = xcalloc(streams.count + 1, sizeof(*self->queues));
-	merge_reset(&self->merge, streams.count);
+	sorter_init(&self->sorter, &ops, self, streams.count);
 	for (size_t slot = 0; slot < streams.count; slot++) {
 		struct ctf_queue *queue = &self->queues[self->queue_count++];
 
 		TRY(ctf_stream_init(&queue->stream, trace, &self->pool, files[slot].first,
 				    files[slot].count));
-		merge_enter(&self->merge, slot, turn_of(queue));
+		sorter_add_stream(&self->sorter, queue, ctf_queue_finish(queue, &self->sorter));
 	}
-	merge_start(&self->merge);
 	ctf_sessions_survey(&self->sessions, self->queues, self->queue_count);
+	self->sorter.origins = self->sessions.are_several ? self->origins : NULL;
 	return NULL;
 }
 
@@ -177,9 +198,9 @@ static bool declares_switches(const struct ctf_catalog *catalog)
 }
 
 // What follows the scheduler takes 0 for the beginning of time.
-static void keep_switches_lifted(struct ctf *self, struct trace *trace)
+static void keep_switches_lifted(struct ctf *self, struct trace *trace, int64_t first_ns)
 {
-	if (merge_first_time(&self->merge) >= self->lift_ns || !declares_switches(&self->catalog))
+	if (first_ns >= self->lift_ns || !declares_switches(&self->catalog))
 		return;
 	trace_note(trace, ANOMALY_SHIFTED_CLOCK, 1, "every time is shown %s s later",
 		   format_count(self->lift_ns / NS_PER_S).text);
@@ -190,7 +211,7 @@ static struct error *ctf_open(struct trace *trace)
 {
 	struct ctf *self = trace->state = NEW(struct ctf);
 
-	self->pool.window_bytes = SMALLEST_WINDOW_BYTES;
+	self->pool.window_bytes = sorter_stream_bytes(LIMIT_STREAMS);
 	self->types.lost = trace_sideband_type(trace, EV_LOST);
 	self->types.name = trace_sideband_type(trace, EV_NAME);
 	self->types.name_hint = trace_sideband_type(trace, EV_NAME_HINT);
@@ -206,7 +227,7 @@ static struct error *ctf_open(struct trace *trace)
 		self->pool.file_bytes += (double)file->size;
 	}
 	TRY(start_streams(self, trace));
-	keep_switches_lifted(self, trace);
+	keep_switches_lifted(self, trace, sorter_start_streams(&self->sorter));
 	return NULL;
 }
 
@@ -217,17 +238,15 @@ static void ctf_close(struct trace *trace)
 	for (size_t i = 0; i < self->queue_count; i++)
 		ctf_queue_deinit(&self->queues[i]);
 	free(self->queues);
-	merge_deinit(&self->merge);
+	sorter_deinit(&self->sorter, NULL);
 	copies_deinit(&self->sessions.copies);
-	ctf_pool_deinit(&self->pool);
 	ctf_types_deinit(&self->types);
 	ctf_catalog_deinit(&self->catalog);
 	free(self);
 }
 
 // Makes an EV_NAME, if the event's context gives its task a name that it is not known by.
-static bool tell_name(struct ctf *self, const struct event *ev, struct event *out,
-		      union arg_value *args)
+static bool tell_name(struct ctf *self, const struct event *ev, struct event *out)
 {
 	const struct ctf_event *event = ((const struct ctf_record *)ev->source)->event;
 	const struct event_type *type =
@@ -245,7 +264,10 @@ static bool tell_name(struct ctf *self, const struct event *ev, struct event *ou
 		return false;
 	*known = (struct known_name){ev->tid, ev->pid, MIN(name.length, sizeof(known->text))};
 	memcpy(known->text, name.data, known->length);
-	self->uses_name_args = true;
+
+	union arg_value *args = xcalloc(EVENT_MAX_ARGS, sizeof(*args));
+
+	sorter_retire(&self->sorter, args, EVENT_MAX_ARGS * sizeof(*args));
 	args[TASK_TID].number = ev->tid;
 	args[TASK_NAME].text = name;
 	args[TASK_PID].number = known_if(ev->pid != NO_ID, ev->pid);
@@ -262,95 +284,34 @@ static bool tell_name(struct ctf *self, const struct event *ev, struct event *ou
 	return true;
 }
 
-// Delivers the earliest queue's next event, and those after it that are before any other queue's.
-// An event may bring a name, so needs room for two.
-static void deliver(struct ctf *self, struct ctf_queue *queue, int64_t until_ns,
-		    struct batch *batch)
-{
-	const struct event *ev = queue->next, *end = queue->end;
-	size_t count = batch->count;
-
-	do {
-		if (ev->tid > 0)
-			count += tell_name(self, ev, &batch->events[count], self->name_args[count]);
-		batch->events[count++] = *ev++;
-	} while (ev < end && ev->time_ns < until_ns && count < BATCH_EVENTS - 1);
-	queue->next = ev;
-	if (UNLIKELY(self->sessions.are_several))
-		ctf_sessions_mute_copies(&self->sessions, queue, batch->events + batch->count,
-					 count - batch->count);
-	batch->count = count;
-}
-
-static void add_gap_everywhere(struct ctf *self, struct batch *batch)
-{
-	union arg_value *args = self->name_args[batch->count];
-
-	self->uses_name_args = true;
-	args[LOST_COUNT].number = UNKNOWN;
-	batch->events[batch->count++] = (struct event){.time_ns = merge_first_time(&self->merge),
-						       .type = self->types.lost,
-						       .args = args,
-						       .tid = NO_ID,
-						       .pid = NO_ID,
-						       .cpu = NO_ID,
-						       .kind = EV_LOST,
-						       .flags = EVENT_SIDEBAND};
-}
-
-// Ends early if much memory waits to be freed.
-static struct error *fill_batch(struct ctf *self, struct batch *batch)
-{
-	while (batch->count < BATCH_EVENTS - 1 && !merge_is_empty(&self->merge)) {
-		size_t slot = merge_first(&self->merge);
-		struct ctf_queue *queue = &self->queues[slot];
-
-		if (UNLIKELY(self->sessions.are_several) &&
-		    ctf_sessions_begin(&self->sessions, queue))
-			add_gap_everywhere(self, batch);
-		else if (queue->next != queue->end)
-			deliver(self, queue, merge_second_time(&self->merge), batch);
-		else if (self->pool.retired_bytes < BATCH_BYTES)
-			TRY(ctf_queue_refill(queue, &self->types));
-		else
-			break;
-
-		int64_t turn_ns = turn_of(queue);
-
-		if (UNLIKELY(turn_ns == MERGE_ENDED))
-			ctf_sessions_end(&self->sessions, queue);
-		merge_advance(&self->merge, slot, turn_ns);
-	}
-	return NULL;
-}
-
 static struct error *ctf_next(struct trace *trace, struct batch *batch)
 {
 	struct ctf *self = trace->state;
+	size_t count;
 
-	ctf_pool_next_batch(&self->pool);
-	self->uses_name_args = false;
-	TRY(fill_batch(self, batch));
-	for (size_t i = 0; self->lift_ns && i < batch->count; i++)
-		batch->events[i].time_ns -= self->lift_ns;
-	batch->is_last = merge_is_empty(&self->merge);
+	// If each event may bring a name, they start in the second half of the batch.
+	size_t first = (self->tells_names = self->types.have_task_names) ? BATCH_EVENTS / 2 : 0;
+	struct event *events = batch->events + first;
+
+	TRY(sorter_fill(&self->sorter, events, BATCH_EVENTS - first, &count));
+	for (size_t i = 0; self->sessions.are_several && i < count; i++)
+		ctf_sessions_mute_copy(&self->sessions, self->origins[i], &events[i]);
+	for (size_t i = 0; self->lift_ns && i < count; i++)
+		events[i].time_ns -= self->lift_ns;
+	batch->count = self->tells_names ? 0 : count;
+	for (const struct event *ev = events; self->tells_names && ev < events + count; ev++) {
+		if (ev->tid > 0)
+			batch->count += tell_name(self, ev, &batch->events[batch->count]);
+		batch->events[batch->count++] = *ev;
+	}
+	batch->is_last = sorter_is_done(&self->sorter);
 	trace->progress = MIN(self->pool.read_bytes / (self->pool.file_bytes + 1), 1);
 	return NULL;
 }
 
-// Earlier batches may point into what is retired too, but they are given up first.
-static void ctf_keep(struct trace *trace, struct batch *batch, struct kept *kept)
+static void ctf_keep(struct trace *trace, struct kept *kept)
 {
-	struct ctf *self = trace->state;
-
-	ARRAY_EACH(block, self->pool.retired)
-		ARRAY_PUSH(kept->blocks, *block);
-	kept->bytes += self->pool.retired_bytes;
-	self->pool.retired.count = 0;
-	for (size_t i = 0; self->uses_name_args && i < batch->count; i++)
-		if (UNLIKELY(batch->events[i].args == self->name_args[i]))
-			batch->events[i].args =
-				kept_copy(kept, self->name_args[i], sizeof(self->name_args[i]));
+	sorter_keep(&((struct ctf *)trace->state)->sorter, kept);
 }
 
 const struct reader ctf_reader = {

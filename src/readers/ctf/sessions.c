@@ -100,11 +100,10 @@ static uint64_t digest_of(const struct event *ev)
 	return digest;
 }
 
-void ctf_sessions_mute_copies(struct ctf_sessions *sessions, const struct ctf_queue *queue,
-			      struct event *events, size_t count)
+void ctf_sessions_mute_copy(struct ctf_sessions *sessions, const struct ctf_queue *queue,
+			    struct event *ev)
 {
-	for (struct event *ev = events; queue->is_of_kernel && ev < events + count; ev++)
-		if (ev->kind != EV_OTHER && !(ev->flags & EVENT_SIDEBAND) &&
-		    copies_match(&sessions->copies, ev, queue, digest_of(ev)))
-			ev->kind = EV_OTHER;
+	if (queue->is_of_kernel && ev->kind != EV_OTHER && !(ev->flags & EVENT_SIDEBAND) &&
+	    copies_match(&sessions->copies, ev, queue, digest_of(ev)))
+		ev->kind = EV_OTHER;
 }

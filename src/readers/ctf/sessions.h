@@ -23,6 +23,6 @@ void ctf_sessions_survey(struct ctf_sessions *sessions, const struct ctf_queue *
 bool ctf_sessions_begin(struct ctf_sessions *sessions, struct ctf_queue *queue);
 void ctf_sessions_end(struct ctf_sessions *sessions, const struct ctf_queue *queue);
 
-// Makes EV_OTHER of those events of a queue that another has delivered.
-void ctf_sessions_mute_copies(struct ctf_sessions *sessions, const struct ctf_queue *queue,
-			      struct event *events, size_t count);
+// Makes EV_OTHER of a queue's event that another has delivered.
+void ctf_sessions_mute_copy(struct ctf_sessions *sessions, const struct ctf_queue *queue,
+			    struct event *ev);

@@ -8,27 +8,6 @@ enum { MAX_OPEN_FILES = 16, FIRST_READ_BYTES = 1024, MAX_HELD_BYTES = 256 << 20 
 // With this, no position in bits, nor a small multiple of one, overflows.
 #define MAX_FILE_BYTES (UINT64_C(1) << 52)
 
-void ctf_pool_retire(struct ctf_pool *pool, void *bytes, size_t size)
-{
-	if (!bytes)
-		return;
-	ARRAY_PUSH(pool->retired, bytes);
-	pool->retired_bytes += size;
-}
-
-void ctf_pool_next_batch(struct ctf_pool *pool)
-{
-	while (pool->retired.count)
-		free(pool->retired.items[--pool->retired.count]);
-	pool->retired_bytes = 0;
-}
-
-void ctf_pool_deinit(struct ctf_pool *pool)
-{
-	ctf_pool_next_batch(pool);
-	free(pool->retired.items);
-}
-
 static void free_bytes(struct ctf_window *window)
 {
 	if (window->bytes)
@@ -80,11 +59,11 @@ void ctf_window_release(struct ctf_window *window)
 	close_file(window);
 }
 
-void ctf_window_retire_left_behind(struct ctf_window *window)
+void ctf_window_retire_left_behind(struct ctf_window *window, struct sorter *sorter)
 {
 	ARRAY_EACH(block, window->left_behind) {
 		window->pool->held_bytes -= block->size;
-		ctf_pool_retire(window->pool, block->bytes, block->size);
+		sorter_retire(sorter, block->bytes, block->size);
 	}
 	window->left_behind.count = 0;
 }
@@ -92,7 +71,8 @@ void ctf_window_retire_left_behind(struct ctf_window *window)
 void ctf_window_deinit(struct ctf_window *window)
 {
 	ctf_window_release(window);
-	ctf_window_retire_left_behind(window);
+	ARRAY_EACH(block, window->left_behind)
+		free(block->bytes);
 	free(window->left_behind.items);
 }
 

@@ -2,7 +2,7 @@
 // time, so a trace of any number of files needs few descriptors and little memory.
 #pragma once
 
-#include "base/input.h"
+#include "trace/sorter.h"
 
 struct ctf_block {
 	void *bytes;
@@ -13,15 +13,8 @@ struct ctf_block {
 struct ctf_pool {
 	size_t window_bytes; // what a window grows to as it is used
 	size_t open_files, held_bytes;
-	ARRAY(void *) retired; // memory that the current batch still points into
-	size_t retired_bytes;
 	double read_bytes, file_bytes; // for the progress
 };
-
-// Takes over `bytes`, which may be NULL, and frees them at the next batch.
-void ctf_pool_retire(struct ctf_pool *pool, void *bytes, size_t size);
-void ctf_pool_next_batch(struct ctf_pool *pool);
-void ctf_pool_deinit(struct ctf_pool *pool);
 
 struct ctf_window {
 	uint8_t *bytes; // followed by CTF_SLACK more
@@ -45,7 +38,7 @@ struct error *ctf_window_open(struct ctf_window *window, struct ctf_pool *pool, 
 void ctf_window_release(struct ctf_window *window);
 
 // The events that point into what was left behind are all delivered.
-void ctf_window_retire_left_behind(struct ctf_window *window);
+void ctf_window_retire_left_behind(struct ctf_window *window, struct sorter *sorter);
 void ctf_window_deinit(struct ctf_window *window);
 
 // Moves to `offset`, with at least `least` bytes unless the file ends first.

@@ -274,50 +274,6 @@ enum block_end block_index(struct block *block, size_t available, struct index_s
 	return end;
 }
 
-static const struct event *end_of_run(const struct event *at, const struct event *end)
-{
-	while (at < end && ++at < end && at[-1].time_ns <= at->time_ns)
-		continue;
-	return at;
-}
-
-static void merge_runs(const struct event *a, const struct event *b, const struct event *b_end,
-		       struct event *out)
-{
-	const struct event *a_end = b;
-
-	while (a < a_end && b < b_end) {
-		bool from_b = b->time_ns < a->time_ns;
-
-		*out++ = *(from_b ? b : a);
-		a += !from_b;
-		b += from_b;
-	}
-	memcpy(out, a, (size_t)(a_end - a) * sizeof(*a));
-	memcpy(out + (a_end - a), b, (size_t)(b_end - b) * sizeof(*b));
-}
-
-// A stable merge sort of the runs that are there: one for each CPU's buffer.
-static void sort_events(event_list *events, event_list *spare)
-{
-	for (size_t merges = 2; merges > 1;) {
-		const struct event *start = events->items, *end = start + events->count;
-		event_list unsorted = *events;
-
-		ARRAY_RESERVE(*spare, events->count);
-		merges = 0;
-		for (const struct event *at = start; at < end; merges++) {
-			const struct event *middle = end_of_run(at, end),
-					   *next = end_of_run(middle, end);
-
-			merge_runs(at, middle, next, spare->items + (at - start));
-			at = next;
-		}
-		*events = (event_list){spare->items, unsorted.count, spare->capacity};
-		*spare = unsorted;
-	}
-}
-
 // In events that have been sorted. Neighbours in the file may be alike by a coarse clock.
 static void mark_duplicates(struct block *block, bool swap)
 {
@@ -364,7 +320,7 @@ void block_sort(struct block *block, struct index_scratch *scratch)
 	if (!events->count)
 		return;
 	if (block->steps_back) {
-		sort_events(events, &scratch->spare);
+		events_sort(events, &scratch->spare);
 		mark_duplicates(block, scratch->attrs->swap);
 	}
 	block->first_ns = events->items[0].time_ns;

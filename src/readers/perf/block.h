@@ -1,5 +1,5 @@
 // A block is a run of whole records as they lie in the file, and their events in time order. Blocks
-// are the sorted streams that get merged.
+// are the chunks of trace/sorter.h.
 //
 // Blocks may be made on a second thread, which must leave the trace alone. So a record that needs
 // the trace is deferred: its event has no `type`, its `source` is the record, and its `args` the
@@ -8,15 +8,13 @@
 #pragma once
 
 #include "readers/perf/fast_path.h"
-#include "trace/anomaly.h"
+#include "trace/sorter.h"
 
 // The largest record fits.
 enum { BLOCK_BYTES = 64 << 10 };
 
 // A flag of a deferred sample: it is counted, but takes no effect.
 enum { DEFERRED_MUTE = 128 };
-
-typedef ARRAY(struct event) event_list;
 
 // The memory of a block, which is reused from block to block.
 struct pages {

@@ -8,30 +8,12 @@
 #include "base/output.h"
 
 enum {
-	// What waiting blocks may hold: their own memory, and the chunks of a mapped file.
-	WAITING_BLOCKS = (7 << 20) / BLOCK_BYTES,
-	PINNED_CHUNKS = (12 << 20) / MAPPING_CHUNK_BYTES,
-
-	// Two for each CPU is the most that a real recording needs. Past this, order suffers, which
-	// is counted, and memory does not.
-	MOST_LANES = 4096,
-
 	// A larger block keeps its pages: the short end of a buffer is not worth copying.
 	SMALL_BLOCK_BYTES = BLOCK_BYTES / 16,
-
-	// With more than this, one CPU seldom has several events in a row.
-	FEW_LANES = 16,
 
 	// A batch ends early at this many finished blocks or notes, since it holds their memory.
 	MOST_EXTRAS = 6,
 };
-
-void order_init(struct order *order, const struct attr_set *attrs)
-{
-	*order = (struct order){.scanner.scratch.attrs = attrs, .spool_fd = -1};
-	merge_reset(&order->merge, 0);
-	merge_start(&order->merge);
-}
 
 static struct pages *take_pages(struct order *order)
 {
@@ -43,51 +25,19 @@ static struct pages *take_pages(struct order *order)
 	return pages;
 }
 
+static void destroy_block(void *block)
+{
+	block_destroy(block);
+}
+
 void order_deinit(struct order *order)
 {
-	ARRAY_EACH(block, order->waiting)
-		block_destroy(*block);
-	ARRAY_EACH(lane, order->lanes)
-		block_destroy(lane->block);
+	sorter_deinit(&order->sorter, destroy_block);
 	while (order->free_pages)
 		pages_destroy(take_pages(order));
-	free(order->waiting.items);
-	free(order->lanes.items);
-	merge_deinit(&order->merge);
 	scanner_deinit(&order->scanner);
 	if (order->spool_fd >= 0)
 		close(order->spool_fd);
-}
-
-static bool comes_before(const struct block *a, const struct block *b)
-{
-	return a->first_ns != b->first_ns ? a->first_ns < b->first_ns : a->sequence < b->sequence;
-}
-
-static void heap_push(block_list *heap, struct block *block)
-{
-	size_t at = heap->count;
-
-	ARRAY_PUSH(*heap, block);
-	for (; at && comes_before(block, heap->items[(at - 1) / 2]); at = (at - 1) / 2)
-		heap->items[at] = heap->items[(at - 1) / 2];
-	heap->items[at] = block;
-}
-
-static struct block *heap_pop(block_list *heap)
-{
-	struct block *first = heap->items[0], *last = heap->items[--heap->count];
-	size_t at = 0;
-
-	for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
-		child += child + 1 < heap->count &&
-			 comes_before(heap->items[child + 1], heap->items[child]);
-		if (!comes_before(heap->items[child], last))
-			break;
-		heap->items[at] = heap->items[child];
-	}
-	heap->items[at] = last;
-	return first;
 }
 
 static void give_up_memory(struct order *order, struct block *block)
@@ -120,7 +70,6 @@ void order_release(struct order *order, struct merged_batch *merged)
 		free(note->text);
 	merged->count = merged->finished.count = merged->notes.count = 0;
 	merged->description = NULL;
-	merged->is_irregular = false;
 }
 
 // Damage can leave a great many small blocks, and then each must not hold a whole block's memory.
@@ -203,214 +152,96 @@ static void note_damage(const struct block *block, struct merged_batch *merged)
 				   xformat("byte %" PRIu64 ": %s", block->offset, block->damage)});
 }
 
-static struct error *scan_one(struct order *order, struct merged_batch *merged)
+static void check_extras(struct order *order)
 {
-	struct block *block;
+	const struct merged_batch *merged = order->filling;
 
-	TRY(scanner_next(&order->scanner, take_pages(order), &block));
-	if (!block) {
-		order->all_scanned = true;
-		order->settled_ns = INT64_MAX;
-		return NULL;
-	}
+	order->sorter.ends_batch |=
+		merged->description || merged->finished.count + merged->notes.count >= MOST_EXTRAS;
+}
 
-	int64_t *settling = &order->settling[block->sequence % SETTLING_BLOCKS];
-
-	order->settled_ns = *settling;
-	*settling = block->settled_ns;
-	order->bytes_scanned += block->size;
-	note_damage(block, merged);
-	if (block->is_description) {
-		merged->description = block->bytes;
-		ARRAY_PUSH(merged->finished, block);
-		return NULL;
-	}
+static struct error *add_to_sorter(struct order *order, struct block *block)
+{
 	if (block->size < SMALL_BLOCK_BYTES)
 		shrink(order, block);
 	if (!block->pages->events.count) {
 		discard(order, block);
 		return NULL;
 	}
-	heap_push(&order->waiting, block);
-	if (order->waiting_in_memory == WAITING_BLOCKS ||
-	    order->scanner.mapping.pinned_chunks > PINNED_CHUNKS)
-		return evict(order, block);
-	order->waiting_in_memory++;
-	return NULL;
+
+	bool is_held = sorter_can_hold(&order->sorter, BLOCK_BYTES) &&
+		       order->scanner.mapping.pinned_chunks < MAPPING_RESIDENT_CHUNKS;
+
+	sorter_add_chunk(&order->sorter, (struct waiting_chunk){block->first_ns, block->sequence,
+								block, is_held ? BLOCK_BYTES : 0});
+	return is_held ? NULL : evict(order, block);
 }
 
-// The usual case: the lane continues a buffer, whose last block has just left the right slot free.
-static bool reuse_slot(struct order *order, struct lane lane)
+static struct error *split(void *self)
 {
-	struct lane *lanes = order->lanes.items;
-	size_t low = 0, high = order->lanes.count;
+	struct order *order = self;
+	struct block *block;
 
-	if (!order->ended_lanes || 2 * order->ended_lanes > high ||
-	    !merge_can_resume(&order->merge, lane.next->time_ns))
-		return false;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (lanes[middle].sequence < lane.sequence)
-			low = middle + 1;
-		else
-			high = middle;
+	TRY(scanner_next(&order->scanner, take_pages(order), &block));
+	if (!block) {
+		order->sorter.settled_ns = MERGE_ENDED;
+		return NULL;
 	}
-	low -= low && !lanes[low - 1].block;
-	if (low == order->lanes.count || lanes[low].block)
-		return false;
-	lanes[low] = lane;
-	order->ended_lanes--;
-	merge_advance(&order->merge, low, lane.next->time_ns);
-	return true;
+
+	int64_t *settling = &order->settling[block->sequence % SETTLING_BLOCKS];
+
+	order->sorter.settled_ns = *settling;
+	*settling = block->settled_ns;
+	if (block->is_mapped)
+		order->sorter.upcoming =
+			(struct str){(const char *)block->bytes + block->size, BLOCK_BYTES};
+	order->bytes_scanned += block->size;
+	note_damage(block, order->filling);
+	if (block->is_description) {
+		order->filling->description = block->bytes;
+		ARRAY_PUSH(order->filling->finished, block);
+	}
+	check_extras(order);
+	return block->is_description ? NULL : add_to_sorter(order, block);
 }
 
-// Equal times keep the order of the file, so the lanes do, and a new slot renumbers them.
-static void insert_lane(struct order *order, struct lane lane)
+static struct error *decode(void *self, void *chunk, struct run *run)
 {
-	size_t count = 0, at;
+	struct block *block = chunk;
 
-	if (reuse_slot(order, lane))
-		return;
-	ARRAY_RESERVE(order->lanes, order->lanes.count + 1);
-
-	struct lane *lanes = order->lanes.items;
-
-	for (at = 0; at < order->lanes.count; at++)
-		if (lanes[at].block)
-			lanes[count++] = lanes[at];
-	for (at = count; at && lanes[at - 1].sequence > lane.sequence; at--)
-		lanes[at] = lanes[at - 1];
-	lanes[at] = lane;
-	order->lanes.count = ++count;
-	order->ended_lanes = 0;
-	merge_reset(&order->merge, count);
-	for (at = 0; at < count; at++)
-		merge_enter(&order->merge, at, lanes[at].next->time_ns);
-	merge_start(&order->merge);
-}
-
-static struct error *start_lane(struct order *order)
-{
-	struct block *block = order->waiting.items[0];
-
-	if (block->pages)
-		order->waiting_in_memory--;
-	else
-		TRY(reload(order, block));
-	heap_pop(&order->waiting);
+	if (!block->pages)
+		TRY(reload(self, block));
 
 	const event_list *events = &block->pages->events;
 
-	insert_lane(order, (struct lane){events->items, events->items + events->count, block,
-					 block->sequence});
+	*run = (struct run){events->items, events->items + events->count};
 	return NULL;
 }
 
-// The time from which the merge must stop for a waiting block.
-static int64_t next_start_ns(const struct order *order)
+static int64_t finish(void *self, void *block)
 {
-	bool has_room = order->lanes.count - order->ended_lanes < MOST_LANES;
+	struct order *order = self;
 
-	return order->waiting.count && has_room ? order->waiting.items[0]->first_ns : INT64_MAX;
+	ARRAY_PUSH(order->filling->finished, block);
+	check_extras(order);
+	return MERGE_ENDED;
 }
 
-// Takes up to `most` events from the merge, while they are earlier than `limit_ns`. One is.
-static void drain(struct order *order, int64_t limit_ns, size_t most, struct merged_batch *merged)
+void order_init(struct order *order, const struct attr_set *attrs)
 {
-	struct event *out = merged->events + merged->count;
-	const struct event *full = merged->events + MIN(merged->count + most, MERGED_BATCH_EVENTS);
-	struct lane *lanes = order->lanes.items;
-	struct merge *merge = &order->merge;
-	bool has_bursts = order->lanes.count <= FEW_LANES;
-	size_t ahead = has_bursts ? 12 : 2; // or it leaves the cache again before its turn
+	static const struct sorter_ops ops = {split, decode, finish};
 
-	// Merging waits for the CPU and scanning for memory, so the next block is fetched
-	// meanwhile.
-	const uint8_t *wanted = order->scanner.wanted, *wanted_end = order->scanner.wanted_end;
-
-	for (size_t slot = merge_first(merge); out < full;) {
-		struct lane *lane = &lanes[slot];
-		const struct event *ev = lane->next, *end = lane->end;
-
-		if (ev->time_ns >= limit_ns)
-			break;
-
-		int64_t until_ns = has_bursts ? MIN(merge_second_time(merge), limit_ns) : 0;
-
-		do {
-			if (wanted != wanted_end) {
-				__builtin_prefetch(wanted, 0, 2);
-				__builtin_prefetch(wanted + 64, 0, 2);
-				wanted += 128;
-			}
-			if (UNLIKELY(!ev->type))
-				merged->is_irregular = true;
-			*out++ = *ev++;
-			__builtin_prefetch(ev + ahead);
-			__builtin_prefetch(out + 16, 1);
-		} while (ev < end && ev->time_ns < until_ns && out < full);
-		if (UNLIKELY(ev == end)) {
-			merge_advance(merge, slot, MERGE_ENDED);
-			ARRAY_PUSH(merged->finished, TAKE(lane->block));
-			order->ended_lanes++;
-			order->scans_due++;
-			break;
-		}
-		lane->next = ev;
-		slot = merge_advance(merge, slot, ev->time_ns);
-	}
-	merged->count = (size_t)(out - merged->events);
-	order->scanner.wanted = wanted;
-}
-
-// Whether the first waiting block is due before the merge's first record.
-static bool must_start_lane(const struct order *order)
-{
-	int64_t start_ns = next_start_ns(order), first_ns = merge_first_time(&order->merge);
-
-	if (start_ns >= order->settled_ns)
-		return false;
-	if (start_ns != first_ns)
-		return start_ns < first_ns;
-	return order->waiting.items[0]->sequence <
-	       order->lanes.items[merge_first(&order->merge)].sequence;
-}
-
-// Sets `is_last` when nothing is left.
-static struct error *take_step(struct order *order, struct merged_batch *merged)
-{
-	int64_t limit_ns = MIN(next_start_ns(order), order->settled_ns);
-
-	if (order->scans_due && !order->all_scanned) {
-		// A block in for each block out: the consumer would starve while a whole round is
-		// read.
-		order->scans_due--;
-		return scan_one(order, merged);
-	}
-	if (must_start_lane(order)) {
-		merged->is_irregular |=
-			merged->count &&
-			next_start_ns(order) < merged->events[merged->count - 1].time_ns;
-		return start_lane(order);
-	}
-	if (merge_first_time(&order->merge) < limit_ns)
-		drain(order, limit_ns, MERGED_BATCH_EVENTS, merged);
-	else if (merge_first_time(&order->merge) < order->settled_ns) // a tie with a later block
-		drain(order, order->settled_ns, 1, merged);
-	else if (!order->all_scanned)
-		return scan_one(order, merged);
-	else
-		merged->is_last = true;
-	return NULL;
+	*order = (struct order){.scanner.scratch.attrs = attrs, .spool_fd = -1};
+	sorter_init(&order->sorter, &ops, order, 0);
 }
 
 struct error *order_fill(struct order *order, struct merged_batch *merged)
 {
 	order_release(order, merged);
-	while (merged->count < MERGED_BATCH_EVENTS && !merged->description && !merged->is_last &&
-	       merged->finished.count + merged->notes.count < MOST_EXTRAS)
-		TRY(take_step(order, merged));
+	order->filling = merged;
+	TRY(sorter_fill(&order->sorter, merged->events, MERGED_BATCH_EVENTS, &merged->count));
+	merged->is_irregular = order->sorter.is_irregular;
+	merged->is_last = sorter_is_done(&order->sorter);
 	merged->progress = scanner_progress(&order->scanner) * (double)order->bytes_finished /
 			   (double)MAX(order->bytes_scanned, 1);
 	return NULL;

@@ -1,15 +1,14 @@
-// Puts a recording's events in time order, in fixed memory.
+// Gives a recording's blocks to the sorter.
 //
-// perf writes each CPU's buffer in turn, so time steps back at each. Blocks wait, by their first
-// time, until perf's rounds or the end of the file show that nothing earlier can come; then they
-// join a merge. A whole recording can be one round, so beyond a budget a waiting block is evicted:
-// it gives up its memory, and is read again when its time comes, from the file or a temporary one.
+// perf writes each CPU's buffer in turn, so time steps back at each. Blocks wait until perf's
+// rounds or the end of the file show that nothing earlier can come. A whole recording can be one
+// round, so beyond the sorter's budget a waiting block is evicted: it gives up its memory, and is
+// read again when its time comes, from the file or a temporary one.
 //
 // None of this touches the trace, so it can run on a thread of its own.
 #pragma once
 
 #include "readers/perf/scanner.h"
-#include "trace/merge.h"
 
 typedef ARRAY(struct block *) block_list;
 
@@ -40,23 +39,11 @@ struct merged_batch {
 // little.
 enum { SETTLING_BLOCKS = 8 };
 
-struct lane {
-	const struct event *next, *end;
-	struct block *block;
-	uint64_t sequence; // the block's
-};
-
 struct order {
+	struct sorter sorter;
 	struct scanner scanner;
-	bool all_scanned;
-	int64_t settled_ns, settling[SETTLING_BLOCKS];
-	size_t scans_due;
-
-	block_list waiting; // a heap, by first time
-	size_t waiting_in_memory;
-	struct merge merge;
-	ARRAY(struct lane) lanes; // in the order of the file, which is that of the merge's slots
-	size_t ended_lanes; // among them; these have no block
+	int64_t settling[SETTLING_BLOCKS];
+	struct merged_batch *filling;
 	struct pages *free_pages;
 
 	int spool_fd;
@@ -64,7 +51,7 @@ struct order {
 	uint64_t bytes_scanned, bytes_finished;
 };
 
-// Then add the sections to the scanner.
+// Then add the sections to the scanner. It must not move.
 void order_init(struct order *order, const struct attr_set *attrs);
 
 // Release every batch first.

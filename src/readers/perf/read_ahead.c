@@ -43,11 +43,10 @@ struct error *read_ahead_next(struct read_ahead *ahead, struct merged_batch **ou
 	static const struct pipeline_stages stages = {READ_AHEAD_BATCHES, .lead_in = 16, fill};
 	struct pipeline *pipeline = &ahead->pipeline;
 
-	if (!pipeline->stages) {
+	if (!pipeline->stages)
 		pipeline_init(pipeline, &stages, ahead,
-			      input_may_block(ahead->order.scanner.sections.items[0].input));
-		pipeline->offload = ahead->offload;
-	}
+			      input_may_block(ahead->order.scanner.sections.items[0].input),
+			      ahead->offload);
 
 	size_t slot = pipeline_next(pipeline), after;
 

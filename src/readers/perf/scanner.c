@@ -200,8 +200,6 @@ static bool map_block(struct scanner *scanner, struct block *block)
 		return false;
 	file_mapping_pin(mapping, block->offset, block->size);
 	block->is_mapped = true;
-	scanner->wanted = block->bytes + block->size;
-	scanner->wanted_end = scanner->wanted + BLOCK_BYTES;
 	scanner->ahead.length = 0;
 	scanner->stream.position = scanner->ahead_offset += block->size;
 	return true;

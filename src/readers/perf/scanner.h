@@ -14,7 +14,6 @@ struct scanner {
 
 	struct file_mapping mapping; // of a large recording in one file
 	uint64_t pinned_at; // keeps the chunk that is being scanned; 0 for none
-	const uint8_t *wanted, *wanted_end; // the next block's bytes, still worth prefetching
 
 	struct buffer ahead; // read, but in no block yet
 	uint64_t ahead_offset;

@@ -11,7 +11,6 @@ enum {
 	BLOCK_BYTES = 32 << 10,
 	TAIL_BYTES = 1 << 20,
 	UNSORTED_BYTES = 4 << 20,
-	MOST_RUNS = 256, // of one block; with more it is sorted
 	MOST_RESIDENT_BYTES = 1 << 30,
 };
 
@@ -19,42 +18,31 @@ enum {
 struct decoded {
 	struct buffer bytes;
 	record_list records;
-	size_t live_runs, weight;
+	event_list events;
+	size_t weight;
 };
 
-// Records of one block that are in time order as they stand.
-struct run {
-	const struct record *at, *end;
-	struct decoded *decoded;
-	uint32_t rank;
-};
-
-static void decoded_destroy(struct decoded *decoded)
+static void destroy_decoded(void *block)
 {
+	SCOPED_FREE struct decoded *decoded = TAKE(((struct block *)block)->decoded);
+
+	if (!decoded)
+		return;
 	buffer_deinit(&decoded->bytes);
 	free(decoded->records.items);
-	free(decoded);
+	free(decoded->events.items);
 }
 
 void blocks_deinit(struct blocks *blocks)
 {
-	ARRAY_EACH(run, blocks->runs)
-		if (run->at < run->end && !--run->decoded->live_runs)
-			decoded_destroy(run->decoded);
-	ARRAY_EACH(decoded, blocks->spent)
-		decoded_destroy(*decoded);
-	ARRAY_EACH(decoded, blocks->spare)
-		decoded_destroy(*decoded);
+	sorter_deinit(&blocks->sorter, destroy_decoded);
 	if (blocks->has_file)
 		close(blocks->fd);
 	buffer_deinit(&blocks->tail);
 	arena_deinit(&blocks->unsorted_bytes);
-	merge_deinit(&blocks->merge);
 	free(blocks->all.items);
 	free(blocks->unsorted.items);
-	free(blocks->spent.items);
 	free(blocks->spare.items);
-	free(blocks->runs.items);
 }
 
 static uint64_t copies_size(const struct blocks *blocks)
@@ -167,23 +155,6 @@ struct error *blocks_add_record(struct blocks *blocks, struct record record)
 	return blocks->unsorted_size >= UNSORTED_BYTES ? write_records(blocks) : NULL;
 }
 
-static int compare_blocks(const void *left, const void *right)
-{
-	const struct block *a = left, *b = right;
-
-	return a->first_ns != b->first_ns ? COMPARE(a->first_ns, b->first_ns)
-					  : COMPARE(a->rank, b->rank);
-}
-
-struct error *blocks_start(struct blocks *blocks)
-{
-	TRY(write_records(blocks));
-	sort_items(blocks->all.items, blocks->all.count, sizeof(struct block), compare_blocks);
-	merge_reset(&blocks->merge, 0);
-	merge_start(&blocks->merge);
-	return NULL;
-}
-
 static struct error *read_block(struct blocks *blocks, const struct block *block,
 				struct buffer *into)
 {
@@ -239,48 +210,38 @@ static void decode_packets(struct trace *trace, const struct block *block, struc
 	}
 }
 
-// False, and adds none, if there would be too many.
-static bool add_runs(struct blocks *blocks, struct decoded *decoded, uint32_t rank)
+static void make_events(struct decoded *decoded)
 {
-	const struct record *at = decoded->records.items;
-
-	for (size_t left = decoded->records.count, length; left; at += length, left -= length) {
-		if (decoded->live_runs == MOST_RUNS) {
-			blocks->runs.count -= MOST_RUNS;
-			decoded->live_runs = 0;
-			return false;
-		}
-		for (length = 1; length < left && at[length].time_ns >= at[length - 1].time_ns;)
-			length++;
-		ARRAY_PUSH(blocks->runs, (struct run){at, at + length, decoded, rank});
-		decoded->live_runs++;
-	}
-	return true;
+	ARRAY_RESERVE(decoded->events, decoded->records.count);
+	ARRAY_EACH(record, decoded->records)
+		decoded->events.items[decoded->events.count++] =
+			(struct event){.time_ns = record->time_ns,
+				       .source = record,
+				       .pid = NO_ID,
+				       .tid = record->tid,
+				       .cpu = record->cpu,
+				       .flags = record->flags};
 }
 
-static struct error *load_block(struct blocks *blocks, const struct block *block)
+static struct error *decode(void *self, void *chunk, struct run *run)
 {
-	struct decoded *decoded = blocks->spare.count ? blocks->spare.items[--blocks->spare.count]
-						      : NEW(struct decoded);
+	struct blocks *blocks = self;
+	struct block *block = chunk;
+	struct decoded *decoded = block->decoded = NEW(struct decoded);
+	event_list *events = &decoded->events;
 
-	decoded->bytes.length = decoded->records.count = 0;
-
-	struct error *err = read_block(blocks, block, &decoded->bytes);
-
-	if (!err && block->is_records)
+	TRY(read_block(blocks, block, &decoded->bytes));
+	if (block->is_records)
 		decode_records(decoded);
-	else if (!err)
+	else
 		decode_packets(blocks->trace, block, decoded);
-	if (!add_runs(blocks, decoded, block->rank)) {
-		sort_records(&decoded->records);
-		add_runs(blocks, decoded, block->rank);
-	}
-	if (!decoded->live_runs) {
-		ARRAY_PUSH(blocks->spare, decoded);
-		return err;
-	}
-	decoded->weight =
-		BLOCK_BYTES + block->size + decoded->records.count * sizeof(struct record);
+	make_events(decoded);
+	events_sort(events, &blocks->spare);
+	if (events->count)
+		*run = (struct run){events->items, events->items + events->count};
+	blocks->trace->progress = (double)++blocks->decoded_count / (double)blocks->all.count;
+	decoded->weight = BLOCK_BYTES + block->size +
+			  events->count * (sizeof(struct record) + sizeof(struct event));
 	blocks->resident_bytes += decoded->weight;
 	if (blocks->resident_bytes > MOST_RESIDENT_BYTES)
 		return error_create(
@@ -290,80 +251,27 @@ static struct error *load_block(struct blocks *blocks, const struct block *block
 	return NULL;
 }
 
-static int compare_runs(const void *left, const void *right)
+static int64_t finish(void *self, void *chunk)
 {
-	const struct run *a = left, *b = right;
+	struct blocks *blocks = self;
+	struct decoded *decoded = ((struct block *)chunk)->decoded;
 
-	return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->at, b->at);
+	blocks->resident_bytes -= decoded->weight;
+	sorter_retire(&blocks->sorter, TAKE(decoded->bytes.data), decoded->bytes.capacity);
+	sorter_retire(&blocks->sorter, TAKE(decoded->records.items),
+		      decoded->records.capacity * sizeof(struct record));
+	destroy_decoded(chunk);
+	return MERGE_ENDED;
 }
 
-static int64_t next_block_ns(const struct blocks *blocks)
+struct error *blocks_start(struct blocks *blocks)
 {
-	return blocks->next_block < blocks->all.count
-		       ? blocks->all.items[blocks->next_block].first_ns
-		       : MERGE_ENDED;
-}
+	static const struct sorter_ops ops = {.decode = decode, .finish = finish};
 
-static struct error *merge_next_blocks(struct blocks *blocks)
-{
-	size_t live = 0;
-
-	ARRAY_EACH(run, blocks->runs)
-		if (run->at < run->end)
-			blocks->runs.items[live++] = *run;
-	blocks->runs.count = live;
-	// Starting the merge anew takes a step for each run, so a large one gains several blocks.
-	for (size_t i = 0; i <= live / MOST_RUNS && blocks->next_block < blocks->all.count; i++)
-		TRY(load_block(blocks, &blocks->all.items[blocks->next_block++]));
-	sort_items(blocks->runs.items, blocks->runs.count, sizeof(struct run), compare_runs);
-	merge_reset(&blocks->merge, blocks->runs.count);
-	for (size_t slot = 0; slot < blocks->runs.count; slot++)
-		merge_enter(&blocks->merge, slot, blocks->runs.items[slot].at->time_ns);
-	merge_start(&blocks->merge);
-	blocks->trace->progress = (double)blocks->next_block / (double)blocks->all.count;
+	TRY(write_records(blocks));
+	sorter_init(&blocks->sorter, &ops, blocks, 0);
+	ARRAY_EACH(block, blocks->all)
+		sorter_add_chunk(&blocks->sorter,
+				 (struct waiting_chunk){block->first_ns, block->rank, block});
 	return NULL;
-}
-
-struct error *blocks_next(struct blocks *blocks, const struct record **out, size_t *count)
-{
-	struct merge *merge = &blocks->merge;
-	size_t taken = 0;
-
-	ARRAY_EACH(decoded, blocks->spent)
-		ARRAY_PUSH(blocks->spare, *decoded);
-	blocks->spent.count = 0;
-	while (blocks->next_block < blocks->all.count &&
-	       next_block_ns(blocks) <= merge_first_time(merge))
-		TRY(merge_next_blocks(blocks));
-
-	int64_t until_ns = next_block_ns(blocks);
-
-	for (size_t slot = merge_first(merge);
-	     taken < BATCH_EVENTS && merge->times[slot] < until_ns;) {
-		struct run *run = &blocks->runs.items[slot];
-
-		out[taken++] = run->at++;
-		if (LIKELY(run->at < run->end)) {
-			slot = merge_advance(merge, slot, run->at->time_ns);
-			continue;
-		}
-		if (!--run->decoded->live_runs) {
-			blocks->resident_bytes -= run->decoded->weight;
-			ARRAY_PUSH(blocks->spent, run->decoded);
-		}
-		slot = merge_advance(merge, slot, MERGE_ENDED);
-	}
-	*count = taken;
-	return NULL;
-}
-
-void blocks_keep(struct blocks *blocks, struct kept *kept)
-{
-	ARRAY_EACH(decoded, blocks->spent) {
-		ARRAY_PUSH(kept->blocks, (*decoded)->bytes.data);
-		ARRAY_PUSH(kept->blocks, (*decoded)->records.items);
-		kept->bytes += (*decoded)->weight;
-		free(*decoded);
-	}
-	blocks->spent.count = 0;
 }

@@ -1,4 +1,4 @@
-// Brings events into time order in fixed memory. A trace's packets are in no such order: each CPU
+// Gives a trace's events to the sorter. Its packets are in no order of time: each CPU
 // and each program fills its own, and the buffers are written out one after another.
 //
 // So the file is first divided into blocks, of which only the place and the earliest time are kept.
@@ -8,7 +8,7 @@
 #pragma once
 
 #include "readers/perfetto/bundle.h"
-#include "trace/merge.h"
+#include "trace/sorter.h"
 
 struct block {
 	int64_t first_ns;
@@ -17,6 +17,7 @@ struct block {
 	struct bundle_setting setting;
 	bool is_copy; // it is in the temporary file
 	bool is_records; // and holds records, not packets
+	struct decoded *decoded; // while it is in the merge
 };
 
 // Starts zeroed, but for `trace`.
@@ -35,10 +36,10 @@ struct blocks {
 	struct arena unsorted_bytes;
 	size_t unsorted_size;
 
-	size_t next_block, resident_bytes;
-	ARRAY(struct decoded *) spent, spare;
-	ARRAY(struct run) runs; // by slot of the merge
-	struct merge merge;
+	struct sorter sorter; // each event has only a time, a CPU, a tid, flags, and its record as
+			      // `source`
+	size_t decoded_count, resident_bytes;
+	event_list spare;
 };
 
 void blocks_deinit(struct blocks *blocks);
@@ -55,11 +56,5 @@ void blocks_break(struct blocks *blocks);
 // Adds an event that is decoded already. Its bytes are copied.
 struct error *blocks_add_record(struct blocks *blocks, struct record record) MUST_USE;
 
-// After the last addition.
+// After the last addition. They must not move afterwards.
 struct error *blocks_start(struct blocks *blocks) MUST_USE;
-
-// Points `out` at the next records, up to BATCH_EVENTS, which are valid until the next call.
-struct error *blocks_next(struct blocks *blocks, const struct record **out, size_t *count) MUST_USE;
-
-// Makes the records so far last as long as `kept`.
-void blocks_keep(struct blocks *blocks, struct kept *kept);

@@ -32,7 +32,6 @@ struct perfetto_trace {
 	bool has_old_states;
 	struct map turning_unknown; // tids whose next switch-out tells nothing
 
-	const struct record *records[BATCH_EVENTS];
 	struct batch_store *store; // made when it is needed
 };
 
@@ -326,23 +325,18 @@ static NEVER_INLINE struct error *from_other(struct perfetto_trace *self,
 static struct error *next_batch(struct trace *trace, struct batch *batch)
 {
 	struct perfetto_trace *self = trace->state;
-	size_t count;
+	struct sorter *sorter = &self->survey.blocks.sorter;
 
 	if (!self->store)
 		self->store = xrealloc(NULL, 1, sizeof(*self->store));
-	TRY(blocks_next(&self->survey.blocks, self->records, &count));
-	for (size_t i = 0; i < count; i++) {
-		struct event_source *source = &self->store->sources[i];
-		const struct record *record = source->record = self->records[i];
+	TRY(sorter_fill(sorter, batch->events, BATCH_EVENTS, &batch->count));
+	for (size_t i = 0; i < batch->count; i++) {
 		struct event *ev = &batch->events[i];
+		struct event_source *source = &self->store->sources[i];
+		const struct record *record = source->record = ev->source;
 
-		*ev = (struct event){.time_ns = record->time_ns,
-				     .args = source->args,
-				     .source = source,
-				     .pid = NO_ID,
-				     .tid = record->tid,
-				     .cpu = record->cpu,
-				     .flags = record->flags};
+		ev->args = source->args;
+		ev->source = source;
 		if (record->form == RECORD_FTRACE)
 			TRY(from_ftrace(self, source, ev));
 		else if (record->form <= RECORD_WAKING)
@@ -350,17 +344,16 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 		else
 			TRY(from_other(self, source, ev));
 	}
-	batch->count = count;
-	batch->is_last = !count;
+	batch->is_last = sorter_is_done(sorter);
 	return NULL;
 }
 
-static void keep_batch(struct trace *trace, UNUSED struct batch *batch, struct kept *kept)
+static void keep_batch(struct trace *trace, struct kept *kept)
 {
 	struct perfetto_trace *self = trace->state;
 
 	ARRAY_PUSH(kept->blocks, TAKE(self->store));
-	blocks_keep(&self->survey.blocks, kept);
+	sorter_keep(&self->survey.blocks.sorter, kept);
 }
 
 const struct reader perfetto_reader = {

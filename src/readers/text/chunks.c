@@ -106,8 +106,8 @@ void chunks_init(struct chunks *chunks, const struct trace *trace, struct layout
 	chunks->layout = layout;
 	chunks->kinds = trace->request.kinds;
 	lines_init(&chunks->lines, trace->input);
-	pipeline_init(&chunks->pipeline, &stages, chunks, input_may_block(trace->input));
-	chunks->pipeline.offload = trace->request.offload;
+	pipeline_init(&chunks->pipeline, &stages, chunks, input_may_block(trace->input),
+		      trace->request.offload);
 }
 
 void chunks_deinit(struct chunks *chunks)

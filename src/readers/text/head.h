@@ -31,7 +31,7 @@ struct head {
 enum { NS_DIGITS = 9 };
 
 // The longest name that the kernel keeps for a task.
-enum { COMM_BYTES = 15 };
+enum { LONGEST_COMM = 15 };
 
 // What `perf script -F` left in the lines, as far as one line cannot tell.
 struct perf_columns {

@@ -30,7 +30,7 @@ static const char *find_name_end(struct str key, const char *start, const char *
 	struct str prefix = str_head(key, key.length - strlen("comm"));
 	const char *best = find_next_key(start, end);
 
-	for (const char *at = best; at < end && at - start <= COMM_BYTES;
+	for (const char *at = best; at < end && at - start <= LONGEST_COMM;
 	     at = find_next_key(at + 1, end)) {
 		struct str next = scan_span(at + 1, end);
 

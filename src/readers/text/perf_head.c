@@ -151,7 +151,7 @@ static NEVER_INLINE const char *find_time(struct str line, struct perf_columns c
 		return NULL;
 
 	// A time that would fit in a task's name is part of one if the real columns follow.
-	for (const char *later = colon; later - start < COMM_BYTES && later < end;) {
+	for (const char *later = colon; later - start < LONGEST_COMM && later < end;) {
 		struct head other;
 
 		later = find_time_colon(later + 1, end);
@@ -169,7 +169,7 @@ static bool has_no_choice(struct str line, const char *colon)
 {
 	const char *start = scan_skip_blanks(line.data, colon);
 
-	return word_before(start, colon) - start + SHORTEST_TIME >= COMM_BYTES &&
+	return word_before(start, colon) - start + SHORTEST_TIME >= LONGEST_COMM &&
 	       find_time_colon(start, colon + 1) == colon;
 }
 
@@ -269,5 +269,5 @@ bool perf_line_is_comment(struct str line)
 
 	return str_starts(line, "#") &&
 	       !(find_time(line, (struct perf_columns){0}, &head) && head.tid != NO_ID &&
-		 head.task.length <= COMM_BYTES && !str_contains(head.task, " :"));
+		 head.task.length <= LONGEST_COMM && !str_contains(head.task, " :"));
 }

@@ -6,14 +6,17 @@
 #include "readers/tracedat/pages.h"
 #include "readers/tracedat/types.h"
 #include "trace/copies.h"
-#include "trace/merge.h"
+#include "trace/sorter.h"
 
 // Every payload starts with its type's id, two bytes of flags, and the tid.
 enum { COMMON_TID_OFFSET = 4, COMMON_SIZE = 8 };
 
 struct stream {
 	struct pages pages;
-	enum page_item item; // its next, whose time is in the merge
+	enum page_item item; // its next
+	int64_t time_ns; // of that item
+	event_list events; // of its run
+	union arg_value *gap_args; // if that run starts with a gap
 };
 
 struct tracedat {
@@ -21,7 +24,8 @@ struct tracedat {
 	struct dat_types types;
 	struct stream *streams;
 	size_t stream_count;
-	struct merge merge;
+	struct sorter sorter;
+	void *origins[BATCH_EVENTS]; // the stream of each event, if there are several instances
 	uint64_t held_bytes, read_bytes, total_bytes;
 	struct copies copies;
 
@@ -29,7 +33,6 @@ struct tracedat {
 	struct str names_left;
 	size_t name_count;
 	const struct event_type *name_type, *lost_type;
-	union arg_value args[BATCH_EVENTS][EVENT_MAX_ARGS]; // of the batch's sideband
 };
 
 static int probe(UNUSED const struct input *input, struct str head)
@@ -37,17 +40,18 @@ static int probe(UNUSED const struct input *input, struct str head)
 	return str_starts(head, DAT_MAGIC) ? 100 : 0;
 }
 
-// Finds the stream's next item, and returns its time. A gap keeps that of the event before it.
-static inline int64_t next_item(struct tracedat *self, struct stream *stream, int64_t now_ns)
+// Finds the stream's next item. A gap has the time of the event before it.
+static ALWAYS_INLINE void next_item(struct tracedat *self, struct stream *stream)
 {
 	stream->item = pages_next(&stream->pages);
 	if (LIKELY(stream->item == ITEM_EVENT))
-		return dat_clock_time(&self->file.clock, stream->pages.extent.cpu,
-				      stream->pages.stamp);
-	return stream->item == ITEM_END ? MERGE_ENDED : now_ns;
+		stream->time_ns = dat_clock_time(&self->file.clock, stream->pages.extent.cpu,
+						 stream->pages.stamp);
+	else if (stream->item == ITEM_END)
+		stream->time_ns = MERGE_ENDED;
 }
 
-static struct error *refill(struct tracedat *self, struct stream *stream, int64_t *time_ns)
+static struct error *refill(struct tracedat *self, struct stream *stream)
 {
 	enum { MOST_HELD_BYTES = 8 * LIMIT_METADATA_BYTES };
 	struct pages *pages = &stream->pages;
@@ -62,10 +66,100 @@ static struct error *refill(struct tracedat *self, struct stream *stream, int64_
 				pages->block_offset,
 				"its CPUs' current pages take over %d MB, which is the limit",
 				MOST_HELD_BYTES >> 20);
-		*time_ns = next_item(self, stream, *time_ns);
+		next_item(self, stream);
 	} while (stream->item == ITEM_REFILL);
 	self->file.trace->progress = MIN((double)self->read_bytes / (double)self->total_bytes, 1);
 	return NULL;
+}
+
+static struct event sideband_event(const struct event_type *type, const union arg_value *args,
+				   int32_t cpu, int64_t time_ns)
+{
+	return (struct event){
+		.time_ns = time_ns,
+		.type = type,
+		.args = args,
+		.tid = NO_ID,
+		.pid = NO_ID,
+		.cpu = cpu,
+		.kind = (uint8_t)type->kind,
+		.flags = EVENT_SIDEBAND | EVENT_UNTIMED,
+	};
+}
+
+static inline struct error *add_event(struct tracedat *self, struct stream *stream)
+{
+	const struct pages *pages = &stream->pages;
+	struct trace *trace = self->file.trace;
+
+	if (UNLIKELY(pages->payload_size < COMMON_SIZE)) {
+		trace_note(trace, ANOMALY_BAD_RECORD, 1,
+			   "CPU %" PRIu32 " at %s s: too short for an event", pages->extent.cpu,
+			   format_time(stream->time_ns).text);
+		return NULL;
+	}
+
+	uint16_t id = load_u16(pages->payload, pages->swap);
+	int32_t tid = (int32_t)load_u32(pages->payload + COMMON_TID_OFFSET, pages->swap);
+
+	if (UNLIKELY(!dat_types_find(&self->types, id)))
+		TRY(dat_types_add(&self->types, id));
+	ARRAY_RESERVE(stream->events, stream->events.count + 1);
+
+	struct event *ev = &stream->events.items[stream->events.count++];
+
+	ev->time_ns = stream->time_ns;
+	ev->source = &self->file.instances.items[pages->extent.instance];
+	ev->tid = MAX(tid, NO_ID);
+	ev->pid = NO_ID;
+	ev->cpu = (int32_t)pages->extent.cpu;
+	ev->flags = 0;
+	tracepoint_fill(trace, dat_types_find(&self->types, id), pages->payload,
+			pages->payload_size, ev);
+	return NULL;
+}
+
+// A run is some events of one block, perhaps after a gap.
+static struct error *decode(void *context, void *chunk, struct run *run)
+{
+	enum { BLOCK_BYTES_PER_EVENT = 128 };
+	struct tracedat *self = context;
+	struct stream *stream = chunk;
+	size_t most = stream->pages.block_size / BLOCK_BYTES_PER_EVENT + 1;
+
+	stream->events.count = 0;
+	if (stream->item == ITEM_REFILL)
+		return refill(self, stream);
+	if (stream->item == ITEM_GAP) {
+		stream->gap_args = xcalloc(EVENT_MAX_ARGS, sizeof(union arg_value));
+		stream->gap_args[LOST_COUNT].number = stream->pages.lost;
+		ARRAY_PUSH(stream->events,
+			   sideband_event(self->lost_type, stream->gap_args,
+					  (int32_t)stream->pages.extent.cpu, stream->time_ns));
+		next_item(self, stream);
+	}
+	for (; stream->item == ITEM_EVENT && stream->events.count < most; next_item(self, stream))
+		TRY(add_event(self, stream));
+	if (stream->events.count)
+		*run = (struct run){stream->events.items,
+				    stream->events.items + stream->events.count};
+	return NULL;
+}
+
+static int64_t finish(void *context, void *chunk)
+{
+	struct tracedat *self = context;
+	struct stream *stream = chunk;
+	struct buffer *block = &stream->pages.block;
+
+	sorter_retire(&self->sorter, TAKE(stream->gap_args),
+		      EVENT_MAX_ARGS * sizeof(union arg_value));
+	if (stream->item == ITEM_REFILL) {
+		self->held_bytes -= block->capacity;
+		sorter_retire(&self->sorter, block->data, block->capacity);
+		*block = (struct buffer){0};
+	}
+	return stream->time_ns;
 }
 
 // Equal times go by CPU, as in trace-cmd.
@@ -81,25 +175,22 @@ static int compare_extents(const void *left, const void *right)
 
 static struct error *open_streams(struct tracedat *self)
 {
-	// Small enough for all blocks to stay in the cache, and large enough to spare system calls.
-	enum { ALL_BLOCKS_BYTES = 4 << 20, LARGEST_BLOCK = 128 << 10 };
+	static const struct sorter_ops ops = {.decode = decode, .finish = finish};
 	size_t count = self->file.extents.count;
 
 	self->streams = xcalloc(count + 1, sizeof(*self->streams));
 	self->total_bytes = input_size(self->file.trace->input);
 	sort_items(self->file.extents.items, count, sizeof(struct dat_extent), compare_extents);
-	merge_reset(&self->merge, count);
+	sorter_init(&self->sorter, &ops, self, count);
+	self->sorter.origins = self->file.instances.count > 1 ? self->origins : NULL;
 	ARRAY_EACH(extent, self->file.extents) {
-		size_t slot = self->stream_count++;
-		struct stream *stream = &self->streams[slot];
-		int64_t time_ns = 0;
+		struct stream *stream = &self->streams[self->stream_count++];
 
-		pages_init(&stream->pages, &self->file, extent,
-			   MIN(ALL_BLOCKS_BYTES / count, LARGEST_BLOCK));
-		TRY(refill(self, stream, &time_ns));
-		merge_enter(&self->merge, slot, time_ns);
+		pages_init(&stream->pages, &self->file, extent, sorter_stream_bytes(count));
+		TRY(refill(self, stream));
+		sorter_add_stream(&self->sorter, stream, stream->time_ns);
 	}
-	merge_start(&self->merge);
+	sorter_start_streams(&self->sorter);
 	return NULL;
 }
 
@@ -122,34 +213,18 @@ static void close_trace(struct trace *trace)
 {
 	struct tracedat *self = trace->state;
 
-	for (size_t i = 0; i < self->stream_count; i++)
+	for (size_t i = 0; i < self->stream_count; i++) {
 		pages_deinit(&self->streams[i].pages);
+		free(self->streams[i].events.items);
+		free(self->streams[i].gap_args);
+	}
 	free(self->streams);
-	merge_deinit(&self->merge);
+	sorter_deinit(&self->sorter, NULL);
 	copies_deinit(&self->copies);
 	buffer_deinit(&self->names);
 	dat_types_deinit(&self->types);
 	dat_file_deinit(&self->file);
 	free(self);
-}
-
-// Returns its arguments, for the caller to set.
-static union arg_value *add_sideband(struct tracedat *self, struct batch *batch,
-				     const struct event_type *type, int32_t cpu, int64_t time_ns)
-{
-	union arg_value *args = self->args[batch->count];
-
-	batch->events[batch->count++] = (struct event){
-		.time_ns = time_ns,
-		.type = type,
-		.args = args,
-		.tid = NO_ID,
-		.pid = NO_ID,
-		.cpu = cpu,
-		.kind = (uint8_t)type->kind,
-		.flags = EVENT_SIDEBAND | EVENT_UNTIMED,
-	};
-	return args;
 }
 
 // Lines of "TID NAME". The kernel keeps them in a small cache, which is saved when recording ends.
@@ -165,8 +240,10 @@ static void add_names(struct tracedat *self, struct batch *batch)
 		    tid > INT32_MAX || str_is(name, "<...>"))
 			continue;
 
-		union arg_value *args = add_sideband(self, batch, self->name_type, NO_ID, 0);
+		union arg_value *args =
+			arena_alloc(&self->file.trace->arena, EVENT_MAX_ARGS * sizeof(*args));
 
+		batch->events[batch->count++] = sideband_event(self->name_type, args, NO_ID, 0);
 		self->name_count++;
 		args[TASK_TID].number = (int64_t)tid;
 		args[TASK_NAME].text = str_head(name, DAT_LONGEST_NAME);
@@ -174,46 +251,15 @@ static void add_names(struct tracedat *self, struct batch *batch)
 	}
 }
 
-static bool is_second_copy(struct tracedat *self, const struct pages *pages, const struct event *ev)
+static void mute_if_copy(struct tracedat *self, const struct stream *stream, struct event *ev)
 {
-	struct str payload = {(const char *)pages->payload, pages->payload_size};
+	if (ev->kind == EV_OTHER || ev->flags & EVENT_SIDEBAND)
+		return;
 
-	return copies_match(&self->copies, ev, pages,
-			    str_hash(str_skip(payload, COMMON_TID_OFFSET)));
-}
+	struct str payload = {ev->args, ev->args_size};
 
-static inline struct error *add_event(struct tracedat *self, struct batch *batch,
-				      struct stream *stream, int64_t time_ns)
-{
-	const struct pages *pages = &stream->pages;
-	struct trace *trace = self->file.trace;
-
-	if (UNLIKELY(pages->payload_size < COMMON_SIZE)) {
-		trace_note(trace, ANOMALY_BAD_RECORD, 1,
-			   "CPU %" PRIu32 " at %s s: too short for an event", pages->extent.cpu,
-			   format_time(time_ns).text);
-		return NULL;
-	}
-
-	uint16_t id = load_u16(pages->payload, pages->swap);
-	int32_t tid = (int32_t)load_u32(pages->payload + COMMON_TID_OFFSET, pages->swap);
-	struct event *ev = &batch->events[batch->count];
-
-	if (UNLIKELY(!dat_types_find(&self->types, id)))
-		TRY(dat_types_add(&self->types, id));
-	ev->time_ns = time_ns;
-	ev->source = &self->file.instances.items[pages->extent.instance];
-	ev->tid = MAX(tid, NO_ID);
-	ev->pid = NO_ID;
-	ev->cpu = (int32_t)pages->extent.cpu;
-	ev->flags = 0;
-	tracepoint_fill(trace, dat_types_find(&self->types, id), pages->payload,
-			pages->payload_size, ev);
-	if (UNLIKELY(self->file.instances.count > 1) && ev->kind != EV_OTHER &&
-	    is_second_copy(self, pages, ev))
+	if (copies_match(&self->copies, ev, stream, str_hash(str_skip(payload, COMMON_TID_OFFSET))))
 		ev->kind = EV_OTHER;
-	batch->count++;
-	return NULL;
 }
 
 static struct error *next_batch(struct trace *trace, struct batch *batch)
@@ -221,37 +267,18 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 	struct tracedat *self = trace->state;
 
 	add_names(self, batch);
-	while (batch->count < BATCH_EVENTS && !merge_is_empty(&self->merge)) {
-		size_t slot = merge_first(&self->merge);
-		struct stream *stream = &self->streams[slot];
-		int64_t time_ns = merge_first_time(&self->merge);
-
-		if (LIKELY(stream->item == ITEM_EVENT)) {
-			TRY(add_event(self, batch, stream, time_ns));
-		} else if (stream->item == ITEM_GAP) {
-			add_sideband(self, batch, self->lost_type,
-				     (int32_t)stream->pages.extent.cpu, time_ns)[LOST_COUNT]
-				.number = stream->pages.lost;
-		} else if (batch->count) {
-			break; // the batch may borrow from the block that a refill replaces
-		} else {
-			TRY(refill(self, stream, &time_ns));
-			merge_advance(&self->merge, slot, time_ns);
-			continue;
-		}
-		merge_advance(&self->merge, slot, next_item(self, stream, time_ns));
-	}
-	batch->is_last = merge_is_empty(&self->merge);
+	if (batch->count)
+		return NULL;
+	TRY(sorter_fill(&self->sorter, batch->events, BATCH_EVENTS, &batch->count));
+	for (size_t i = 0; self->sorter.origins && i < batch->count; i++)
+		mute_if_copy(self, self->origins[i], &batch->events[i]);
+	batch->is_last = sorter_is_done(&self->sorter);
 	return NULL;
 }
 
-static void keep_batch(UNUSED struct trace *trace, struct batch *batch, struct kept *kept)
+static void keep_batch(struct trace *trace, struct kept *kept)
 {
-	for (struct event *ev = batch->events; ev < batch->events + batch->count; ev++)
-		ev->args = kept_copy(kept, ev->args,
-				     ev->flags & EVENT_SIDEBAND
-					     ? EVENT_MAX_ARGS * sizeof(union arg_value)
-					     : (size_t)ev->args_size + PAYLOAD_SLACK);
+	sorter_keep(&((struct tracedat *)trace->state)->sorter, kept);
 }
 
 const struct reader tracedat_reader = {

@@ -34,7 +34,7 @@ static void take_in_order(size_t threads, const struct pipeline_stages *stages)
 	struct pipeline pipeline;
 
 	threads_set_limit(threads);
-	pipeline_init(&pipeline, stages, &counting, false);
+	pipeline_init(&pipeline, stages, &counting, false, NULL);
 	for (size_t turn = 1; turn <= TURNS; turn++) {
 		assert_int_equal(counting.values[pipeline_next(&pipeline)],
 				 stages->refine ? -turn : turn);

@@ -18,7 +18,7 @@ struct context {
 	struct facts *facts;
 	struct result *result;
 	bool for_people; // the output is text
-	size_t most_rows; // as in `struct job`; see `struct table`
+	size_t shown_rows, most_rows; // as in `struct job`; see `struct table`
 
 	// `create` sets `fields` and `samples` here if it will use them; kinds follow the
 	// observers.

@@ -90,6 +90,10 @@ char *xformat(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_
 		&(array).items[at_];                                                               \
 	}))
 
+// The item at `index` of an array of pointers, or NULL if it is shorter.
+#define ARRAY_GET(array, index)                                                                    \
+	(LIKELY((size_t)(index) < (array).count) ? (array).items[(size_t)(index)] : NULL)
+
 // Loops with `item` pointing at each item in turn.
 #define ARRAY_EACH(item, array)                                                                    \
 	for (__typeof__((array).items + 0)(item) = (array).items;                                  \

@@ -158,13 +158,14 @@ uint64_t str_hash(struct str text)
 
 bool str_is_among(struct str text, const char *words)
 {
-	struct str rest = str_from(words);
+	for (const char *word = words, *end; word; word = *end ? end + 1 : NULL) {
+		end = strchrnul(word, '|');
 
-	for (struct str word; str_split(&rest, '|', &word);) {
-		size_t length = word.length - str_ends(word, "*");
+		bool is_prefix = end > word && end[-1] == '*';
+		size_t length = (size_t)(end - word) - is_prefix;
 
-		if (str_equal(length < word.length ? str_head(text, length) : text,
-			      str_head(word, length)))
+		if ((is_prefix ? text.length >= length : text.length == length) &&
+		    (!length || (text.data[0] == word[0] && !memcmp(text.data, word, length))))
 			return true;
 	}
 	return false;

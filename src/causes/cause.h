@@ -36,6 +36,8 @@ enum clue {
 	CLUE_HOLE = 1 << 8,
 	CLUE_LONG = 1 << 9, // a wait of a millisecond or more
 	CLUE_REALTIME = 1 << 10,
+
+	CLUE_SETS = 1 << 11,
 };
 
 #define WHEN_SLEEPING(clues) [TASK_ASLEEP] = (clues), [TASK_BLOCKED] = (clues)
@@ -54,10 +56,21 @@ struct interval_facts {
 	const struct expiry *expiry; // likewise
 };
 
-// The first member of a cause's state. A cause adds clues once the trace has shown its events.
+// The first member of a cause's state. Its members are the resolver's.
 struct claimant {
-	unsigned clues[TASK_STATE_COUNT];
+	unsigned always; // a bit for each state
+	struct resolver *resolver;
 };
+
+void claimant_add_state(struct claimant *claimant, enum task_state state) RARE;
+
+// Has the cause asked about every further interval in that state, once the trace has shown its
+// events.
+static inline void claimant_ask_always(struct claimant *claimant, enum task_state state)
+{
+	if (UNLIKELY(!(claimant->always >> state & 1)))
+		claimant_add_state(claimant, state);
+}
 
 // One cause's share of a stall, as `why` has added it up.
 struct cause_share {

@@ -153,7 +153,7 @@ static void on_pair(void *state, const struct pair *pair)
 
 static void on_contention(void *state, UNUSED const struct event *ev)
 {
-	((struct locks *)state)->claimant.clues[TASK_RUNNING] = CLUE_ALWAYS;
+	claimant_ask_always(&((struct locks *)state)->claimant, TASK_RUNNING);
 }
 
 static void init(void *state, struct facts *facts)

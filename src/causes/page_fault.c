@@ -29,8 +29,9 @@ static void on_fault(void *state, const struct event *ev, UNUSED const struct fi
 	struct page_faults *self = state;
 	const struct task *task = model_current(self->model, ev);
 
-	self->claimant.clues[TASK_RUNNING] = self->claimant.clues[TASK_ASLEEP] =
-		self->claimant.clues[TASK_BLOCKED] = CLUE_ALWAYS;
+	claimant_ask_always(&self->claimant, TASK_RUNNING);
+	claimant_ask_always(&self->claimant, TASK_ASLEEP);
+	claimant_ask_always(&self->claimant, TASK_BLOCKED);
 	if (task)
 		ARRAY_AT(self->by_task, task->index) = (struct fault){.at_ns = self->model->now_ns};
 }

@@ -29,8 +29,9 @@ static const struct task *reclaimer(struct reclaim *self, const struct event *ev
 {
 	const struct task *task = model_current(self->model, ev);
 
-	self->claimant.clues[TASK_RUNNING] = self->claimant.clues[TASK_ASLEEP] =
-		self->claimant.clues[TASK_BLOCKED] = CLUE_ALWAYS;
+	claimant_ask_always(&self->claimant, TASK_RUNNING);
+	claimant_ask_always(&self->claimant, TASK_ASLEEP);
+	claimant_ask_always(&self->claimant, TASK_BLOCKED);
 	return task && !task_is_idle(task) ? task : NULL;
 }
 

@@ -58,11 +58,9 @@ static const struct cgroup *cgroup_of(const struct task *task)
 	return task->cgroup && task->cgroup->path.length > 1 ? task->cgroup : NULL;
 }
 
-static const struct machine_cgroup *limit_of(struct throttling *self, const struct task *task)
+static const struct machine_cgroup *stored_limit_of(struct throttling *self,
+						    const struct task *task)
 {
-	if (LIKELY(!self->facts->model->trace->machine))
-		return NULL;
-
 	struct known_limit *known = &ARRAY_AT(self->limits, task->index);
 
 	if (!known->is_sought || known->in != task->cgroup)
@@ -71,7 +69,13 @@ static const struct machine_cgroup *limit_of(struct throttling *self, const stru
 	return known->limit;
 }
 
-static uint64_t key_of(struct throttling *self, const struct task *task)
+static inline const struct machine_cgroup *limit_of(struct throttling *self,
+						    const struct task *task)
+{
+	return self->facts->model->trace->machine ? stored_limit_of(self, task) : NULL;
+}
+
+static ALWAYS_INLINE uint64_t key_of(struct throttling *self, const struct task *task)
 {
 	const struct machine_cgroup *limit = limit_of(self, task);
 
@@ -99,7 +103,7 @@ static struct group *group_of(struct throttling *self, const struct task *task)
 		group->verdict = &known->quota;
 		group->boundary_ns = known->quota.grid.origin_ns;
 	}
-	self->claimant.clues[TASK_RUNNING] = CLUE_ALWAYS;
+	claimant_ask_always(&self->claimant, TASK_RUNNING);
 	return group;
 }
 
@@ -320,22 +324,11 @@ static void claim_by_spending(struct throttling *self, const struct interval *wa
 	}
 }
 
-static void claim(void *state, const struct interval_facts *facts, struct division *division)
+static NEVER_INLINE void claim_wait(struct throttling *self, const struct interval_facts *facts,
+				    struct division *division)
 {
-	struct throttling *self = state;
 	const struct interval *interval = facts->interval;
 
-	if (interval->state == TASK_RUNNING) {
-		struct group *group = map_get(&self->groups, key_of(self, interval->task));
-		struct spending *spending = spending_of(self, interval->task);
-
-		if (group)
-			accumulate(&group->quota.run_ns, interval_ns(interval));
-		if (spending)
-			spending_add(spending, limit_of(self, interval->task), interval->end_ns,
-				     interval_ns(interval));
-		return;
-	}
 	if (facts->clues & CLUE_REALTIME)
 		return;
 
@@ -354,8 +347,34 @@ static void claim(void *state, const struct interval_facts *facts, struct divisi
 			break;
 	}
 	if (self->facts->model->trace->machine)
-		self->claimant.clues[TASK_RUNNING] = CLUE_ALWAYS;
+		claimant_ask_always(&self->claimant, TASK_RUNNING);
 	claim_by_spending(self, interval, division);
+}
+
+static NEVER_INLINE void add_spending(struct throttling *self, const struct interval *run)
+{
+	struct spending *spending = spending_of(self, run->task);
+
+	if (spending)
+		spending_add(spending, limit_of(self, run->task), run->end_ns, interval_ns(run));
+}
+
+static void claim(void *state, const struct interval_facts *facts, struct division *division)
+{
+	struct throttling *self = state;
+	const struct interval *interval = facts->interval;
+
+	if (interval->state != TASK_RUNNING) {
+		claim_wait(self, facts, division);
+		return;
+	}
+
+	struct group *group = map_get(&self->groups, key_of(self, interval->task));
+
+	if (group)
+		accumulate(&group->quota.run_ns, interval_ns(interval));
+	if (self->facts->model->trace->machine)
+		add_spending(self, interval);
 }
 
 static void init(void *state, struct facts *facts)

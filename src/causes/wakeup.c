@@ -20,7 +20,8 @@ static void claim(UNUSED void *state, const struct interval_facts *facts, struct
 		segment.detail = turn->holder ? NULL : idle_state_name(turn->tag);
 		division_claim(division, segment);
 	}
-	division_claim(division, whole_of(facts->interval, CAUSE_WAKEUP));
+	if (UNLIKELY(division->claimed_to_ns < division->end_ns))
+		division_claim(division, whole_of(facts->interval, CAUSE_WAKEUP));
 }
 
 const struct cause wakeup_cause = {

@@ -226,6 +226,8 @@ struct error *run_analysis(struct invocation *call)
 		return run_on_several(call, job, &printer, &result);
 	TRY(invocation_trace(call, &job.path));
 	job.is_last = true;
+	if (job.for_people && !printer.sort_column && !printer.renderer.how.table)
+		job.shown_rows = renderer_row_limit(&printer.renderer, SIZE_MAX, TEXT_ROWS);
 	TRY(run_job(job, &result));
 	return printer_print(&printer, &result);
 }

@@ -144,6 +144,7 @@ static struct error *prepare(struct engine *engine, struct result *result)
 		.facts = &engine->facts,
 		.result = result,
 		.for_people = job->for_people,
+		.shown_rows = job->shown_rows,
 		.most_rows = job->most_rows,
 		.request.formats_path = options_text(job->options, "formats"),
 		.request.offload = offload_create(),

@@ -15,6 +15,8 @@ struct job {
 	bool narrows_to_subject; // also fill `result->of_subject`; see engine/compared.h
 	bool for_people;
 	bool is_last; // the process ends soon, so its memory is left for the kernel to free at once
+	size_t shown_rows; // if not 0: only so many rows of a list are shown, and no table on
+			   // request
 	size_t most_rows; // that the caller can use of a table of details; 0 for all
 
 	// For a caller whose analyses need more than options: they find it in `context->argument`.

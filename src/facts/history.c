@@ -211,8 +211,8 @@ static NEVER_INLINE void add_coarse_turns(struct history_block *block, struct ru
 }
 
 // Most reads are of the last few entries, so the search runs backwards.
-static inline void read_block(struct history_block *block, int64_t from_ns, int64_t to_ns,
-			      enum history_detail detail, int32_t cpu, turn_list *turns)
+static ALWAYS_INLINE void read_block(struct history_block *block, int64_t from_ns, int64_t to_ns,
+				     enum history_detail detail, int32_t cpu, turn_list *turns)
 {
 	const struct history_entry *entries = block->entries.items;
 	struct run run = {.start_ns = MAX(from_ns, block->start_ns), .end_ns = to_ns};
@@ -248,12 +248,28 @@ static NEVER_INLINE void read_full_blocks(struct history *history, int64_t from_
 		read_block(&blocks[first], from_ns, to_ns, detail, cpu, turns);
 }
 
+static NEVER_INLINE void read_blocks(struct history *history, int64_t from_ns, int64_t to_ns,
+				     enum history_detail detail, int32_t cpu, turn_list *turns)
+{
+	if (UNLIKELY(from_ns < history->open.start_ns) && history->blocks.count)
+		read_full_blocks(history, from_ns, to_ns, detail, cpu, turns);
+	read_block(&history->open, from_ns, to_ns, detail, cpu, turns);
+}
+
 void history_read(struct history *history, int64_t from_ns, int64_t to_ns,
 		  enum history_detail detail, int32_t cpu, turn_list *turns)
 {
 	if (from_ns >= to_ns)
 		return;
-	if (UNLIKELY(from_ns < history->open.start_ns) && history->blocks.count)
-		read_full_blocks(history, from_ns, to_ns, detail, cpu, turns);
-	read_block(&history->open, from_ns, to_ns, detail, cpu, turns);
+
+	size_t count = history->open.entries.count;
+	const struct history_entry *last =
+		count > 1 ? &history->open.entries.items[count - 1] : NULL;
+
+	// Most waits lie within one turn.
+	if (last && detail == READ_EXACT && from_ns >= last[-1].end_ns && from_ns < last->end_ns)
+		ARRAY_PUSH(*turns, (struct turn){from_ns, MIN(to_ns, last->end_ns), last->holder,
+						 last->tag, cpu});
+	else
+		read_blocks(history, from_ns, to_ns, detail, cpu, turns);
 }

@@ -169,9 +169,8 @@ static void on_pair(void *self, const struct pair *pair)
 	if (pair->name->kind != PAIR_KVM)
 		return;
 
-	struct exit_events *open = pair->task && pair->task->index < collector->open_exits.count
-					   ? collector->open_exits.items[pair->task->index]
-					   : NULL;
+	struct exit_events *open =
+		pair->task ? ARRAY_GET(collector->open_exits, pair->task->index) : NULL;
 	struct exit_events *annex =
 		pair_matcher_annex(collector->matcher, open ? size_of(open) : sizeof(*annex));
 

@@ -36,27 +36,31 @@ struct run_queues {
 	int64_t idle_total_ns, idle_since_ns;
 };
 
+static RARE struct queue *add_queue(struct run_queues *self, int32_t cpu)
+{
+	struct queue *queue = ARRAY_AT(self->queues, cpu) = ARENA_NEW(&self->arena, struct queue);
+
+	queue->history = history_from(self->model->start_ns);
+	queue->idle_state = queue->prio_at_switch_in = NO_TAG;
+	return queue;
+}
+
 static inline struct queue *queue_at(struct run_queues *self, int32_t cpu)
 {
-	struct queue **slot = &ARRAY_AT(self->queues, cpu);
+	return ARRAY_GET(self->queues, cpu) ?: add_queue(self, cpu);
+}
 
-	if (UNLIKELY(!*slot)) {
-		*slot = ARENA_NEW(&self->arena, struct queue);
-		(*slot)->history = history_from(self->model->start_ns);
-		(*slot)->idle_state = (*slot)->prio_at_switch_in = NO_TAG;
-	}
-	return *slot;
+static RARE struct waiter *add_waiter(struct run_queues *self, const struct task *task)
+{
+	struct waiter *waiter = ARENA_NEW(&self->arena, struct waiter);
+
+	*waiter = (struct waiter){.task = task, .cpu = NO_ID};
+	return ARRAY_AT(self->waiters, task->index) = waiter;
 }
 
 static inline struct waiter *waiter_of(struct run_queues *self, const struct task *task)
 {
-	struct waiter **slot = &ARRAY_AT(self->waiters, task->index);
-
-	if (UNLIKELY(!*slot)) {
-		*slot = ARENA_NEW(&self->arena, struct waiter);
-		**slot = (struct waiter){.task = task, .cpu = NO_ID};
-	}
-	return *slot;
+	return ARRAY_GET(self->waiters, task->index) ?: add_waiter(self, task);
 }
 
 static inline int64_t idle_clock_ns(const struct run_queues *self)
@@ -197,8 +201,8 @@ static bool is_exact_for(struct run_queues *self, const struct waiter *waiter)
 }
 
 // Adds the waiter's stay on a queue, from when it joined.
-static inline void read_stay(struct run_queues *self, const struct waiter *waiter, int32_t number,
-			     int64_t to_ns, struct queue_view *view)
+static ALWAYS_INLINE void read_stay(struct run_queues *self, const struct waiter *waiter,
+				    int32_t number, int64_t to_ns, struct queue_view *view)
 {
 	int64_t from_ns = waiter->joined_ns;
 
@@ -226,6 +230,12 @@ static inline void read_stay(struct run_queues *self, const struct waiter *waite
 				is_long ? READ_CONDENSED : READ_EXACT, &view->interrupts);
 }
 
+static NEVER_INLINE void end_stay(struct run_queues *self, struct waiter *waiter)
+{
+	read_stay(self, waiter, waiter->cpu, self->model->now_ns, &waiter->earlier);
+	waiter->joined_ns = self->model->now_ns;
+}
+
 static void on_queued(void *context, const struct task *task, enum queue_step step)
 {
 	struct run_queues *self = context;
@@ -233,10 +243,8 @@ static void on_queued(void *context, const struct task *task, enum queue_step st
 	int64_t now_ns = self->model->now_ns;
 
 	if (UNLIKELY(step == QUEUE_MOVED)) {
-		if (waiter->cpu != NO_ID) {
-			read_stay(self, waiter, waiter->cpu, now_ns, &waiter->earlier);
-			waiter->joined_ns = now_ns;
-		}
+		if (waiter->cpu != NO_ID)
+			end_stay(self, waiter);
 	} else {
 		waiter->arrived_ns = waiter->joined_ns =
 			step == QUEUE_ENTERED ? task->since_ns : now_ns;
@@ -262,12 +270,13 @@ static RARE void take_earlier(struct queue_view *view, struct waiter *waiter)
 	view_deinit(&waiter->earlier);
 }
 
-static inline void view_wait(struct run_queues *self, const struct interval *wait)
+const struct queue_view *run_queues_view_wait(struct run_queues *self, const struct interval *wait)
 {
 	struct queue_view *view = &self->view;
 	struct waiter *waiter = waiter_of(self, wait->task);
 	int32_t cpu = waiter->cpu;
 
+	view->tasks.count = view->interrupts.count = 0;
 	// sched_waking names only the CPU that the task last ran on.
 	view->is_assumed = cpu != wait->cpu &&
 			   (cpu == NO_ID ||
@@ -282,18 +291,17 @@ static inline void view_wait(struct run_queues *self, const struct interval *wai
 	if (wait->cpu != NO_ID && !wait->woken_twice)
 		accumulate(&queue_at(self, wait->cpu)->use.wait_ns,
 			   filter_clip(self->filter, wait->start_ns, wait->end_ns));
+	return view;
 }
 
-const struct queue_view *run_queues_view(struct run_queues *self, const struct interval *interval)
+const struct queue_view *run_queues_view_run(struct run_queues *self, const struct interval *run)
 {
 	struct queue_view *view = &self->view;
 
 	view->tasks.count = view->interrupts.count = 0;
-	if (interval->state == TASK_WAITING)
-		view_wait(self, interval);
-	else if (interrupts_on(self->interrupts, interval->cpu))
-		interrupts_read(self->interrupts, interval->cpu, interval->start_ns,
-				interval->end_ns, READ_EXACT, &view->interrupts);
+	if (interrupts_on(self->interrupts, run->cpu))
+		interrupts_read(self->interrupts, run->cpu, run->start_ns, run->end_ns, READ_EXACT,
+				&view->interrupts);
 	return view;
 }
 

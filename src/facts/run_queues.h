@@ -41,8 +41,9 @@ struct run_queues *run_queues_of(struct facts *facts);
 // Reads this task's waits exactly, however long its queue.
 void run_queues_focus(struct run_queues *self, const struct task *task);
 
-// Call it as the model reports a wait or a run, once. Valid until the next call.
-const struct queue_view *run_queues_view(struct run_queues *self, const struct interval *interval);
+// Call one as the model reports a wait or a run, once. The view is valid until the next call.
+const struct queue_view *run_queues_view_wait(struct run_queues *self, const struct interval *wait);
+const struct queue_view *run_queues_view_run(struct run_queues *self, const struct interval *run);
 
 struct cpu_use run_queues_use(const struct run_queues *self, int32_t cpu);
 
@@ -54,7 +55,7 @@ static inline bool trace_shows_idle_cpus(const struct model *model)
 
 static inline bool prio_is_realtime(int64_t prio)
 {
-	return prio != UNKNOWN && prio != NO_TAG && prio < 100;
+	return UNLIKELY(prio < 100) && prio != UNKNOWN && prio != NO_TAG;
 }
 
 static inline int32_t prio_tag(int64_t prio)

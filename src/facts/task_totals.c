@@ -171,7 +171,9 @@ static ALWAYS_INLINE void add_runtime(struct task_totals *totals, const struct f
 	if (tid <= 0 || runtime_ns <= 0)
 		return;
 
-	struct task *task = model_task(model, tid);
+	const struct task *running = model->cpu ? model->cpu->running : NULL;
+	const struct task *task =
+		LIKELY(running && running->tid == tid) ? running : model_task(model, tid);
 
 	// It may be reported from another CPU than the task's.
 	if (filter_has_cpu(filter, task->state == TASK_RUNNING ? task->cpu : ev->cpu) &&

@@ -4,6 +4,9 @@
 #include "base/buffer.h"
 #include "table/result.h"
 
+// Of each table, in text, unless --top says otherwise.
+enum { TEXT_ROWS = 20 };
+
 // How a result is to be shown.
 struct presentation {
 	const struct output_format *format;

@@ -481,7 +481,8 @@ void kvm_add_tables(struct context *context, struct result *result)
 	report_init(&report, context);
 	add_vcpus(&report, result);
 	add_vms(&report, result);
-	add_reasons(&report, result, true);
+	if (!context->shown_rows)
+		add_reasons(&report, result, true);
 	add_reasons(&report, result, false);
 	add_targets(&report, result);
 	add_remarks(&report, result);

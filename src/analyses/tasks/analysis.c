@@ -299,11 +299,30 @@ static void keep_detail(const struct report *report, detail_list *details, size_
 	ARRAY_PUSH(*details, detail);
 }
 
-static void add_up_details(detail_list *details)
+// They come task by task, so they are first counted into their rows.
+static void sort_details(detail_list *details, size_t rows)
+{
+	SCOPED_FREE size_t *ends = xcalloc(rows + 1, sizeof(*ends));
+	SCOPED_FREE struct detail *unsorted = details->items;
+
+	details->items = xrealloc(NULL, details->count, sizeof(*details->items));
+	details->capacity = details->count;
+	for (size_t i = 0; i < details->count; i++)
+		ends[unsorted[i].row + 1]++;
+	for (size_t row = 1; row < rows; row++)
+		ends[row] += ends[row - 1];
+	for (size_t i = 0; i < details->count; i++)
+		details->items[ends[unsorted[i].row]++] = unsorted[i];
+	for (size_t row = 0, first = 0; row < rows; first = ends[row++])
+		sort_items(details->items + first, ends[row] - first, sizeof(struct detail),
+			   compare_details);
+}
+
+static void add_up_details(const struct report *report, detail_list *details)
 {
 	size_t kept = 0;
 
-	sort_items(details->items, details->count, sizeof(struct detail), compare_details);
+	sort_details(details, report->groups.rows.count);
 	ARRAY_EACH(detail, *details) {
 		if (!kept || compare_details(&details->items[kept - 1], detail) != 0) {
 			details->items[kept++] = *detail;
@@ -349,7 +368,7 @@ static void add_placements(const struct report *report, struct result *result)
 						    .amount = placement->run_ns,
 						    .switch_ins = placement->switch_ins});
 	}
-	add_up_details(&details);
+	add_up_details(report, &details);
 	ARRAY_EACH(detail, details) {
 		const struct group *group = report->rows[detail->row].group;
 		int64_t run_ns = known_if(report->knows.arrivals, detail->amount);
@@ -376,7 +395,7 @@ static void add_successors(const struct report *report, struct result *result)
 			    (struct detail){.next_name = naming_label(context->naming, next),
 					    .amount = *(int64_t *)entry->value});
 	}
-	add_up_details(&details);
+	add_up_details(report, &details);
 	sort_items(details.items, details.count, sizeof(struct detail), compare_amounts);
 	ARRAY_EACH(detail, details)
 		totals[detail->row] += detail->amount;
@@ -455,6 +474,7 @@ static struct error *tasks_finish(void *self, struct result *result)
 	CLEANUP(report_deinit) struct report report = {0};
 	struct tasks *tasks = self;
 	struct table *table = result_add_table(result, &tasks_table);
+	size_t shown = tasks->context->shown_rows ?: SIZE_MAX;
 	struct coverage coverage = scheduler_coverage(tasks->context->model->trace);
 
 	report_init(&report, tasks);
@@ -462,8 +482,9 @@ static struct error *tasks_finish(void *self, struct result *result)
 		table_show_column(table, "pid", "tid");
 	else if (tasks->by == BY_CGROUP)
 		table_show_column(table, NULL, "tid");
-	for (size_t i = 0; i < report.groups.rows.count; i++)
+	for (size_t i = 0; i < MIN(report.groups.rows.count, shown); i++)
 		add_task_row(&report, table, &report.rows[i]);
+	table->rows_left_out = report.groups.rows.count - table->row_count;
 	add_placements(&report, result);
 	if (tasks->totals->follows_successors)
 		add_successors(&report, result);

@@ -80,6 +80,8 @@ bool is_starved(struct findings *findings, const struct task *task)
 {
 	int64_t run_ns = run_ns_of(findings, task), ns = 0, named_ns = 0, behind_ns = 0;
 
+	if (wait_ns_of(findings, task) / 2 < run_ns)
+		return false;
 	ARRAY_EACH(row, task_causes_of(findings->totals, task)->rows) {
 		if (row->cause != CAUSE_TASK)
 			continue;

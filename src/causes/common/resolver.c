@@ -8,16 +8,17 @@ const struct cause *const causes[CAUSE_COUNT] = {
 #undef CAUSE
 };
 
+static_assert(CAUSE_COUNT <= 32, "a set of causes is one word");
+
 struct listener {
 	void (*run)(void *self, const struct resolved_interval *resolved);
 	void *self;
 };
 
 struct ranked_cause {
-	const unsigned *clues; // by state
+	const struct cause *cause;
 	void (*claim)(void *state, const struct interval_facts *facts, struct division *division);
-	void *state;
-	int precedence;
+	struct claimant *state;
 };
 
 struct resolver {
@@ -31,16 +32,21 @@ struct resolver {
 	struct division division;
 	ARRAY(struct listener) listeners;
 	bool fills_annex;
+
+	// The causes to ask, as bits by rank; 0 until it is needed.
+	uint32_t asked[TASK_STATE_COUNT][CLUE_SETS / 2];
 };
 
-static inline void gather_queue(struct resolver *self, struct interval_facts *facts)
+static ALWAYS_INLINE void gather_queue(struct resolver *self, struct interval_facts *facts,
+				       enum task_state state)
 {
 	const struct interval *interval = facts->interval;
 
-	facts->queue = run_queues_view(self->queues, interval);
+	facts->queue = state == TASK_RUNNING ? run_queues_view_run(self->queues, interval)
+					     : run_queues_view_wait(self->queues, interval);
 	facts->clues |= (facts->queue->interrupts.count ? CLUE_INTERRUPTED : 0) |
 			(prio_is_realtime(interval->prio) ? CLUE_REALTIME : 0);
-	if (interval->state == TASK_RUNNING)
+	if (state == TASK_RUNNING)
 		return;
 	ARRAY_EACH(turn, facts->queue->tasks)
 		facts->clues |= turn->holder == HOLDER_UNKNOWN ? CLUE_HOLE
@@ -50,7 +56,7 @@ static inline void gather_queue(struct resolver *self, struct interval_facts *fa
 			(interval_ns(interval) >= NS_PER_MS ? CLUE_LONG : 0);
 }
 
-static inline void gather_sleep(struct resolver *self, struct interval_facts *facts)
+static ALWAYS_INLINE void gather_sleep(struct resolver *self, struct interval_facts *facts)
 {
 	const struct interval *sleep = facts->interval;
 	const struct waker *waker = &sleep->waker;
@@ -72,7 +78,7 @@ static inline void gather_sleep(struct resolver *self, struct interval_facts *fa
 			(facts->interrupt || facts->expiry ? CLUE_WAKING_INTERRUPT : 0);
 }
 
-static inline void fill_annex(struct resolver *self, const struct interval_facts *facts)
+static ALWAYS_INLINE void fill_annex(struct resolver *self, const struct interval_facts *facts)
 {
 	const struct segment *segments = self->division.segments.items;
 	size_t count = self->division.segments.count;
@@ -87,59 +93,92 @@ static inline void fill_annex(struct resolver *self, const struct interval_facts
 			      segments[i].end_ns);
 }
 
-static void on_interval(void *context, const struct interval *interval)
+static RARE uint32_t choose_causes(const struct resolver *self, enum task_state state,
+				   unsigned clues)
 {
-	struct resolver *self = context;
-	struct division *division = &self->division;
-	struct interval_facts facts = {.interval = interval, .clues = CLUE_ALWAYS};
+	uint32_t asked = 0;
 
-	if (interval->state == TASK_RUNNING || interval->state == TASK_WAITING)
-		gather_queue(self, &facts);
-	else if (interval->state != TASK_UNKNOWN)
-		gather_sleep(self, &facts);
-	division_begin(division, interval->start_ns, interval->end_ns);
-
-	// Unrolled, each cause and listener has a call of its own, which the processor can predict.
-#pragma GCC unroll 32
 	for (size_t i = 0; i < CAUSE_COUNT; i++) {
-		const struct ranked_cause *cause = &self->ranked[i];
+		const struct ranked_cause *ranked = &self->ranked[i];
 
-		if (!(cause->clues[interval->state] & facts.clues))
-			continue;
-		cause->claim(cause->state, &facts, division);
+		if (ranked->cause->clues[state] & clues ||
+		    (ranked->state && ranked->state->always >> state & 1))
+			asked |= UINT32_C(1) << i;
+	}
+	return asked;
+}
+
+void claimant_add_state(struct claimant *claimant, enum task_state state)
+{
+	claimant->always |= 1U << state;
+	if (claimant->resolver)
+		memset(claimant->resolver->asked[state], 0,
+		       sizeof(claimant->resolver->asked[state]));
+}
+
+// It is inlined for each state, so that each has calls of its own, which the processor can predict.
+static ALWAYS_INLINE void resolve(struct resolver *self, const struct interval_facts *facts)
+{
+	const struct interval *interval = facts->interval;
+	struct division *division = &self->division;
+	uint32_t *asked = &self->asked[interval->state][facts->clues / 2];
+
+	if (UNLIKELY(!*asked))
+		*asked = choose_causes(self, interval->state, facts->clues);
+	division_begin(division, interval->start_ns, interval->end_ns);
+	for (uint32_t left = *asked;; left &= left - 1) {
+		assert(left);
+
+		const struct ranked_cause *cause = &self->ranked[__builtin_ctz(left)];
+
+		cause->claim(cause->state, facts, division);
 		division_settle(division);
 		if (division->unclaimed_ns <= 0)
 			break;
 	}
-	assert(division->unclaimed_ns <= 0);
 	if (self->fills_annex)
-		fill_annex(self, &facts);
+		fill_annex(self, facts);
 
-	const struct resolved_interval resolved = {&facts, interval, division->segments.items,
+	const struct resolved_interval resolved = {facts, interval, division->segments.items,
 						   division->segments.count};
 
-#pragma GCC unroll 4
 	for (size_t i = 0; i < self->listeners.count; i++)
 		self->listeners.items[i].run(self->listeners.items[i].self, &resolved);
+}
+
+static void on_interval(void *context, const struct interval *interval)
+{
+	struct resolver *self = context;
+	struct interval_facts facts = {.interval = interval, .clues = CLUE_ALWAYS};
+
+	if (interval->state == TASK_RUNNING) {
+		gather_queue(self, &facts, TASK_RUNNING);
+		resolve(self, &facts);
+	} else if (interval->state == TASK_WAITING) {
+		gather_queue(self, &facts, TASK_WAITING);
+		resolve(self, &facts);
+	} else {
+		if (LIKELY(interval->state != TASK_UNKNOWN))
+			gather_sleep(self, &facts);
+		resolve(self, &facts);
+	}
 }
 
 static int compare_precedence(const void *left, const void *right)
 {
 	const struct ranked_cause *a = left, *b = right;
 
-	return COMPARE(a->precedence, b->precedence);
+	return COMPARE(a->cause->precedence, b->cause->precedence);
 }
 
-static struct ranked_cause rank(struct facts *facts, const struct cause *cause)
+static struct ranked_cause rank(struct resolver *self, struct facts *facts,
+				const struct cause *cause)
 {
 	struct claimant *state = cause->state.size ? facts_get(facts, &cause->state) : NULL;
 
-	for (size_t i = 0; state && i < TASK_STATE_COUNT; i++)
-		state->clues[i] |= cause->clues[i];
-	return (struct ranked_cause){.clues = state ? state->clues : cause->clues,
-				     .claim = cause->claim,
-				     .state = state,
-				     .precedence = cause->precedence};
+	if (state)
+		state->resolver = self;
+	return (struct ranked_cause){cause, cause->claim, state};
 }
 
 static void init(void *context, struct facts *facts)
@@ -154,7 +193,7 @@ static void init(void *context, struct facts *facts)
 	self->timers = timers_of(facts);
 	self->stacks = sleep_stacks_of(facts);
 	for (size_t i = 0; i < CAUSE_COUNT; i++)
-		self->ranked[i] = rank(facts, causes[i]);
+		self->ranked[i] = rank(self, facts, causes[i]);
 	sort_items(self->ranked, CAUSE_COUNT, sizeof(*self->ranked), compare_precedence);
 	model_observe(facts->model, &(struct observer){self, .interval = on_interval});
 	facts->rereads = true;

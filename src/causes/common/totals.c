@@ -200,6 +200,7 @@ static ALWAYS_INLINE void add_share(struct cause_totals *totals, struct task_cau
 	}
 	if (UNLIKELY(prio_is_realtime(segment->culprit_prio)) &&
 	    segment->culprit_prio < interval->prio && row->culprit) {
+		own->was_outranked = true;
 		accumulate(&row->outranked_ns, ns);
 		row->culprit_prio = MAX(segment->culprit_prio, INT8_MIN);
 	}

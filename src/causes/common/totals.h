@@ -33,7 +33,7 @@ struct task_causes {
 	int64_t spare_ns; // of its time behind tasks, how long some other CPU was idle
 	int64_t moved_ns; // of the waits that ended on another CPU than the task's last
 	unsigned causes; // a CAUSE_BIT for each that it has
-	bool has_unnamed_culprits;
+	bool has_unnamed_culprits, was_outranked;
 
 	// Long sleeps for peers must not push the culprits of delays out.
 	struct culprit_rows {

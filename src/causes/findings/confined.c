@@ -18,11 +18,15 @@ static int64_t run_ns_on(struct findings *findings, const struct task *task, int
 static int64_t needless_wait_ns(struct findings *findings, const struct task *task, int32_t idlest)
 {
 	const struct interval *wait = stalls_longest(findings->stalls, task, TASK_WAITING);
-	struct cause_sum behind = sum_of(findings, task, CAUSE_BIT(CAUSE_TASK));
 	int64_t spare_ns = wait ? spare_ns_of(findings, task, wait->cpu) : 0;
+
+	if (spare_ns < LEAST_NS / 4)
+		return 0;
+
+	struct cause_sum behind = sum_of(findings, task, CAUSE_BIT(CAUSE_TASK));
 	int64_t run_ns = run_ns_of(findings, task);
 
-	if (spare_ns < LEAST_NS / 4 || spare_ns < behind.ns / 2 || behind.ns < run_ns / 3 ||
+	if (spare_ns < behind.ns / 2 || behind.ns < run_ns / 3 ||
 	    behind.ns / MAX(stats_of(findings, task)->waits.count, 1) < LEAST_MEAN_NS ||
 	    run_ns_on(findings, task, idlest) > run_ns / 10 ||
 	    marks_of(findings, task)->is_reported ||

@@ -8,6 +8,8 @@ static const struct cause_row *worst_row(struct findings *findings, const struct
 {
 	const struct cause_row *worst = NULL;
 
+	if (!task_causes_of(findings->totals, task)->was_outranked)
+		return NULL;
 	ARRAY_EACH(row, task_causes_of(findings->totals, task)->rows)
 		if (row->outranked_ns > (worst ? worst->outranked_ns : 0))
 			worst = row;

@@ -1,5 +1,6 @@
 // A table of shares as a shaded map: a line for each group of rows, a cell for each number across.
 #include "base/intern.h"
+#include "base/map.h"
 #include "base/units.h"
 #include "base/utf8.h"
 #include "render/text/terminal.h"
@@ -15,6 +16,7 @@ struct grid {
 	const struct table *table;
 	size_t across, value;
 	struct intern labels; // of every line, shown or not
+	struct buffer label; // the one that is being made
 	ARRAY(struct line) lines;
 	ARRAY(int64_t) numbers; // across, rising
 	size_t label_width, cell_width;
@@ -28,6 +30,7 @@ static void grid_deinit(struct grid *grid)
 	free(grid->lines.items);
 	free(grid->numbers.items);
 	intern_deinit(&grid->labels);
+	buffer_deinit(&grid->label);
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -43,31 +46,34 @@ static bool is_drawn(const struct grid *grid, const union cell *row)
 // Names come first and ids after them, as in "audio 250".
 static uint32_t line_of(struct grid *grid, const union cell *row)
 {
-	SCOPED_BUFFER struct buffer label = {0};
+	struct buffer *label = &grid->label;
 
+	label->length = 0;
 	for (size_t i = grid->across; i-- > 0;) {
 		const struct column *column = &grid->table->spec.columns[i];
 
 		if (column->role != ROLE_KEY || cell_is_null(column, row[i]))
 			continue;
-		buffer_text(&label, label.length ? " " : "");
-		terminal_cell(&label, column, row[i]);
+		buffer_text(label, label->length ? " " : "");
+		terminal_cell(label, column, row[i]);
 	}
-	return intern_id(&grid->labels, buffer_view(&label));
+	return intern_id(&grid->labels, buffer_view(label));
 }
 
 static void collect_numbers(struct grid *grid)
 {
-	size_t kept = 0;
+	CLEANUP(map_deinit) struct map seen = {0};
 
-	for (size_t i = 0; i < grid->table->row_count; i++)
-		if (is_drawn(grid, table_row(grid->table, i)))
-			ARRAY_PUSH(grid->numbers, table_row(grid->table, i)[grid->across].number);
+	for (size_t i = 0; i < grid->table->row_count; i++) {
+		const union cell *row = table_row(grid->table, i);
+		int64_t number = row[grid->across].number;
+
+		if (!is_drawn(grid, row) || map_get(&seen, (uint64_t)number))
+			continue;
+		map_put(&seen, (uint64_t)number, grid);
+		ARRAY_PUSH(grid->numbers, number);
+	}
 	sort_items(grid->numbers.items, grid->numbers.count, sizeof(int64_t), compare_numbers);
-	ARRAY_EACH(number, grid->numbers)
-		if (!kept || grid->numbers.items[kept - 1] != *number)
-			grid->numbers.items[kept++] = *number;
-	grid->numbers.count = kept;
 }
 
 static void collect_lines(struct grid *grid, const struct renderer *renderer)

@@ -171,7 +171,10 @@ void view_rows(const struct renderer *renderer, const struct table *table)
 	write_headings(renderer, &layout);
 	for (size_t row = 0; row < rows; row++)
 		write_row(renderer, &layout, row);
-	terminal_more(renderer, table->row_count - rows, table->row_count, "row");
+
+	size_t total = table->row_count + table->rows_left_out;
+
+	terminal_more(renderer, total - rows, total, "row");
 }
 
 void view_record(const struct renderer *renderer, const struct table *table)

@@ -4,8 +4,6 @@
 #include "render/render.h"
 
 // Rows that text output shows unless --top says otherwise.
-enum { TEXT_ROWS = 20 };
-
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_ACCENT };
 enum alignment { ALIGN_LEFT, ALIGN_RIGHT };
 

@@ -37,7 +37,7 @@ void arena_reset(struct arena *arena)
 	arena->left = arena->chunks->size;
 }
 
-static void add_chunk(struct arena *arena, size_t needed)
+void arena_add_chunk(struct arena *arena, size_t needed)
 {
 	size_t size = arena->chunks ? arena->chunks->size * 2 : FIRST_CHUNK_BYTES;
 
@@ -56,7 +56,7 @@ void *arena_alloc(struct arena *arena, size_t size)
 		out_of_memory();
 	size = (size + 7) & ~(size_t)7;
 	if (size > arena->left || !arena->next)
-		add_chunk(arena, size);
+		arena_add_chunk(arena, size);
 
 	char *memory = arena->next;
 

@@ -20,6 +20,18 @@ void arena_reset(struct arena *arena);
 // Zeroed, aligned to 8 bytes, and never moved.
 void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnull));
 
+void arena_add_chunk(struct arena *arena, size_t needed) RARE;
+
+// The same, but not zeroed. The size is a small multiple of 8, and not 0.
+static inline void *arena_take(struct arena *arena, size_t size)
+{
+	if (UNLIKELY(size > arena->left))
+		arena_add_chunk(arena, size);
+	arena->next += size;
+	arena->left -= size;
+	return arena->next - size;
+}
+
 #define ARENA_NEW(arena, type) ((type *)arena_alloc((arena), sizeof(type)))
 
 // A copy that is also terminated by a NUL. Unknown text stays unknown.

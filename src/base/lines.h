@@ -4,8 +4,8 @@
 
 #include "base/input.h"
 
-// Bytes that may be read past the end of any line, so that a parser can load whole words.
-enum { LINE_SLACK = 64 };
+// Bytes that may be read past the end of any line, so that a parser can load whole vectors.
+enum { LINE_SLACK = 192 };
 
 struct lines {
 	uint64_t number; // of the line last returned, from 1

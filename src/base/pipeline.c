@@ -34,7 +34,7 @@ static void join_threads(struct pipeline *pipeline)
 	pthread_mutex_unlock(&pipeline->lock);
 	for (size_t i = 0; i < pipeline->thread_count; i++)
 		thread_join(&pipeline->threads[i]);
-	pipeline->thread_count = 0;
+	pipeline->thread_count = pipeline->started_threads = 0;
 	pipeline->is_stopping = false;
 }
 
@@ -58,8 +58,9 @@ static bool can_fill(const struct pipeline *pipeline)
 }
 
 // Takes the next free slot through both stages. The lock is held before and after.
-static void prepare(struct pipeline *pipeline, int avoided_cpu)
+static void prepare(struct pipeline *pipeline, size_t thread)
 {
+	int avoided_cpu = thread ? pipeline->consumer_cpu : -1;
 	const struct pipeline_stages *stages = pipeline->stages;
 	size_t slot = pipeline->filled % stages->slots;
 
@@ -79,7 +80,7 @@ static void prepare(struct pipeline *pipeline, int avoided_cpu)
 			pthread_cond_signal(&pipeline->has_slots);
 		}
 		pthread_mutex_unlock(&pipeline->lock);
-		stages->refine(pipeline->self, slot);
+		stages->refine(pipeline->self, slot, thread);
 		pthread_mutex_lock(&pipeline->lock);
 	}
 	pipeline->is_ready[slot] = true;
@@ -139,13 +140,16 @@ static void work(void *context)
 
 	offload_join(pipeline->offload);
 	pthread_mutex_lock(&pipeline->lock);
+
+	size_t thread = ++pipeline->started_threads;
+
 	for (size_t idle = 0; goes_on(pipeline);) {
 		bool is_well_ahead = backlog(pipeline) >= pipeline->stages->slots / 2;
 
 		if ((is_well_ahead || !can_fill(pipeline)) && help(pipeline)) {
 			idle = 0;
 		} else if (goes_on(pipeline) && can_fill(pipeline)) {
-			prepare(pipeline, pipeline->consumer_cpu);
+			prepare(pipeline, thread);
 			idle = 0;
 		} else if (goes_on(pipeline)) {
 			rest(pipeline, idle++);
@@ -182,7 +186,7 @@ size_t pipeline_next(struct pipeline *pipeline)
 	// The consumer helps in place of waiting, unless that only moves `fill` between cores.
 	while (!pipeline->is_ready[slot]) {
 		if (can_fill(pipeline) && (stages->refine || !pipeline->thread_count))
-			prepare(pipeline, -1);
+			prepare(pipeline, 0);
 		else
 			pthread_cond_wait(&pipeline->has_slots, &pipeline->lock);
 	}

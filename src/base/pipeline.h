@@ -18,8 +18,10 @@ struct pipeline_stages {
 	// this one and asks for another: that is both the end and a pause.
 	bool (*fill)(void *self, size_t slot);
 
-	// Optional. Several calls run at once, so it may touch nothing but its slot.
-	void (*refine)(void *self, size_t slot);
+	// Optional. Several calls run at once, so it may touch nothing but its slot and what
+	// belongs to its thread: 0 is the consumer, and the others count up to
+	// PIPELINE_MOST_THREADS. Which one gets a slot is chance.
+	void (*refine)(void *self, size_t slot, size_t thread);
 };
 
 struct pipeline {
@@ -33,6 +35,7 @@ struct pipeline {
 	pthread_mutex_t lock; // guards the rest
 	pthread_cond_t has_room, has_slots;
 	size_t taken, filled; // counts of slots; the consumer still holds the last that it took
+	size_t started_threads; // that have taken their number
 	size_t sleepers; // threads that wait to be woken, and not just for a moment
 	int consumer_cpu;
 	bool is_ready[PIPELINE_MOST_SLOTS];

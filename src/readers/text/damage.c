@@ -158,10 +158,7 @@ bool damage_check_time(struct parser *parser, const struct head *head)
 		suspect_silence(parser);
 	if (UNLIKELY(head->time_ns - damage->last_ns > damage->silence_ns) && damage->events)
 		note_silence(parser, head->time_ns);
-	damage->earlier_ns = damage->last_ns;
-	damage->last_ns = head->time_ns;
-	damage->last_line = parser->line_number;
-	damage->events++;
+	damage_pass_time(damage, head->time_ns, parser->line_number);
 	return true;
 }
 

@@ -40,6 +40,22 @@ void damage_expect_events(struct parser *parser, int64_t count);
 // Before the event of a line with a time is added. False if it is to be left out.
 bool damage_check_time(struct parser *parser, const struct head *head);
 
+// Whether `damage_check_time` would do no more than `damage_pass_time`.
+static inline bool damage_expects_time(const struct text_damage *damage, int64_t time_ns)
+{
+	return (uint64_t)time_ns - (uint64_t)damage->last_ns <= (uint64_t)damage->silence_ns &&
+	       damage->last_ns >= damage->earlier_ns &&
+	       !(damage->joint_line | damage->leaves_rest_out | damage->gap_is_due);
+}
+
+static inline void damage_pass_time(struct text_damage *damage, int64_t time_ns, uint64_t line)
+{
+	damage->earlier_ns = damage->last_ns;
+	damage->last_ns = time_ns;
+	damage->last_line = line;
+	damage->events++;
+}
+
 // For the event just added, if its line is the last and has no end.
 void damage_check_last_line(struct parser *parser);
 

@@ -2,7 +2,7 @@
 //	instance: comm-tid (tgid) [cpu] flags time: event: payload
 //	instance: comm-tid cpuflags time: event: payload
 #include "base/limits.h"
-#include "readers/text/head_memo.h"
+#include "readers/text/head_templates.h"
 
 enum { COMM_WIDTH = 16, LATENCY_COMM_WIDTH = 8, MOST_FLAGS = 12 };
 
@@ -146,9 +146,10 @@ static NEVER_INLINE bool parse_unnamed(struct str text, struct head *head)
 	return head->name.length > 0;
 }
 
-static bool parse_event(const char *at, const char *end, struct head *head)
+bool ftrace_event_parse(struct str text, struct head *head)
 {
-	at = scan_skip_blanks(at, end);
+	const char *end = text.data + text.length, *at = scan_skip_blanks(text.data, end);
+
 	// `trace-cmd report --ts-diff` adds "(+59)".
 	if (end - at > 2 && at[0] == '(' && at[1] == '+')
 		at = scan_skip_blanks(scan_find(at, end, ' '), end);
@@ -181,14 +182,30 @@ static NEVER_INLINE const char *find_time(struct str line, struct head *head)
 	return NULL;
 }
 
-bool ftrace_head_parse(struct str line, struct head_memo *memo, struct head *head)
+// Whether no earlier colon could end a time, whatever the digits before it.
+static bool has_no_choice(struct str line, const char *colon)
 {
-	const char *colon = head_memo_recall(memo, line, head);
-
-	if (UNLIKELY(!colon)) {
-		if (!(colon = find_time(line, head)))
+	for (const char *at = line.data + COMM_WIDTH; at < colon; at++)
+		if (*at == ':' && is_blank(at[1]) &&
+		    (is_digit(at[-1]) || ends_in_microseconds(line.data, at)))
 			return false;
-		head_memo_add(memo, line, colon, head);
-	}
-	return parse_event(colon + 1, line.data + line.length, head);
+	return true;
+}
+
+const char *ftrace_columns_parse(struct str line, struct head_templates *templates,
+				 struct head *head)
+{
+	const char *colon = find_time(line, head);
+
+	if (colon && head_is_worth_learning(templates, line, colon) && has_no_choice(line, colon))
+		head_learn(templates, line, colon, head, TID_THEN_PID);
+	return colon;
+}
+
+bool ftrace_head_parse(struct str line, struct head_templates *templates, struct head *head)
+{
+	const char *colon =
+		head_recall(templates, line, head) ?: ftrace_columns_parse(line, templates, head);
+
+	return colon && ftrace_event_parse(scan_span(colon + 1, line.data + line.length), head);
 }

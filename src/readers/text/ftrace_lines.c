@@ -211,7 +211,7 @@ struct error *parser_read_ftrace_line(struct parser *parser, struct str line)
 	// A task's name may start with '#', but is then padded, or cut to fill the latency layout.
 	if (UNLIKELY(line.data[0] == '#') && (line.length < 2 || line.data[1] == ' '))
 		return read_comment(parser, line);
-	if (LIKELY(ftrace_head_parse(line, &parser->memo, &head)))
+	if (LIKELY(ftrace_head_parse(line, &parser->templates, &head)))
 		return parser_read_ftrace_event(parser, &head);
 	if (graph_head_parse(line, &head))
 		return read_graph_event(parser, &head);

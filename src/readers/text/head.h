@@ -39,17 +39,26 @@ struct perf_columns {
 	bool lacks_tid, lacks_cpu; // so a "7" or "[7]" that ends a task's name is part of it
 };
 
-struct head_memo;
+struct head_templates;
 
-// `memo` may be NULL.
-bool perf_head_parse(struct str line, struct perf_columns columns, struct head_memo *memo,
+// `templates` may be NULL.
+bool perf_head_parse(struct str line, struct perf_columns columns, struct head_templates *templates,
 		     struct head *head);
 
 // A task's name may start with '#' too.
 bool perf_line_is_comment(struct str line);
 
-// `memo` may be NULL.
-bool ftrace_head_parse(struct str line, struct head_memo *memo, struct head *head);
+// `templates` may be NULL.
+bool ftrace_head_parse(struct str line, struct head_templates *templates, struct head *head);
+
+// The two halves of those, for a line with a time. The first returns the colon after the time, or
+// NULL; it follows a `head_recall` that has failed. The second takes what follows that colon.
+const char *perf_columns_parse(struct str line, struct perf_columns columns,
+			       struct head_templates *templates, struct head *head);
+void perf_event_parse(struct str text, struct head *head);
+const char *ftrace_columns_parse(struct str line, struct head_templates *templates,
+				 struct head *head);
+bool ftrace_event_parse(struct str text, struct head *head);
 
 // Each of these reads one column backwards from `end`, and returns where it starts, or NULL.
 

@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "base/lines.h"
 #include "base/name_equal.h"
-#include "readers/text/chunks.h"
+#include "readers/text/line_parser.h"
 
 enum { QUOTED_BYTES = 60, MOST_STACK_BYTES = 8 << 20 };
 
@@ -29,7 +29,7 @@ void parser_deinit(struct parser *parser)
 	window_deinit(&parser->window);
 	map_deinit(&parser->tasks);
 	intern_deinit(&parser->names);
-
+	head_templates_deinit(&parser->templates);
 	free(parser->cpus.items);
 }
 
@@ -52,8 +52,8 @@ void parser_skip_line(struct parser *parser, struct str line)
 	parser->open = NULL;
 }
 
-static inline struct event *add(struct parser *parser, const struct head *head,
-				const struct event_type *type, const union arg_value *args)
+static ALWAYS_INLINE struct event *add(struct parser *parser, const struct head *head,
+				       const struct event_type *type, const union arg_value *args)
 {
 	bool is_timed = head->time_ns != UNKNOWN;
 	struct event *ev = window_add(&parser->window, is_timed ? head->time_ns : parser->time_ns);
@@ -187,6 +187,87 @@ struct error *parser_add_event(struct parser *parser, const struct head *head)
 	parser->open_block = block;
 	parser->open_frames = 0;
 	return NULL;
+}
+
+// Whether the events of this type need nothing but `parser_add_event`.
+static bool is_plain_type(const struct parser *parser, const struct chunk_type *type)
+{
+	return type->type && type->name.data[0] != 'P' && !type->type->is_stack &&
+	       !type->type->is_message && type->type->type->kind != EV_NAME &&
+	       parser->kinds_seen & KIND(type->type->type->kind);
+}
+
+// All this may be in another core's cache.
+static ALWAYS_INLINE void prefetch_after(const struct parser *parser,
+					 const struct parsed_line *line,
+					 const struct parsed_line *end)
+{
+	enum { LINES = 8 };
+
+	if (end - line <= 2 * LINES)
+		return;
+	__builtin_prefetch(line + 2 * LINES);
+	__builtin_prefetch((const char *)(line + 2 * LINES) + 64);
+	if (line[LINES].record)
+		prefetch_bytes(line[LINES].record->args, 2 * 64);
+	if (UNLIKELY(!line[LINES].same_name_back))
+		__builtin_prefetch(line[LINES].start);
+	if (UNLIKELY(parser->tasks.count > MAP_ENTRIES_IN_CACHE) && !line[LINES].same_name_back) {
+		map_prefetch(&parser->tasks, (uint64_t)line[LINES].head.tid);
+		__builtin_prefetch(map_get(&parser->tasks, (uint64_t)line[LINES / 2].head.tid));
+	}
+}
+
+const struct parsed_line *parser_add_plain_lines(struct parser *parser,
+						 const struct parsed_line *line,
+						 const struct parsed_line *end)
+{
+	const struct parsed_line *first = line;
+	bool is_perf = parser->layout.dialect == DIALECT_PERF;
+
+	for (const char *at = line->start; line < end && line->start == at; at = line++->next) {
+		const struct head *head = &line->head;
+		struct chunk_type *own = line->type;
+
+		prefetch_after(parser, line, end);
+		if (UNLIKELY(!own ||
+			     !(own->is_plain || (own->is_plain = is_plain_type(parser, own))) ||
+			     (own->is_wanted && !line->is_decoded) || !head->time_ns ||
+			     head->is_raw_clock ||
+			     !damage_expects_time(&parser->damage, head->time_ns)))
+			break;
+
+		struct text_type *type = own->type;
+		const struct event_type *shown = type->type;
+
+		if (UNLIKELY(parser->trace->scope == SCOPE_UNKNOWN) &&
+		    (shown->kind == EV_SWITCH || !head->tid))
+			break;
+		damage_pass_time(&parser->damage, head->time_ns, ++parser->line_number);
+		if (UNLIKELY(line->same_name_back - 1U >= (size_t)(line - first)))
+			parser_name_task(parser, head);
+
+		struct event *ev = add(parser, head, shown, line->record->args);
+
+		ev->source = line->record;
+		parser->time_ns = ev->time_ns;
+		parser->saw_binary |= is_perf & line->ends_in_bracket;
+		if (!own->is_wanted) {
+			ev->kind = type->plan.arg_count ? EV_OTHER : ev->kind;
+			continue;
+		}
+		type->plan.last_form = line->form;
+		if (ev->kind == EV_SWITCH)
+			damage_check_switch(parser, ev, line->record->args, line->record->payload);
+	}
+	if (line == first)
+		return line;
+	parser->damage.promised -= line - first;
+	parser->open = is_perf ? line[-1].record : NULL;
+	parser->open_block = window_block(&parser->window);
+	parser->open_frames = 0;
+	parser->is_double_spaced = false;
+	return line;
 }
 
 void parser_extend_stack(struct parser *parser, struct str line)

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "readers/text/damage.h"
-#include "readers/text/head_memo.h"
+#include "readers/text/head_templates.h"
 #include "readers/text/types.h"
 #include "readers/text/window.h"
 
@@ -35,7 +35,7 @@ struct parser {
 	struct text_types types;
 	struct window window;
 	struct text_damage damage;
-	struct head_memo memo;
+	struct head_templates templates;
 
 	uint64_t line_number;
 	const struct parsed_line *parsed; // what is known of this line already, or NULL
@@ -78,6 +78,12 @@ struct error *parser_read_ftrace_event(struct parser *parser, struct head *head)
 // Adds the event of a line, after a name for its task if that is news. It is then the open one,
 // unless the line was refused.
 struct error *parser_add_event(struct parser *parser, const struct head *head) MUST_USE;
+
+// The quick way to read parsed lines that follow each other and have nothing unusual. Returns the
+// first that it has not read, which may be `line`.
+const struct parsed_line *parser_add_plain_lines(struct parser *parser,
+						 const struct parsed_line *line,
+						 const struct parsed_line *end);
 
 // Adds a sideband event in the context of `head`. The caller sets every argument of the kind.
 union arg_value *parser_add_sideband(struct parser *parser, const struct head *head,

@@ -1,7 +1,7 @@
 // A line of `perf script`, where each column is optional:
 //	comm pid/tid [cpu] misc date time-of-day time: period event: payload
 #include "readers/text/frames.h"
-#include "readers/text/head_memo.h"
+#include "readers/text/head_templates.h"
 
 // perf pads a period to 10 characters and a tid to 5 or 7, which tells them apart.
 enum { PERIOD_WIDTH = 10, SHORTEST_TIME = sizeof("0.0") - 1 };
@@ -95,8 +95,9 @@ static bool parse_task(const char *start, const char *end, struct perf_columns c
 }
 
 // The period and the event's name, which follow the time.
-static ALWAYS_INLINE void parse_event(const char *at, const char *end, struct head *head)
+void perf_event_parse(struct str text, struct head *head)
 {
+	const char *at = text.data, *end = at + text.length;
 	const char *word = scan_skip_blanks(at, end), *after;
 	uint64_t period;
 
@@ -173,19 +174,25 @@ static bool has_no_choice(struct str line, const char *colon)
 	       find_time_colon(start, colon + 1) == colon;
 }
 
-static ALWAYS_INLINE bool parse_timed(struct str line, struct perf_columns columns,
-				      struct head_memo *memo, struct head *head)
+const char *perf_columns_parse(struct str line, struct perf_columns columns,
+			       struct head_templates *templates, struct head *head)
 {
-	const char *colon = head_memo_recall(memo, line, head);
+	const char *colon = find_time(line, columns, head);
 
-	if (UNLIKELY(!colon)) {
-		if (!(colon = find_time(line, columns, head)))
-			return false;
-		if (memo && has_no_choice(line, colon))
-			head_memo_add(memo, line, colon, head);
-	}
-	parse_event(colon + 1, line.data + line.length, head);
-	return true;
+	if (colon && head_is_worth_learning(templates, line, colon) && has_no_choice(line, colon))
+		head_learn(templates, line, colon, head, PID_THEN_TID);
+	return colon;
+}
+
+static bool parse_timed(struct str line, struct perf_columns columns,
+			struct head_templates *templates, struct head *head)
+{
+	const char *colon = head_recall(templates, line, head)
+				    ?: perf_columns_parse(line, columns, templates, head);
+
+	if (colon)
+		perf_event_parse(scan_span(colon + 1, line.data + line.length), head);
+	return colon;
 }
 
 // The columns up to the period, in a line without a time.
@@ -254,11 +261,11 @@ static NEVER_INLINE bool parse_bare(struct str line, struct perf_columns columns
 	return true;
 }
 
-bool perf_head_parse(struct str line, struct perf_columns columns, struct head_memo *memo,
+bool perf_head_parse(struct str line, struct perf_columns columns, struct head_templates *templates,
 		     struct head *head)
 {
 	if (LIKELY(columns.anchor == ANCHOR_TIME))
-		return parse_timed(line, columns, memo, head);
+		return parse_timed(line, columns, templates, head);
 	return columns.anchor == ANCHOR_EVENT ? parse_untimed(line, columns, head)
 					      : parse_bare(line, columns, head);
 }

@@ -207,7 +207,7 @@ struct error *parser_read_perf_line(struct parser *parser, struct str line)
 
 	bool is_frame = is_surely_frame(parser, line);
 
-	if (!is_frame && perf_head_parse(line, parser->layout.columns, &parser->memo, &head) &&
+	if (!is_frame && perf_head_parse(line, parser->layout.columns, &parser->templates, &head) &&
 	    (LIKELY(!parser->may_be_cut) || is_whole_enough(parser, &head)))
 		return parser_read_perf_event(parser, &head);
 	if (is_frame || may_be_frame(line))

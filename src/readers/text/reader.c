@@ -65,26 +65,6 @@ static struct error *read_parsed_line(struct parser *parser, struct parsed_line 
 	return parser_read_perf_event(parser, &line->head);
 }
 
-// All this may be in another core's cache.
-static ALWAYS_INLINE void prefetch_after(const struct parser *parser,
-					 const struct parsed_line *line,
-					 const struct parsed_line *end)
-{
-	enum { LINES = 8 };
-
-	if (end - line <= 2 * LINES)
-		return;
-	__builtin_prefetch(line + 2 * LINES);
-	__builtin_prefetch((const char *)(line + 2 * LINES) + 64);
-	__builtin_prefetch(line[LINES].start);
-	if (line[LINES].type)
-		__builtin_prefetch(line[LINES].record->args);
-	if (UNLIKELY(parser->tasks.count > MAP_ENTRIES_IN_CACHE)) {
-		map_prefetch(&parser->tasks, (uint64_t)line[LINES].head.tid);
-		__builtin_prefetch(map_get(&parser->tasks, (uint64_t)line[LINES / 2].head.tid));
-	}
-}
-
 static struct error *read_chunk(struct parser *parser, struct chunk *chunk)
 {
 	struct block *block = window_block(&parser->window);
@@ -100,13 +80,19 @@ static struct error *read_chunk(struct parser *parser, struct chunk *chunk)
 	while (at < end && !parser->damage.leaves_rest_out) {
 		struct str line;
 
-		parser->line_number++;
 		if (LIKELY(parsed != parsed_end && parsed->start == at)) {
-			prefetch_after(parser, parsed, parsed_end);
-			at = parsed->next;
-			TRY(read_parsed_line(parser, parsed++));
+			size_t count = (size_t)(parser_add_plain_lines(parser, parsed, parsed_end) -
+						parsed);
+
+			if (!count) {
+				parser->line_number++;
+				TRY(read_parsed_line(parser, &parsed[count++]));
+			}
+			parsed += count;
+			at = parsed[-1].next;
 			continue;
 		}
+		parser->line_number++;
 		parser->parsed = NULL;
 		parser->may_be_cut = !chunk_split_line(&at, end, &line);
 		TRY(read_line(parser, line, chunk->has_zeros));

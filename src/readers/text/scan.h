@@ -34,6 +34,13 @@ static inline const char *scan_back_digits(const char *start, const char *at)
 	return at;
 }
 
+static inline const char *scan_skip_digits(const char *at, const char *end)
+{
+	while (at < end && is_digit(*at))
+		at++;
+	return at;
+}
+
 static inline uint64_t scan_power_of_ten(size_t exponent)
 {
 	static const uint32_t powers[] = {1,      10,      100,      1000,      10000,

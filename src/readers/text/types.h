@@ -25,14 +25,14 @@ struct record {
 	union arg_value args[];
 };
 
+// Its arguments are not set.
 static inline struct record *record_create(struct arena *arena, const struct head *head,
 					   size_t arg_count)
 {
 	struct record *record =
-		arena_alloc(arena, sizeof(*record) + arg_count * sizeof(union arg_value));
+		arena_take(arena, sizeof(*record) + arg_count * sizeof(union arg_value));
 
-	record->payload = head->payload;
-	record->period = head->period;
+	*record = (struct record){.payload = head->payload, .period = head->period};
 	return record;
 }
 

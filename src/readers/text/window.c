@@ -134,7 +134,6 @@ void window_take(struct window *window, struct batch *batch)
 {
 	batch->count = MIN(window->ready - window->taken, BATCH_EVENTS);
 	if (batch->count)
-		memcpy(batch->events, window->events.items + window->taken,
-		       batch->count * sizeof(struct event));
+		batch->events = window->events.items + window->taken;
 	window->taken += batch->count;
 }

@@ -66,5 +66,5 @@ void window_advance(struct window *window);
 void window_release(struct window *window, bool is_open);
 void window_release_all(struct window *window);
 
-// Moves ready events to the empty batch.
+// Points the empty batch at ready events.
 void window_take(struct window *window, struct batch *batch);

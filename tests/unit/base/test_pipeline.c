@@ -21,8 +21,10 @@ static bool count_on(void *self, size_t slot)
 	return counting->next % PAUSE_EVERY;
 }
 
-static void negate(void *self, size_t slot)
+static void negate(void *self, size_t slot, size_t thread)
 {
+	assert_in_range(thread, 0, PIPELINE_MOST_THREADS);
+
 	size_t *value = &((struct counting *)self)->values[slot];
 
 	*value = -*value;

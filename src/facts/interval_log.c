@@ -9,9 +9,11 @@
 
 enum { PAGE_BYTES = 1024, WRITE_BYTES = 256 << 10, CACHED_PAGES = 64 };
 enum { MOST_INTERVAL_BYTES = 128, MOST_SEGMENT_BYTES = 48 };
+enum { CONTEXT_BYTES = offsetof(struct sleep_context, is_woken_by_task) };
 
 // The first byte of an interval, and of a segment.
 enum { STATE_MASK = 7, IS_OPEN = 8, AFTER_PREEMPTION = 16, HAS_WAKER = 32, HAS_CONTEXT = 64 };
+enum { IS_WOKEN_BY_TASK = 128 };
 enum { CAUSE_MASK = 31, IS_INFERRED = 32, HAS_CULPRIT = 64, HAS_DETAIL = 128 };
 
 struct page {
@@ -144,7 +146,7 @@ void interval_log_add(struct interval_log *log, const struct interval *interval,
 		      const struct sleep_context *context, const struct segment *segments,
 		      size_t count)
 {
-	struct task_log *own = &ARRAY_AT(log->by_task, interval->task->index);
+	struct task_log *own = &ARRAY_AT(log->by_task, interval->task_index);
 	const struct waker *waker = &interval->waker;
 	bool has_context = context->call || context->lock || context->interrupt ||
 			   context->function || context->site;
@@ -161,7 +163,8 @@ void interval_log_add(struct interval_log *log, const struct interval *interval,
 
 	*at++ = (uint8_t)(interval->state | (interval->open ? IS_OPEN : 0) |
 			  (interval->after_preemption ? AFTER_PREEMPTION : 0) |
-			  (waker->known ? HAS_WAKER : 0) | (has_context ? HAS_CONTEXT : 0));
+			  (waker->known ? HAS_WAKER : 0) | (has_context ? HAS_CONTEXT : 0) |
+			  (context->is_woken_by_task ? IS_WOKEN_BY_TASK : 0));
 	at = put_number(at, (uint64_t)(interval->start_ns - own->end_ns));
 	at = put_number(at, (uint32_t)(interval->cpu + 1));
 	at = put_number(at, (uint64_t)interval->prio);
@@ -171,7 +174,7 @@ void interval_log_add(struct interval_log *log, const struct interval *interval,
 		*at++ = waker->interrupt;
 	}
 	if (has_context)
-		at = put_bytes(at, context, sizeof(*context));
+		at = put_bytes(at, context, CONTEXT_BYTES);
 	at = put_number(at, count);
 	for (size_t i = 0; i < count; i++)
 		at = put_segment(at, &segments[i]);
@@ -183,14 +186,16 @@ void interval_log_add(struct interval_log *log, const struct interval *interval,
 		close_task(log, own);
 }
 
-void interval_log_prefetch(const struct interval_log *log, struct coming_task task)
+void interval_log_prefetch(const struct interval_log *log, const struct interval_batch *batch,
+			   const struct interval *interval)
 {
-	if (!task.is_near || task.index >= log->by_task.count) {
-		ARRAY_PREFETCH(log->by_task, task.index);
-		return;
-	}
+	size_t near = interval_ahead(batch, interval, 1)->task_index;
 
-	const struct task_log *own = &log->by_task.items[task.index];
+	ARRAY_PREFETCH(log->by_task, interval_ahead(batch, interval, 2)->task_index);
+	if (near >= log->by_task.count)
+		return;
+
+	const struct task_log *own = &log->by_task.items[near];
 
 	if (own->bytes.items)
 		prefetch_bytes(own->bytes.items + own->bytes.count, MOST_SEGMENT_BYTES);
@@ -242,6 +247,7 @@ static void decode(const struct interval_log *log, const uint8_t *at, int64_t ti
 		unsigned head = *at++;
 		struct logged_interval logged = {
 			.interval = {.task = out->task,
+				     .task_index = out->task->index,
 				     .state = head & STATE_MASK,
 				     .open = head & IS_OPEN,
 				     .after_preemption = head & AFTER_PREEMPTION}};
@@ -259,7 +265,8 @@ static void decode(const struct interval_log *log, const uint8_t *at, int64_t ti
 			interval->waker.known = true;
 		}
 		if (head & HAS_CONTEXT)
-			take_bytes(&at, &logged.context, sizeof(logged.context));
+			take_bytes(&at, &logged.context, CONTEXT_BYTES);
+		logged.context.is_woken_by_task = head & IS_WOKEN_BY_TASK;
 		logged.segment_count = take_number(&at);
 		for (size_t i = 0; i < logged.segment_count; i++) {
 			ARRAY_PUSH(out->segments, take_segment(&at, tasks, time_ns));

@@ -36,6 +36,7 @@ struct sleep_context {
 	const struct pair_name *lock; // of the kernel
 	const struct pair_name *interrupt; // that woke it
 	const char *function, *site; // as in facts/sleep_stacks.h
+	bool is_woken_by_task; // its waker acted on its own behalf, and not as an interrupt's host
 };
 
 struct logged_interval {
@@ -54,8 +55,9 @@ void interval_log_add(struct interval_log *log, const struct interval *interval,
 		      const struct sleep_context *context, const struct segment *segments,
 		      size_t count);
 
-// For an observer's `prefetch`.
-void interval_log_prefetch(const struct interval_log *log, struct coming_task task);
+// Prepares for adding those that follow that interval in its batch.
+void interval_log_prefetch(const struct interval_log *log, const struct interval_batch *batch,
+			   const struct interval *interval);
 
 // The task's last interval that starts before that time, or its first that ends after it; or NULL.
 // Valid until the next call of any of these.

@@ -31,6 +31,7 @@ void model_destroy(struct model *model)
 		free(model->by_kind[kind].items);
 	free(model->of_intervals.items);
 	free(model->of_spans.items);
+	free(model->of_event_batches.items);
 	free(model->of_queues.items);
 	free(model->of_gaps.items);
 	free(model->of_suspends.items);
@@ -49,6 +50,8 @@ void model_observe(struct model *model, const struct observer *observer)
 	for (size_t kind = 0; observer->event && kind < EVENT_KIND_COUNT; kind++)
 		if (observer->kinds & KIND(kind))
 			ARRAY_PUSH(model->by_kind[kind], *observer);
+	if (observer->events)
+		ARRAY_PUSH(model->of_event_batches, *observer);
 	if (observer->interval)
 		ARRAY_PUSH(model->of_intervals, *observer);
 	if (observer->cpu_span)
@@ -440,6 +443,8 @@ NEVER_INLINE void model_feed(struct model *model, const struct batch *batch)
 	const struct event *upcoming = batch->upcoming ? batch->upcoming : ev;
 
 	make_late_starts(model);
+	ARRAY_EACH(observer, model->of_event_batches)
+		observer->events(observer->self, batch);
 	if (model_meets_cold_tasks(model, batch)) {
 		feed_with_lookahead(model, batch);
 		return;

@@ -87,6 +87,10 @@ struct observer {
 	void (*event)(void *self, const struct event *ev);
 	bool ignores_args; // so a reader need not decode them for this observer
 
+	// Each batch, before the model applies any of it: for counting that needs no state of the
+	// model.
+	void (*events)(void *self, const struct batch *batch);
+
 	void (*interval)(void *self, const struct interval *interval);
 
 	// The same, some time later and perhaps on another thread, which takes the work off the
@@ -185,7 +189,7 @@ struct model {
 	observer_list by_kind[EVENT_KIND_COUNT], of_intervals, of_spans, of_queues, of_gaps,
 		of_suspends, of_prefetches;
 	struct offload_stream *intervals; // where they are written; NULL while nobody observes them
-	observer_list of_interval_batches;
+	observer_list of_event_batches, of_interval_batches;
 	struct task_set tasks;
 };
 

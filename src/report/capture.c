@@ -18,6 +18,7 @@ static struct error *capture_create(struct context *context, void **self)
 	capture->context = context;
 	context->rereads = true;
 	capture->totals = task_totals_of(context->facts);
+	resolved_log_of(context->facts);
 	page_stalls_init(&capture->stalls, context);
 	return NULL;
 }
@@ -65,8 +66,7 @@ static struct error *draw(struct capture *capture, struct buffer *out, struct re
 	later_pass_init(&pass, capture->context->facts);
 	pictures_init(&pictures, &capture->scope, &pass.facts);
 	TRY(later_pass_run(&pass));
-	pictures_write(&pictures, out, result);
-	return NULL;
+	return pictures_write(&pictures, resolved_log_of(capture->context->facts), out, result);
 }
 
 static struct error *capture_finish(void *self, struct result *result)

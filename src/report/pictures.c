@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "causes/common/resolver.h"
+#include "report/lane_pieces.h"
 
 // The lanes get what the other pictures and the tasks' rows leave, but no less than their least.
 enum { PICTURE_BYTES = 2900 << 10, LEAST_LANE_BYTES = 300 << 10, TASK_ROW_BYTES = 150 };
@@ -31,15 +31,6 @@ static const struct table_spec calls_table = {"call_names", TABLE_COLUMNS(call_c
 static const struct column reason_columns[] = {{"reason", COL_TEXT, .origin = TEXT_PUBLIC}};
 static const struct table_spec reasons_table = {"heat_reasons", TABLE_COLUMNS(reason_columns)};
 
-static void on_resolved(void *lanes, const struct resolved_interval *resolved)
-{
-	SEGMENTS_EACH(segment, resolved)
-		lanes_add_segment(lanes, resolved->interval, segment, causes[segment->cause]->name,
-				  segment->cause == CAUSE_THROTTLED);
-	if (state_is_sleep(resolved->interval->state) && resolved->facts->waker)
-		lanes_add_wake(lanes, resolved->interval, resolved->facts->waker);
-}
-
 static size_t room_for_lanes(const struct picture_scope *scope, size_t written)
 {
 	size_t taken = written + scope->index.entries.count * TASK_ROW_BYTES;
@@ -51,7 +42,6 @@ void pictures_init(struct pictures *pictures, struct picture_scope *scope, struc
 {
 	cpu_tracks_init(&pictures->cpus, scope, pass->model);
 	lanes_init(&pictures->lanes, scope, pass->model, pass->arch, room_for_lanes(scope, 0));
-	resolver_listen(resolver_of(pass), on_resolved, &pictures->lanes);
 	heat_init(&pictures->heat, scope, pass, !pictures->cpus.is_exact);
 }
 
@@ -194,11 +184,12 @@ static void write_layer(struct buffer *out, const struct heat *heat, const struc
 }
 
 // Its members, and the closing brace.
-static void write_map(struct buffer *out, const struct heat *heat, const struct heat_map *map,
+static void write_map(struct buffer *out, const struct heat *heat, struct heat_map *map,
 		      size_t told_per_column)
 {
 	const struct heat_cell *cells = map->cells.items;
 
+	heat_map_sort(map);
 	for (size_t first = 0, end = 0; first < map->cells.count; first = end) {
 		while (end < map->cells.count && cells[end].layer == cells[first].layer)
 			end++;
@@ -218,7 +209,7 @@ static void write_distribution(struct buffer *out, const int64_t *waits)
 	}
 }
 
-static void write_tasks_heat(struct buffer *out, const struct heat *heat)
+static void write_tasks_heat(struct buffer *out, struct heat *heat)
 {
 	size_t start = out->length;
 
@@ -241,7 +232,7 @@ static void write_tasks_heat(struct buffer *out, const struct heat *heat)
 	buffer_char(out, '}');
 }
 
-static void write_heat(struct buffer *out, const struct heat *heat)
+static void write_heat(struct buffer *out, struct heat *heat)
 {
 	buffer_format(out, "{\"step\":%" PRId64 ",\"cpus\":%zu,\"edges\":[", heat->axis.step_ns,
 		      heat->placed_until_ns.count);
@@ -254,24 +245,41 @@ static void write_heat(struct buffer *out, const struct heat *heat)
 	buffer_char(out, '}');
 }
 
-void pictures_write(struct pictures *pictures, struct buffer *out, struct result *result)
+static struct error *write_timeline(struct buffer *out, struct pictures *pictures,
+				    struct resolved_log *log)
+{
+	const struct picture_scope *scope = pictures->cpus.scope;
+
+	if (!scope->index.has_states || !scope->first->trace->names_cpus) {
+		buffer_text(out, "null");
+		return NULL;
+	}
+	buffer_char(out, '{');
+	write_cpus(out, &pictures->cpus);
+
+	size_t room = room_for_lanes(scope, out->length);
+
+	TRY(lanes_add_pieces(&pictures->lanes, log, room));
+	lanes_choose(&pictures->lanes, room);
+	write_lanes(out, &pictures->lanes);
+	buffer_char(out, '}');
+	return NULL;
+}
+
+struct error *pictures_write(struct pictures *pictures, struct resolved_log *log,
+			     struct buffer *out, struct result *result)
 {
 	const struct picture_scope *scope = pictures->cpus.scope;
 
 	cpu_tracks_finish(&pictures->cpus);
 	heat_finish(&pictures->heat);
-	add_tables(pictures, result);
 	buffer_format(out,
 		      "{\"origin\":\"%" PRId64 "\",\"span\":%" PRId64 ",\"heat\":", scope->from_ns,
 		      scope->to_ns - scope->from_ns);
 	write_heat(out, &pictures->heat);
-	if (!scope->index.has_states || !scope->first->trace->names_cpus) {
-		buffer_text(out, ",\"timeline\":null}");
-		return;
-	}
-	buffer_text(out, ",\"timeline\":{");
-	write_cpus(out, &pictures->cpus);
-	lanes_choose(&pictures->lanes, room_for_lanes(scope, out->length));
-	write_lanes(out, &pictures->lanes);
-	buffer_text(out, "}}");
+	buffer_text(out, ",\"timeline\":");
+	TRY(write_timeline(out, pictures, log));
+	buffer_char(out, '}');
+	add_tables(pictures, result);
+	return NULL;
 }

@@ -1,5 +1,6 @@
 #include "analyses/breakdown/rows.h"
 
+#include "base/intern.h"
 #include "model/subject.h"
 
 static bool has_rows(void *totals, const struct task *task)
@@ -26,12 +27,53 @@ static size_t owner_of_cgroup(struct breakdown *breakdown, const struct cgroup *
 	return index;
 }
 
+// Rows with the same key are one.
+struct row_key {
+	uint32_t owner, detail; // the second is one more than the id of its text, or 0
+	int64_t culprit; // its task's id, or the id of its name if it merges
+	uint8_t cause, state, merges, padding[5];
+};
+
+struct row_sums {
+	struct cause_totals *totals;
+	struct intern texts, keys; // a key's id is the index of its row
+};
+
+static uint32_t text_id(struct row_sums *sums, struct str text)
+{
+	return text.length ? intern_id(&sums->texts, text) + 1 : 0;
+}
+
+static void add_row(struct breakdown *breakdown, struct row_sums *sums,
+		    const struct breakdown_row *row)
+{
+	struct row_key key = {(uint32_t)row->owner,
+			      text_id(sums, str_from(row->sum.detail)),
+			      row->merges ? text_id(sums, row->culprit_name) : row->culprit_id,
+			      row->sum.cause,
+			      row->sum.state,
+			      row->merges};
+	uint32_t id = intern_id(&sums->keys, (struct str){(const char *)&key, sizeof(key)});
+
+	if (id == breakdown->rows.count) {
+		ARRAY_PUSH(breakdown->rows, *row);
+		breakdown->owners.items[row->owner].row_count++;
+		return;
+	}
+
+	struct cause_row *sum = &breakdown->rows.items[id].sum;
+
+	cause_row_merge(sum, &row->sum);
+	if (sum->culprit != row->sum.culprit)
+		sum->culprit = NULL;
+}
+
 static void add_task(struct breakdown *breakdown, struct context *context, const struct task *task,
-		     size_t index)
+		     size_t index, struct row_sums *sums)
 {
 	int interest = interest_in(context->model, task);
 
-	ARRAY_EACH(sum, task_causes_of(cause_totals_of(context->facts), task)->rows) {
+	ARRAY_EACH(sum, task_causes_of(sums->totals, task)->rows) {
 		struct breakdown_row row = {
 			.sum = *sum,
 			.owner = breakdown->by == BY_CGROUP
@@ -47,7 +89,7 @@ static void add_task(struct breakdown *breakdown, struct context *context, const
 		accumulate(&owner->ns, sum->ns);
 		accumulate(&owner->delay_ns, causes[sum->cause]->is_delay ? sum->ns : 0);
 		owner->interest = MAX(owner->interest, interest);
-		ARRAY_PUSH(breakdown->rows, row);
+		add_row(breakdown, sums, &row);
 	}
 }
 
@@ -68,22 +110,24 @@ static int compare_keys(const void *left, const void *right)
 			 : COMPARE(a->culprit_id, b->culprit_id);
 }
 
-static void add_up(struct breakdown *breakdown)
+// Moves each row to its owner's range.
+static void group_rows(struct breakdown *breakdown)
 {
+	SCOPED_FREE size_t *next = xcalloc(breakdown->owners.count, sizeof(*next));
+	struct owner *owners = breakdown->owners.items;
 	struct breakdown_row *rows = breakdown->rows.items;
-	size_t kept = 0;
 
-	sort_items(rows, breakdown->rows.count, sizeof(*rows), compare_keys);
-	ARRAY_EACH(row, breakdown->rows) {
-		if (!kept || compare_keys(&rows[kept - 1], row) != 0) {
-			rows[kept++] = *row;
-			continue;
+	for (size_t i = 0, first = 0; i < breakdown->owners.count; first += owners[i++].row_count)
+		next[i] = owners[i].first_row = first;
+	for (size_t i = 0; i < breakdown->owners.count; i++) {
+		while (next[i] < owners[i].first_row + owners[i].row_count) {
+			struct breakdown_row row = rows[next[i]];
+			size_t from = next[i], to = next[row.owner]++;
+
+			rows[from] = rows[to];
+			rows[to] = row;
 		}
-		cause_row_merge(&rows[kept - 1].sum, &row->sum);
-		if (rows[kept - 1].sum.culprit != row->sum.culprit)
-			rows[kept - 1].sum.culprit = NULL;
 	}
-	breakdown->rows.count = kept;
 }
 
 static int compare_sizes(const void *left, const void *right)
@@ -124,24 +168,20 @@ void breakdown_init(struct breakdown *breakdown, struct context *context, enum g
 {
 	const struct task_set *tasks = &context->model->tasks;
 	CLEANUP(groups_deinit) struct groups groups = {0};
+	struct row_sums sums = {cause_totals_of(context->facts)};
 	size_t kept = 0;
 
 	*breakdown = (struct breakdown){.by = by};
-	groups_init_by(&groups, by, tasks, context->filter, has_rows,
-		       cause_totals_of(context->facts));
+	groups_init_by(&groups, by, tasks, context->filter, has_rows, sums.totals);
 	for (size_t i = 0; by != BY_CGROUP && i < groups.rows.count; i++)
 		ARRAY_PUSH(breakdown->owners, (struct owner){.group = groups.rows.items[i]});
 	for (size_t i = 0; i < tasks->all.count; i++)
 		if (groups.of_task.items[i])
 			add_task(breakdown, context, tasks->all.items[i],
-				 group_index(&groups, groups.of_task.items[i]));
-	add_up(breakdown);
-	for (size_t i = breakdown->rows.count; i--;) {
-		struct owner *owner = &breakdown->owners.items[breakdown->rows.items[i].owner];
-
-		owner->first_row = i;
-		owner->row_count++;
-	}
+				 group_index(&groups, groups.of_task.items[i]), &sums);
+	intern_deinit(&sums.keys);
+	intern_deinit(&sums.texts);
+	group_rows(breakdown);
 	ARRAY_EACH(owner, breakdown->owners) {
 		if (!owner->row_count)
 			continue;

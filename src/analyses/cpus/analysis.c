@@ -57,15 +57,25 @@ static struct usage *usage_of(struct cpus *cpus, int32_t cpu, const struct task 
 	return usage;
 }
 
-static void on_event(void *self, const struct event *ev)
+static bool is_counted(const struct cpus *cpus, const struct event *ev)
+{
+	return !(ev->flags & EVENT_SIDEBAND) && ev->cpu != NO_ID &&
+	       filter_has_time(cpus->context->filter, ev->time_ns);
+}
+
+static void on_events(void *cpus, const struct batch *batch)
+{
+	for (const struct event *ev = batch->events; ev < batch->events + batch->count; ev++)
+		if (is_counted(cpus, ev))
+			usage_on(cpus, ev->cpu)->events++;
+}
+
+static void on_event_of_task(void *self, const struct event *ev)
 {
 	struct cpus *cpus = self;
 
-	if (ev->flags & EVENT_SIDEBAND || ev->cpu == NO_ID ||
-	    !filter_has_time(cpus->context->filter, ev->time_ns))
-		return;
-	usage_of(cpus, ev->cpu, cpus->by_task ? model_current(cpus->context->model, ev) : NULL)
-		->events++;
+	if (is_counted(cpus, ev))
+		usage_of(cpus, ev->cpu, model_current(cpus->context->model, ev))->events++;
 }
 
 static void on_span(void *self, const struct cpu_span *span)
@@ -87,8 +97,11 @@ static struct error *cpus_create(struct context *context, void **self)
 	cpus->context = context;
 	cpus->by_task = filter_chooses_tasks(context->filter);
 	model_observe(context->model,
-		      &(struct observer){cpus, .kinds = ALL_KINDS, .event = on_event,
-					 .ignores_args = true, .cpu_span = on_span});
+		      &(struct observer){cpus, .kinds = ALL_KINDS,
+					 .event = cpus->by_task ? on_event_of_task : NULL,
+					 .ignores_args = true,
+					 .events = cpus->by_task ? NULL : on_events,
+					 .cpu_span = on_span});
 	return NULL;
 }
 

@@ -1,74 +1,15 @@
 #include "causes/common/critical_path.h"
 
+#include "causes/common/resolved_log.h"
 #include "model/lineage.h"
 
 // Moves from task to task at one moment; more can only be a circle in a trace that contradicts
 // itself.
 enum { MOST_MOVES = 64 };
 
-struct life {
-	int64_t start_ns, end_ns; // of its intervals in the window
-};
-
-struct path_log {
-	struct facts *facts;
-	struct interval_log *log;
-	ARRAY(struct life) lives; // by task index
-};
-
-static void on_resolved(void *context, const struct resolved_interval *resolved)
-{
-	static const struct sleep_context no_context;
-	struct path_log *self = context;
-	const struct interval *interval = resolved->interval;
-
-	if (!filter_clip(self->facts->filter, interval->start_ns, interval->end_ns))
-		return;
-
-	struct life *life = &ARRAY_AT(self->lives, interval->task->index);
-
-	life->start_ns = life->end_ns ? life->start_ns : interval->start_ns;
-	life->end_ns = MAX(life->end_ns, interval->end_ns);
-	interval_log_add(self->log, interval, &no_context, resolved->segments, resolved->count);
-}
-
-static void prefetch(void *context, struct coming_task task)
-{
-	const struct path_log *self = context;
-
-	ARRAY_PREFETCH(self->lives, task.index);
-	interval_log_prefetch(self->log, task);
-}
-
-static void init(void *context, struct facts *facts)
-{
-	struct path_log *self = context;
-
-	self->facts = facts;
-	self->log = interval_log_create(facts->model);
-	resolver_listen(resolver_of(facts), on_resolved, self);
-	model_observe(facts->model, &(struct observer){self, .prefetch = prefetch});
-}
-
-static void deinit(void *context)
-{
-	struct path_log *self = context;
-
-	interval_log_destroy(self->log);
-	free(self->lives.items);
-}
-
-static const struct fact fact = {
-	.size = sizeof(struct path_log), .init = init, .deinit = deinit, .is_redone = true};
-
 void critical_path_prepare(struct facts *facts)
 {
-	facts_get(facts, &fact);
-}
-
-static struct life life_of(struct path_log *self, const struct task *task)
-{
-	return ARRAY_AT(self->lives, task->index);
+	resolved_log_of(facts);
 }
 
 static bool is_named_by_tid(const struct filter *filter, const struct task *task)
@@ -82,14 +23,14 @@ static bool is_named_by_tid(const struct filter *filter, const struct task *task
 // Of several that the filter chooses, the one whose tid it names, or else the longest-lived.
 const struct task *critical_path_root(struct facts *facts)
 {
-	struct path_log *self = facts_get(facts, &fact);
+	struct resolved_log *self = resolved_log_of(facts);
 	const struct task *root = NULL, *subject = facts->model->subject;
 	int64_t best = 0;
 
 	if (!filter_chooses_tasks(facts->filter))
-		return subject && life_of(self, subject).end_ns ? subject : NULL;
+		return subject && resolved_log_life(self, subject).end_ns ? subject : NULL;
 	ARRAY_EACH(task, facts->model->tasks.all) {
-		struct life life = life_of(self, *task);
+		struct logged_life life = resolved_log_life(self, *task);
 		int64_t merit = (life.end_ns - life.start_ns) / 2 + 1 +
 				(is_named_by_tid(facts->filter, *task) ? INT64_MAX / 2 : 0);
 
@@ -108,7 +49,7 @@ struct sleeper {
 };
 
 struct walk {
-	struct path_log *self;
+	struct resolved_log *self;
 	struct critical_path *path;
 	const struct task *root, *task;
 	int64_t at_ns, start_ns;
@@ -141,7 +82,8 @@ static void step_back(struct walk *walk, int64_t to_ns, uint8_t cause, uint8_t s
 static bool move_to(struct walk *walk, const struct task *task)
 {
 	if (!task || task->index == walk->task->index || walk->moves >= MOST_MOVES ||
-	    !life_of(walk->self, task).end_ns || life_of(walk->self, task).start_ns >= walk->at_ns)
+	    !resolved_log_life(walk->self, task).end_ns ||
+	    resolved_log_life(walk->self, task).start_ns >= walk->at_ns)
 		return false;
 	walk->moves++;
 	walk->task = task;
@@ -212,8 +154,8 @@ static void take_step(struct walk *walk)
 struct error *critical_path_find(struct facts *facts, const struct task *root,
 				 struct critical_path *path)
 {
-	struct path_log *self = facts_get(facts, &fact);
-	struct life life = life_of(self, root);
+	struct resolved_log *self = resolved_log_of(facts);
+	struct logged_life life = resolved_log_life(self, root);
 	struct walk walk = {.self = self,
 			    .path = path,
 			    .root = root,

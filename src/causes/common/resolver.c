@@ -249,6 +249,7 @@ struct sleep_context resolver_context(struct resolver *resolver, const struct in
 		.interrupt = facts->interrupt ? facts->interrupt->name : NULL,
 		.function = facts->stack ? facts->stack->function : NULL,
 		.site = facts->stack ? facts->stack->site : NULL,
+		.is_woken_by_task = facts->waker,
 	};
 }
 

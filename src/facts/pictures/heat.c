@@ -26,6 +26,20 @@ static struct heat_cell *cell_of(struct heat *heat, struct heat_map *map, unsign
 	return &map->cells.items[place - 1];
 }
 
+// Intervals come about in time order, so a row's last cell is most likely its next.
+static struct heat_cell *common_cell_of(struct heat *heat, unsigned layer, size_t column,
+					size_t row)
+{
+	uint32_t *recent = &heat->recent[layer][row];
+	struct heat_cell *cell = *recent ? &heat->all.cells.items[*recent - 1] : NULL;
+
+	if (LIKELY(cell && cell->column == column))
+		return cell;
+	cell = cell_of(heat, &heat->all, layer, column, row);
+	*recent = (uint32_t)(cell - heat->all.cells.items) + 1;
+	return cell;
+}
+
 static void drop_cells(struct heat_map *map)
 {
 	free(map->cells.items);
@@ -83,11 +97,12 @@ static void count(struct heat_cell *cell, const struct entry *entry)
 	cell->longest_end_ns = entry->end_ns;
 }
 
-static void add_to_layer(struct heat *heat, unsigned layer, const struct entry *entry, size_t row)
+static ALWAYS_INLINE void add_to_layer(struct heat *heat, unsigned layer, const struct entry *entry,
+				       size_t row)
 {
 	size_t column = time_axis_column(&heat->axis, entry->end_ns);
 
-	count(cell_of(heat, &heat->all, layer, column, row), entry);
+	count(common_cell_of(heat, layer, column, row), entry);
 	if (entry->number >= 0 && heat->by_task.items[entry->number].is_kept)
 		count(cell_of(heat, &heat->by_task.items[entry->number], layer, column, row),
 		      entry);
@@ -261,9 +276,9 @@ static int compare_cells(const void *left, const void *right)
 void heat_finish(struct heat *heat)
 {
 	offload_stream_finish(heat->stream);
-	sort_items(heat->all.cells.items, heat->all.cells.count, sizeof(struct heat_cell),
-		   compare_cells);
-	ARRAY_EACH(map, heat->by_task)
-		sort_items(map->cells.items, map->cells.count, sizeof(struct heat_cell),
-			   compare_cells);
+}
+
+void heat_map_sort(struct heat_map *map)
+{
+	sort_items(map->cells.items, map->cells.count, sizeof(struct heat_cell), compare_cells);
 }

@@ -24,7 +24,7 @@ struct heat_cell {
 };
 
 struct heat_map {
-	ARRAY(struct heat_cell) cells; // once finished: by layer, column and row
+	ARRAY(struct heat_cell) cells; // once sorted: by layer, column and row
 	struct map by_key; // the place in `cells`, plus 1, by layer, column and row
 	bool is_kept;
 	int64_t *waits; // a task's, by row; or NULL. They stay when the cells go
@@ -46,6 +46,8 @@ struct heat {
 	char gap[64]; // keeps what that function changes out of the cache lines above
 	size_t kept, cell_count; // how many of the ranking have maps, and how many cells those have
 	struct arena arena;
+	uint32_t recent[MOST_LAYERS]
+		       [HEAT_ROWS]; // the place in `all` that each row last had, plus 1
 };
 
 // Starts observing a later pass. `places` is for a timeline without every slice.
@@ -55,3 +57,4 @@ void heat_deinit(struct heat *heat);
 
 // After the pass.
 void heat_finish(struct heat *heat);
+void heat_map_sort(struct heat_map *map);

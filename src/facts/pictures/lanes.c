@@ -105,27 +105,74 @@ static uint32_t label_of(struct lanes *lanes, struct lane_label label, uint8_t c
 	return (uint32_t)id - 1;
 }
 
-void lanes_add_segment(struct lanes *lanes, const struct interval *interval,
-		       const struct segment *segment, const char *cause, bool is_throttled)
+bool lane_piece_is_shown(const struct picture_scope *scope, const struct lane_piece *piece)
 {
-	const struct picture_scope *scope = lanes->scope;
-	struct lane_label label = {
-		.state = interval->state, .cause = cause, .detail = segment->detail};
-	struct piece piece = {.start_ns = segment->start_ns,
-			      .end_ns = segment->end_ns,
-			      .other = segment->culprit};
+	return filter_has_cpu(scope->filter, piece->cpu) &&
+	       clip(scope, &(struct piece){piece->segment.start_ns, piece->segment.end_ns});
+}
 
-	if ((!is_throttled && !is_collected(lanes, interval->task)) ||
-	    !filter_has_cpu(scope->filter, interval->cpu) || !clip(scope, &piece))
-		return;
-	piece.holds = label_of(lanes, label, segment->cause);
-	add(lanes, interval->task, LANE_PIECES, piece);
-	if (UNLIKELY(is_throttled) && task_number(&scope->index, interval->task) != TASK_FILTERED) {
-		lanes->lacks_throttled |= lanes->throttled.packed.length >= THROTTLED_BYTES;
-		if (!lanes->lacks_throttled)
-			track_add(&lanes->throttled, piece.start_ns - scope->from_ns,
-				  piece.end_ns - scope->from_ns, piece.holds);
+void lanes_add_all(struct lanes *lanes, size_t room,
+		   void (*add_task)(void *self, const struct task *task), void *self)
+{
+	size_t bytes = 0;
+
+	ARRAY_EACH(task, lanes->shortest) {
+		struct lane *lane =
+			&lanes->by_task.items[*task - lanes->scope->index.entries.items];
+
+		if (lane->details || bytes <= room)
+			add_task(self, (*task)->group.first);
+		else
+			for (enum lane_part part = 0; part < LANE_PARTS; part++)
+				give_up_whole(lanes, &lane->parts[part]);
+		bytes += lane->parts[LANE_PIECES].whole.packed.length;
 	}
+}
+
+int64_t lanes_next_wanted(const struct lanes *lanes, const struct task *task, int64_t time_ns)
+{
+	int64_t next_ns = INT64_MAX;
+
+	if (!is_collected(lanes, task))
+		return next_ns;
+
+	const struct lane *lane = &lanes->by_task.items[task_number(&lanes->scope->index, task)];
+
+	if (lane->parts[LANE_PIECES].is_whole || lane->parts[LANE_WAKES].is_whole)
+		return time_ns;
+	for (uint32_t left = lane->details; left; left &= left - 1) {
+		const struct detail *detail = &lanes->scope->details.items[__builtin_ctz(left)];
+
+		if (time_ns < detail->to_ns)
+			next_ns = MIN(next_ns, MAX(time_ns, detail->from_ns));
+	}
+	return next_ns;
+}
+
+static struct piece labelled(struct lanes *lanes, const struct lane_piece *piece)
+{
+	const struct segment *segment = &piece->segment;
+	struct lane_label label = {piece->state, piece->cause, segment->detail};
+
+	return (struct piece){segment->start_ns, segment->end_ns,
+			      label_of(lanes, label, segment->cause), segment->culprit};
+}
+
+void lanes_add_piece(struct lanes *lanes, struct lane_piece piece)
+{
+	if (lane_piece_is_shown(lanes->scope, &piece))
+		add(lanes, piece.task, LANE_PIECES, labelled(lanes, &piece));
+}
+
+void lanes_add_throttled(struct lanes *lanes, struct lane_piece whole)
+{
+	struct piece piece = labelled(lanes, &whole);
+	int64_t from_ns = lanes->scope->from_ns;
+
+	lanes->lacks_throttled |= lanes->throttled.packed.length >= THROTTLED_BYTES;
+	if (!lanes->lacks_throttled && clip(lanes->scope, &piece))
+		track_add(&lanes->throttled, piece.start_ns - from_ns, piece.end_ns - from_ns,
+			  piece.holds);
 }
 
 void lanes_add_wake(struct lanes *lanes, const struct interval *sleep, const struct task *waker)
@@ -170,13 +217,12 @@ static int compare_lengths(const void *left, const void *right)
 static void choose_collected(struct lanes *lanes, size_t room)
 {
 	const struct task_index *index = &lanes->scope->index;
-	ARRAY(const struct indexed_task *) shortest = {0};
 	int64_t bytes = 0;
 
 	ARRAY_EACH(task, index->entries)
-		ARRAY_PUSH(shortest, task);
-	sort_items(shortest.items, shortest.count, sizeof(void *), compare_lengths);
-	ARRAY_EACH(task, shortest) {
+		ARRAY_PUSH(lanes->shortest, task);
+	sort_items(lanes->shortest.items, lanes->shortest.count, sizeof(void *), compare_lengths);
+	ARRAY_EACH(task, lanes->shortest) {
 		size_t number = (size_t)(*task - index->entries.items);
 		struct lane *lane = &lanes->by_task.items[number];
 
@@ -186,7 +232,6 @@ static void choose_collected(struct lanes *lanes, size_t room)
 		for (enum lane_part part = 0; part < LANE_PARTS; part++)
 			lane->parts[part].is_whole = lanes->is_collected.items[number];
 	}
-	free(shortest.items);
 }
 
 void lanes_init(struct lanes *lanes, const struct picture_scope *scope, struct model *model,
@@ -219,6 +264,7 @@ void lanes_deinit(struct lanes *lanes)
 	buffer_deinit(&lanes->throttled.packed);
 	free(lanes->by_task.items);
 	free(lanes->is_collected.items);
+	free(lanes->shortest.items);
 	free(lanes->labels.items);
 	map_deinit(&lanes->label_ids);
 	arena_deinit(&lanes->arena);

@@ -37,6 +37,7 @@ struct lane_label {
 
 struct lanes {
 	const struct picture_scope *scope;
+	ARRAY(const struct indexed_task *) shortest; // all, in order of their lanes' likely lengths
 	ARRAY(struct lane) by_task; // by number
 	ARRAY(bool) is_collected; // by number: it is involved in a stall, or may fit whole
 	ARRAY(struct lane_label) labels;
@@ -55,9 +56,28 @@ void lanes_init(struct lanes *lanes, const struct picture_scope *scope, struct m
 		const char *arch, size_t most_room);
 void lanes_deinit(struct lanes *lanes);
 
-// The caller has divided the intervals among the causes, and names those.
-void lanes_add_segment(struct lanes *lanes, const struct interval *interval,
-		       const struct segment *segment, const char *cause, bool is_throttled);
+// A segment of an interval. The caller names its cause.
+struct lane_piece {
+	const struct task *task;
+	enum task_state state;
+	int32_t cpu;
+	struct segment segment;
+	const char *cause;
+};
+
+bool lane_piece_is_shown(const struct picture_scope *scope, const struct lane_piece *piece);
+
+// After the pass: calls `add_task` for each task whose lane there may be room for. That adds its
+// pieces and wakes.
+void lanes_add_all(struct lanes *lanes, size_t room,
+		   void (*add_task)(void *self, const struct task *task), void *self);
+
+// The first time, from that one on, of which the task's lane can keep pieces; or INT64_MAX.
+int64_t lanes_next_wanted(const struct lanes *lanes, const struct task *task, int64_t time_ns);
+
+// Each task's come in time order, and so do the throttled pieces of all tasks.
+void lanes_add_piece(struct lanes *lanes, struct lane_piece piece);
+void lanes_add_throttled(struct lanes *lanes, struct lane_piece piece);
 void lanes_add_wake(struct lanes *lanes, const struct interval *sleep, const struct task *waker);
 
 // After the pass: gives up tracks until the rest take about `room` bytes at most.

@@ -32,13 +32,15 @@ static struct entry entry_of(const struct model *model, size_t task, int64_t slo
 	bool dies = task % 2 && slot == INTERVALS - 1;
 	struct entry entry = {
 		.interval = {.task = tasks[task],
+			     .task_index = (uint32_t)task,
 			     .state = dies ? TASK_RUNNING : random_below(&seed, TASK_STATE_COUNT),
 			     .leave = dies ? LEAVE_DEAD : LEAVE_UNKNOWN,
 			     .cpu = (int32_t)random_below(&seed, 300) - 1,
 			     .start_ns = slot * SLOT_NS,
 			     .end_ns = slot * SLOT_NS,
 			     .prio = slot % 5 ? (int64_t)random_below(&seed, 140) - 1 : UNKNOWN},
-		.context.function = slot % 4 ? NULL : detail,
+		.context = {.function = slot % 4 ? NULL : detail,
+			    .is_woken_by_task = slot % 3 == 1},
 		.count = 1 + random_below(&seed, MOST_SEGMENTS),
 	};
 
@@ -87,6 +89,7 @@ static void assert_entry(const struct logged_interval *found, struct entry wante
 	assert_int_equal(found->interval.prio, wanted.interval.prio);
 	assert_ptr_equal(found->interval.waker.task, wanted.interval.waker.task);
 	assert_ptr_equal(found->context.function, wanted.context.function);
+	assert_int_equal(found->context.is_woken_by_task, wanted.context.is_woken_by_task);
 	assert_int_equal(found->segment_count, wanted.count);
 	for (size_t i = 0; i < wanted.count; i++) {
 		const struct segment *a = &found->segments[i], *b = &wanted.segments[i];

@@ -122,10 +122,14 @@ void histogram_add_slowly(struct histogram *hist, int64_t value)
 	add_totals(hist, 1, value, value, value);
 }
 
-void histogram_prefetch(const struct histogram *hist, int64_t value)
+void histogram_prefetch(const struct histogram *hist, int64_t value, bool is_near)
 {
-	if (hist->octaves)
-		__builtin_prefetch(&hist->octaves[histogram_bucket_of(value) / STEPS]);
+	unsigned bucket = histogram_bucket_of(value);
+
+	if (hist->octaves && !is_near)
+		__builtin_prefetch(&hist->octaves[bucket / STEPS]);
+	else if (hist->octaves && hist->octaves[bucket / STEPS])
+		__builtin_prefetch(&hist->octaves[bucket / STEPS][bucket % STEPS]);
 	else if (hist->values)
 		__builtin_prefetch(&hist->values[hist->count]);
 }

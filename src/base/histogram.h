@@ -46,7 +46,9 @@ static ALWAYS_INLINE void histogram_add(struct histogram *hist, int64_t value)
 	accumulate(&hist->sum, value);
 }
 
-void histogram_prefetch(const struct histogram *hist, int64_t value); // before it is added
+// Before a value is added: once from afar, and then once from near.
+void histogram_prefetch(const struct histogram *hist, int64_t value, bool is_near);
+
 void histogram_merge(struct histogram *into, const struct histogram *from);
 
 // Nearest rank, for `per_mille` in 1 to 1000. UNKNOWN when there are no values.

@@ -123,7 +123,7 @@ static ALWAYS_INLINE void add_interval(struct task_totals *totals, const struct 
 }
 
 static ALWAYS_INLINE void prefetch_details(const struct task_totals *totals,
-					   const struct interval *interval)
+					   const struct interval *interval, bool is_near)
 {
 	if (interval->task_index >= totals->by_task.count)
 		return;
@@ -132,9 +132,11 @@ static ALWAYS_INLINE void prefetch_details(const struct task_totals *totals,
 	const struct placements *set = &stats->placements;
 
 	if (interval->state == TASK_WAITING)
-		histogram_prefetch(&stats->waits, interval->end_ns - interval->start_ns);
+		histogram_prefetch(&stats->waits, interval->end_ns - interval->start_ns, is_near);
 	else if (interval->state == TASK_RUNNING && set->slots)
-		__builtin_prefetch(&set->slots[(uint32_t)interval->cpu & (set->capacity - 1)]);
+		// A search may go on into the next cache line.
+		__builtin_prefetch(
+			&set->slots[((uint32_t)interval->cpu + 3 * is_near) & (set->capacity - 1)]);
 }
 
 static ALWAYS_INLINE void add_batch(struct task_totals *totals, const struct filter *filter,
@@ -143,8 +145,9 @@ static ALWAYS_INLINE void add_batch(struct task_totals *totals, const struct fil
 	for (const struct interval *interval = batch.first; interval < batch.end; interval++) {
 		if (UNLIKELY(batch.has_cold_tasks)) {
 			ARRAY_PREFETCH(totals->by_task,
-				       interval_ahead(&batch, interval, 2)->task_index);
-			prefetch_details(totals, interval_ahead(&batch, interval, 1));
+				       interval_ahead(&batch, interval, 3)->task_index);
+			prefetch_details(totals, interval_ahead(&batch, interval, 2), false);
+			prefetch_details(totals, interval_ahead(&batch, interval, 1), true);
 		}
 		add_interval(totals, filter, interval);
 	}

@@ -116,6 +116,9 @@ void model_prefetch(struct model *model, struct lookahead *ahead, const struct b
 			       true);
 	}
 	if (far < batch->count) {
+		// Those who have waited behind it know it by its index.
+		if (ahead->leaving[far % ring])
+			ARRAY_PREFETCH(model->tasks.all, ahead->leaving[far % ring]->index);
 		tell_observers(model, ahead->tasks[far % ring], &batch->events[far], false, false);
 		tell_observers(model, ahead->leaving[far % ring], &batch->events[far], true, false);
 	}

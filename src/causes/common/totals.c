@@ -134,6 +134,8 @@ static RARE struct cause_row *replace_lightest(struct cause_totals *totals, stru
 	struct culprit_rows *kin = kin_of(own, key.cause);
 	size_t place = SIZE_MAX;
 
+	ARRAY_EACH(row, own->rows)
+		prefetch_bytes(row, sizeof(*row));
 	for (size_t i = 0; i < own->rows.count; i++)
 		if (can_give_way(key_of(&own->rows.items[i])) &&
 		    kin_of(own, own->rows.items[i].cause) == kin &&
@@ -261,10 +263,11 @@ static ALWAYS_INLINE void prefetch_rows(const struct cause_totals *totals,
 
 	for (size_t i = 0; i < MIN(resolution->count, MOST_SEGMENTS); i++) {
 		struct row_key key = key_of_segment(interval, &resolution->segments[i]);
-		size_t place = own->slots[slot_of(key)];
 
-		key.culprit = NULL;
-		ARRAY_PREFETCH(own->rows, (place ?: own->slots[slot_of(key)]) - (size_t)1);
+		ARRAY_PREFETCH(own->rows, own->slots[slot_of(key)] - (size_t)1);
+		if (!TAKE(key.culprit))
+			continue;
+		ARRAY_PREFETCH(own->rows, own->slots[slot_of(key)] - (size_t)1);
 	}
 }
 

@@ -202,7 +202,7 @@ static ALWAYS_INLINE void prefetch_after(const struct parser *parser,
 					 const struct parsed_line *line,
 					 const struct parsed_line *end)
 {
-	enum { LINES = 8 };
+	enum { LINES = 16 };
 
 	if (end - line <= 2 * LINES)
 		return;
@@ -212,10 +212,12 @@ static ALWAYS_INLINE void prefetch_after(const struct parser *parser,
 		prefetch_bytes(line[LINES].record->args, 2 * 64);
 	if (UNLIKELY(!line[LINES].same_name_back))
 		__builtin_prefetch(line[LINES].start);
-	if (UNLIKELY(parser->tasks.count > MAP_ENTRIES_IN_CACHE) && !line[LINES].same_name_back) {
+	if (LIKELY(parser->tasks.count <= MAP_ENTRIES_IN_CACHE))
+		return;
+	if (!line[LINES].same_name_back)
 		map_prefetch(&parser->tasks, (uint64_t)line[LINES].head.tid);
+	if (!line[LINES / 2].same_name_back)
 		__builtin_prefetch(map_get(&parser->tasks, (uint64_t)line[LINES / 2].head.tid));
-	}
 }
 
 const struct parsed_line *parser_add_plain_lines(struct parser *parser,
@@ -241,7 +243,7 @@ const struct parsed_line *parser_add_plain_lines(struct parser *parser,
 		const struct event_type *shown = type->type;
 
 		if (UNLIKELY(parser->trace->scope == SCOPE_UNKNOWN) &&
-		    (shown->kind == EV_SWITCH || !head->tid))
+		    ((is_perf && shown->kind == EV_SWITCH) || !head->tid))
 			break;
 		damage_pass_time(&parser->damage, head->time_ns, ++parser->line_number);
 		if (UNLIKELY(line->same_name_back - 1U >= (size_t)(line - first)))

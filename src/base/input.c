@@ -158,14 +158,12 @@ static struct error *refill_raw(struct input *input, size_t count)
 	return read_raw(input, room, count, &input->raw_left.length);
 }
 
-static struct error *unpack_piece(struct input *input, struct piece *piece)
+static struct error *unpack_piece(struct input *input, struct piece *piece, char *into)
 {
 	struct inflater *inflater = input->unpacking->inflater;
 	size_t *got = &piece->bytes.length;
 
-	*got = 0;
-	for (char *into = buffer_reserve(&piece->bytes, PIECE_BYTES);
-	     *got < PIECE_BYTES && !piece->damage;) {
+	for (*got = 0; *got < PIECE_BYTES && !piece->damage;) {
 		if (!input->raw_left.length)
 			TRY(refill_raw(input, PACKED_BYTES));
 
@@ -198,7 +196,8 @@ static bool fill_piece(void *self, size_t slot)
 	struct input *input = self;
 	struct piece *piece = &input->unpacking->pieces[slot];
 
-	piece->failure = unpack_piece(input, piece);
+	piece->bytes.length = 0;
+	piece->failure = unpack_piece(input, piece, buffer_reserve(&piece->bytes, PIECE_BYTES));
 	return !is_last_piece(piece);
 }
 
@@ -265,7 +264,16 @@ static struct error *await_unpacked(struct input *input)
 
 static struct error *read_packed(struct input *input, char *into, size_t count, size_t *got)
 {
+	struct unpacking *unpacking = input->unpacking;
+	struct piece *piece = unpacking ? unpacking->current : NULL;
+
 	*got = 0;
+	// If no thread unpacks ahead, a whole piece need not be copied.
+	if (count >= PIECE_BYTES && piece && !unpacking->left.length && !is_last_piece(piece) &&
+	    pipeline_is_alone(&unpacking->pipeline)) {
+		piece->failure = unpack_piece(input, piece, into);
+		*got = piece->bytes.length;
+	}
 	for (size_t step = 1; step && *got < count; *got += step) {
 		TRY(await_unpacked(input));
 		step = take_bytes(&input->unpacking->left, into + *got, count - *got);

@@ -56,5 +56,11 @@ size_t pipeline_next(struct pipeline *pipeline);
 // The slot after that, if it is ready: a hint for prefetching.
 bool pipeline_peek(struct pipeline *pipeline, size_t *slot);
 
+// Whether it has asked for threads and got none, so that no slot is filled before it is taken.
+static inline bool pipeline_is_alone(const struct pipeline *pipeline)
+{
+	return !pipeline->thread_count && pipeline->taken_since_pause > pipeline->stages->lead_in;
+}
+
 // For `fill`. If false, the consumer is done with this slot before the next is filled.
 bool pipeline_runs_ahead(struct pipeline *pipeline);

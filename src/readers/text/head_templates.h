@@ -51,7 +51,8 @@ static ALWAYS_INLINE const char *head_recall(struct head_templates *templates, s
 	head->time_ns = seconds * NS_PER_S +
 			digits_read(line.data, found->fraction) * found->fraction_unit_ns;
 	head->period = UNKNOWN;
-	head->name = head->payload = STR_UNKNOWN;
+	head->name = STR_UNKNOWN;
+	head->payload = STR_UNKNOWN;
 	head->shape = SHAPE_NAMED;
 	head->flags = found->flags;
 	head->is_raw_clock = false;

@@ -29,10 +29,13 @@ struct record {
 static inline struct record *record_create(struct arena *arena, const struct head *head,
 					   size_t arg_count)
 {
+	// Before anything can call out, so that it comes from the registers that have just set it.
+	const char *payload = head->payload.data;
+	size_t length = head->payload.length;
 	struct record *record =
 		arena_take(arena, sizeof(*record) + arg_count * sizeof(union arg_value));
 
-	*record = (struct record){.payload = head->payload, .period = head->period};
+	*record = (struct record){.payload = {payload, length}, .period = head->period};
 	return record;
 }
 

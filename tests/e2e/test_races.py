@@ -49,6 +49,14 @@ def test_several_traces_give_the_same_on_any_number_of_threads(long, words, tmp_
     assert (one.out, one.err) == (many.out, many.err)
 
 
+@pytest.mark.parametrize("words", [["breakdown", "--format", "csv"], ["report", "-o", "-"]],
+                         ids=lambda words: words[0])
+def test_observers_on_a_second_thread_change_nothing(long, words):
+    one, many = (run(*words, long / "plain", "--jobs", jobs) for jobs in (1, 2))
+    assert "running" in one.out
+    assert one.out == many.out
+
+
 def test_symbols_are_found_on_several_threads_at_once():
     folder = FIXTURES / "profile"
     words = ["profile", *[folder / "cpu-clock.data.zst"] * 3, "--symfs", folder / "binaries",

@@ -128,12 +128,12 @@ static inline uint8_t *put_number(uint8_t *at, uint64_t value)
 	return (uint8_t *)varint_put((char *)at, value);
 }
 
-static inline uint8_t *put_segment(uint8_t *at, const struct segment *segment)
+static inline uint8_t *put_segment(uint8_t *at, const struct segment *segment, int64_t start_ns)
 {
 	*at++ = (uint8_t)(segment->cause | (segment->is_inferred ? IS_INFERRED : 0) |
 			  (segment->culprit ? HAS_CULPRIT : 0) |
 			  (segment->detail ? HAS_DETAIL : 0));
-	at = put_number(at, (uint64_t)segment_ns(segment));
+	at = put_number(at, (uint64_t)(segment->end_ns - start_ns));
 	at = put_number(at, (uint32_t)(segment->cpu + 1));
 	if (segment->culprit) {
 		at = put_number(at, segment->culprit->index);
@@ -150,12 +150,18 @@ void interval_log_add(struct interval_log *log, const struct interval *interval,
 	const struct waker *waker = &interval->waker;
 	bool has_context = context->call || context->lock || context->interrupt ||
 			   context->function || context->site;
+	int64_t start_ns = interval->start_ns;
 
-	// Only clock skew makes two overlap.
-	if (!count || (interval->start_ns < own->end_ns && own->bytes.items))
+	// Only clock skew makes two overlap. The time stays with the earlier.
+	if (UNLIKELY(start_ns < own->end_ns && own->bytes.items)) {
+		start_ns = own->end_ns;
+		for (; count && segments->end_ns <= start_ns; count--)
+			segments++;
+	}
+	if (!count)
 		return;
 	if (!own->bytes.count)
-		own->start_ns = own->end_ns = interval->start_ns;
+		own->start_ns = own->end_ns = start_ns;
 	ARRAY_RESERVE(own->bytes,
 		      own->bytes.count + MOST_INTERVAL_BYTES + count * MOST_SEGMENT_BYTES);
 
@@ -165,7 +171,7 @@ void interval_log_add(struct interval_log *log, const struct interval *interval,
 			  (interval->after_preemption ? AFTER_PREEMPTION : 0) |
 			  (waker->known ? HAS_WAKER : 0) | (has_context ? HAS_CONTEXT : 0) |
 			  (context->is_woken_by_task ? IS_WOKEN_BY_TASK : 0));
-	at = put_number(at, (uint64_t)(interval->start_ns - own->end_ns));
+	at = put_number(at, (uint64_t)(start_ns - own->end_ns));
 	at = put_number(at, (uint32_t)(interval->cpu + 1));
 	at = put_number(at, (uint64_t)interval->prio);
 	if (waker->known) {
@@ -177,7 +183,7 @@ void interval_log_add(struct interval_log *log, const struct interval *interval,
 		at = put_bytes(at, context, CONTEXT_BYTES);
 	at = put_number(at, count);
 	for (size_t i = 0; i < count; i++)
-		at = put_segment(at, &segments[i]);
+		at = put_segment(at, &segments[i], MAX(segments[i].start_ns, start_ns));
 	own->bytes.count = (size_t)(at - own->bytes.items);
 	own->end_ns = interval->end_ns;
 	if (own->bytes.count >= PAGE_BYTES)

@@ -436,19 +436,12 @@ static NEVER_INLINE void feed_with_lookahead(struct model *model, const struct b
 }
 
 // Apart from its caller, it has the registers to itself.
-NEVER_INLINE void model_feed(struct model *model, const struct batch *batch)
+static NEVER_INLINE void feed_plainly(struct model *model, const struct batch *batch)
 {
 	enum { PREFETCH_EVENTS = 16 };
 	const struct event *ev = batch->events, *end = ev + batch->count;
 	const struct event *upcoming = batch->upcoming ? batch->upcoming : ev;
 
-	make_late_starts(model);
-	ARRAY_EACH(observer, model->of_event_batches)
-		observer->events(observer->self, batch);
-	if (model_meets_cold_tasks(model, batch)) {
-		feed_with_lookahead(model, batch);
-		return;
-	}
 	if (batch->is_regular && batch->count > PREFETCH_EVENTS && ev->time_ns >= model->now_ns) {
 		for (; ev < end - PREFETCH_EVENTS; ev++) {
 			__builtin_prefetch(upcoming++, 0, 2);
@@ -462,6 +455,17 @@ NEVER_INLINE void model_feed(struct model *model, const struct batch *batch)
 			prefetch_args(ev + PREFETCH_EVENTS);
 		feed_one(model, ev, false);
 	}
+}
+
+void model_feed(struct model *model, const struct batch *batch)
+{
+	make_late_starts(model);
+	if (model_meets_cold_tasks(model, batch))
+		feed_with_lookahead(model, batch);
+	else
+		feed_plainly(model, batch);
+	ARRAY_EACH(observer, model->of_event_batches)
+		observer->events(observer->self, batch);
 }
 
 // Gives each task the numbers by which it is shown.

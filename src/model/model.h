@@ -87,8 +87,8 @@ struct observer {
 	void (*event)(void *self, const struct event *ev);
 	bool ignores_args; // so a reader need not decode them for this observer
 
-	// Each batch, before the model applies any of it: for counting that needs no state of the
-	// model.
+	// Each batch, once the model has applied it and so fixed the filter's window: for counting
+	// that needs no other state of the model.
 	void (*events)(void *self, const struct batch *batch);
 
 	void (*interval)(void *self, const struct interval *interval);

@@ -66,7 +66,8 @@ static struct error *draw(struct capture *capture, struct buffer *out, struct re
 	later_pass_init(&pass, capture->context->facts);
 	pictures_init(&pictures, &capture->scope, &pass.facts);
 	TRY(later_pass_run(&pass));
-	return pictures_write(&pictures, resolved_log_of(capture->context->facts), out, result);
+	pictures_write(&pictures, resolved_log_of(capture->context->facts), out, result);
+	return NULL;
 }
 
 static struct error *capture_finish(void *self, struct result *result)

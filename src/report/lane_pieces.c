@@ -19,7 +19,8 @@ static void add_task(void *self, const struct task *task)
 	struct lanes *lanes = ((struct source *)self)->lanes;
 	struct interval_log *log = ((struct source *)self)->log;
 
-	for (int64_t at_ns = lanes_next_wanted(lanes, task, lanes->scope->from_ns);
+	// A wake at the window's first moment ends a sleep that lies before it.
+	for (int64_t at_ns = lanes_next_wanted(lanes, task, lanes->scope->from_ns) - 1;
 	     at_ns < lanes->scope->to_ns;) {
 		const struct logged_interval *logged = interval_log_after(log, task, at_ns);
 

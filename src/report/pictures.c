@@ -245,29 +245,37 @@ static void write_heat(struct buffer *out, struct heat *heat)
 	buffer_char(out, '}');
 }
 
-static struct error *write_timeline(struct buffer *out, struct pictures *pictures,
-				    struct resolved_log *log)
+static void write_timeline(struct buffer *out, struct pictures *pictures, struct resolved_log *log,
+			   struct result *result)
 {
 	const struct picture_scope *scope = pictures->cpus.scope;
 
 	if (!scope->index.has_states || !scope->first->trace->names_cpus) {
 		buffer_text(out, "null");
-		return NULL;
+		return;
 	}
 	buffer_char(out, '{');
 	write_cpus(out, &pictures->cpus);
 
 	size_t room = room_for_lanes(scope, out->length);
+	SCOPED(error) struct error *err = lanes_add_pieces(&pictures->lanes, log, room);
 
-	TRY(lanes_add_pieces(&pictures->lanes, log, room));
-	lanes_choose(&pictures->lanes, room);
+	if (err) {
+		SCOPED_FREE char *text = error_describe(err);
+
+		result_warn(result,
+			    "The timeline has no lanes: %s. Set TMPDIR to a folder with room.",
+			    text);
+		lanes_give_up(&pictures->lanes);
+	} else {
+		lanes_choose(&pictures->lanes, room);
+	}
 	write_lanes(out, &pictures->lanes);
 	buffer_char(out, '}');
-	return NULL;
 }
 
-struct error *pictures_write(struct pictures *pictures, struct resolved_log *log,
-			     struct buffer *out, struct result *result)
+void pictures_write(struct pictures *pictures, struct resolved_log *log, struct buffer *out,
+		    struct result *result)
 {
 	const struct picture_scope *scope = pictures->cpus.scope;
 
@@ -278,8 +286,7 @@ struct error *pictures_write(struct pictures *pictures, struct resolved_log *log
 		      scope->to_ns - scope->from_ns);
 	write_heat(out, &pictures->heat);
 	buffer_text(out, ",\"timeline\":");
-	TRY(write_timeline(out, pictures, log));
+	write_timeline(out, pictures, log, result);
 	buffer_char(out, '}');
 	add_tables(pictures, result);
-	return NULL;
 }

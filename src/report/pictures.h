@@ -19,5 +19,5 @@ void pictures_deinit(struct pictures *pictures);
 
 // After the pass: a JSON object. The names that its numbers stand for go into tables of `result`,
 // where they can be redacted. The log is of the first pass.
-struct error *pictures_write(struct pictures *pictures, struct resolved_log *log,
-			     struct buffer *out, struct result *result) MUST_USE;
+void pictures_write(struct pictures *pictures, struct resolved_log *log, struct buffer *out,
+		    struct result *result);

@@ -7,8 +7,8 @@ from itertools import accumulate
 
 import pytest
 
-from pages import (FIRST_TASK, Script, data_of, groups_of, pieces_of, tables_of, total_of,
-                   write_page)
+from pages import (FIRST_TASK, Script, crowd_trace, data_of, groups_of, pieces_of, tables_of,
+                   total_of, write_page)
 from support import BEFORE, FIXTURES, LATE_AUDIO, MS, by, run, shared, tables, unzstd
 
 KVM = FIXTURES / "kvm-a.data.zst"
@@ -96,6 +96,30 @@ def test_a_wait_is_counted_where_it_ends_and_by_its_length(tmp_path):
     ((place, count),) = groups_of(2, heat["all"]["wait"])
     column, row = divmod(place, len(heat["edges"]))
     assert (heat["step"], column, heat["edges"][row], count) == (MS, 100, 10 * MS, 1)
+
+
+def test_a_lane_has_the_wake_at_the_first_moment_of_the_window(tmp_path):
+    script = Script({5: b"worker", 6: b"boss"})
+    script.switch(0, 0, 5, b"R")
+    script.switch(MS, 0, 6)
+    script.wake(2 * MS, 0, 5)
+    script.switch(3 * MS, 0, 5)
+    script.switch(4 * MS, 0, 0)
+    ours = run_of(tmp_path, script.save(tmp_path / "trace"), "--from", "2ms")
+    number = {row["tid"]: at for at, row in enumerate(tables_of(ours)["task_index"])}
+    lane = ours["series"]["timeline"]["lanes"][str(number[5])]
+    assert pieces_of(lane["wakes"], 4) == [(0, 0, 0, number[6] + 1)]
+
+
+def test_without_a_temporary_file_the_page_lacks_only_its_lanes(tmp_path):
+    trace = crowd_trace(tmp_path / "trace", cpus=4, tasks=8, rounds=3000)
+    whole = run_of(tmp_path, trace)
+    done = run("report", trace, "-o", tmp_path / "bare.html", env={"TMPDIR": "/dev/null/none"})
+    bare = data_of(tmp_path / "bare.html")["runs"][0]
+    assert "no lanes" in done.err and "TMPDIR" in done.err
+    assert whole["series"]["timeline"]["lanes"] and not bare["series"]["timeline"]["lanes"]
+    assert bare["series"]["timeline"]["cpus"] == whole["series"]["timeline"]["cpus"]
+    assert tables_of(bare)["tasks"] == tables_of(whole)["tasks"]
 
 
 def test_kvm_heat_maps_count_each_timed_exit(tmp_path):

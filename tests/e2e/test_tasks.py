@@ -2,6 +2,7 @@
 
 import shlex
 import struct
+from collections import Counter
 
 import pytest
 
@@ -134,6 +135,13 @@ def test_a_cpus_times_add_up_to_the_window():
     assert times("--from", "20ms", "--cpu", 1) == [(20 * MS, 10 * MS, 0, 2)]
     first = tables("cpus", "-", "--task", 20, input=story())["cpus"][0]
     assert pick(first, "busy_ns", "other_ns", "events") == (30 * MS, 10 * MS, 2)
+
+
+@pytest.mark.parametrize("start", ["1ms", "500ms"])
+def test_a_cpu_counts_the_events_of_the_window(start):
+    listed = Counter(row["cpu"] for row in tables("events", LATE_AUDIO, "--from", start)["events"])
+    assert {row["cpu"]: row["events"]
+            for row in tables("cpus", LATE_AUDIO, "--from", start)["cpus"]} == listed
 
 
 def test_tasks_merge_by_name_and_per_cpu():

@@ -1,7 +1,7 @@
 #include "causes/common/resolved_log.h"
 
-static void add(struct resolved_log *self, const struct interval *interval,
-		const struct resolution *resolution)
+static void extend_life(struct resolved_log *self, const struct interval *interval,
+			const struct resolution *resolution)
 {
 	struct logged_life *life = &ARRAY_AT(self->lives, interval->task_index);
 
@@ -9,9 +9,6 @@ static void add(struct resolved_log *self, const struct interval *interval,
 	life->end_ns = MAX(life->end_ns, interval->end_ns);
 	for (size_t i = 0; i < resolution->count; i++)
 		life->causes |= 1U << resolution->segments[i].cause;
-	interval_log_add(self->log, interval,
-			 &(struct sleep_context){.is_woken_by_task = resolution->is_woken_by_task},
-			 resolution->segments, resolution->count);
 }
 
 static void on_batch(void *context, const struct interval_batch *batch)
@@ -24,7 +21,13 @@ static void on_batch(void *context, const struct interval_batch *batch)
 			interval_log_prefetch(self->log, batch, interval);
 		}
 		if (filter_clip(self->filter, interval->start_ns, interval->end_ns))
-			add(self, interval, resolution);
+			extend_life(self, interval, resolution);
+		else if (interval->end_ns != self->filter->from_ns || !resolution->is_woken_by_task)
+			continue;
+		interval_log_add(
+			self->log, interval,
+			&(struct sleep_context){.is_woken_by_task = resolution->is_woken_by_task},
+			resolution->segments, resolution->count);
 	}
 }
 

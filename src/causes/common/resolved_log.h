@@ -1,4 +1,5 @@
-// Every interval in the filter's window, with its causes, kept on disk (facts/interval_log.h).
+// Every interval in the filter's window, with its causes, kept on disk (facts/interval_log.h). So
+// is a sleep that a task ends at the window's first moment.
 #pragma once
 
 #include "causes/common/resolver.h"

@@ -315,3 +315,9 @@ void lanes_choose(struct lanes *lanes, size_t room)
 	}
 	free(candidates.items);
 }
+
+void lanes_give_up(struct lanes *lanes)
+{
+	lanes_choose(lanes, 0);
+	lanes->throttled.packed.length = 0;
+}

@@ -83,6 +83,9 @@ void lanes_add_wake(struct lanes *lanes, const struct interval *sleep, const str
 // After the pass: gives up tracks until the rest take about `room` bytes at most.
 void lanes_choose(struct lanes *lanes, size_t room);
 
+// In place of that, if some pieces could not be had.
+void lanes_give_up(struct lanes *lanes);
+
 static inline const struct buffer *lane_track_packed(const struct lane_track *track)
 {
 	return track->is_whole ? &track->whole.packed : &track->detailed.packed;

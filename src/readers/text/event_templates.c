@@ -1,5 +1,7 @@
 #include "readers/text/event_templates.h"
 
+#include "readers/text/pairs.h"
+
 static bool lies_in(struct str text, struct str part)
 {
 	return (uintptr_t)part.data - (uintptr_t)text.data <= text.length;
@@ -82,7 +84,8 @@ static bool place_arg(struct event_template *template, struct str text, struct f
 	*placed = (struct placed_arg){binding.arg, !binding.is_text && str_eat(&span, "-"),
 				      place_of(text, span)};
 	if (binding.is_text)
-		return decoded.text.data == span.data && decoded.text.length == span.length;
+		return decoded.text.data == span.data && decoded.text.length == span.length &&
+		       !name_is_packed(span);
 	template->number_count++;
 	return span.length && span.length <= MOST_DIGITS && longest_number(span) == span.length &&
 	       digits_read(text.data, placed->place) * (placed->is_negative ? -1 : 1) ==
@@ -92,7 +95,7 @@ static bool place_arg(struct event_template *template, struct str text, struct f
 bool event_template_place_args(struct event_template *template, struct str text,
 			       const struct payload_plan *plan, const struct record *record)
 {
-	enum { DIGITS_THAT_FIT = 19 };
+	enum { DIGITS_THAT_FIT = 18 };
 	struct str payload = record_text(record), spans[FORM_MAX_VALUES];
 	union arg_value values[FORM_MAX_VALUES];
 	unsigned set_args = 0;

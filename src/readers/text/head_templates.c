@@ -63,8 +63,10 @@ static bool locate_cpu(struct str line, const char **end, int32_t cpu, struct he
 static bool locate_ids(struct str line, const char *end, const struct head *head,
 		       enum id_order order, struct head_template *found)
 {
+	// The fraction of a time of day may happen to equal the tid.
 	if (order == PID_THEN_TID)
 		return take_number(line, &end, "[ ", head->tid, &found->tid) &&
+		       (end == line.data || end[-1] != '.') &&
 		       (head->pid == NO_ID || take_number(line, &end, "/", head->pid, &found->pid));
 	return (head->pid == NO_ID || take_number(line, &end, "[ )", head->pid, &found->pid)) &&
 	       take_number(line, &end, "[ ()-", head->tid, &found->tid);

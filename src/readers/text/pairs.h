@@ -9,6 +9,11 @@
 bool pairs_next(struct str *rest, struct str *name, struct str *value);
 
 // `trace-cmd report -R` prints a name as "ARRAY[61, 00, ...]" if any of its bytes is unprintable.
+static inline bool name_is_packed(struct str text)
+{
+	return str_starts(text, "ARRAY[");
+}
+
 // Returns that name, in `room`, or else the text as it is.
 enum { PACKED_NAME_BYTES = 64 };
 struct str name_unpack(struct str text, char room[PACKED_NAME_BYTES]);

@@ -265,7 +265,7 @@ void payload_unpack_names(const struct payload_plan *plan, struct arena *arena,
 	for (unsigned left = plan->text_args; left; left &= left - 1) {
 		struct str *text = &args[__builtin_ctz(left)].text;
 
-		if (UNLIKELY(str_starts(*text, "ARRAY[")))
+		if (UNLIKELY(name_is_packed(*text)))
 			*text = name_unpack(*text, arena_alloc(arena, PACKED_NAME_BYTES));
 	}
 }

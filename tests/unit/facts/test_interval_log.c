@@ -135,6 +135,30 @@ TEST(intervals_are_found_by_task_and_time)
 	model_destroy(model);
 }
 
+TEST(an_interval_that_overlaps_the_one_before_keeps_its_rest)
+{
+	struct model *model = model_with_tasks();
+	struct interval_log *log = interval_log_create(model);
+	struct task *task = model->tasks.all.items[1];
+	const struct segment first = {0, 50}, skewed[] = {{30, 40}, {40, 70}, {70, 90}};
+	struct interval interval = {.task = task, .task_index = 1, .end_ns = 50};
+
+	interval_log_add(log, &interval, &(struct sleep_context){0}, &first, 1);
+	interval.start_ns = 30;
+	interval.end_ns = 90;
+	interval_log_add(log, &interval, &(struct sleep_context){0}, skewed, COUNT_OF(skewed));
+
+	const struct logged_interval *found = interval_log_after(log, task, 50);
+
+	assert_non_null(found);
+	assert_int_equal(found->interval.start_ns, 50);
+	assert_int_equal(found->interval.end_ns, 90);
+	assert_int_equal(found->segment_count, 2);
+	assert_int_equal(found->segments[0].end_ns, 70);
+	interval_log_destroy(log);
+	model_destroy(model);
+}
+
 TEST(only_a_long_log_needs_its_file)
 {
 	struct model *model = model_with_tasks();
@@ -158,6 +182,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(intervals_are_found_by_task_and_time),
+		cmocka_unit_test(an_interval_that_overlaps_the_one_before_keeps_its_rest),
 		cmocka_unit_test(only_a_long_log_needs_its_file),
 	};
 

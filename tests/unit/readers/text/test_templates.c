@@ -15,6 +15,8 @@ static const char *const perf_lines[] = {
 	"  kworker/#:# ##### [00#] ####.######: raw_syscalls:sys_exit: NR ### = -##",
 	"  kworker/#:# ##### [00#] ####.######: irq:softirq_entry: vec=# [action=TIMER]",
 	"  kworker/#:# ##### [00#] ####.######:     ###### cycles:  ffff#### f#+0x## (/lib#.so)",
+	"  kworker/#:#-events # 2031-03-02 23:59:58.00000# ####.######: sched:sched_wakeup: a:1 "
+	"[1]",
 	"a #.#: b ########## [####] ##########.######: sched:sched_process_exit: comm=# pid=#",
 	NULL,
 };
@@ -24,6 +26,8 @@ static const char *const ftrace_lines[] = {
 	"target_cpu=###",
 	"   make-#-####  [00#] d.h#.  ###.######: sched_switch: prev_comm=# prev_pid=# "
 	"prev_prio=# prev_state=# ==> next_comm=# next_pid=# next_prio=#",
+	"   make-#-####  [00#] d.h#.  ###.######: sched_wakeup: comm=ARRAY[#61] pid=1 prio=1 "
+	"target_cpu=000",
 	"   make-#-####  [00#] d.h#.  ###.######: block_rq_issue: #,## WS #### () ###### + # [j#]",
 	"   make-#-####  [00#] d.h#.  ###.######: sys_read(fd: #, buf: ##, count: ###)",
 	" <idle>-0 (  ###) [###] ..s#  ###.######: irq_handler_entry: irq=## name=eth#",

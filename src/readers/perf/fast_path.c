@@ -4,6 +4,8 @@
 enum { CPU_AT = 40, RAW_SIZE_AT = 56, PAYLOAD_AT = RAW_SIZE_AT + 4 };
 enum { EARLY_ID_AT = 8, TID_AFTER_ID = 24, LATE_ID_AT = 32, TID_BEFORE_ID = 16 };
 
+_Static_assert(offsetof(struct event, tid) == offsetof(struct event, pid) + 4, "as in a sample");
+
 static inline size_t hash_of(uint64_t id)
 {
 	return (uint32_t)id * 0x9e3779b1U >> (32 - FAST_PATH_BITS);
@@ -26,41 +28,50 @@ void fast_path_add(struct fast_path *fast_path, const struct attr_set *attrs,
 
 	uint64_t id = load_u64((const uint8_t *)ev->source + attrs->sample_id_at, false);
 
+	// Only the id 0 could match a slot that is still zeroed.
+	if (!fast_path->id_at)
+		fast_path->by_hash[hash_of(0)].id = 1;
 	fast_path->id_at = attrs->sample_id_at;
 	fast_path->by_hash[hash_of(id)] =
 		(struct known_id){id, ev->type, attr->needed_size, attr->kind};
 }
 
+// `last` is the last place at which a record's fixed part fits. The record that ends after it is
+// left to the slow path.
 static ALWAYS_INLINE const uint8_t *follow(const struct fast_path *fast_path, const uint8_t *record,
-					   const uint8_t *end, struct event **next, size_t id_at,
+					   const uint8_t *last, struct event **next, size_t id_at,
 					   size_t tid_at)
 {
 	struct event *ev = *next;
 	const int32_t cpu = ev[-1].cpu;
 
-	for (int64_t last_ns = ev[-1].time_ns; end - record >= PAYLOAD_AT; ev++) {
+	for (;; ev++) {
 		struct record_header header = record_header_at(record, false);
 		uint64_t id = load_u64(record + id_at, false);
 		const struct known_id *known = &fast_path->by_hash[hash_of(id)];
 		int64_t time_ns = (int64_t)load_u64(record + tid_at + 8, false);
 		uint64_t size = load_u32(record + RAW_SIZE_AT, false);
 
-		if (UNLIKELY(header.type != RECORD_SAMPLE || header.size > end - record ||
-			     known->id != id || !known->type || size < known->needed_size ||
-			     PAYLOAD_AT + size > header.size || time_ns < last_ns ||
-			     time_ns > LATEST_TIME_NS ||
+		if (UNLIKELY(header.type != RECORD_SAMPLE ||
+			     (uintptr_t)record + header.size > (uintptr_t)last || known->id != id ||
+			     size < known->needed_size || PAYLOAD_AT + size > header.size ||
+			     time_ns < ev[-1].time_ns || time_ns > LATEST_TIME_NS ||
 			     (int32_t)load_u32(record + CPU_AT, false) != cpu))
 			break;
+
+		uint64_t ids = load_u64(record + tid_at, false);
+		uint8_t flags = tracepoint_flags(record + PAYLOAD_AT), kind = known->kind;
+
 		prefetch_ahead(record, ev);
-		ev->time_ns = last_ns = time_ns;
+		ev->time_ns = time_ns;
 		ev->type = known->type;
+		ev->args = record + PAYLOAD_AT;
 		ev->source = record;
-		ev->pid = (int32_t)load_u32(record + tid_at, false);
-		ev->tid = (int32_t)load_u32(record + tid_at + 4, false);
+		memcpy((char *)ev + offsetof(struct event, pid), &ids, sizeof(ids));
 		ev->cpu = cpu;
-		ev->kind = known->kind;
-		ev->flags = 0;
-		tracepoint_attach(record + PAYLOAD_AT, (uint16_t)size, ev);
+		ev->args_size = (uint16_t)size;
+		ev->kind = kind;
+		ev->flags = flags;
 		record += header.size;
 	}
 	*next = ev;
@@ -75,9 +86,12 @@ NEVER_INLINE const uint8_t *fast_path_follow(const struct fast_path *fast_path,
 	// No record that is taken is shorter, so within this many bytes their events have room.
 	size_t bytes = MIN((size_t)(end - record), (size_t)(full - *next) * PAYLOAD_AT);
 
-	if (fast_path->id_at == EARLY_ID_AT)
-		return follow(fast_path, record, record + bytes, next, EARLY_ID_AT, TID_AFTER_ID);
-	if (fast_path->id_at == LATE_ID_AT)
-		return follow(fast_path, record, record + bytes, next, LATE_ID_AT, TID_BEFORE_ID);
-	return record;
+	if (bytes < PAYLOAD_AT || !fast_path->id_at)
+		return record;
+
+	const uint8_t *last = record + bytes - PAYLOAD_AT;
+
+	return fast_path->id_at == EARLY_ID_AT
+		       ? follow(fast_path, record, last, next, EARLY_ID_AT, TID_AFTER_ID)
+		       : follow(fast_path, record, last, next, LATE_ID_AT, TID_BEFORE_ID);
 }

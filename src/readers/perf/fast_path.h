@@ -11,7 +11,7 @@ struct known_id {
 	const struct event_type *type;
 	uint32_t needed_size;
 	uint8_t kind;
-};
+} __attribute__((aligned(16)));
 
 enum { FAST_PATH_BITS = 10 };
 

@@ -39,16 +39,26 @@ const struct tracepoint_field *tracepoint_find_field(const struct tracepoint *tp
 
 void tracepoint_note_short_payload(struct trace *trace, const struct event *ev);
 
+// The interrupt context, as an event's flags.
+static inline uint8_t tracepoint_flags(const uint8_t *payload)
+{
+	// common_flags is the third byte: 0x08 is a hard interrupt, 0x10 a soft one, 0x40 an NMI.
+	enum { HARD = EVENT_HARDIRQ, SOFT = EVENT_SOFTIRQ, BOTH = HARD | SOFT };
+	static const uint8_t by_upper_bits[32] = {
+		0,    HARD, SOFT, BOTH, 0,    HARD, SOFT, BOTH, HARD, HARD, BOTH,
+		BOTH, HARD, HARD, BOTH, BOTH, 0,    HARD, SOFT, BOTH, 0,    HARD,
+		SOFT, BOTH, HARD, HARD, BOTH, BOTH, HARD, HARD, BOTH, BOTH,
+	};
+
+	return by_upper_bits[payload[2] >> 3];
+}
+
 // Gives an event its payload, and the interrupt context from the common fields.
 static inline void tracepoint_attach(const uint8_t *payload, size_t size, struct event *ev)
 {
-	// common_flags is the third byte: 0x08 is a hard interrupt, 0x10 a soft one, 0x40 an NMI.
-	unsigned context = payload[2];
-
 	ev->args = payload;
 	ev->args_size = (uint16_t)MIN(size, UINT16_MAX);
-	ev->flags |=
-		(uint8_t)((context | (context >> 3 & 0x08)) >> 1 & (EVENT_HARDIRQ | EVENT_SOFTIRQ));
+	ev->flags |= tracepoint_flags(payload);
 }
 
 // Gives it its type too. A payload that is too short is counted, and has no arguments.

@@ -65,11 +65,16 @@ struct analysis {
 	// After the last event, if the trace covers it: adds tables to `result`.
 	struct error *(*finish)(void *self, struct result *result);
 
+	// Once every analysis has finished, or one has failed to: `finish` may then not have been
+	// called. May be NULL.
+	void (*conclude)(void *self, struct result *result);
+
 	void (*destroy)(void *self); // may be NULL
 
 	// `report` runs every analysis that is not left out.
 	struct {
 		bool is_left_out; // it needs a question, or lists every event
+		bool precedes_pictures; // they need its tables, or it reads the resolved log
 		const char *flag; // an option of its own that the page needs; may be NULL
 		const struct page_variant *variants; // ending in {0}; may be NULL
 	} page;

@@ -113,6 +113,7 @@ static void *run_thread(void *context)
 {
 	struct thread *thread = context;
 
+	thread_leave_cpu(thread->starter_cpu);
 	thread->run(thread->context);
 	busy--;
 	return NULL;
@@ -128,7 +129,7 @@ bool thread_start(struct thread *thread, void (*run)(void *context), void *conte
 		if (before >= limit)
 			return false;
 	} while (!atomic_compare_exchange_weak(&busy, &before, before + 1));
-	*thread = (struct thread){.run = run, .context = context};
+	*thread = (struct thread){.run = run, .context = context, .starter_cpu = sched_getcpu()};
 	if (pthread_create(&thread->id, NULL, run_thread, thread) == 0)
 		return true;
 	busy--;

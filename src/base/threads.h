@@ -20,6 +20,7 @@ struct thread {
 	pthread_t id;
 	void (*run)(void *context);
 	void *context;
+	int starter_cpu;
 };
 
 // False if the budget is used up, or the system has no thread to give. The thread must not move

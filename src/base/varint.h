@@ -13,6 +13,20 @@ static inline char *varint_put(char *at, uint64_t value)
 	return at;
 }
 
+// Only for what `varint_put` wrote: it checks nothing.
+static inline uint64_t varint_take(const char **at)
+{
+	uint64_t value = 0;
+
+	for (unsigned shift = 0;; shift += 7) {
+		uint8_t byte = (uint8_t) * (*at)++;
+
+		value |= (uint64_t)(byte & 127) << shift;
+		if (byte < 128)
+			return value;
+	}
+}
+
 static inline void varint_write(struct buffer *out, uint64_t value)
 {
 	buffer_advance_to(out, varint_put(buffer_reserve(out, VARINT_BYTES), value));

@@ -116,7 +116,12 @@ static struct error *read_again(void *self, struct model *model)
 
 	trace_stop(engine->traces.items[engine->traces.count - 1]);
 	TRY(input_rewind(engine->input));
-	return read_pass(engine, model);
+	TRY(read_pass(engine, model));
+
+	// Its reader's thread would hold a share of the budget.
+	if (model->stop)
+		trace_stop(engine->traces.items[engine->traces.count - 1]);
+	return NULL;
 }
 
 static struct error *replay(struct context *context, struct model *model)
@@ -252,6 +257,25 @@ static struct error *answer(struct engine *engine, struct running_analysis *runn
 	return NULL;
 }
 
+static struct error *answer_all(struct engine *engine, struct result *result)
+{
+	const struct trace *trace = engine->context.model->trace;
+
+	ARRAY_EACH(running, engine->running) {
+		struct coverage coverage = analysis_coverage(running->analysis, trace);
+
+		if (running->analysis->names_events &&
+		    running->analysis->names_events(running->self))
+			TRY(answer(engine, running, result));
+		else if (coverage.available)
+			TRY(note_refusal(engine, running, true, answer(engine, running, result)));
+		else
+			TRY(note_refusal(engine, running, false,
+					 cannot_answer(running->analysis, trace, coverage)));
+	}
+	return NULL;
+}
+
 static struct error *conclude(struct engine *engine, struct result *result)
 {
 	const struct trace *trace = engine->context.model->trace;
@@ -268,18 +292,13 @@ static struct error *conclude(struct engine *engine, struct result *result)
 	result->lacks = evidence_lacking(engine->context.model);
 	evidence_list_tasks(&engine->context, result);
 	compared_describe_subject(&engine->context, result);
-	ARRAY_EACH(running, engine->running) {
-		struct coverage coverage = analysis_coverage(running->analysis, trace);
 
-		if (running->analysis->names_events &&
-		    running->analysis->names_events(running->self))
-			TRY(answer(engine, running, result));
-		else if (coverage.available)
-			TRY(note_refusal(engine, running, true, answer(engine, running, result)));
-		else
-			TRY(note_refusal(engine, running, false,
-					 cannot_answer(running->analysis, trace, coverage)));
-	}
+	struct error *err = answer_all(engine, result);
+
+	ARRAY_EACH(running, engine->running)
+		if (running->analysis->conclude)
+			running->analysis->conclude(running->self, result);
+	TRY(err);
 	check_tasks(&engine->filter, engine->context.model, result);
 	hint_at_task_patterns(engine->job->options, &engine->naming, engine->context.model, result);
 	return NULL;

@@ -24,7 +24,7 @@ struct page {
 
 struct task_log {
 	ARRAY(struct page) pages;
-	ARRAY(uint8_t) bytes; // of the page that is being filled
+	ARRAY(char) bytes; // of the page that is being filled
 	int64_t start_ns; // of that page
 	int64_t end_ns;
 };
@@ -39,8 +39,8 @@ struct decoded_page {
 struct interval_log {
 	const struct model *model;
 	ARRAY(struct task_log) by_task;
-	ARRAY(uint8_t) pending; // pages that have yet to reach the file
-	ARRAY(uint8_t) read;
+	ARRAY(char) pending; // pages that have yet to reach the file
+	ARRAY(char) read;
 	uint64_t file_size;
 	int fd, failure;
 	struct decoded_page cache[CACHED_PAGES];
@@ -117,27 +117,21 @@ static RARE void close_task(struct interval_log *log, struct task_log *own)
 }
 
 // The file does not outlive the process, so it can hold pointers.
-static inline uint8_t *put_bytes(uint8_t *at, const void *bytes, size_t size)
+static inline char *put_bytes(char *at, const void *bytes, size_t size)
 {
 	memcpy(at, bytes, size);
 	return at + size;
 }
 
-static inline uint8_t *put_number(uint8_t *at, uint64_t value)
+static inline char *put_segment(char *at, const struct segment *segment, int64_t start_ns)
 {
-	return (uint8_t *)varint_put((char *)at, value);
-}
-
-static inline uint8_t *put_segment(uint8_t *at, const struct segment *segment, int64_t start_ns)
-{
-	*at++ = (uint8_t)(segment->cause | (segment->is_inferred ? IS_INFERRED : 0) |
-			  (segment->culprit ? HAS_CULPRIT : 0) |
-			  (segment->detail ? HAS_DETAIL : 0));
-	at = put_number(at, (uint64_t)(segment->end_ns - start_ns));
-	at = put_number(at, (uint32_t)(segment->cpu + 1));
+	*at++ = (char)(segment->cause | (segment->is_inferred ? IS_INFERRED : 0) |
+		       (segment->culprit ? HAS_CULPRIT : 0) | (segment->detail ? HAS_DETAIL : 0));
+	at = varint_put(at, (uint64_t)(segment->end_ns - start_ns));
+	at = varint_put(at, (uint32_t)(segment->cpu + 1));
 	if (segment->culprit) {
-		at = put_number(at, segment->culprit->index);
-		at = put_number(at, (uint32_t)segment->culprit_prio);
+		at = varint_put(at, segment->culprit->index);
+		at = varint_put(at, (uint32_t)segment->culprit_prio);
 	}
 	return segment->detail ? put_bytes(at, &segment->detail, sizeof(segment->detail)) : at;
 }
@@ -165,23 +159,23 @@ void interval_log_add(struct interval_log *log, const struct interval *interval,
 	ARRAY_RESERVE(own->bytes,
 		      own->bytes.count + MOST_INTERVAL_BYTES + count * MOST_SEGMENT_BYTES);
 
-	uint8_t *at = own->bytes.items + own->bytes.count;
+	char *at = own->bytes.items + own->bytes.count;
 
-	*at++ = (uint8_t)(interval->state | (interval->open ? IS_OPEN : 0) |
-			  (interval->after_preemption ? AFTER_PREEMPTION : 0) |
-			  (waker->known ? HAS_WAKER : 0) | (has_context ? HAS_CONTEXT : 0) |
-			  (context->is_woken_by_task ? IS_WOKEN_BY_TASK : 0));
-	at = put_number(at, (uint64_t)(start_ns - own->end_ns));
-	at = put_number(at, (uint32_t)(interval->cpu + 1));
-	at = put_number(at, (uint64_t)interval->prio);
+	*at++ = (char)(interval->state | (interval->open ? IS_OPEN : 0) |
+		       (interval->after_preemption ? AFTER_PREEMPTION : 0) |
+		       (waker->known ? HAS_WAKER : 0) | (has_context ? HAS_CONTEXT : 0) |
+		       (context->is_woken_by_task ? IS_WOKEN_BY_TASK : 0));
+	at = varint_put(at, (uint64_t)(start_ns - own->end_ns));
+	at = varint_put(at, (uint32_t)(interval->cpu + 1));
+	at = varint_put(at, (uint64_t)interval->prio);
 	if (waker->known) {
-		at = put_number(at, waker->task ? waker->task->index + 1 : 0);
-		at = put_number(at, (uint32_t)(waker->cpu + 1));
-		*at++ = waker->interrupt;
+		at = varint_put(at, waker->task ? waker->task->index + 1 : 0);
+		at = varint_put(at, (uint32_t)(waker->cpu + 1));
+		*at++ = (char)waker->interrupt;
 	}
 	if (has_context)
 		at = put_bytes(at, context, CONTEXT_BYTES);
-	at = put_number(at, count);
+	at = varint_put(at, count);
 	for (size_t i = 0; i < count; i++)
 		at = put_segment(at, &segments[i], MAX(segments[i].start_ns, start_ns));
 	own->bytes.count = (size_t)(at - own->bytes.items);
@@ -207,50 +201,37 @@ void interval_log_prefetch(const struct interval_log *log, const struct interval
 		prefetch_bytes(own->bytes.items + own->bytes.count, MOST_SEGMENT_BYTES);
 }
 
-static inline uint64_t take_number(const uint8_t **at)
-{
-	uint64_t value = 0;
-
-	for (unsigned shift = 0;; shift += 7) {
-		uint8_t byte = *(*at)++;
-
-		value |= (uint64_t)(byte & 127) << shift;
-		if (byte < 128)
-			return value;
-	}
-}
-
-static inline void take_bytes(const uint8_t **at, void *into, size_t size)
+static inline void take_bytes(const char **at, void *into, size_t size)
 {
 	memcpy(into, *at, size);
 	*at += size;
 }
 
-static struct segment take_segment(const uint8_t **at, struct task *const *tasks, int64_t start_ns)
+static struct segment take_segment(const char **at, struct task *const *tasks, int64_t start_ns)
 {
-	unsigned head = *(*at)++;
+	unsigned head = (uint8_t) * (*at)++;
 	struct segment segment = {.start_ns = start_ns,
 				  .cause = head & CAUSE_MASK,
 				  .is_inferred = head & IS_INFERRED};
 
-	segment.end_ns = start_ns + (int64_t)take_number(at);
-	segment.cpu = (int32_t)take_number(at) - 1;
+	segment.end_ns = start_ns + (int64_t)varint_take(at);
+	segment.cpu = (int32_t)varint_take(at) - 1;
 	if (head & HAS_CULPRIT) {
-		segment.culprit = tasks[take_number(at)];
-		segment.culprit_prio = (int32_t)take_number(at);
+		segment.culprit = tasks[varint_take(at)];
+		segment.culprit_prio = (int32_t)varint_take(at);
 	}
 	if (head & HAS_DETAIL)
 		take_bytes(at, &segment.detail, sizeof(segment.detail));
 	return segment;
 }
 
-static void decode(const struct interval_log *log, const uint8_t *at, int64_t time_ns,
+static void decode(const struct interval_log *log, const char *at, int64_t time_ns,
 		   struct decoded_page *out)
 {
 	struct task *const *tasks = log->model->tasks.all.items;
 
-	for (const uint8_t *end = at + out->size; at < end;) {
-		unsigned head = *at++;
+	for (const char *end = at + out->size; at < end;) {
+		unsigned head = (uint8_t)*at++;
 		struct logged_interval logged = {
 			.interval = {.task = out->task,
 				     .task_index = out->task->index,
@@ -259,21 +240,21 @@ static void decode(const struct interval_log *log, const uint8_t *at, int64_t ti
 				     .after_preemption = head & AFTER_PREEMPTION}};
 		struct interval *interval = &logged.interval;
 
-		interval->start_ns = time_ns += (int64_t)take_number(&at);
-		interval->cpu = (int32_t)take_number(&at) - 1;
-		interval->prio = (int64_t)take_number(&at);
+		interval->start_ns = time_ns += (int64_t)varint_take(&at);
+		interval->cpu = (int32_t)varint_take(&at) - 1;
+		interval->prio = (int64_t)varint_take(&at);
 		if (head & HAS_WAKER) {
-			uint64_t waker = take_number(&at);
+			uint64_t waker = varint_take(&at);
 
 			interval->waker.task = waker ? tasks[waker - 1] : NULL;
-			interval->waker.cpu = (int32_t)take_number(&at) - 1;
-			interval->waker.interrupt = *at++;
+			interval->waker.cpu = (int32_t)varint_take(&at) - 1;
+			interval->waker.interrupt = (uint8_t)*at++;
 			interval->waker.known = true;
 		}
 		if (head & HAS_CONTEXT)
 			take_bytes(&at, &logged.context, CONTEXT_BYTES);
 		logged.context.is_woken_by_task = head & IS_WOKEN_BY_TASK;
-		logged.segment_count = take_number(&at);
+		logged.segment_count = varint_take(&at);
 		for (size_t i = 0; i < logged.segment_count; i++) {
 			ARRAY_PUSH(out->segments, take_segment(&at, tasks, time_ns));
 			time_ns = out->segments.items[out->segments.count - 1].end_ns;
@@ -291,7 +272,7 @@ static void decode(const struct interval_log *log, const uint8_t *at, int64_t ti
 }
 
 // NULL after a failure.
-static const uint8_t *bytes_of(struct interval_log *log, const struct page *page)
+static const char *bytes_of(struct interval_log *log, const struct page *page)
 {
 	size_t got = 0;
 
@@ -317,7 +298,7 @@ static const struct decoded_page *load(struct interval_log *log, const struct ta
 	if (page->task == task && page->page == index && page->size == size)
 		return page;
 
-	const uint8_t *bytes = stored ? bytes_of(log, stored) : own->bytes.items;
+	const char *bytes = stored ? bytes_of(log, stored) : own->bytes.items;
 
 	page->task = task;
 	page->page = index;

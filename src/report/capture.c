@@ -1,5 +1,6 @@
 #include "report/capture.h"
 
+#include "base/threads.h"
 #include "report/pictures.h"
 #include "report/stalls.h"
 #include "report/tables.h"
@@ -9,6 +10,11 @@ struct capture {
 	struct task_totals *totals;
 	struct page_stalls stalls;
 	struct picture_scope scope;
+
+	struct pictures pictures;
+	struct thread thread;
+	enum { NO_PICTURES, PICTURES_DUE, PICTURES_ON_THREAD } progress;
+	struct error *failure; // to draw them
 };
 
 static struct error *capture_create(struct context *context, void **self)
@@ -19,6 +25,7 @@ static struct error *capture_create(struct context *context, void **self)
 	context->rereads = true;
 	capture->totals = task_totals_of(context->facts);
 	resolved_log_of(context->facts);
+	duration_log_of(context->facts);
 	page_stalls_init(&capture->stalls, context);
 	return NULL;
 }
@@ -27,6 +34,8 @@ static void capture_destroy(void *self)
 {
 	struct capture *capture = self;
 
+	pictures_deinit(&capture->pictures);
+	error_destroy(capture->failure);
 	task_index_deinit(&capture->scope.index);
 	free(capture->scope.details.items);
 	free(capture);
@@ -49,7 +58,6 @@ static void tell_names(const struct context *context, struct redactor *redactor)
 	redactor_learn(redactor, "path", str_from(context->naming->map_path));
 }
 
-// A trace of samples alone is not worth a second pass.
 static bool has_pictures(const struct picture_scope *scope)
 {
 	const struct trace *trace = scope->first->trace;
@@ -58,25 +66,67 @@ static bool has_pictures(const struct picture_scope *scope)
 	       (scope->index.has_states || trace_has(trace, duration_kinds()));
 }
 
-static struct error *draw(struct capture *capture, struct buffer *out, struct result *result)
+static void draw(void *self)
 {
-	CLEANUP(later_pass_deinit) struct later_pass pass = {0};
-	CLEANUP(pictures_deinit) struct pictures pictures = {0};
+	struct capture *capture = self;
+	const struct capture_request *request = capture->context->argument;
 
-	later_pass_init(&pass, capture->context->facts);
-	pictures_init(&pictures, &capture->scope, &pass.facts);
-	TRY(later_pass_run(&pass));
-	pictures_write(&pictures, resolved_log_of(capture->context->facts), out, result);
-	return NULL;
+	capture->failure = pictures_write(&capture->pictures, request->series);
 }
 
 static struct error *capture_finish(void *self, struct result *result)
 {
 	struct capture *capture = self;
 	struct context *context = capture->context;
-	const struct capture_request *request = context->argument;
 	const struct trace *trace = context->model->trace;
 	struct picture_scope *scope = &capture->scope;
+
+	*scope = (struct picture_scope){
+		.first = context->model,
+		.filter = context->filter,
+		.from_ns = MAX(trace->first_ns, context->filter->from_ns),
+		.to_ns = MIN(trace->last_ns, context->filter->to_ns),
+	};
+	task_index_init(&scope->index, capture->totals, context->filter);
+	TRY(page_stalls_explain(&capture->stalls, scope, result));
+	if (!has_pictures(scope))
+		return NULL;
+	capture->pictures.scope = scope;
+	capture->pictures.durations = duration_log_of(context->facts);
+	capture->pictures.intervals = resolved_log_of(context->facts);
+	capture->progress =
+		thread_start(&capture->thread, draw, capture) ? PICTURES_ON_THREAD : PICTURES_DUE;
+	return NULL;
+}
+
+// False if there are none.
+static bool await_pictures(struct capture *capture, struct result *result)
+{
+	if (capture->progress == NO_PICTURES)
+		return false;
+	if (capture->progress == PICTURES_ON_THREAD)
+		thread_join(&capture->thread);
+	else
+		draw(capture);
+	if (!capture->failure) {
+		pictures_add_tables(&capture->pictures, result);
+		return true;
+	}
+
+	SCOPED_FREE char *cause = error_describe(capture->failure);
+
+	result_warn(
+		result,
+		"The page has no timeline and no heat maps: %s. Set TMPDIR to a folder with room.",
+		cause);
+	return false;
+}
+
+static void capture_conclude(void *self, struct result *result)
+{
+	struct capture *capture = self;
+	struct context *context = capture->context;
+	const struct capture_request *request = context->argument;
 
 	// If the page has no room for every stack, it should lose the rarest.
 	ARRAY_EACH(table, result->tables)
@@ -87,23 +137,16 @@ static struct error *capture_finish(void *self, struct result *result)
 	else
 		*request->operands = str_skip(context_command(context, result, "why", ""),
 					      strlen("coresift why "));
-	*scope = (struct picture_scope){
-		.first = context->model,
-		.filter = context->filter,
-		.from_ns = MAX(trace->first_ns, context->filter->from_ns),
-		.to_ns = MIN(trace->last_ns, context->filter->to_ns),
-	};
-	task_index_init(&scope->index, capture->totals, context->filter);
-	TRY(page_stalls_explain(&capture->stalls, scope, result));
-	if (has_pictures(scope))
-		return draw(capture, request->series, result);
+	if (await_pictures(capture, result))
+		return;
+	request->series->length = 0;
 	buffer_text(request->series, "null");
-	return NULL;
 }
 
 const struct analysis capture_analysis = {
 	.manual.name = "report",
 	.create = capture_create,
 	.finish = capture_finish,
+	.conclude = capture_conclude,
 	.destroy = capture_destroy,
 };

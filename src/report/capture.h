@@ -1,4 +1,5 @@
-// The analysis that gathers what only the page needs. It runs last, after those of the commands.
+// The analysis that gathers what only the page needs. It finishes after those that the pictures
+// wait for, and a second thread then draws the pictures while the others finish.
 #pragma once
 
 #include "analyses/analysis.h"

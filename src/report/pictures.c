@@ -38,11 +38,29 @@ static size_t room_for_lanes(const struct picture_scope *scope, size_t written)
 	return PICTURE_BYTES - MIN(taken, PICTURE_BYTES - LEAST_LANE_BYTES);
 }
 
-void pictures_init(struct pictures *pictures, struct picture_scope *scope, struct facts *pass)
+static void take_durations(void *self, const struct duration *duration, const struct duration *end)
 {
-	cpu_tracks_init(&pictures->cpus, scope, pass->model);
-	lanes_init(&pictures->lanes, scope, pass->model, pass->arch, room_for_lanes(scope, 0));
-	heat_init(&pictures->heat, scope, pass, !pictures->cpus.is_exact);
+	enum { AHEAD = 16 };
+	struct pictures *pictures = self;
+
+	for (; duration < end; duration++) {
+		heat_prefetch(&pictures->heat, duration + MIN(AHEAD, end - duration - 1));
+		heat_add(&pictures->heat, duration);
+		if (duration_is_run(duration) || duration->kind == DURATION_UNWATCHED)
+			cpu_tracks_add(&pictures->cpus, duration);
+		else if (duration->kind == DURATION_CALL)
+			lanes_add_call(&pictures->lanes, duration);
+	}
+}
+
+static struct error *collect(struct pictures *pictures)
+{
+	cpu_tracks_init(&pictures->cpus, pictures->scope);
+	lanes_init(&pictures->lanes, pictures->scope, room_for_lanes(pictures->scope, 0));
+	heat_init(&pictures->heat, pictures->scope, !pictures->cpus.is_exact);
+	TRY(duration_log_read(pictures->durations, take_durations, pictures));
+	cpu_tracks_finish(&pictures->cpus);
+	return NULL;
 }
 
 void pictures_deinit(struct pictures *pictures)
@@ -52,8 +70,7 @@ void pictures_deinit(struct pictures *pictures)
 	cpu_tracks_deinit(&pictures->cpus);
 }
 
-// The pictures hold only numbers. Whatever they name is a row of these, which --redact sees.
-static void add_tables(const struct pictures *pictures, struct result *result)
+void pictures_add_tables(const struct pictures *pictures, struct result *result)
 {
 	const struct lanes *lanes = &pictures->lanes;
 	const struct intern *reasons = &pictures->heat.reasons;
@@ -67,7 +84,7 @@ static void add_tables(const struct pictures *pictures, struct result *result)
 		TABLE_ADD(table, CELL_CSTR(task_state_name(label->state)), CELL_CSTR(label->cause),
 			  CELL_CSTR(label->detail));
 	table = result_add_table(result, &calls_table);
-	ARRAY_EACH(name, pair_matcher_names(lanes->matcher)->all)
+	ARRAY_EACH(name, duration_log_call_names(pictures->durations)->all)
 		TABLE_ADD(table, CELL_CSTR(pair_kind_name((*name)->kind)),
 			  CELL_TEXT((*name)->text));
 	table = result_add_table(result, &reasons_table);
@@ -245,48 +262,37 @@ static void write_heat(struct buffer *out, struct heat *heat)
 	buffer_char(out, '}');
 }
 
-static void write_timeline(struct buffer *out, struct pictures *pictures, struct resolved_log *log,
-			   struct result *result)
+static struct error *write_timeline(struct buffer *out, struct pictures *pictures)
 {
-	const struct picture_scope *scope = pictures->cpus.scope;
+	const struct picture_scope *scope = pictures->scope;
 
 	if (!scope->index.has_states || !scope->first->trace->names_cpus) {
 		buffer_text(out, "null");
-		return;
+		return NULL;
 	}
 	buffer_char(out, '{');
 	write_cpus(out, &pictures->cpus);
 
 	size_t room = room_for_lanes(scope, out->length);
-	SCOPED(error) struct error *err = lanes_add_pieces(&pictures->lanes, log, room);
 
-	if (err) {
-		SCOPED_FREE char *text = error_describe(err);
-
-		result_warn(result,
-			    "The timeline has no lanes: %s. Set TMPDIR to a folder with room.",
-			    text);
-		lanes_give_up(&pictures->lanes);
-	} else {
-		lanes_choose(&pictures->lanes, room);
-	}
+	TRY(lanes_add_pieces(&pictures->lanes, pictures->intervals, room));
+	lanes_choose(&pictures->lanes, room);
 	write_lanes(out, &pictures->lanes);
 	buffer_char(out, '}');
+	return NULL;
 }
 
-void pictures_write(struct pictures *pictures, struct resolved_log *log, struct buffer *out,
-		    struct result *result)
+struct error *pictures_write(struct pictures *pictures, struct buffer *out)
 {
-	const struct picture_scope *scope = pictures->cpus.scope;
+	const struct picture_scope *scope = pictures->scope;
 
-	cpu_tracks_finish(&pictures->cpus);
-	heat_finish(&pictures->heat);
+	TRY(collect(pictures));
 	buffer_format(out,
 		      "{\"origin\":\"%" PRId64 "\",\"span\":%" PRId64 ",\"heat\":", scope->from_ns,
 		      scope->to_ns - scope->from_ns);
 	write_heat(out, &pictures->heat);
 	buffer_text(out, ",\"timeline\":");
-	write_timeline(out, pictures, log, result);
+	TRY(write_timeline(out, pictures));
 	buffer_char(out, '}');
-	add_tables(pictures, result);
+	return NULL;
 }

@@ -7,17 +7,23 @@
 #include "facts/pictures/lanes.h"
 #include "table/result.h"
 
+// Starts zeroed, but for the first three.
 struct pictures {
+	struct picture_scope *scope;
+	struct duration_log *durations;
+	struct resolved_log *intervals;
+
 	struct cpu_tracks cpus;
 	struct lanes lanes;
 	struct heat heat;
 };
 
-// Starts observing a later pass, so the pictures must not move.
-void pictures_init(struct pictures *pictures, struct picture_scope *scope, struct facts *pass);
 void pictures_deinit(struct pictures *pictures);
 
-// After the pass: a JSON object. The names that its numbers stand for go into tables of `result`,
-// where they can be redacted. The log is of the first pass.
-void pictures_write(struct pictures *pictures, struct resolved_log *log, struct buffer *out,
-		    struct result *result);
+// Appends a JSON object. Beyond the pictures, it changes only the scope and the logs, so it can run
+// beside the analyses that use neither.
+struct error *pictures_write(struct pictures *pictures, struct buffer *out) MUST_USE;
+
+// Afterwards. The pictures hold only numbers, and whatever they name is a row of these tables,
+// where it can be redacted.
+void pictures_add_tables(const struct pictures *pictures, struct result *result);

@@ -86,11 +86,14 @@ static const struct analysis **page_analyses(struct options *options)
 	for (const struct analysis *const *analysis = analyses; *analysis; analysis++) {
 		if ((*analysis)->page.flag)
 			set_flag(options, (*analysis)->manual.options, (*analysis)->page.flag);
-		if (!(*analysis)->page.is_left_out)
+		if ((*analysis)->page.precedes_pictures)
 			ARRAY_PUSH(chosen, *analysis);
 	}
-	ARRAY_PUSH(chosen, &variants_analysis);
 	ARRAY_PUSH(chosen, &capture_analysis);
+	for (const struct analysis *const *analysis = analyses; *analysis; analysis++)
+		if (!(*analysis)->page.is_left_out && !(*analysis)->page.precedes_pictures)
+			ARRAY_PUSH(chosen, *analysis);
+	ARRAY_PUSH(chosen, &variants_analysis);
 	ARRAY_PUSH(chosen, NULL);
 	return chosen.items;
 }

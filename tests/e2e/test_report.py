@@ -111,14 +111,13 @@ def test_a_lane_has_the_wake_at_the_first_moment_of_the_window(tmp_path):
     assert pieces_of(lane["wakes"], 4) == [(0, 0, 0, number[6] + 1)]
 
 
-def test_without_a_temporary_file_the_page_lacks_only_its_lanes(tmp_path):
+def test_without_a_temporary_file_the_page_lacks_only_its_pictures(tmp_path):
     trace = crowd_trace(tmp_path / "trace", cpus=4, tasks=8, rounds=3000)
     whole = run_of(tmp_path, trace)
     done = run("report", trace, "-o", tmp_path / "bare.html", env={"TMPDIR": "/dev/null/none"})
     bare = data_of(tmp_path / "bare.html")["runs"][0]
-    assert "no lanes" in done.err and "TMPDIR" in done.err
-    assert whole["series"]["timeline"]["lanes"] and not bare["series"]["timeline"]["lanes"]
-    assert bare["series"]["timeline"]["cpus"] == whole["series"]["timeline"]["cpus"]
+    assert "no timeline" in done.err and "TMPDIR" in done.err
+    assert whole["series"]["timeline"]["lanes"] and bare["series"] is None
     assert tables_of(bare)["tasks"] == tables_of(whole)["tasks"]
 
 

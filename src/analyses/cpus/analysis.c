@@ -63,9 +63,15 @@ static bool is_counted(const struct cpus *cpus, const struct event *ev)
 	       filter_has_time(cpus->context->filter, ev->time_ns);
 }
 
-static void on_events(void *cpus, const struct batch *batch)
+static void on_events(void *self, const struct batch *batch)
 {
-	for (const struct event *ev = batch->events; ev < batch->events + batch->count; ev++)
+	struct cpus *cpus = self;
+	const struct event *ev = batch->events, *end = ev + batch->count;
+
+	if (batch->is_regular && ev < end && is_counted(cpus, ev) && is_counted(cpus, end - 1))
+		for (; ev < end && (size_t)ev->cpu < cpus->by_cpu.count; ev++)
+			cpus->by_cpu.items[ev->cpu].events++;
+	for (; ev < end; ev++)
 		if (is_counted(cpus, ev))
 			usage_on(cpus, ev->cpu)->events++;
 }

@@ -353,4 +353,5 @@ const struct analysis path_analysis = {
 	.coverage = diagnosis_wake_coverage,
 	.create = create,
 	.finish = finish,
+	.page.precedes_pictures = true,
 };

@@ -235,4 +235,5 @@ const struct analysis summary_analysis = {
 						     &contention_table, NULL},
 	.create = summary_create,
 	.finish = summary_finish,
+	.page.precedes_pictures = true,
 };

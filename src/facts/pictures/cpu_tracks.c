@@ -22,6 +22,7 @@ struct bin {
 struct cpu_progress {
 	struct bin bin; // the one being filled
 	int64_t binned_until_ns;
+	int64_t clear_from_ns, clear_to_ns; // no detail lies between these
 
 	// By detail: how many more slices it may keep, and up to when it has kept them all.
 	int64_t room[MOST_DETAILS], exact_until_ns[MOST_DETAILS];
@@ -89,8 +90,16 @@ static bool is_detail(const struct picture_scope *scope, struct cpu_progress *pr
 {
 	bool kept = false;
 
+	if (LIKELY(start_ns >= progress->clear_from_ns && end_ns <= progress->clear_to_ns))
+		return false;
+	progress->clear_from_ns = start_ns;
+	progress->clear_to_ns = INT64_MAX;
 	for (size_t i = 0; i < scope->details.count; i++) {
-		if (LIKELY(!detail_meets(&scope->details.items[i], start_ns, end_ns)))
+		const struct detail *detail = &scope->details.items[i];
+
+		if (start_ns < detail->to_ns)
+			progress->clear_to_ns = MIN(progress->clear_to_ns, detail->from_ns);
+		if (!detail_meets(detail, start_ns, end_ns))
 			continue;
 		if (progress->room[i]-- > 0)
 			kept = true;
@@ -117,23 +126,14 @@ static void add_to_cpu(struct cpu_tracks *tracks, int32_t cpu, int64_t start_ns,
 		add_to_bins(axis, row, start_ns, end_ns, holds);
 }
 
-static void on_interval(void *self, const struct interval *run)
+void cpu_tracks_add(struct cpu_tracks *tracks, const struct duration *duration)
 {
-	struct cpu_tracks *tracks = self;
+	int32_t number = task_number_at(&tracks->scope->index, duration->task_index);
+	uint32_t holds = !duration_is_run(duration) ? HOLDS_UNKNOWN
+			 : number < 0               ? HOLDS_OTHER
+						    : HOLDS_TASK + (uint32_t)number;
 
-	if (run->state != TASK_RUNNING)
-		return;
-
-	int32_t number = task_number(&tracks->scope->index, run->task);
-
-	add_to_cpu(tracks, run->cpu, run->start_ns, run->end_ns,
-		   number < 0 ? HOLDS_OTHER : HOLDS_TASK + (uint32_t)number);
-}
-
-static void on_span(void *self, const struct cpu_span *span)
-{
-	if (UNLIKELY(!span->task))
-		add_to_cpu(self, span->cpu, span->start_ns, span->end_ns, HOLDS_UNKNOWN);
+	add_to_cpu(tracks, duration->cpu, duration->start_ns, duration->end_ns, holds);
 }
 
 // Half of a detail's room goes to its own CPU. Its margins are as wide as the average CPU can fill.
@@ -162,7 +162,7 @@ static void plan_detail(struct cpu_tracks *tracks, struct picture_scope *scope, 
 	}
 }
 
-void cpu_tracks_init(struct cpu_tracks *tracks, struct picture_scope *scope, struct model *model)
+void cpu_tracks_init(struct cpu_tracks *tracks, struct picture_scope *scope)
 {
 	int64_t cpus = 0;
 
@@ -174,6 +174,7 @@ void cpu_tracks_init(struct cpu_tracks *tracks, struct picture_scope *scope, str
 		struct cpu_track *row = ARENA_NEW(&tracks->arena, struct cpu_track);
 
 		row->progress = ARENA_NEW(&tracks->arena, struct cpu_progress);
+		row->progress->clear_from_ns = INT64_MAX;
 		ARRAY_AT(tracks->by_cpu, (*cpu)->number) = row;
 		cpus++;
 	}
@@ -182,8 +183,6 @@ void cpu_tracks_init(struct cpu_tracks *tracks, struct picture_scope *scope, str
 				      (size_t)MIN(BINS / cpus, BINS_PER_CPU));
 	for (size_t i = 0; i < scope->details.count; i++)
 		plan_detail(tracks, scope, i, cpus);
-	model_observe(model,
-		      &(struct observer){tracks, .interval = on_interval, .cpu_span = on_span});
 }
 
 void cpu_tracks_deinit(struct cpu_tracks *tracks)

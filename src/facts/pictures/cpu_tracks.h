@@ -3,6 +3,7 @@
 #pragma once
 
 #include "facts/pictures/axis.h"
+#include "facts/pictures/duration_log.h"
 #include "facts/pictures/scope.h"
 #include "facts/pictures/track.h"
 
@@ -25,9 +26,12 @@ struct cpu_tracks {
 	struct arena arena;
 };
 
-// Starts observing `model`, a later pass. Sets the margins of the scope's details.
-void cpu_tracks_init(struct cpu_tracks *tracks, struct picture_scope *scope, struct model *model);
+// Sets the margins of the scope's details.
+void cpu_tracks_init(struct cpu_tracks *tracks, struct picture_scope *scope);
 void cpu_tracks_deinit(struct cpu_tracks *tracks);
 
-// After the pass.
+// A run, or DURATION_UNWATCHED. Each CPU's come in time order.
+void cpu_tracks_add(struct cpu_tracks *tracks, const struct duration *duration);
+
+// After the last.
 void cpu_tracks_finish(struct cpu_tracks *tracks);

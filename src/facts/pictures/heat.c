@@ -78,120 +78,84 @@ static void make_rows(struct heat *heat)
 	}
 }
 
-// A duration, or a run for the places. These are counted off the model's thread.
-struct entry {
-	int64_t start_ns, end_ns, ns;
-	int32_t number;
-	uint16_t cpu; // of a run
-	uint8_t layer, reason_layer; // the second is 0 for none
-};
-
-static void count(struct heat_cell *cell, const struct entry *entry)
+static void count(struct heat_cell *cell, const struct duration *duration, int32_t number)
 {
 	cell->value++;
-	if (entry->ns <= cell->longest_ns)
+	if (duration->ns <= cell->longest_ns)
 		return;
-	cell->longest_task = entry->number;
-	cell->longest_ns = entry->ns;
-	cell->longest_start_ns = entry->start_ns;
-	cell->longest_end_ns = entry->end_ns;
+	cell->longest_task = number;
+	cell->longest_ns = duration->ns;
+	cell->longest_start_ns = duration->start_ns;
+	cell->longest_end_ns = duration->end_ns;
 }
 
-static ALWAYS_INLINE void add_to_layer(struct heat *heat, unsigned layer, const struct entry *entry,
-				       size_t row)
+static ALWAYS_INLINE void add_to_layer(struct heat *heat, unsigned layer,
+				       const struct duration *duration, int32_t number, size_t row)
 {
-	size_t column = time_axis_column(&heat->axis, entry->end_ns);
+	size_t column = time_axis_column(&heat->axis, duration->end_ns);
 
-	count(common_cell_of(heat, layer, column, row), entry);
-	if (entry->number >= 0 && heat->by_task.items[entry->number].is_kept)
-		count(cell_of(heat, &heat->by_task.items[entry->number], layer, column, row),
-		      entry);
+	count(common_cell_of(heat, layer, column, row), duration, number);
+	if (number >= 0 && heat->by_task.items[number].is_kept)
+		count(cell_of(heat, &heat->by_task.items[number], layer, column, row), duration,
+		      number);
 }
 
-static void add_duration(struct heat *heat, const struct entry *entry)
+static void add_duration(struct heat *heat, const struct duration *duration, int32_t number)
 {
-	size_t row = row_of(heat, entry->ns);
+	size_t row = row_of(heat, duration->ns);
 
-	add_to_layer(heat, entry->layer, entry, row);
-	if (entry->reason_layer)
-		add_to_layer(heat, entry->reason_layer, entry, row);
-	if (entry->layer != DURATION_WAIT || entry->number < 0)
+	add_to_layer(heat, duration->kind, duration, number, row);
+	if (duration->name) {
+		uint32_t layer = LAYER_REASONS + intern_id(&heat->reasons, duration->name->text);
+
+		if (layer < MOST_LAYERS)
+			add_to_layer(heat, layer, duration, number, row);
+	}
+	if (duration->kind != DURATION_WAIT || number < 0)
 		return;
 
-	int64_t **waits = &heat->by_task.items[entry->number].waits;
+	int64_t **waits = &heat->by_task.items[number].waits;
 
 	if (UNLIKELY(!*waits))
 		*waits = arena_alloc(&heat->arena, HEAT_ROWS * sizeof(**waits));
 	(*waits)[row]++;
 }
 
-static void add_place(struct heat *heat, const struct entry *run)
+static void add_place(struct heat *heat, const struct duration *run, int32_t number)
 {
-	struct heat_map *map = &heat->by_task.items[run->number];
-
-	for (int64_t start_ns = run->start_ns; map->is_kept && start_ns < run->end_ns;) {
-		size_t column;
-		int64_t taken_ns = time_axis_take(&heat->axis, &start_ns, run->end_ns, &column);
-
-		cell_of(heat, map, LAYER_PLACES, column, run->cpu)->value += taken_ns;
-	}
-}
-
-static void add_entries(void *self, const struct offload_job *job)
-{
-	enum { AHEAD = 16 };
-	struct heat *heat = self;
-
-	for (const struct entry *entry = job->first, *last = job->end; entry < last; entry++) {
-		if (last - entry > 2 * AHEAD) {
-			__builtin_prefetch(entry + 2 * AHEAD);
-			ARRAY_PREFETCH(heat->by_task, (size_t)entry[AHEAD].number);
-		}
-		(entry->layer == LAYER_PLACES ? add_place : add_duration)(heat, entry);
-		make_room(heat);
-	}
-}
-
-static void on_duration(void *self, const struct duration *duration)
-{
-	struct heat *heat = self;
-	int32_t number = task_number(&heat->scope->index, duration->task);
-
-	if (number == TASK_FILTERED)
-		return;
-
-	uint32_t reason_layer =
-		duration->reason.data ? LAYER_REASONS + intern_id(&heat->reasons, duration->reason)
-				      : 0;
-	struct entry *entry = offload_add(heat->stream, sizeof(*entry));
-
-	*entry = (struct entry){duration->start_ns,
-				duration->end_ns,
-				duration->ns,
-				number,
-				.layer = (uint8_t)duration->kind,
-				.reason_layer =
-					reason_layer < MOST_LAYERS ? (uint8_t)reason_layer : 0};
-}
-
-static void on_interval(void *self, const struct interval *run)
-{
-	struct heat *heat = self;
-
-	if (run->state != TASK_RUNNING || run->cpu == NO_ID ||
-	    !filter_has_cpu(heat->scope->filter, run->cpu))
-		return;
-
-	int32_t number = task_number(&heat->scope->index, run->task);
+	struct heat_map *map = number >= 0 ? &heat->by_task.items[number] : NULL;
 	int64_t *until_ns = &ARRAY_AT(heat->placed_until_ns, run->cpu);
 	int64_t start_ns = MAX(run->start_ns, MAX(*until_ns, heat->axis.from_ns));
 	int64_t end_ns = MIN(run->end_ns, heat->axis.to_ns);
 
 	*until_ns = MAX(*until_ns, end_ns);
-	if (number >= 0)
-		*(struct entry *)offload_add(heat->stream, sizeof(struct entry)) =
-			(struct entry){start_ns, end_ns, .number = number,
-				       .cpu = (uint16_t)run->cpu, .layer = LAYER_PLACES};
+	while (map && map->is_kept && start_ns < end_ns) {
+		size_t column;
+		int64_t taken_ns = time_axis_take(&heat->axis, &start_ns, end_ns, &column);
+
+		cell_of(heat, map, LAYER_PLACES, column, (size_t)run->cpu)->value += taken_ns;
+	}
+}
+
+void heat_add(struct heat *heat, const struct duration *duration)
+{
+	const struct filter *filter = heat->scope->filter;
+	int32_t number = task_number_at(&heat->scope->index, duration->task_index);
+
+	if (!filter_has_cpu(filter, duration->cpu))
+		return;
+	if (duration->kind < MEASURED_DURATIONS && number != TASK_FILTERED &&
+	    filter_has_time(filter, duration->end_ns))
+		add_duration(heat, duration, number);
+	if (heat->has_places && duration_is_run(duration) && duration->cpu != NO_ID)
+		add_place(heat, duration, number);
+	make_room(heat);
+}
+
+void heat_prefetch(const struct heat *heat, const struct duration *duration)
+{
+	ARRAY_PREFETCH(heat->by_task,
+		       (size_t)task_number_at(&heat->scope->index, duration->task_index));
 }
 
 struct weight {
@@ -231,31 +195,19 @@ static void rank_tasks(struct heat *heat)
 	}
 }
 
-void heat_init(struct heat *heat, const struct picture_scope *scope, struct facts *pass,
-	       bool places)
+void heat_init(struct heat *heat, const struct picture_scope *scope, bool has_places)
 {
-	struct model *model = pass->model;
-
 	*heat = (struct heat){
 		.scope = scope,
-		.stream = offload_stream_create(pass->request->offload, add_entries, heat),
 		.axis = time_axis_make(scope->from_ns, scope->to_ns, HEAT_COLUMNS),
-		.source = {.found = on_duration,
-			   .self = heat,
-			   .filter = scope->filter,
-			   .known = scope->first->trace},
+		.has_places = has_places,
 	};
 	make_rows(heat);
 	rank_tasks(heat);
-	duration_source_observe(&heat->source, model);
-	if (places)
-		model_observe(model, &(struct observer){heat, .interval = on_interval});
 }
 
 void heat_deinit(struct heat *heat)
 {
-	duration_source_deinit(&heat->source);
-	offload_stream_destroy(heat->stream);
 	drop_cells(&heat->all);
 	ARRAY_EACH(map, heat->by_task)
 		drop_cells(map);
@@ -271,11 +223,6 @@ static int compare_cells(const void *left, const void *right)
 	const struct heat_cell *a = left, *b = right;
 
 	return COMPARE(key_of(a->layer, a->column, a->row), key_of(b->layer, b->column, b->row));
-}
-
-void heat_finish(struct heat *heat)
-{
-	offload_stream_finish(heat->stream);
 }
 
 void heat_map_sort(struct heat_map *map)

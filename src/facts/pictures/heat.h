@@ -7,13 +7,13 @@
 #pragma once
 
 #include "facts/pictures/axis.h"
-#include "facts/pictures/durations.h"
+#include "facts/pictures/duration_log.h"
 #include "facts/pictures/scope.h"
 
 enum { HEAT_COLUMNS = 200, HEAT_ROWS = 80 };
 
 // A layer is an `enum duration_kind`, the places, or LAYER_REASONS plus the id of an exit's reason.
-enum { LAYER_PLACES = DURATION_KINDS, LAYER_REASONS, MOST_LAYERS = 256 };
+enum { LAYER_PLACES = MEASURED_DURATIONS, LAYER_REASONS, MOST_LAYERS = 256 };
 
 struct heat_cell {
 	uint8_t layer, column;
@@ -40,21 +40,21 @@ struct heat {
 	ARRAY(int32_t) ranking; // numbers, the most important first
 	ARRAY(int64_t) placed_until_ns; // by CPU
 
-	struct duration_source source;
-	struct offload_stream *stream; // until the pass ends, the maps are its function's
+	bool has_places;
 	uint8_t row_of_bits[65]; // the lowest row of a duration with so many bits
-	char gap[64]; // keeps what that function changes out of the cache lines above
 	size_t kept, cell_count; // how many of the ranking have maps, and how many cells those have
 	struct arena arena;
 	uint32_t recent[MOST_LAYERS]
 		       [HEAT_ROWS]; // the place in `all` that each row last had, plus 1
 };
 
-// Starts observing a later pass. `places` is for a timeline without every slice.
-void heat_init(struct heat *heat, const struct picture_scope *scope, struct facts *pass,
-	       bool places);
+// `has_places` is for a timeline without every slice.
+void heat_init(struct heat *heat, const struct picture_scope *scope, bool has_places);
 void heat_deinit(struct heat *heat);
 
-// After the pass.
-void heat_finish(struct heat *heat);
+// They come in the order in which they end. The second prepares for one that is soon to come.
+void heat_add(struct heat *heat, const struct duration *duration);
+void heat_prefetch(const struct heat *heat, const struct duration *duration);
+
+// After the last.
 void heat_map_sort(struct heat_map *map);

@@ -181,13 +181,10 @@ void lanes_add_wake(struct lanes *lanes, const struct interval *sleep, const str
 	    (struct piece){.start_ns = sleep->end_ns, .end_ns = sleep->end_ns, .other = waker});
 }
 
-static void on_pair(void *self, const struct pair *pair)
+void lanes_add_call(struct lanes *lanes, const struct duration *call)
 {
-	if (pair->fate == PAIR_COMPLETE)
-		add(self, pair->task, LANE_CALLS,
-		    (struct piece){.start_ns = pair->start_ns,
-				   .end_ns = pair->end_ns,
-				   .holds = pair->name->index});
+	add(lanes, lanes->scope->first->tasks.all.items[call->task_index], LANE_CALLS,
+	    (struct piece){call->start_ns, call->end_ns, call->name->index});
 }
 
 static void involve(struct lanes *lanes, int32_t number, size_t detail)
@@ -234,8 +231,7 @@ static void choose_collected(struct lanes *lanes, size_t room)
 	}
 }
 
-void lanes_init(struct lanes *lanes, const struct picture_scope *scope, struct model *model,
-		const char *arch, size_t most_room)
+void lanes_init(struct lanes *lanes, const struct picture_scope *scope, size_t most_room)
 {
 	*lanes = (struct lanes){scope};
 	for (size_t number = 0; number < scope->index.entries.count; number++)
@@ -244,12 +240,6 @@ void lanes_init(struct lanes *lanes, const struct picture_scope *scope, struct m
 		for (size_t k = 0; k < scope->details.items[i].task_count; k++)
 			involve(lanes, scope->details.items[i].tasks[k], i);
 	choose_collected(lanes, most_room);
-	lanes->matcher =
-		pair_matcher_create(model, &(struct pair_request){.kinds = PAIR_KIND(PAIR_SYSCALL) |
-									   PAIR_KIND(PAIR_MARKER),
-								  .arch = arch,
-								  .pair = on_pair,
-								  .self = lanes});
 }
 
 void lanes_deinit(struct lanes *lanes)
@@ -260,7 +250,6 @@ void lanes_deinit(struct lanes *lanes)
 			buffer_deinit(&lane->parts[part].detailed.packed);
 		}
 	}
-	pair_matcher_destroy(lanes->matcher);
 	buffer_deinit(&lanes->throttled.packed);
 	free(lanes->by_task.items);
 	free(lanes->is_collected.items);
@@ -314,10 +303,4 @@ void lanes_choose(struct lanes *lanes, size_t room)
 			give_up_whole(lanes, each->track);
 	}
 	free(candidates.items);
-}
-
-void lanes_give_up(struct lanes *lanes)
-{
-	lanes_choose(lanes, 0);
-	lanes->throttled.packed.length = 0;
 }

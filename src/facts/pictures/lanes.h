@@ -6,9 +6,9 @@
 #pragma once
 
 #include "facts/interval_log.h"
+#include "facts/pictures/duration_log.h"
 #include "facts/pictures/scope.h"
 #include "facts/pictures/track.h"
-#include "model/pairs.h"
 
 // In each, a piece has a fourth number: that of another task plus 1, or 0.
 enum lane_part {
@@ -43,18 +43,17 @@ struct lanes {
 	ARRAY(struct lane_label) labels;
 	struct track throttled; // the pieces of all tasks that a cgroup's quota held back
 	bool lacks_throttled; // the later ones
-	struct pair_matcher *matcher; // has the calls' names
 
 	struct map label_ids;
 	size_t whole_bytes;
 	struct arena arena;
 };
 
-// Starts observing the calls in `model`, a later pass. `arch` is as in `struct pair_request`, and
-// `most_room` the most that `lanes_choose` can be given.
-void lanes_init(struct lanes *lanes, const struct picture_scope *scope, struct model *model,
-		const char *arch, size_t most_room);
+// `most_room` is the most that `lanes_choose` can be given.
+void lanes_init(struct lanes *lanes, const struct picture_scope *scope, size_t most_room);
 void lanes_deinit(struct lanes *lanes);
+
+void lanes_add_call(struct lanes *lanes, const struct duration *call);
 
 // A segment of an interval. The caller names its cause.
 struct lane_piece {
@@ -67,7 +66,7 @@ struct lane_piece {
 
 bool lane_piece_is_shown(const struct picture_scope *scope, const struct lane_piece *piece);
 
-// After the pass: calls `add_task` for each task whose lane there may be room for. That adds its
+// After the calls: calls `add_task` for each task whose lane there may be room for. That adds its
 // pieces and wakes.
 void lanes_add_all(struct lanes *lanes, size_t room,
 		   void (*add_task)(void *self, const struct task *task), void *self);
@@ -80,11 +79,8 @@ void lanes_add_piece(struct lanes *lanes, struct lane_piece piece);
 void lanes_add_throttled(struct lanes *lanes, struct lane_piece piece);
 void lanes_add_wake(struct lanes *lanes, const struct interval *sleep, const struct task *waker);
 
-// After the pass: gives up tracks until the rest take about `room` bytes at most.
+// At the end: gives up tracks until the rest take about `room` bytes at most.
 void lanes_choose(struct lanes *lanes, size_t room);
-
-// In place of that, if some pieces could not be had.
-void lanes_give_up(struct lanes *lanes);
 
 static inline const struct buffer *lane_track_packed(const struct lane_track *track)
 {

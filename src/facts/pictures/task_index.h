@@ -25,9 +25,14 @@ struct task_index {
 void task_index_init(struct task_index *index, struct task_totals *totals, struct filter *filter);
 void task_index_deinit(struct task_index *index);
 
-// A number, TASK_FILTERED or TASK_UNLISTED. `task` may be NULL.
+// A number, TASK_FILTERED or TASK_UNLISTED.
+static inline int32_t task_number_at(const struct task_index *index, uint32_t task_index)
+{
+	return task_index < index->numbers.count ? index->numbers.items[task_index] : TASK_FILTERED;
+}
+
+// The same. `task` may be NULL.
 static inline int32_t task_number(const struct task_index *index, const struct task *task)
 {
-	return task && task->index < index->numbers.count ? index->numbers.items[task->index]
-							  : TASK_FILTERED;
+	return task ? task_number_at(index, task->index) : TASK_FILTERED;
 }

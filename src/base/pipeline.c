@@ -43,7 +43,7 @@ void pipeline_stop(struct pipeline *pipeline)
 	join_threads(pipeline);
 	pipeline->taken = pipeline->filled = pipeline->taken_since_pause = 0;
 	pipeline->is_paused = false;
-	memset(pipeline->is_ready, 0, sizeof(pipeline->is_ready));
+	memset(pipeline->states, 0, sizeof(pipeline->states));
 }
 
 static size_t backlog(const struct pipeline *pipeline)
@@ -57,7 +57,29 @@ static bool can_fill(const struct pipeline *pipeline)
 	       backlog(pipeline) < pipeline->stages->slots - 1;
 }
 
-// Takes the next free slot through both stages. The lock is held before and after.
+// In these three, the lock is held before and after.
+static void mark_ready(struct pipeline *pipeline, size_t slot)
+{
+	const struct pipeline_stages *stages = pipeline->stages;
+
+	pipeline->states[slot] = SLOT_READY;
+
+	// A wakeup costs as much as several slots that need no refining, so each side is woken only
+	// for a good part of the ring.
+	if (stages->refine || pipeline->is_paused || backlog(pipeline) >= stages->slots / 4)
+		pthread_cond_signal(&pipeline->has_slots);
+}
+
+static void refine(struct pipeline *pipeline, size_t slot, size_t thread)
+{
+	pipeline->states[slot] = SLOT_NOT_READY;
+	pthread_mutex_unlock(&pipeline->lock);
+	pipeline->stages->refine(pipeline->self, slot, thread);
+	pthread_mutex_lock(&pipeline->lock);
+	mark_ready(pipeline, slot);
+}
+
+// Fills the next free slot, and refines it unless that is left to others.
 static void prepare(struct pipeline *pipeline, size_t thread)
 {
 	int avoided_cpu = thread ? pipeline->consumer_cpu : -1;
@@ -74,21 +96,32 @@ static void prepare(struct pipeline *pipeline, size_t thread)
 	pipeline->is_filling = false;
 	pipeline->is_paused = !has_more;
 	pipeline->filled++;
-	if (stages->refine) {
-		if (can_fill(pipeline)) {
-			pthread_cond_signal(&pipeline->has_room);
-			pthread_cond_signal(&pipeline->has_slots);
-		}
-		pthread_mutex_unlock(&pipeline->lock);
-		stages->refine(pipeline->self, slot, thread);
-		pthread_mutex_lock(&pipeline->lock);
+	if (!stages->refine) {
+		mark_ready(pipeline, slot);
+		return;
 	}
-	pipeline->is_ready[slot] = true;
+	pthread_cond_signal(&pipeline->has_room);
+	pthread_cond_signal(&pipeline->has_slots);
+	if (stages->fills_apart && thread)
+		pipeline->states[slot] = SLOT_UNREFINED;
+	else
+		refine(pipeline, slot, thread);
+}
 
-	// A wakeup costs as much as several slots that need no refining, so each side is woken only
-	// for a good part of the ring.
-	if (stages->refine || pipeline->is_paused || backlog(pipeline) >= stages->slots / 4)
-		pthread_cond_signal(&pipeline->has_slots);
+// The consumer takes the one that it needs first, and a thread the one that is still in its cache.
+// False if there is none.
+static bool refine_any(struct pipeline *pipeline, size_t thread)
+{
+	for (size_t i = 0; i < backlog(pipeline); i++) {
+		size_t slot = (thread ? pipeline->filled - 1 - i : pipeline->taken + i) %
+			      pipeline->stages->slots;
+
+		if (pipeline->states[slot] == SLOT_UNREFINED) {
+			refine(pipeline, slot, thread);
+			return true;
+		}
+	}
+	return false;
 }
 
 // The lock is held before and after. False if there was nothing to do.
@@ -151,6 +184,8 @@ static void work(void *context)
 		} else if (goes_on(pipeline) && can_fill(pipeline)) {
 			prepare(pipeline, thread);
 			idle = 0;
+		} else if (goes_on(pipeline) && refine_any(pipeline, thread)) {
+			idle = 0;
 		} else if (goes_on(pipeline)) {
 			rest(pipeline, idle++);
 		}
@@ -184,13 +219,14 @@ size_t pipeline_next(struct pipeline *pipeline)
 	size_t slot = pipeline->taken % stages->slots;
 
 	// The consumer helps in place of waiting, unless that only moves `fill` between cores.
-	while (!pipeline->is_ready[slot]) {
-		if (can_fill(pipeline) && (stages->refine || !pipeline->thread_count))
+	while (pipeline->states[slot] != SLOT_READY) {
+		if (can_fill(pipeline) &&
+		    ((stages->refine && !stages->fills_apart) || !pipeline->thread_count))
 			prepare(pipeline, 0);
-		else
+		else if (!refine_any(pipeline, 0))
 			pthread_cond_wait(&pipeline->has_slots, &pipeline->lock);
 	}
-	pipeline->is_ready[slot] = false;
+	pipeline->states[slot] = SLOT_NOT_READY;
 	pipeline->taken++;
 	if (backlog(pipeline) <= stages->slots / (pipeline->sleepers ? 2 : 4))
 		pthread_cond_signal(&pipeline->has_room);
@@ -209,7 +245,7 @@ bool pipeline_peek(struct pipeline *pipeline, size_t *slot)
 	pthread_mutex_lock(&pipeline->lock);
 	*slot = pipeline->taken % pipeline->stages->slots;
 
-	bool is_ready = pipeline->is_ready[*slot];
+	bool is_ready = pipeline->states[*slot] == SLOT_READY;
 
 	pthread_mutex_unlock(&pipeline->lock);
 	return is_ready;

@@ -22,6 +22,11 @@ struct pipeline_stages {
 	// belongs to its thread: 0 is the consumer, and the others count up to
 	// PIPELINE_MOST_THREADS. Which one gets a slot is chance.
 	void (*refine)(void *self, size_t slot, size_t thread);
+
+	// `fill` has much state, such as a decompressor's window, which should stay in one core's
+	// cache. So the consumer leaves it to the threads, and those refine only while the ring is
+	// full.
+	bool fills_apart;
 };
 
 struct pipeline {
@@ -38,7 +43,7 @@ struct pipeline {
 	size_t started_threads; // that have taken their number
 	size_t sleepers; // threads that wait to be woken, and not just for a moment
 	int consumer_cpu;
-	bool is_ready[PIPELINE_MOST_SLOTS];
+	enum { SLOT_NOT_READY, SLOT_UNREFINED, SLOT_READY } states[PIPELINE_MOST_SLOTS];
 	bool is_filling, is_paused, is_stopping;
 };
 

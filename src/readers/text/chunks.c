@@ -28,14 +28,16 @@ static void parse_chunk(void *self, size_t slot, size_t thread)
 
 void chunks_init(struct chunks *chunks, const struct trace *trace, struct layout layout)
 {
-	static const struct pipeline_stages stages = {CHUNK_SLOTS, .lead_in = 2, read_chunk,
-						      parse_chunk};
+	static const struct pipeline_stages plain = {CHUNK_SLOTS, .lead_in = 2, read_chunk,
+						     parse_chunk},
+					    compressed = {CHUNK_SLOTS, .lead_in = 2, read_chunk,
+							  parse_chunk, .fills_apart = true};
 
 	for (size_t i = 0; i < COUNT_OF(chunks->parsers); i++)
 		chunks->parsers[i] = (struct line_parser){layout, trace->request.kinds};
 	lines_init(&chunks->lines, trace->input);
-	pipeline_init(&chunks->pipeline, &stages, chunks, input_may_block(trace->input),
-		      trace->request.offload);
+	pipeline_init(&chunks->pipeline, input_is_seekable(trace->input) ? &plain : &compressed,
+		      chunks, input_may_block(trace->input), trace->request.offload);
 }
 
 void chunks_deinit(struct chunks *chunks)

@@ -55,6 +55,8 @@ static void slots_come_in_order_and_none_passes_a_pause(UNUSED void **state)
 	for (size_t i = 0; i < COUNT_OF(limits); i++) {
 		take_in_order(limits[i], &(struct pipeline_stages){SLOTS, 2, count_on});
 		take_in_order(limits[i], &(struct pipeline_stages){SLOTS, 2, count_on, negate});
+		take_in_order(limits[i], &(struct pipeline_stages){SLOTS, 2, count_on, negate,
+								   .fills_apart = true});
 	}
 }
 

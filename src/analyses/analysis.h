@@ -67,7 +67,7 @@ struct analysis {
 
 	// Once every analysis has finished, or one has failed to: `finish` may then not have been
 	// called. May be NULL.
-	void (*conclude)(void *self, struct result *result);
+	struct error *(*conclude)(void *self, struct result *result);
 
 	void (*destroy)(void *self); // may be NULL
 

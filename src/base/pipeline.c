@@ -167,6 +167,21 @@ static bool goes_on(const struct pipeline *pipeline)
 	return !pipeline->is_stopping && !pipeline->is_paused;
 }
 
+// The lock is held before and after. False if there was nothing to do.
+static bool do_a_job(struct pipeline *pipeline, size_t thread)
+{
+	bool is_well_ahead = backlog(pipeline) >= pipeline->stages->slots / 2;
+
+	if ((is_well_ahead || !can_fill(pipeline)) && help(pipeline))
+		return true;
+	if (!goes_on(pipeline))
+		return false;
+	if (!can_fill(pipeline))
+		return refine_any(pipeline, thread);
+	prepare(pipeline, thread);
+	return true;
+}
+
 static void work(void *context)
 {
 	struct pipeline *pipeline = context;
@@ -177,18 +192,10 @@ static void work(void *context)
 	size_t thread = ++pipeline->started_threads;
 
 	for (size_t idle = 0; goes_on(pipeline);) {
-		bool is_well_ahead = backlog(pipeline) >= pipeline->stages->slots / 2;
-
-		if ((is_well_ahead || !can_fill(pipeline)) && help(pipeline)) {
+		if (do_a_job(pipeline, thread))
 			idle = 0;
-		} else if (goes_on(pipeline) && can_fill(pipeline)) {
-			prepare(pipeline, thread);
-			idle = 0;
-		} else if (goes_on(pipeline) && refine_any(pipeline, thread)) {
-			idle = 0;
-		} else if (goes_on(pipeline)) {
+		else if (goes_on(pipeline))
 			rest(pipeline, idle++);
-		}
 	}
 	pthread_mutex_unlock(&pipeline->lock);
 	offload_leave(pipeline->offload);

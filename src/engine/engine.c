@@ -295,9 +295,15 @@ static struct error *conclude(struct engine *engine, struct result *result)
 
 	struct error *err = answer_all(engine, result);
 
-	ARRAY_EACH(running, engine->running)
-		if (running->analysis->conclude)
-			running->analysis->conclude(running->self, result);
+	ARRAY_EACH(running, engine->running) {
+		if (!running->analysis->conclude)
+			continue;
+
+		SCOPED(error)
+		struct error *own = running->analysis->conclude(running->self, result);
+
+		err = err ?: TAKE(own);
+	}
 	TRY(err);
 	check_tasks(&engine->filter, engine->context.model, result);
 	hint_at_task_patterns(engine->job->options, &engine->naming, engine->context.model, result);

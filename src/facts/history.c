@@ -263,13 +263,16 @@ void history_read(struct history *history, int64_t from_ns, int64_t to_ns,
 		return;
 
 	size_t count = history->open.entries.count;
-	const struct history_entry *last =
-		count > 1 ? &history->open.entries.items[count - 1] : NULL;
+	const struct history_entry *entries = history->open.entries.items;
 
 	// Most waits lie within one turn.
-	if (last && detail == READ_EXACT && from_ns >= last[-1].end_ns && from_ns < last->end_ns)
+	if (count > 1 && detail == READ_EXACT && from_ns >= entries[count - 2].end_ns &&
+	    from_ns < entries[count - 1].end_ns) {
+		const struct history_entry *last = &entries[count - 1];
+
 		ARRAY_PUSH(*turns, (struct turn){from_ns, MIN(to_ns, last->end_ns), last->holder,
 						 last->tag, cpu});
-	else
+	} else {
 		read_blocks(history, from_ns, to_ns, detail, cpu, turns);
+	}
 }

@@ -7,7 +7,7 @@
 #include "base/output.h"
 #include "base/varint.h"
 
-enum { PAGE_BYTES = 1024, WRITE_BYTES = 256 << 10, CACHED_PAGES = 64 };
+enum { PAGE_BYTES = 1024, WRITE_BYTES = 256 << 10, CACHED_PAGES = 64, MOST_LAYERS = 4 };
 enum { MOST_INTERVAL_BYTES = 128, MOST_SEGMENT_BYTES = 48 };
 enum { CONTEXT_BYTES = offsetof(struct sleep_context, is_woken_by_task) };
 
@@ -31,14 +31,15 @@ struct task_log {
 
 struct decoded_page {
 	const struct task *task;
-	size_t page, size;
+	size_t layer, page, size;
 	ARRAY(struct logged_interval) intervals;
 	ARRAY(struct segment) segments;
 };
 
 struct interval_log {
 	const struct model *model;
-	ARRAY(struct task_log) by_task;
+	// Each layer is in time order. An interval that is too late for one goes to the next.
+	ARRAY(struct task_log) layers[MOST_LAYERS]; // by task
 	ARRAY(char) pending; // pages that have yet to reach the file
 	ARRAY(char) read;
 	uint64_t file_size;
@@ -59,9 +60,12 @@ void interval_log_destroy(struct interval_log *log)
 {
 	if (!log)
 		return;
-	ARRAY_EACH(own, log->by_task) {
-		free(own->pages.items);
-		free(own->bytes.items);
+	for (size_t i = 0; i < MOST_LAYERS; i++) {
+		ARRAY_EACH(own, log->layers[i]) {
+			free(own->pages.items);
+			free(own->bytes.items);
+		}
+		free(log->layers[i].items);
 	}
 	for (size_t i = 0; i < CACHED_PAGES; i++) {
 		free(log->cache[i].intervals.items);
@@ -69,7 +73,6 @@ void interval_log_destroy(struct interval_log *log)
 	}
 	if (log->fd >= 0)
 		close(log->fd);
-	free(log->by_task.items);
 	free(log->pending.items);
 	free(log->read.items);
 	free(log);
@@ -136,23 +139,41 @@ static inline char *put_segment(char *at, const struct segment *segment, int64_t
 	return segment->detail ? put_bytes(at, &segment->detail, sizeof(segment->detail)) : at;
 }
 
+static bool reaches_past(const struct task_log *own, int64_t time_ns)
+{
+	return own->end_ns > time_ns && (own->bytes.count || own->pages.count);
+}
+
+// For an interval that lies before the end of its task's first layer. NULL if no layer takes it.
+static RARE struct task_log *later_layer(struct interval_log *log, const struct interval *interval)
+{
+	for (size_t i = 1; i < MOST_LAYERS && interval->start_ns < interval->end_ns; i++) {
+		struct task_log *own = &ARRAY_AT(log->layers[i], interval->task_index);
+
+		if (!reaches_past(own, interval->start_ns))
+			return own;
+	}
+	return NULL;
+}
+
 void interval_log_add(struct interval_log *log, const struct interval *interval,
 		      const struct sleep_context *context, const struct segment *segments,
 		      size_t count)
 {
-	struct task_log *own = &ARRAY_AT(log->by_task, interval->task_index);
+	struct task_log *own = &ARRAY_AT(log->layers[0], interval->task_index);
 	const struct waker *waker = &interval->waker;
 	bool has_context = context->call || context->lock || context->interrupt ||
 			   context->function || context->site;
 	int64_t start_ns = interval->start_ns;
 
-	// Only clock skew makes two overlap. The time stays with the earlier.
-	if (UNLIKELY(start_ns < own->end_ns && own->bytes.items)) {
-		start_ns = own->end_ns;
-		for (; count && segments->end_ns <= start_ns; count--)
-			segments++;
+	if (UNLIKELY(reaches_past(own, start_ns))) {
+		if (interval->end_ns <= own->end_ns)
+			own = later_layer(log, interval);
+		else
+			for (start_ns = own->end_ns; count && segments->end_ns <= start_ns; count--)
+				segments++;
 	}
-	if (!count)
+	if (!own || !count)
 		return;
 	if (!own->bytes.count)
 		own->start_ns = own->end_ns = start_ns;
@@ -191,11 +212,11 @@ void interval_log_prefetch(const struct interval_log *log, const struct interval
 {
 	size_t near = interval_ahead(batch, interval, 1)->task_index;
 
-	ARRAY_PREFETCH(log->by_task, interval_ahead(batch, interval, 2)->task_index);
-	if (near >= log->by_task.count)
+	ARRAY_PREFETCH(log->layers[0], interval_ahead(batch, interval, 2)->task_index);
+	if (near >= log->layers[0].count)
 		return;
 
-	const struct task_log *own = &log->by_task.items[near];
+	const struct task_log *own = &log->layers[0].items[near];
 
 	if (own->bytes.items)
 		prefetch_bytes(own->bytes.items + own->bytes.count, MOST_SEGMENT_BYTES);
@@ -289,18 +310,21 @@ static const char *bytes_of(struct interval_log *log, const struct page *page)
 
 // The page after the last is the one that is being filled.
 static const struct decoded_page *load(struct interval_log *log, const struct task *task,
-				       const struct task_log *own, size_t index)
+				       size_t layer, size_t index)
 {
-	struct decoded_page *page = &log->cache[task->index % CACHED_PAGES];
+	const struct task_log *own = &log->layers[layer].items[task->index];
+	struct decoded_page *page = &log->cache[(task->index + layer) % CACHED_PAGES];
 	const struct page *stored = index < own->pages.count ? &own->pages.items[index] : NULL;
 	size_t size = stored ? stored->size : own->bytes.count;
 
-	if (page->task == task && page->page == index && page->size == size)
+	task = log->model->tasks.all.items[task->index];
+	if (page->task == task && page->layer == layer && page->page == index && page->size == size)
 		return page;
 
 	const char *bytes = stored ? bytes_of(log, stored) : own->bytes.items;
 
 	page->task = task;
+	page->layer = layer;
 	page->page = index;
 	page->size = size;
 	page->intervals.count = page->segments.count = 0;
@@ -340,26 +364,30 @@ static size_t count_before(const struct decoded_page *page, int64_t time_ns)
 	return low;
 }
 
-const struct logged_interval *interval_log_before(struct interval_log *log, const struct task *task,
-						  int64_t time_ns)
+static const struct logged_interval *layer_before(struct interval_log *log, const struct task *task,
+						  size_t layer, int64_t time_ns)
 {
-	const struct task_log *own = &ARRAY_AT(log->by_task, task->index);
-	const struct decoded_page *page =
-		load(log, log->model->tasks.all.items[task->index], own, page_before(own, time_ns));
+	if (task->index >= log->layers[layer].count)
+		return NULL;
+
+	const struct task_log *own = &log->layers[layer].items[task->index];
+	const struct decoded_page *page = load(log, task, layer, page_before(own, time_ns));
 	size_t count = count_before(page, time_ns);
 
 	return count ? &page->intervals.items[count - 1] : NULL;
 }
 
-const struct logged_interval *interval_log_after(struct interval_log *log, const struct task *task,
-						 int64_t time_ns)
+static const struct logged_interval *layer_after(struct interval_log *log, const struct task *task,
+						 size_t layer, int64_t time_ns)
 {
-	const struct task_log *own = &ARRAY_AT(log->by_task, task->index);
+	if (task->index >= log->layers[layer].count)
+		return NULL;
 
-	task = log->model->tasks.all.items[task->index];
+	const struct task_log *own = &log->layers[layer].items[task->index];
+
 	for (size_t index = page_before(own, add_saturating(time_ns, 1)); index <= own->pages.count;
 	     index++) {
-		const struct decoded_page *page = load(log, task, own, index);
+		const struct decoded_page *page = load(log, task, layer, index);
 		size_t first = count_before(page, time_ns);
 
 		if (first && page->intervals.items[first - 1].interval.end_ns > time_ns)
@@ -368,4 +396,65 @@ const struct logged_interval *interval_log_after(struct interval_log *log, const
 			return &page->intervals.items[first];
 	}
 	return NULL;
+}
+
+// A late interval counts only where the layers below it have a hole.
+static bool fills_hole(struct interval_log *log, size_t layer, const struct interval *late)
+{
+	while (layer--) {
+		const struct logged_interval *other =
+			layer_before(log, late->task, layer, late->end_ns);
+
+		if (other && other->interval.end_ns > late->start_ns)
+			return false;
+	}
+	return true;
+}
+
+static bool has_layer(const struct interval_log *log, const struct task *task, size_t layer)
+{
+	return layer < MOST_LAYERS && task->index < log->layers[layer].count;
+}
+
+const struct logged_interval *interval_log_before(struct interval_log *log, const struct task *task,
+						  int64_t time_ns)
+{
+	const struct logged_interval *found = layer_before(log, task, 0, time_ns), *late;
+	int64_t start_ns = found ? found->interval.start_ns : INT64_MIN;
+	size_t best = 0;
+
+	if (LIKELY(!has_layer(log, task, 1)))
+		return found;
+	for (size_t layer = 1; has_layer(log, task, layer); layer++) {
+		for (int64_t at_ns = time_ns; (late = layer_before(log, task, layer, at_ns)) &&
+					      (at_ns = late->interval.start_ns) > start_ns;) {
+			if (fills_hole(log, layer, &late->interval)) {
+				start_ns = at_ns;
+				best = layer;
+			}
+		}
+	}
+	return layer_before(log, task, best, best ? start_ns + 1 : time_ns);
+}
+
+const struct logged_interval *interval_log_after(struct interval_log *log, const struct task *task,
+						 int64_t time_ns)
+{
+	const struct logged_interval *found = layer_after(log, task, 0, time_ns), *late;
+	int64_t start_ns = found ? found->interval.start_ns : INT64_MAX;
+	size_t best = 0;
+
+	if (LIKELY(!has_layer(log, task, 1)))
+		return found;
+	for (size_t layer = 1; has_layer(log, task, layer); layer++) {
+		for (int64_t at_ns = time_ns; (late = layer_after(log, task, layer, at_ns)) &&
+					      late->interval.start_ns < start_ns;
+		     at_ns = late->interval.end_ns) {
+			if (fills_hole(log, layer, &late->interval)) {
+				start_ns = late->interval.start_ns;
+				best = layer;
+			}
+		}
+	}
+	return layer_after(log, task, best, best ? start_ns : time_ns);
 }

@@ -1,10 +1,11 @@
 // Intervals with their segments, kept on disk so that they can be looked up by task and time.
 //
-// A task's intervals must come in time order; there may be holes between them. Each task has a
-// small buffer of packed intervals. A full buffer is appended to one temporary file as a *page*,
-// and only its start time and offset stay in memory. A look-up is a binary search among the task's
-// pages, and one read. A sleep names its waker, so a chain of wakes is walked by looking up the
-// waker at the sleep's end:
+// A task's intervals come in time order, and there may be holes between them. Where two overlap,
+// the time stays with the first to come. One that comes late may fill a hole. Each task has a small
+// buffer of packed intervals. A full buffer is appended to one temporary file as a *page*, and only
+// its start time and offset stay in memory. A look-up is a binary search among the task's pages,
+// and one read. A sleep names its waker, so a chain of wakes is walked by looking up the waker at
+// the sleep's end:
 //
 //	make   |run|asleep: peer ld......|run|
 //	ld          |wait|run............|

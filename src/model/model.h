@@ -8,7 +8,8 @@
 #include "trace/trace.h"
 
 // A stretch of one task's life in one state, reported when it ends. A task's intervals leave no
-// holes but for a suspend. Only counted clock skew makes two overlap, or come out of order.
+// holes but for a suspend. Only counted clock skew makes two overlap. That, or a missing
+// switch-out, makes one come late: a CPU reports its task's time at its next switch.
 struct interval {
 	const struct task *task;
 	uint32_t task_index; // that task's, which another thread then need not fetch

@@ -1,6 +1,8 @@
 // Which start an end belongs to, for each kind of pair.
 #include "model/pair_rules.h"
 
+#include <assert.h>
+
 #include "base/limits.h"
 
 static inline struct pair_start *slot_of(struct pair_matcher *self, struct owner *owner,
@@ -318,6 +320,7 @@ static void on_interrupt(void *matcher, const struct event *ev)
 	struct owner *owner =
 		is_soft && writer.task ? thread_of(self, writer) : cpu_of(self, writer);
 
+	assert(name); // the vocabulary gives each vector a subject
 	if (UNLIKELY(!owner)) {
 		report_threadless(self, name, writer, is_start);
 		return;

@@ -23,15 +23,20 @@
 
 #include "model/pair_rules.h"
 
+int64_t pair_unswitched_ns(const struct pair *pair)
+{
+	if (pair->off.wait_ns == UNKNOWN)
+		return UNKNOWN;
+	return pair_duration_ns(pair) - pair->off.wait_ns - pair->off.asleep_ns -
+	       pair->off.blocked_ns;
+}
+
 struct pair_split pair_split(const struct pair *pair, const struct trace *trace)
 {
 	if (pair->off.wait_ns == UNKNOWN || !trace_splits_time(trace))
 		return (struct pair_split){UNKNOWN, UNKNOWN, UNKNOWN};
-
-	int64_t sleep_ns = pair->off.asleep_ns + pair->off.blocked_ns;
-
-	return (struct pair_split){pair_duration_ns(pair) - pair->off.wait_ns - sleep_ns,
-				   pair->off.wait_ns, sleep_ns};
+	return (struct pair_split){pair_unswitched_ns(pair), pair->off.wait_ns,
+				   pair->off.asleep_ns + pair->off.blocked_ns};
 }
 
 struct owner *pair_owner_create(struct pair_matcher *self)

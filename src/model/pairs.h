@@ -87,6 +87,9 @@ struct pair_split {
 
 struct pair_split pair_split(const struct pair *pair, const struct trace *trace);
 
+// Its `run_ns`, for when it is not yet known whether the trace has switches.
+int64_t pair_unswitched_ns(const struct pair *pair);
+
 #define PAIR_KIND(kind) (1U << (kind))
 // Every kind that `latency` reports unasked.
 #define LATENCY_PAIR_KINDS (PAIR_KIND(PAIR_STEP) - 1)

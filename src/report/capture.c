@@ -87,7 +87,8 @@ static struct error *capture_finish(void *self, struct result *result)
 		.from_ns = MAX(trace->first_ns, context->filter->from_ns),
 		.to_ns = MIN(trace->last_ns, context->filter->to_ns),
 	};
-	task_index_init(&scope->index, capture->totals, context->filter);
+	task_index_init(&scope->index, capture->totals, duration_log_of(context->facts),
+			context->filter);
 	TRY(page_stalls_explain(&capture->stalls, scope, result));
 	if (!has_pictures(scope))
 		return NULL;
@@ -99,30 +100,24 @@ static struct error *capture_finish(void *self, struct result *result)
 	return NULL;
 }
 
-// False if there are none.
-static bool await_pictures(struct capture *capture, struct result *result)
+static struct error *await_pictures(struct capture *capture, struct result *result)
 {
-	if (capture->progress == NO_PICTURES)
-		return false;
+	const struct capture_request *request = capture->context->argument;
+
+	if (capture->progress == NO_PICTURES) {
+		buffer_text(request->series, "null");
+		return NULL;
+	}
 	if (capture->progress == PICTURES_ON_THREAD)
 		thread_join(&capture->thread);
 	else
 		draw(capture);
-	if (!capture->failure) {
-		pictures_add_tables(&capture->pictures, result);
-		return true;
-	}
-
-	SCOPED_FREE char *cause = error_describe(capture->failure);
-
-	result_warn(
-		result,
-		"The page has no timeline and no heat maps: %s. Set TMPDIR to a folder with room.",
-		cause);
-	return false;
+	TRY(TAKE(capture->failure));
+	pictures_add_tables(&capture->pictures, result);
+	return NULL;
 }
 
-static void capture_conclude(void *self, struct result *result)
+static struct error *capture_conclude(void *self, struct result *result)
 {
 	struct capture *capture = self;
 	struct context *context = capture->context;
@@ -137,10 +132,7 @@ static void capture_conclude(void *self, struct result *result)
 	else
 		*request->operands = str_skip(context_command(context, result, "why", ""),
 					      strlen("coresift why "));
-	if (await_pictures(capture, result))
-		return;
-	request->series->length = 0;
-	buffer_text(request->series, "null");
+	return await_pictures(capture, result);
 }
 
 const struct analysis capture_analysis = {

@@ -1,5 +1,5 @@
-// Fills the lanes with each task's time by cause, and its wakes. They are read from the log of the
-// first pass, so that the pass for the pictures need not find causes.
+// Fills the lanes with each task's time by cause, and its wakes. They are read from the log of
+// resolved intervals, so the trace is not read again for them.
 #pragma once
 
 #include "causes/common/resolved_log.h"

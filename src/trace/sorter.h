@@ -8,8 +8,7 @@
 //	waiting               [chunk]  [chunk]
 //	lanes     [ run    ]
 //	            [ run     ]
-//	              ^ now                      ^ settled: nothing that is yet to be split is
-//earlier
+//	              ^ now                      ^ settled: no later chunk starts before it
 //
 // A stream is a chunk that comes again and again, such as the file of one CPU. A reader has either
 // streams or other chunks. Equal times go by rank, which for a stream is its number.

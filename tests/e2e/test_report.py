@@ -9,6 +9,7 @@ import pytest
 
 from pages import (FIRST_TASK, Script, crowd_trace, data_of, groups_of, pieces_of, tables_of,
                    total_of, write_page)
+from script_writer import kvm_entry, kvm_exit, switch
 from support import BEFORE, FIXTURES, LATE_AUDIO, MS, by, run, shared, tables, unzstd
 
 KVM = FIXTURES / "kvm-a.data.zst"
@@ -111,14 +112,19 @@ def test_a_lane_has_the_wake_at_the_first_moment_of_the_window(tmp_path):
     assert pieces_of(lane["wakes"], 4) == [(0, 0, 0, number[6] + 1)]
 
 
-def test_without_a_temporary_file_the_page_lacks_only_its_pictures(tmp_path):
+def test_a_lane_has_the_time_that_a_cpu_reports_late(tmp_path):
+    ours = run_of(tmp_path, FIXTURES / "kvm-io.data.zst")
+    number = {row["tid"]: at for at, row in enumerate(tables_of(ours)["task_index"])}
+    pieces = pieces_of(ours["series"]["timeline"]["lanes"][str(number[431])]["pieces"], 4)
+    assert len(pieces) > 10
+    assert all(earlier[1] == later[0] for earlier, later in zip(pieces, pieces[1:]))
+
+
+def test_without_a_temporary_file_the_remedy_is_named(tmp_path):
     trace = crowd_trace(tmp_path / "trace", cpus=4, tasks=8, rounds=3000)
-    whole = run_of(tmp_path, trace)
-    done = run("report", trace, "-o", tmp_path / "bare.html", env={"TMPDIR": "/dev/null/none"})
-    bare = data_of(tmp_path / "bare.html")["runs"][0]
-    assert "no timeline" in done.err and "TMPDIR" in done.err
-    assert whole["series"]["timeline"]["lanes"] and bare["series"] is None
-    assert tables_of(bare)["tasks"] == tables_of(whole)["tasks"]
+    page = tmp_path / "page.html"
+    done = run("report", trace, "-o", page, env={"TMPDIR": "/dev/null/none"}, status=1)
+    assert "TMPDIR" in done.err and not page.exists()
 
 
 def test_kvm_heat_maps_count_each_timed_exit(tmp_path):
@@ -126,6 +132,18 @@ def test_kvm_heat_maps_count_each_timed_exit(tmp_path):
     timed = sum(row["count"] - row["untimed"] for row in tables_of(ours)["exits"])
     assert total_of(ours["series"]["heat"]["all"]["host"]) == timed
     assert total_of(ours["series"]["heat"]["all"]["guest"]) >= timed
+
+
+@pytest.mark.parametrize("switches", [
+    [switch(89_997, 7, "R", 9), switch(89_998, 9, "S", 7)],
+    [switch(89_998, 0, "R", 9, cpu=1)],
+], ids=["late", "of another CPU"])
+def test_exits_before_a_vcpus_first_switch_are_on_the_heat_map(tmp_path, switches):
+    lines = [line for us in range(0, 100_000, 10)
+             for line in (kvm_entry(us, 7), kvm_exit(us + 6, 7, "IO_INSTRUCTION"))]
+    lines[18_000:18_000] = switches
+    (tmp_path / "trace").write_text("".join(lines))
+    assert total_of(run_of(tmp_path, tmp_path / "trace")["series"]["heat"]["all"]["host"]) == 9999
 
 
 def test_the_heat_map_of_a_reason_holds_its_host_time(tmp_path):

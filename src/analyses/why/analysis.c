@@ -84,7 +84,7 @@ static const struct interval *choose_stall(struct why *why)
 				best = stall;
 			continue;
 		}
-		for (enum task_state state = TASK_WAITING; state <= TASK_BLOCKED; state++) {
+		for (unsigned state = TASK_WAITING; state <= TASK_BLOCKED; state++) {
 			stall = stalls_longest(stalls_of(why->context->facts), *task, state);
 			if (is_better(why, stall, best))
 				best = stall;

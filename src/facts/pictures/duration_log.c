@@ -10,6 +10,7 @@ struct duration_log {
 	const struct filter *filter;
 	struct pair_matcher *exits, *calls;
 	struct offload_stream *stream;
+	ARRAY(bool) is_vcpu; // by task index
 
 	char gap[64]; // until the pass ends, the rest is the stream's function's
 	struct spool spool;
@@ -115,10 +116,11 @@ static void on_pair(void *self, const struct pair *pair)
 
 	if (pair->fate != PAIR_COMPLETE || !pair->task)
 		return;
-	add(log, (struct duration){
-			 pair->start_ns, pair->end_ns,
-			 kind == DURATION_HOST ? pair_split(pair, log->model->trace).run_ns : 0,
-			 pair->name, pair->task->index, pair->cpu, kind});
+	if (kind != DURATION_CALL && filter_has_time(log->filter, pair->end_ns))
+		ARRAY_AT(log->is_vcpu, pair->task->index) = true;
+	add(log, (struct duration){pair->start_ns, pair->end_ns,
+				   kind == DURATION_HOST ? pair_unswitched_ns(pair) : 0, pair->name,
+				   pair->task->index, pair->cpu, kind});
 }
 
 static struct pair_matcher *match(struct duration_log *log, unsigned kinds, const char *arch)
@@ -152,6 +154,7 @@ static void deinit(void *self)
 	pair_matcher_destroy(log->exits);
 	pair_matcher_destroy(log->calls);
 	offload_stream_destroy(log->stream);
+	free(log->is_vcpu.items);
 	spool_deinit(&log->spool);
 	error_destroy(log->failure);
 }
@@ -166,6 +169,11 @@ struct duration_log *duration_log_of(struct facts *facts)
 const struct pair_names *duration_log_call_names(const struct duration_log *log)
 {
 	return pair_matcher_names(log->calls);
+}
+
+bool duration_log_has_vcpu(const struct duration_log *log, const struct task *task)
+{
+	return task->index < log->is_vcpu.count && log->is_vcpu.items[task->index];
 }
 
 static bool take_reported_sleep(const struct model *model, struct duration *sleep)

@@ -51,6 +51,9 @@ struct duration_log *duration_log_of(struct facts *facts);
 
 const struct pair_names *duration_log_call_names(const struct duration_log *log);
 
+// Whether the task enters or leaves a guest in the window.
+bool duration_log_has_vcpu(const struct duration_log *log, const struct task *task);
+
 // After the last event, and only once: gives `take` all the durations, some hundreds at a time. It
 // changes nothing but the log, so another thread may call it.
 struct error *duration_log_read(struct duration_log *log,

@@ -76,7 +76,7 @@ int64_t lanes_next_wanted(const struct lanes *lanes, const struct task *task, in
 
 // Each task's come in time order, and so do the throttled pieces of all tasks.
 void lanes_add_piece(struct lanes *lanes, struct lane_piece piece);
-void lanes_add_throttled(struct lanes *lanes, struct lane_piece piece);
+void lanes_add_throttled(struct lanes *lanes, struct lane_piece whole);
 void lanes_add_wake(struct lanes *lanes, const struct interval *sleep, const struct task *waker);
 
 // At the end: gives up tracks until the rest take about `room` bytes at most.

@@ -4,6 +4,7 @@ enum { MOST_ENTRIES = 12000 };
 
 struct presence {
 	struct task_totals *totals;
+	const struct duration_log *durations;
 	bool has_switches; // without them, a task is known by its KVM exits or its sleeps
 };
 
@@ -11,8 +12,11 @@ static bool is_present(void *self, const struct task *task)
 {
 	struct presence *presence = self;
 
-	return presence->has_switches ? task_totals_at(presence->totals, task)->present
-				      : !task_is_idle(task);
+	if (!presence->has_switches)
+		return !task_is_idle(task);
+	// A vCPU that has a CPU to itself may never be switched.
+	return task_totals_at(presence->totals, task)->present ||
+	       duration_log_has_vcpu(presence->durations, task);
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -24,14 +28,15 @@ static int compare_entries(const void *left, const void *right)
 				  ?: COMPARE(a->group.first->index, b->group.first->index);
 }
 
-void task_index_init(struct task_index *index, struct task_totals *totals, struct filter *filter)
+void task_index_init(struct task_index *index, struct task_totals *totals,
+		     const struct duration_log *durations, struct filter *filter)
 {
 	const struct model *model = totals->model;
 	CLEANUP(groups_deinit) struct groups groups = {0};
 
 	*index = (struct task_index){0};
 	groups_init(&groups, &model->tasks, filter, is_present,
-		    &(struct presence){totals, trace_has(model->trace, SWITCH_KINDS)});
+		    &(struct presence){totals, durations, trace_has(model->trace, SWITCH_KINDS)});
 	ARRAY_EACH(group, groups.rows)
 		ARRAY_PUSH(index->entries, (struct indexed_task){*group});
 	for (size_t i = 0; i < groups.of_task.count; i++) {

@@ -1,7 +1,8 @@
-// Numbers the tasks that pictures name, the busiest first. An entry is a row of `tasks`: one task,
-// or those that naming merges.
+// Numbers the tasks that pictures name, the busiest first. An entry is one task, or those that
+// naming merges.
 #pragma once
 
+#include "facts/pictures/duration_log.h"
 #include "facts/task_totals.h"
 #include "model/groups.h"
 
@@ -22,7 +23,8 @@ struct task_index {
 };
 
 // After the first pass.
-void task_index_init(struct task_index *index, struct task_totals *totals, struct filter *filter);
+void task_index_init(struct task_index *index, struct task_totals *totals,
+		     const struct duration_log *durations, struct filter *filter);
 void task_index_deinit(struct task_index *index);
 
 // A number, TASK_FILTERED or TASK_UNLISTED.

@@ -63,17 +63,18 @@ static struct entry entry_of(const struct model *model, size_t task, int64_t slo
 	return entry;
 }
 
+static void add_entry(struct interval_log *log, struct entry entry)
+{
+	interval_log_add(log, &entry.interval, &entry.context, entry.segments, entry.count);
+}
+
 static struct interval_log *filled_log(const struct model *model, int64_t slots)
 {
 	struct interval_log *log = interval_log_create(model);
 
 	for (int64_t slot = 0; slot < slots; slot++) {
-		for (size_t task = 1; task <= TASKS; task++) {
-			struct entry entry = entry_of(model, task, slot);
-
-			interval_log_add(log, &entry.interval, &entry.context, entry.segments,
-					 entry.count);
-		}
+		for (size_t task = 1; task <= TASKS; task++)
+			add_entry(log, entry_of(model, task, slot));
 	}
 	return log;
 }
@@ -159,6 +160,32 @@ TEST(an_interval_that_overlaps_the_one_before_keeps_its_rest)
 	model_destroy(model);
 }
 
+// Of each five slots, the last comes first, and the rest backwards but for the first two.
+TEST(late_intervals_fill_holes_and_cover_nothing_twice)
+{
+	static const int64_t order[] = {4, 3, 2, 0, 1};
+	struct model *model = model_with_tasks();
+	struct interval_log *log = interval_log_create(model);
+
+	for (size_t index = 1; index <= 2; index++) {
+		const struct task *task = model->tasks.all.items[index];
+		int64_t slot = 0;
+
+		for (int64_t i = 0; i < INTERVALS; i++)
+			add_entry(log, entry_of(model, index, i - i % 5 + order[i % 5]));
+		add_entry(log, entry_of(model, index, INTERVALS - 1));
+		INTERVAL_LOG_EACH(each, log, task, 0, INT64_MAX)
+			assert_entry(each, entry_of(model, index, slot++));
+		assert_int_equal(slot, INTERVALS);
+		for (; slot; slot--)
+			assert_entry(interval_log_before(log, task, slot * SLOT_NS),
+				     entry_of(model, index, slot - 1));
+		assert_null(interval_log_before(log, task, 0));
+	}
+	interval_log_destroy(log);
+	model_destroy(model);
+}
+
 TEST(only_a_long_log_needs_its_file)
 {
 	struct model *model = model_with_tasks();
@@ -183,6 +210,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(intervals_are_found_by_task_and_time),
 		cmocka_unit_test(an_interval_that_overlaps_the_one_before_keeps_its_rest),
+		cmocka_unit_test(late_intervals_fill_holes_and_cover_nothing_twice),
 		cmocka_unit_test(only_a_long_log_needs_its_file),
 	};
 

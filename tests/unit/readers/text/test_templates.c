@@ -53,7 +53,7 @@ static void write_line(const char *const *patterns, uint64_t *seed, struct buffe
 static void assert_same_text(struct str text, struct str expected)
 {
 	assert_int_equal(!text.data, !expected.data);
-	assert_true(str_equal(text, expected));
+	assert_true(!text.data || !expected.data || str_equal(text, expected));
 }
 
 static void assert_same_line(const struct parsed_line *line, const struct parsed_line *expected)
@@ -67,7 +67,7 @@ static void assert_same_line(const struct parsed_line *line, const struct parsed
 	assert_int_equal(line->head.flags, expected->head.flags);
 	assert_int_equal(line->head.shape, expected->head.shape);
 	assert_int_equal(!line->type, !expected->type);
-	if (!expected->type)
+	if (!line->type || !expected->type)
 		return;
 
 	const struct payload_plan *plan = &expected->type->plan;

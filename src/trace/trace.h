@@ -40,7 +40,8 @@ struct trace {
 	struct trace_request request;
 	struct arena arena; // for whatever lives as long as the trace
 
-	// The reader sets what it knows, as soon as it knows it.
+	// The reader sets what it knows, as soon as it knows it. These outlive its `state`, so
+	// their texts, and those of the types, are in `arena`.
 	const char *format; // the reader's name, unless it reads several formats
 	bool omits_losses; // likewise
 	enum trace_scope scope;

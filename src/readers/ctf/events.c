@@ -27,8 +27,8 @@ static struct error *find_type(struct ctf_types *types, struct trace *trace, str
 		for (size_t i = 0; i < EVENT_MAX_ARGS; i++)
 			if (!event->args[i])
 				(*type)->args[i].layout = ARG_ABSENT;
-		(*type)->system = identity->system;
-		(*type)->subject = identity->meaning.subject;
+		(*type)->system = arena_copy(&trace->arena, identity->system);
+		(*type)->subject = arena_copy(&trace->arena, identity->meaning.subject);
 		(*type)->ops = &ctf_event_ops;
 	}
 	event->pattern.type = *type;

@@ -47,22 +47,22 @@ static struct str infer_arch(const struct ctf_schema *schema)
 	return STR_UNKNOWN;
 }
 
-static void learn(struct str *fact, struct str value)
+static void learn(struct trace *trace, struct str *fact, struct str value)
 {
 	if (!fact->data && value.length)
-		*fact = value;
+		*fact = arena_copy(&trace->arena, value);
 }
 
 void ctf_tracer_describe(const struct ctf_schema *schema, struct trace *trace)
 {
 	enum ctf_tracer tracer = ctf_tracer_of(schema);
 
-	learn(&trace->host, env(schema, "hostname"));
-	learn(&trace->host, env(schema, "host"));
-	learn(&trace->kernel, release_of(schema));
-	learn(&trace->arch, env(schema, "machine"));
+	learn(trace, &trace->host, env(schema, "hostname"));
+	learn(trace, &trace->host, env(schema, "host"));
+	learn(trace, &trace->kernel, release_of(schema));
+	learn(trace, &trace->arch, env(schema, "machine"));
 	if (tracer == CTF_LTTNG_KERNEL) {
-		learn(&trace->arch, infer_arch(schema));
+		learn(trace, &trace->arch, infer_arch(schema));
 		trace->scope = SCOPE_SYSTEM;
 	} else if (tracer == CTF_LTTNG_USER && trace->scope == SCOPE_UNKNOWN) {
 		trace->scope = SCOPE_TASKS;

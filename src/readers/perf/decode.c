@@ -31,7 +31,7 @@ static struct error *create_plain_type(struct trace *trace, const struct attr *a
 		trace_note(trace, ANOMALY_MISSING_FORMAT, 1, "ID %" PRIu64, attr->config);
 	}
 	TRY(trace_add_type(trace, name, is_tracepoint ? EV_OTHER : EV_SAMPLE, out));
-	(*out)->system = system;
+	(*out)->system = arena_copy(&trace->arena, system);
 	return NULL;
 }
 

@@ -44,8 +44,10 @@ struct engine {
 static void engine_deinit(struct engine *engine)
 {
 	if (engine->job->is_last && !LOOKS_FOR_LEAKS) {
+		// Only what may have a thread.
 		ARRAY_EACH(trace, engine->traces)
 			trace_stop(*trace);
+		input_destroy(engine->input);
 		return;
 	}
 	ARRAY_EACH(running, engine->running) {

@@ -71,7 +71,8 @@ static void make_chunks(struct source *source, uint64_t *seed, event_list *all)
 static void assert_stably_sorted(const event_list *events, size_t count)
 {
 	assert_int_equal(events->count, count);
-	for (size_t i = 1; i < events->count; i++) {
+	assert_true(events->items || !count);
+	for (size_t i = 1; events->items && i < count; i++) {
 		const struct event *ev = &events->items[i];
 
 		assert_true(ev[-1].time_ns < ev->time_ns ||
@@ -88,7 +89,6 @@ TEST(overlapping_chunks_come_in_order_of_time_and_then_of_rank)
 		event_list all = {0}, merged = {0};
 
 		make_chunks(source, &seed, &all);
-		ARRAY_RESERVE(merged, all.count + 1);
 		sorter_init(&source->sorter, &ops, source, 0);
 		while (!sorter_is_done(&source->sorter)) {
 			size_t room = 1 + random_below(&seed, 100), count;

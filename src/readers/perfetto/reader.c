@@ -324,6 +324,7 @@ static NEVER_INLINE struct error *from_other(struct perfetto_trace *self,
 
 static struct error *next_batch(struct trace *trace, struct batch *batch)
 {
+	enum { AHEAD = 24 };
 	struct perfetto_trace *self = trace->state;
 	struct sorter *sorter = &self->survey.blocks.sorter;
 
@@ -335,6 +336,8 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 		struct event_source *source = &self->store->sources[i];
 		const struct record *record = source->record = ev->source;
 
+		if (i + AHEAD < batch->count)
+			prefetch_bytes(ev[AHEAD].source, sizeof(*record));
 		ev->args = source->args;
 		ev->source = source;
 		if (record->form == RECORD_FTRACE)

@@ -3,6 +3,7 @@
 The large inputs take up to 7 GB each, so each is removed once it has been measured.
 """
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -30,6 +31,7 @@ def remove(path: Path) -> None:
 
 def warm(path: Path) -> None:
     """A slow command is run only once, which must not be the run that fills the page cache."""
+    os.sync()  # nor one during which a new input is still being written back
     files = path.iterdir() if path.is_dir() else [path]
     subprocess.run(["cat", *files], stdout=subprocess.DEVNULL, check=True)
 

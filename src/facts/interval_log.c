@@ -139,9 +139,14 @@ static inline char *put_segment(char *at, const struct segment *segment, int64_t
 	return segment->detail ? put_bytes(at, &segment->detail, sizeof(segment->detail)) : at;
 }
 
+static bool is_empty(const struct task_log *own)
+{
+	return !own->bytes.count && !own->pages.count;
+}
+
 static bool reaches_past(const struct task_log *own, int64_t time_ns)
 {
-	return own->end_ns > time_ns && (own->bytes.count || own->pages.count);
+	return own->end_ns > time_ns && !is_empty(own);
 }
 
 // For an interval that lies before the end of its task's first layer. NULL if no layer takes it.
@@ -364,10 +369,17 @@ static size_t count_before(const struct decoded_page *page, int64_t time_ns)
 	return low;
 }
 
+// If a task has a layer, it has those below it.
+static bool has_layer(const struct interval_log *log, const struct task *task, size_t layer)
+{
+	return layer < MOST_LAYERS && task->index < log->layers[layer].count &&
+	       !is_empty(&log->layers[layer].items[task->index]);
+}
+
 static const struct logged_interval *layer_before(struct interval_log *log, const struct task *task,
 						  size_t layer, int64_t time_ns)
 {
-	if (task->index >= log->layers[layer].count)
+	if (!has_layer(log, task, layer))
 		return NULL;
 
 	const struct task_log *own = &log->layers[layer].items[task->index];
@@ -380,7 +392,7 @@ static const struct logged_interval *layer_before(struct interval_log *log, cons
 static const struct logged_interval *layer_after(struct interval_log *log, const struct task *task,
 						 size_t layer, int64_t time_ns)
 {
-	if (task->index >= log->layers[layer].count)
+	if (!has_layer(log, task, layer))
 		return NULL;
 
 	const struct task_log *own = &log->layers[layer].items[task->index];
@@ -411,11 +423,6 @@ static bool fills_hole(struct interval_log *log, size_t layer, const struct inte
 	return true;
 }
 
-static bool has_layer(const struct interval_log *log, const struct task *task, size_t layer)
-{
-	return layer < MOST_LAYERS && task->index < log->layers[layer].count;
-}
-
 const struct logged_interval *interval_log_before(struct interval_log *log, const struct task *task,
 						  int64_t time_ns)
 {
@@ -434,6 +441,7 @@ const struct logged_interval *interval_log_before(struct interval_log *log, cons
 			}
 		}
 	}
+	// `fills_hole` may have replaced the page that held it.
 	return layer_before(log, task, best, best ? start_ns + 1 : time_ns);
 }
 

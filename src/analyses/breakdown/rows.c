@@ -93,12 +93,12 @@ static void add_task(struct breakdown *breakdown, struct context *context, const
 	}
 }
 
+// Of two rows of one owner.
 static int compare_keys(const void *left, const void *right)
 {
 	const struct breakdown_row *a = left, *b = right;
-	int order = a->owner != b->owner           ? COMPARE(a->owner, b->owner)
-		    : a->sum.cause != b->sum.cause ? COMPARE(a->sum.cause, b->sum.cause)
-						   : COMPARE(a->sum.state, b->sum.state);
+	int order = a->sum.cause != b->sum.cause ? COMPARE(a->sum.cause, b->sum.cause)
+						 : COMPARE(a->sum.state, b->sum.state);
 
 	if (!order && a->sum.detail != b->sum.detail)
 		order = str_compare(str_from(a->sum.detail), str_from(b->sum.detail));

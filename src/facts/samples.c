@@ -349,21 +349,26 @@ static struct observer observer_of(struct samples *self)
 {
 	struct observer observer = {.self = self, .kinds = KIND(EV_SAMPLE), .event = on_event};
 
-	if (self->request.mode == SAMPLES_WALL)
-		observer.kinds |= KIND(EV_WAKING) | KIND(EV_WAKEUP);
-	if (self->request.mode == SAMPLES_OFF_CPU || self->request.mode == SAMPLES_WALL) {
-		observer.kinds |= KIND(EV_SWITCH) | KIND(EV_OTHER);
+	if (self->request.mode == SAMPLES_OFF_CPU || self->request.mode == SAMPLES_WALL)
+		observer.kinds |= KIND(EV_OTHER);
+	if (self->request.mode == SAMPLES_WALL) {
+		observer.kinds |= KIND(EV_SWITCH) | KIND(EV_WAKING) | KIND(EV_WAKEUP);
 		observer.interval = on_interval;
 	}
 	return observer;
 }
 
+// For what counts only with a stack.
 static void observe_tracepoints(void *context)
 {
 	struct samples *self = context;
 
-	model_observe(self->model, &(struct observer){self, ALL_KINDS & ~KIND(EV_SAMPLE), on_event,
-						      .ignores_args = true});
+	if (self->request.mode == SAMPLES_OFF_CPU)
+		model_observe(self->model, &(struct observer){self, KIND(EV_SWITCH), on_event,
+							      .interval = on_interval});
+	else
+		model_observe(self->model, &(struct observer){self, ALL_KINDS & ~KIND(EV_SAMPLE),
+							      on_event, .ignores_args = true});
 }
 
 struct error *samples_create(struct model *model, const struct filter *filter,
@@ -390,7 +395,7 @@ struct error *samples_create(struct model *model, const struct filter *filter,
 	struct observer observer = observer_of(self);
 
 	model_observe(model, &observer);
-	if (request->mode == SAMPLES_ON_CPU)
+	if (request->mode == SAMPLES_ON_CPU || request->mode == SAMPLES_OFF_CPU)
 		model_start_late(model, (struct late_start){.at_stacks = true,
 							    .start = observe_tracepoints,
 							    .self = self});

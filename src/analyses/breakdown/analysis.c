@@ -59,8 +59,7 @@ static void add_rows(const struct breakdown *breakdown, const struct owner *owne
 	const struct group *group = &owner->group;
 	bool is_task = breakdown->by == BY_TASK;
 
-	for (size_t i = owner->first_row; i < owner->first_row + owner->row_count; i++) {
-		const struct breakdown_row *row = &breakdown->rows.items[i];
+	ARRAY_EACH(row, breakdown->rows) {
 		const struct cause_row *sum = &row->sum;
 
 		TABLE_ADD(table, CELL_INT(known_if(is_task, group->task_id)),
@@ -75,19 +74,46 @@ static void add_rows(const struct breakdown *breakdown, const struct owner *owne
 	}
 }
 
-static void suggest_why(struct context *context, const struct breakdown *breakdown,
-			struct result *result)
+static void add_sums(const struct breakdown *breakdown, const struct owner *owner,
+		     struct table *table)
+{
+	const struct group *group = &owner->group;
+	bool is_task = breakdown->by == BY_TASK;
+
+	ARRAY_EACH(row, breakdown->rows)
+		if (row == breakdown->rows.items || row->sum.cause != row[-1].sum.cause)
+			TABLE_ADD(
+				table, CELL_INT(known_if(is_task, group->task_id)),
+				CELL_INT(known_if(is_task, group->tid)),
+				CELL_INT(known_if(breakdown->by == BY_PROCESS, group->pid)),
+				CELL_TEXT(group->name),
+				CELL_TEXT(breakdown->by == BY_CGROUP ? group->cgroup : STR_UNKNOWN),
+				CELL_CSTR(causes[row->sum.cause]->name), CELL_INT(row->cause_ns));
+}
+
+// `sums` is for a caller that has no room for every row, and otherwise NULL.
+static void add_owners(struct breakdown *breakdown, struct table *table, struct table *sums)
+{
+	ARRAY_EACH(owner, breakdown->owners) {
+		breakdown_select(breakdown, owner);
+		add_rows(breakdown, owner, table);
+		if (sums)
+			add_sums(breakdown, owner, sums);
+	}
+}
+
+static void suggest_why(struct context *context, struct breakdown *breakdown, struct result *result)
 {
 	const struct owner *owner = breakdown->owners.items;
 
 	if (!breakdown->owners.count || !owner->delay_ns || breakdown->by != BY_TASK ||
 	    owner->group.tid == UNKNOWN)
 		return;
-	context_suggest(context, result, "why",
-			phrase_why_arguments(owner->group.first,
-					     breakdown->rows.items[owner->first_row].sum.max_at_ns)
-				.text,
-			"The worst of the first delay");
+	breakdown_select(breakdown, owner);
+	context_suggest(
+		context, result, "why",
+		phrase_why_arguments(owner->group.first, breakdown->rows.items->sum.max_at_ns).text,
+		"The worst of the first delay");
 }
 
 // For the Parquet export. Each task's rows cannot be added up by cgroup, since tasks move.
@@ -98,33 +124,8 @@ static void add_cgroup_table(struct context *context, struct result *result)
 
 	table->spec.name = "cgroup_breakdown";
 	breakdown_init(&breakdown, context, BY_CGROUP);
-	ARRAY_EACH(owner, breakdown.owners)
-		add_rows(&breakdown, owner, table);
+	add_owners(&breakdown, table, NULL);
 	table_remove_column(table, "pid");
-}
-
-// For a caller that has no room for every row.
-static void add_sums(const struct breakdown *breakdown, struct result *result)
-{
-	struct table *table = result_add_table(result, &sums_table);
-	bool is_task = breakdown->by == BY_TASK;
-
-	ARRAY_EACH(owner, breakdown->owners) {
-		const struct group *group = &owner->group;
-		const struct breakdown_row *rows = &breakdown->rows.items[owner->first_row];
-
-		for (size_t i = 0; i < owner->row_count; i++)
-			if (!i || rows[i].sum.cause != rows[i - 1].sum.cause)
-				TABLE_ADD(
-					table, CELL_INT(known_if(is_task, group->task_id)),
-					CELL_INT(known_if(is_task, group->tid)),
-					CELL_INT(known_if(breakdown->by == BY_PROCESS, group->pid)),
-					CELL_TEXT(group->name),
-					CELL_TEXT(breakdown->by == BY_CGROUP ? group->cgroup
-									     : STR_UNKNOWN),
-					CELL_CSTR(causes[rows[i].sum.cause]->name),
-					CELL_INT(rows[i].cause_ns));
-	}
 }
 
 static struct error *finish(void *self, struct result *result)
@@ -136,13 +137,12 @@ static struct error *finish(void *self, struct result *result)
 		       !options_has(context->options, "sort");
 
 	breakdown_init(&breakdown, context, grouping_named(options_text(context->options, "by")));
-	if (!breakdown.rows.count && options_has(context->options, "slice"))
+	if (!breakdown.owners.count && options_has(context->options, "slice"))
 		return diagnosis_no_slice(context, result);
 	table->most_rows = context->most_rows;
-	if (table->most_rows)
-		add_sums(&breakdown, result);
-	for (size_t i = 0; !is_tree && i < breakdown.owners.count; i++)
-		add_rows(&breakdown, &breakdown.owners.items[i], table);
+	if (!is_tree)
+		add_owners(&breakdown, table,
+			   table->most_rows ? result_add_table(result, &sums_table) : NULL);
 	if (breakdown.by != BY_PROCESS)
 		table_remove_column(table, "pid");
 	if (breakdown.by != BY_CGROUP)

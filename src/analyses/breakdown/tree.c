@@ -122,9 +122,9 @@ static void add_cause(struct tree *tree, const struct breakdown_row *all, size_t
 static void add_owner(struct tree *tree, const struct breakdown *breakdown)
 {
 	const struct owner *owner = tree->owner;
-	const struct breakdown_row *rows = breakdown->rows.items + owner->first_row;
+	const struct breakdown_row *rows = breakdown->rows.items;
 	int64_t id = breakdown->by == BY_PROCESS ? owner->group.pid : owner->group.tid;
-	size_t shown = owner->row_count;
+	size_t shown = breakdown->rows.count;
 
 	buffer_str(&tree->label, owner->group.name.length ? owner->group.name : STR("unknown"));
 	if (id != UNKNOWN)
@@ -142,12 +142,13 @@ static void add_owner(struct tree *tree, const struct breakdown *breakdown)
 	}
 }
 
-void breakdown_add_tree(const struct breakdown *breakdown, struct result *result)
+void breakdown_add_tree(struct breakdown *breakdown, struct result *result)
 {
 	struct tree tree = {.table = result_add_table(result, &tree_table)};
 
 	ARRAY_EACH(owner, breakdown->owners) {
 		tree.owner = owner;
+		breakdown_select(breakdown, owner);
 		add_owner(&tree, breakdown);
 	}
 	buffer_deinit(&tree.label);

@@ -10,6 +10,13 @@ void map_deinit(struct map *map)
 	*map = (struct map){0};
 }
 
+void map_clear(struct map *map)
+{
+	if (map->count)
+		array_zero(map->entries, 0, map->capacity, sizeof(*map->entries));
+	map->count = 0;
+}
+
 static void map_grow(struct map *map)
 {
 	struct map larger = {.count = map->count, .capacity = MAX(map->capacity * 2, 8)};

@@ -20,6 +20,9 @@ struct map {
 
 void map_deinit(struct map *map);
 
+// Keeps its storage.
+void map_clear(struct map *map);
+
 static inline uint64_t map_key_pair(uint32_t high, uint32_t low)
 {
 	return (uint64_t)high << 32 | low;

@@ -254,7 +254,7 @@ static void write_heat(struct buffer *out, struct heat *heat)
 	buffer_format(out, "{\"step\":%" PRId64 ",\"cpus\":%zu,\"edges\":[", heat->axis.step_ns,
 		      heat->placed_until_ns.count);
 	for (size_t row = 0; row < HEAT_ROWS; row++)
-		buffer_format(out, "%s%" PRId64, row ? "," : "", heat->edges_ns[row]);
+		buffer_format(out, "%s%" PRIu64, row ? "," : "", heat->edges_ns[row]);
 	buffer_text(out, "],\"all\":{");
 	write_map(out, heat, &heat->all,
 		  heat->all.cells.count > MOST_TOLD_CELLS ? TOLD_PER_COLUMN : HEAT_ROWS);

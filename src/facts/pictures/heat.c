@@ -2,28 +2,40 @@
 
 #include <math.h>
 
-enum { ROWS_PER_DECADE = 8, MOST_CELLS = 200000, MOST_TASKS = 4000 };
+enum { MOST_CELLS = 200000, MOST_TASKS = 4000 };
 
 static uint32_t key_of(unsigned layer, size_t column, size_t row)
 {
 	return (uint32_t)(layer << 24 | column << 16 | row);
 }
 
-static struct heat_cell *cell_of(struct heat *heat, struct heat_map *map, unsigned layer,
-				 size_t column, size_t row)
+static RARE uintptr_t add_cell(struct heat_map *map, struct map *places, uint64_t key)
 {
-	uintptr_t place = (uintptr_t)map_get(&map->by_key, key_of(layer, column, row));
+	ARRAY_PUSH(map->cells, (struct heat_cell){.layer = (uint8_t)(key >> 24),
+						  .column = (uint8_t)(key >> 16),
+						  .row = (uint16_t)key,
+						  .longest_ns = -1});
+	map_put(places, key, (void *)(uintptr_t)map->cells.count);
+	return map->cells.count;
+}
 
-	if (UNLIKELY(!place)) {
-		ARRAY_PUSH(map->cells, (struct heat_cell){.layer = (uint8_t)layer,
-							  .column = (uint8_t)column,
-							  .row = (uint16_t)row,
-							  .longest_ns = -1});
-		place = map->cells.count;
-		map_put(&map->by_key, key_of(layer, column, row), (void *)place);
-		heat->cell_count += map != &heat->all;
-	}
+static inline struct heat_cell *cell_of(struct heat_map *map, struct map *places, int32_t number,
+					uint32_t key)
+{
+	uint64_t whole_key = map_key_pair((uint32_t)number, key);
+	uintptr_t place = (uintptr_t)map_get(places, whole_key) ?: add_cell(map, places, whole_key);
+
 	return &map->cells.items[place - 1];
+}
+
+static inline struct heat_cell *task_cell_of(struct heat *heat, int32_t number, uint32_t key)
+{
+	struct heat_map *map = &heat->by_task.items[number];
+	size_t before = map->cells.count;
+	struct heat_cell *cell = cell_of(map, &heat->of_tasks, number, key);
+
+	heat->cell_count += map->cells.count - before;
+	return cell;
 }
 
 // Intervals come about in time order, so a row's last cell is most likely its next.
@@ -35,7 +47,7 @@ static struct heat_cell *common_cell_of(struct heat *heat, unsigned layer, size_
 
 	if (LIKELY(cell && cell->column == column))
 		return cell;
-	cell = cell_of(heat, &heat->all, layer, column, row);
+	cell = cell_of(&heat->all, &heat->of_all, 0, key_of(layer, column, row));
 	*recent = (uint32_t)(cell - heat->all.cells.items) + 1;
 	return cell;
 }
@@ -43,7 +55,6 @@ static struct heat_cell *common_cell_of(struct heat *heat, unsigned layer, size_
 static void drop_cells(struct heat_map *map)
 {
 	free(map->cells.items);
-	map_deinit(&map->by_key);
 	*map = (struct heat_map){.waits = map->waits};
 }
 
@@ -60,19 +71,21 @@ static void make_room(struct heat *heat)
 static size_t row_of(const struct heat *heat, int64_t duration_ns)
 {
 	size_t row = heat->row_of_bits[64 - __builtin_clzll((uint64_t)duration_ns | 1)];
+	const uint64_t *above_ns = &heat->edges_ns[row + 1];
 
-	while (row + 1 < HEAT_ROWS && duration_ns >= heat->edges_ns[row + 1])
-		row++;
+	for (size_t i = 0; i < ROWS_PER_OCTAVE; i++)
+		row += (uint64_t)duration_ns >= above_ns[i];
 	return row;
 }
 
 // From 10 ns to 100 s. The first row and the last take whatever lies beyond.
 static void make_rows(struct heat *heat)
 {
+	memset(heat->edges_ns + 1, 0xff, sizeof(heat->edges_ns) - sizeof(*heat->edges_ns));
 	for (size_t row = 1; row < HEAT_ROWS; row++)
-		heat->edges_ns[row] = llround(pow(10, 1 + (double)row / ROWS_PER_DECADE));
+		heat->edges_ns[row] = (uint64_t)llround(pow(10, 1 + (double)row / ROWS_PER_DECADE));
 	for (unsigned bits = 2, row = 0; bits < 64; bits++) {
-		while (row + 1 < HEAT_ROWS && INT64_C(1) << (bits - 1) >= heat->edges_ns[row + 1])
+		while (UINT64_C(1) << (bits - 1) >= heat->edges_ns[row + 1])
 			row++;
 		heat->row_of_bits[bits] = (uint8_t)row;
 	}
@@ -94,10 +107,13 @@ static ALWAYS_INLINE void add_to_layer(struct heat *heat, unsigned layer,
 {
 	size_t column = time_axis_column(&heat->axis, duration->end_ns);
 
+	if (UNLIKELY(column > heat->latest_column)) {
+		heat->latest_column = column;
+		map_clear(&heat->of_tasks);
+	}
 	count(common_cell_of(heat, layer, column, row), duration, number);
 	if (number >= 0 && heat->by_task.items[number].is_kept)
-		count(cell_of(heat, &heat->by_task.items[number], layer, column, row), duration,
-		      number);
+		count(task_cell_of(heat, number, key_of(layer, column, row)), duration, number);
 }
 
 static void add_duration(struct heat *heat, const struct duration *duration, int32_t number)
@@ -123,17 +139,18 @@ static void add_duration(struct heat *heat, const struct duration *duration, int
 
 static void add_place(struct heat *heat, const struct duration *run, int32_t number)
 {
-	struct heat_map *map = number >= 0 ? &heat->by_task.items[number] : NULL;
+	bool is_kept = number >= 0 && heat->by_task.items[number].is_kept;
 	int64_t *until_ns = &ARRAY_AT(heat->placed_until_ns, run->cpu);
 	int64_t start_ns = MAX(run->start_ns, MAX(*until_ns, heat->axis.from_ns));
 	int64_t end_ns = MIN(run->end_ns, heat->axis.to_ns);
 
 	*until_ns = MAX(*until_ns, end_ns);
-	while (map && map->is_kept && start_ns < end_ns) {
+	while (is_kept && start_ns < end_ns) {
 		size_t column;
 		int64_t taken_ns = time_axis_take(&heat->axis, &start_ns, end_ns, &column);
 
-		cell_of(heat, map, LAYER_PLACES, column, (size_t)run->cpu)->value += taken_ns;
+		task_cell_of(heat, number, key_of(LAYER_PLACES, column, (size_t)run->cpu))->value +=
+			taken_ns;
 	}
 }
 
@@ -214,18 +231,35 @@ void heat_deinit(struct heat *heat)
 	free(heat->by_task.items);
 	free(heat->ranking.items);
 	free(heat->placed_until_ns.items);
+	map_deinit(&heat->of_all);
+	map_deinit(&heat->of_tasks);
 	intern_deinit(&heat->reasons);
 	arena_deinit(&heat->arena);
+}
+
+static uint32_t key_of_cell(const struct heat_cell *cell)
+{
+	return key_of(cell->layer, cell->column, cell->row);
 }
 
 static int compare_cells(const void *left, const void *right)
 {
 	const struct heat_cell *a = left, *b = right;
 
-	return COMPARE(key_of(a->layer, a->column, a->row), key_of(b->layer, b->column, b->row));
+	return COMPARE(key_of_cell(a), key_of_cell(b)) ?: COMPARE(b->longest_ns, a->longest_ns) ?: COMPARE(a->longest_end_ns, b->longest_end_ns);
 }
 
 void heat_map_sort(struct heat_map *map)
 {
-	sort_items(map->cells.items, map->cells.count, sizeof(struct heat_cell), compare_cells);
+	struct heat_cell *cells = map->cells.items;
+	size_t kept = 0;
+
+	sort_items(cells, map->cells.count, sizeof(*cells), compare_cells);
+	ARRAY_EACH(cell, map->cells) {
+		if (kept && key_of_cell(&cells[kept - 1]) == key_of_cell(cell))
+			cells[kept - 1].value += cell->value;
+		else
+			cells[kept++] = *cell;
+	}
+	map->cells.count = kept;
 }

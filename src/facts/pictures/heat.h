@@ -10,7 +10,7 @@
 #include "facts/pictures/duration_log.h"
 #include "facts/pictures/scope.h"
 
-enum { HEAT_COLUMNS = 200, HEAT_ROWS = 80 };
+enum { HEAT_COLUMNS = 200, HEAT_ROWS = 80, ROWS_PER_DECADE = 8, ROWS_PER_OCTAVE = 3 /* at most */ };
 
 // A layer is an `enum duration_kind`, the places, or LAYER_REASONS plus the id of an exit's reason.
 enum { LAYER_PLACES = MEASURED_DURATIONS, LAYER_REASONS, MOST_LAYERS = 256 };
@@ -24,8 +24,7 @@ struct heat_cell {
 };
 
 struct heat_map {
-	ARRAY(struct heat_cell) cells; // once sorted: by layer, column and row
-	struct map by_key; // the place in `cells`, plus 1, by layer, column and row
+	ARRAY(struct heat_cell) cells; // once sorted: by layer, column and row, and each only once
 	bool is_kept;
 	int64_t *waits; // a task's, by row; or NULL. They stay when the cells go
 };
@@ -33,7 +32,7 @@ struct heat_map {
 struct heat {
 	const struct picture_scope *scope;
 	struct time_axis axis;
-	int64_t edges_ns[HEAT_ROWS]; // the least duration of each row
+	uint64_t edges_ns[HEAT_ROWS + ROWS_PER_OCTAVE]; // the least duration of each row
 	struct intern reasons;
 	struct heat_map all;
 	ARRAY(struct heat_map) by_task; // by number
@@ -44,8 +43,12 @@ struct heat {
 	uint8_t row_of_bits[65]; // the lowest row of a duration with so many bits
 	size_t kept, cell_count; // how many of the ranking have maps, and how many cells those have
 	struct arena arena;
-	uint32_t recent[MOST_LAYERS]
-		       [HEAT_ROWS]; // the place in `all` that each row last had, plus 1
+
+	// These hold the place of a cell in its map, plus 1. A task's cell is looked for only among
+	// those that were used since the latest column began, which fit the processor's cache.
+	struct map of_all, of_tasks;
+	uint32_t recent[MOST_LAYERS][HEAT_ROWS]; // the last of each row of `all`
+	size_t latest_column;
 };
 
 // `has_places` is for a timeline without every slice.

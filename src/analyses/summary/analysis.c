@@ -59,9 +59,16 @@ static const struct table_spec contention_table = {
 	"contention", "Who held the CPU while each task waited", TABLE_COLUMNS(contention_columns),
 	.comparison = COMPARED_AS_ANTAGONISTS, .view = VIEW_ON_REQUEST};
 
+struct summary {
+	struct context *context;
+	struct table *contention; // NULL unless it is wanted
+};
+
 static struct error *summary_create(struct context *context, void **self)
 {
-	*self = context;
+	struct summary *summary = *self = NEW(struct summary);
+
+	summary->context = context;
 	findings_prepare(context->facts);
 	health_prepare(context->facts);
 	return NULL;
@@ -122,10 +129,9 @@ static bool has_waited(void *totals, const struct task *task)
 	return false;
 }
 
-static void add_contention(struct context *context, struct result *result)
+static void fill_contention(struct context *context, struct table *table)
 {
 	struct cause_totals *totals = cause_totals_of(context->facts);
-	struct table *table = result_add_table(result, &contention_table);
 	CLEANUP(groups_deinit) struct groups groups = {0};
 	CLEANUP(culprits_deinit) struct culprits culprits = {0};
 	size_t shown = 0;
@@ -145,7 +151,7 @@ static void add_contention(struct context *context, struct result *result)
 		const struct group *group = &groups.rows.items[row->victim];
 
 		shown = row > culprits.rows.items && row[-1].victim == row->victim ? shown + 1 : 1;
-		if (shown <= CULPRITS_SHOWN || result->keeps_lesser_rows)
+		if (shown <= CULPRITS_SHOWN || context->result->keeps_lesser_rows)
 			TABLE_ADD(table, CELL_INT(group->tid), CELL_TEXT(group->name),
 				  cell_tid(row->task), CELL_TEXT(row->name), CELL_INT(row->ns),
 				  CELL_INT(group->task_id), CELL_INT(task_id_of(row->task)));
@@ -171,7 +177,8 @@ static void suggest_overview(const struct context *context, struct result *resul
 
 static struct error *summary_finish(void *self, struct result *result)
 {
-	struct context *context = self;
+	struct summary *summary = self;
+	struct context *context = summary->context;
 	CLEANUP(findings_deinit) struct findings findings = {0};
 	size_t left_out = findings_find(&findings, context->facts, result->keeps_lesser_rows);
 	const struct sample_facts *samples = hot_symbols_of(context->facts)->found;
@@ -189,10 +196,20 @@ static struct error *summary_finish(void *self, struct result *result)
 			      left_out, plural((int64_t)left_out));
 	trace_table_add(context, result)->spec.view = VIEW_ON_REQUEST;
 	if (!context->for_people || options_has(context->options, "table"))
-		add_contention(context, result);
+		summary->contention = result_add_table(result, &contention_table);
 	health_tell_of_blind_spots(context, result);
 	if (!findings.all.count)
 		suggest_overview(context, result);
+	return NULL;
+}
+
+// The page's pictures wait for the findings, but are drawn during this.
+static struct error *summary_conclude(void *self, struct result *result UNUSED)
+{
+	const struct summary *summary = self;
+
+	if (summary->contention)
+		fill_contention(summary->context, summary->contention);
 	return NULL;
 }
 
@@ -235,5 +252,7 @@ const struct analysis summary_analysis = {
 						     &contention_table, NULL},
 	.create = summary_create,
 	.finish = summary_finish,
+	.conclude = summary_conclude,
+	.destroy = free,
 	.page.precedes_pictures = true,
 };

@@ -12,7 +12,7 @@ static inline int32_t coming_tid(const struct event *ev)
 
 bool model_meets_cold_tasks(struct model *model, const struct batch *batch)
 {
-	enum { EXAMINED_EVENTS = 16 };
+	enum { EXAMINED_EVENTS = 32, LEAST_BALANCE = EXAMINED_EVENTS / 8 };
 	int64_t last_batch_ns = model->last_batch_ns;
 	int balance = 0;
 
@@ -25,7 +25,7 @@ bool model_meets_cold_tasks(struct model *model, const struct batch *batch)
 
 		balance += !task ? 0 : task->since_ns < last_batch_ns ? 1 : -1;
 	}
-	return balance > 0;
+	return balance >= LEAST_BALANCE;
 }
 
 bool batch_has_cold_tasks(const struct interval_batch *batch)

@@ -8,7 +8,8 @@
 
 #include "model/model.h"
 
-// Whether most of a batch's first tasks have not been heard of since before the last batch.
+// Whether a batch starts with several tasks, most of which have not been heard of since before the
+// last batch.
 bool model_meets_cold_tasks(struct model *model, const struct batch *batch);
 
 // Whether a sample of the intervals is mostly of different tasks.

@@ -51,26 +51,32 @@ static struct exit_time time_of(const struct pair *exit)
 				  exit->off.asleep_ns + exit->off.blocked_ns};
 }
 
-static struct target_stats *stats_of_target(struct kvm_collector *collector,
-					    const struct vcpu *vcpu, struct target target)
+static RARE uintptr_t add_target(struct kvm_collector *collector, struct vcpu *vcpu,
+				 struct target target)
 {
+	struct vcpu_targets *known = &vcpu->targets[target.kind][target.access];
+
 	target.vcpu = vcpu->index;
+	target.is_rest = collector->targets.count >= LIMIT_PAIR_NAMES;
+	if (target.is_rest && known->rest)
+		return known->rest;
+	target.address = target.is_rest ? 0 : target.address;
+	ARRAY_PUSH(collector->targets, (struct target_stats){target});
+	if (target.is_rest)
+		known->rest = collector->targets.count;
+	else
+		map_put(&known->by_address, target.address, (void *)collector->targets.count);
+	return collector->targets.count;
+}
 
-	struct str key = {(const char *)&target, sizeof(target)};
-	uint32_t id;
+static inline struct target_stats *stats_of_target(struct kvm_collector *collector,
+						   struct vcpu *vcpu, struct target target)
+{
+	const struct map *known = &vcpu->targets[target.kind][target.access].by_address;
+	uintptr_t place =
+		(uintptr_t)map_get(known, target.address) ?: add_target(collector, vcpu, target);
 
-	if (LIKELY(intern_find(&collector->target_keys, key, &id)))
-		return &collector->targets.items[id];
-	if (collector->targets.count >= LIMIT_PAIR_NAMES) {
-		target.address = 0;
-		target.is_rest = true;
-	}
-
-	struct target_stats *stats =
-		&ARRAY_AT(collector->targets, intern_id(&collector->target_keys, key));
-
-	stats->target = target;
-	return stats;
+	return &collector->targets.items[place - 1];
 }
 
 static void add_sample(struct kvm_collector *collector, struct vcpu *vcpu, const struct pair *exit,
@@ -230,21 +236,21 @@ static void on_access(void *self, const struct event *ev)
 		return;
 
 	struct exit_events *open = open_exit_of(collector, task);
-	struct target target = {
-		.address = (uint64_t)event_int(ev, ACCESS_TARGET),
-		.kind = ev->kind == EV_KVM_PIO   ? TARGET_PORT
-			: ev->kind == EV_KVM_MSR ? TARGET_MSR
-						 : TARGET_MMIO,
-		.access = access_of(ev),
-	};
+	uint64_t address = (uint64_t)event_int(ev, ACCESS_TARGET);
+	uint8_t access = access_of(ev);
+	uint8_t kind = ev->kind == EV_KVM_PIO   ? TARGET_PORT
+		       : ev->kind == EV_KVM_MSR ? TARGET_MSR
+						: TARGET_MMIO;
 
 	// An MMIO read that goes to user space is traced on its way there and again on its way
 	// back.
-	for (size_t i = 0; i < open->target_count; i++)
-		if (!memcmp(&open->targets[i], &target, sizeof(target)))
+	for (const struct target *known = open->targets; known < open->targets + open->target_count;
+	     known++)
+		if (known->address == address && known->kind == kind && known->access == access)
 			return;
 	if (open->target_count < MOST_TARGETS_OF_AN_EXIT)
-		open->targets[open->target_count++] = target;
+		open->targets[open->target_count++] =
+			(struct target){address, .kind = kind, .access = access};
 }
 
 static void init(void *self, struct facts *facts)
@@ -273,6 +279,9 @@ static void deinit(void *self)
 		MAP_EACH(entry, &(*vcpu)->reasons)
 			histogram_deinit(&((struct reason_stats *)entry->value)->durations);
 		map_deinit(&(*vcpu)->reasons);
+		for (size_t kind = 0; kind < TARGET_KINDS; kind++)
+			for (size_t access = 0; access < TARGET_ACCESSES; access++)
+				map_deinit(&(*vcpu)->targets[kind][access].by_address);
 	}
 	ARRAY_EACH(open, collector->open_exits)
 		free(*open);
@@ -281,7 +290,6 @@ static void deinit(void *self)
 	free(collector->vcpus.items);
 	free(collector->by_task.items);
 	free(collector->targets.items);
-	intern_deinit(&collector->target_keys);
 	arena_deinit(&collector->arena);
 }
 

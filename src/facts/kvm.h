@@ -28,8 +28,8 @@ struct reason_stats {
 
 void reason_stats_merge(struct reason_stats *into, const struct reason_stats *from);
 
-enum target_kind { TARGET_PORT, TARGET_MMIO, TARGET_MSR };
-enum target_access { ACCESS_READ, ACCESS_WRITE, ACCESS_UNTOLD };
+enum target_kind { TARGET_PORT, TARGET_MMIO, TARGET_MSR, TARGET_KINDS };
+enum target_access { ACCESS_READ, ACCESS_WRITE, ACCESS_UNTOLD, TARGET_ACCESSES };
 
 // It has no padding, since its bytes are a key.
 struct target {
@@ -44,6 +44,12 @@ struct target_stats {
 	int64_t count, timed, total_ns;
 };
 
+// Places in the collector's `targets`, plus 1.
+struct vcpu_targets {
+	struct map by_address;
+	uintptr_t rest;
+};
+
 struct vcpu {
 	const struct task *task; // NULL for the exits whose thread is unknown
 	uint32_t index;
@@ -52,6 +58,7 @@ struct vcpu {
 	struct exit_time time; // clipped to the window, like `guest_ns`
 	bool has_guest_time, has_exit_time;
 	struct map reasons; // of `reason_stats`, by the name's index
+	struct vcpu_targets targets[TARGET_KINDS][TARGET_ACCESSES];
 };
 
 struct kvm_collector {
@@ -62,8 +69,7 @@ struct kvm_collector {
 	char gap[64]; // until the pass ends, another thread may change the rest
 	ARRAY(struct vcpu *) vcpus; // in order of first sight
 	ARRAY(struct vcpu *) by_task; // by task index + 1; 0 is for no task
-	struct intern target_keys;
-	ARRAY(struct target_stats) targets; // by id in `target_keys`
+	ARRAY(struct target_stats) targets;
 	int64_t broken; // exits whose entry is missing, other than a vCPU's last
 	struct arena arena;
 };

@@ -81,7 +81,7 @@ void pair_complete(struct pair_matcher *self, struct pair_start *start, const st
 
 	struct pair own, *pair = room_for_pair(self, &own);
 
-	*pair = pair_between(name, &start->at, now);
+	pair_set_between(pair, name, &start->at, now);
 	// An interrupt runs from start to end, whoever it borrowed the CPU from.
 	if (UNLIKELY(!pair->task) && pair->cpu != NO_ID &&
 	    (name->kind == PAIR_IRQ || name->kind == PAIR_SOFTIRQ))

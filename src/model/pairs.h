@@ -42,21 +42,22 @@ static inline int64_t pair_time_ns(const struct pair *pair)
 	return pair->end_ns != UNKNOWN ? pair->end_ns : pair->start_ns;
 }
 
-// A complete pair from one moment to another.
-static inline struct pair pair_between(const struct pair_name *name, const struct moment *from,
-				       const struct moment *to)
+// Makes it a complete pair from one moment to another. In place, since a copy would have to wait
+// for the narrow stores.
+static inline void pair_set_between(struct pair *pair, const struct pair_name *name,
+				    const struct moment *from, const struct moment *to)
 {
-	return (struct pair){name,
-			     from->task,
-			     from->time_ns,
-			     to->time_ns,
-			     to->cpu,
-			     PAIR_COMPLETE,
-			     .result = UNKNOWN,
-			     .detail = UNKNOWN,
-			     .off = moments_time_off(from, to),
-			     .changes_task = from->task != to->task,
-			     .deliberate = name->deliberate};
+	pair->name = name;
+	pair->task = from->task;
+	pair->start_ns = from->time_ns;
+	pair->end_ns = to->time_ns;
+	pair->cpu = to->cpu;
+	pair->fate = PAIR_COMPLETE;
+	pair->result = pair->detail = UNKNOWN;
+	pair->off = moments_time_off(from, to);
+	pair->failed = false;
+	pair->changes_task = from->task != to->task;
+	pair->deliberate = name->deliberate;
 }
 
 // An end or a start alone.

@@ -42,9 +42,10 @@ static void complete(struct chain *chain, const struct moment *marks)
 	}
 	for (size_t step = 0; step < chain->step_count; step++) {
 		bool is_whole = step == chain->length - 1;
-		struct pair pair = pair_between(chain->steps[step], is_whole ? marks : &marks[step],
-						is_whole ? last : &marks[step + 1]);
+		struct pair pair;
 
+		pair_set_between(&pair, chain->steps[step], is_whole ? marks : &marks[step],
+				 is_whole ? last : &marks[step + 1]);
 		chain->observer.pair(chain->observer.self, &pair);
 	}
 }

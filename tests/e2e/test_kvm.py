@@ -140,6 +140,17 @@ def test_an_mmio_read_that_is_traced_twice_counts_once():
         "0xfed000f0", "read", 1, 9 * US, "HPET")
 
 
+def test_addresses_past_the_limit_are_counted_together():
+    limit = 65536
+    trace = script(*(each for i, address in enumerate([*range(limit + 3), 1]) for each in (
+        kvm_exit(10 * i, 7, "EPT_MISCONFIG"),
+        line(10 * i + 1, 7, "kvm:kvm_mmio", f"mmio write len 4 gpa {address:#x} val 0x0"),
+        kvm_entry(10 * i + 2, 7))))
+    targets = by("target", tables("kvm", "-", input=trace)["exit_targets"])
+    assert len(targets) == limit + 1
+    assert [targets[name]["count"] for name in ("0x0", "0x1", "other")] == [1, 2, 3]
+
+
 def test_a_cdict_gives_the_exits_of_the_trace_that_it_was_made_from(tmp_path):
     run("export", KVM_A, "--as", "cdict", "-o", tmp_path / "a.cdict")
     original, found = exits(KVM_A), exits(tmp_path / "a.cdict")

@@ -158,6 +158,14 @@ def test_off_cpu_weighs_a_stack_by_the_time_until_the_task_runs_again():
     assert "ends before the task runs again: 1" in run("profile", "-", "--off-cpu", input=text).err
 
 
+def test_off_cpu_finds_stacks_that_begin_late_in_a_trace():
+    bare = [switch(ms, *((10, "S", 0) if ms % 2 else (0, "R", 10))).splitlines(True)[0]
+            for ms in range(20_001)]
+    text = "".join([*bare, switch(20_001, 10, "D", 0, "io_schedule"), switch(20_006, 0, "R", 10),
+                    switch(20_007, 10, "X", 0)]).encode()
+    assert folded("-", "--off-cpu", input=text) == {"A;io_schedule;__schedule": 5 * MS}
+
+
 def test_off_cpu_time_agrees_with_tasks():
     ours = by("tid", rows(*SWITCHES, "--off-cpu", "--by", "task"))[771]
     task = by("tid", tables("tasks", SWITCHES[0])["tasks"])[771]

@@ -146,6 +146,18 @@ def test_exits_before_a_vcpus_first_switch_are_on_the_heat_map(tmp_path, switche
     assert total_of(run_of(tmp_path, tmp_path / "trace")["series"]["heat"]["all"]["host"]) == 9999
 
 
+def test_a_run_that_ends_in_a_later_column_adds_to_the_cell_where_it_began(tmp_path):
+    busy = [switch(us, *((7, "R", 8) if us % 2 else (8, "R", 7))) for us in range(120_000)]
+    # Task 9 leaves CPU 1 for a moment in the middle of each column of 600 µs.
+    for us in reversed(range(300, 120_000, 600)):
+        busy[us + 1:us + 1] = [switch(us, 9, "R", 10, cpu=1), switch(us, 10, "R", 9, cpu=1)]
+    (tmp_path / "trace").write_text("".join(busy))
+    ours = run_of(tmp_path, tmp_path / "trace")
+    number = [row["tid"] for row in tables_of(ours)["task_index"]].index(9)
+    cells = groups_of(2, ours["series"]["heat"]["tasks"][str(number)]["places"])
+    assert list(cells)[1:-1] == [(2, 1000)] * 198
+
+
 def test_the_heat_map_of_a_reason_holds_its_host_time(tmp_path):
     ours = run_of(tmp_path, KVM)
     heat, reasons = ours["series"]["heat"], by("reason", tables_of(ours)["reasons"])

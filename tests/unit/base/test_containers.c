@@ -22,6 +22,10 @@ TEST(map_agrees_with_an_array_through_puts_and_removals)
 			map_put(&map, key << 40, &values[key]);
 		else
 			assert_ptr_equal(map_remove(&map, key << 40), expected);
+		if (step % 10000 == 0) {
+			map_clear(&map);
+			memset(present, 0, sizeof(present));
+		}
 	}
 }
 

@@ -68,13 +68,13 @@ static void make_room(struct heat *heat)
 	}
 }
 
-static size_t row_of(const struct heat *heat, int64_t duration_ns)
+static size_t row_of(const struct heat *heat, uint64_t duration_ns)
 {
-	size_t row = heat->row_of_bits[64 - __builtin_clzll((uint64_t)duration_ns | 1)];
+	size_t row = heat->row_of_bits[64 - __builtin_clzll(duration_ns | 1)];
 	const uint64_t *above_ns = &heat->edges_ns[row + 1];
 
-	for (size_t i = 0; i < ROWS_PER_OCTAVE; i++)
-		row += (uint64_t)duration_ns >= above_ns[i];
+	for (size_t i = 0; i < MOST_ROWS_PER_OCTAVE; i++)
+		row += duration_ns >= above_ns[i];
 	return row;
 }
 
@@ -118,7 +118,7 @@ static ALWAYS_INLINE void add_to_layer(struct heat *heat, unsigned layer,
 
 static void add_duration(struct heat *heat, const struct duration *duration, int32_t number)
 {
-	size_t row = row_of(heat, duration->ns);
+	size_t row = row_of(heat, (uint64_t)MAX(duration->ns, 0));
 
 	add_to_layer(heat, duration->kind, duration, number, row);
 	if (duration->name) {
@@ -246,7 +246,10 @@ static int compare_cells(const void *left, const void *right)
 {
 	const struct heat_cell *a = left, *b = right;
 
-	return COMPARE(key_of_cell(a), key_of_cell(b)) ?: COMPARE(b->longest_ns, a->longest_ns) ?: COMPARE(a->longest_end_ns, b->longest_end_ns);
+	if (key_of_cell(a) != key_of_cell(b))
+		return COMPARE(key_of_cell(a), key_of_cell(b));
+	return COMPARE(b->longest_ns, a->longest_ns)
+		       ?: COMPARE(a->longest_end_ns, b->longest_end_ns);
 }
 
 void heat_map_sort(struct heat_map *map)

@@ -10,7 +10,7 @@
 #include "facts/pictures/duration_log.h"
 #include "facts/pictures/scope.h"
 
-enum { HEAT_COLUMNS = 200, HEAT_ROWS = 80, ROWS_PER_DECADE = 8, ROWS_PER_OCTAVE = 3 /* at most */ };
+enum { HEAT_COLUMNS = 200, HEAT_ROWS = 80, ROWS_PER_DECADE = 8, MOST_ROWS_PER_OCTAVE = 3 };
 
 // A layer is an `enum duration_kind`, the places, or LAYER_REASONS plus the id of an exit's reason.
 enum { LAYER_PLACES = MEASURED_DURATIONS, LAYER_REASONS, MOST_LAYERS = 256 };
@@ -32,7 +32,8 @@ struct heat_map {
 struct heat {
 	const struct picture_scope *scope;
 	struct time_axis axis;
-	uint64_t edges_ns[HEAT_ROWS + ROWS_PER_OCTAVE]; // the least duration of each row
+	// The least duration of each row, and then some that none reaches.
+	uint64_t edges_ns[HEAT_ROWS + MOST_ROWS_PER_OCTAVE];
 	struct intern reasons;
 	struct heat_map all;
 	ARRAY(struct heat_map) by_task; // by number

@@ -329,20 +329,21 @@ void model_start(struct model *model, struct trace *trace)
 
 // A virtual machine that guards against Spectre expects each indirect call to go where it went last
 // time. So the frequent kinds have a call each, chosen by plain branches, whose patterns it learns.
+// Switches and wakes always have a rule.
 static ALWAYS_INLINE void handle(struct model *model, struct cpu *cpu, const struct event *ev)
 {
 	const kind_set pair_kinds = KIND(EV_KVM_ENTRY) | KIND(EV_KVM_EXIT) |
 				    KIND(EV_SYSCALL_ENTER) | KIND(EV_SYSCALL_EXIT);
 	const struct handler *handler = &model->handlers[ev->kind];
 
-	if (!handler->run)
-		return;
 	model->cpu = cpu;
-	if (ev->kind == EV_RUNTIME)
-		OWN_CALL(handler->run(handler->self, ev));
-	else if (ev->kind == EV_SWITCH)
+	if (ev->kind == EV_SWITCH)
 		OWN_CALL(handler->run(handler->self, ev));
 	else if (KIND(ev->kind) & WAKE_KINDS)
+		OWN_CALL(handler->run(handler->self, ev));
+	else if (!handler->run)
+		return;
+	else if (ev->kind == EV_RUNTIME)
 		OWN_CALL(handler->run(handler->self, ev));
 	else if (KIND(ev->kind) & pair_kinds)
 		OWN_CALL(handler->run(handler->self, ev));

@@ -20,8 +20,8 @@ struct context {
 	bool for_people; // the output is text
 	size_t shown_rows, most_rows; // as in `struct job`; see `struct table`
 
-	// `create` sets `fields` and `samples` here if it will use them; kinds follow the
-	// observers.
+	// `create` sets `fields`, `samples` and `type_counts` here if it will use them; kinds
+	// follow the observers.
 	struct trace_request request;
 
 	// Set this in `create` to be able to call `replay` in `finish`.

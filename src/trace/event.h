@@ -123,7 +123,7 @@ struct event_ops {
 // Lives as long as its trace, which creates it.
 struct event_type {
 	struct arg args[EVENT_MAX_ARGS];
-	int64_t count; // events so far, sideband aside
+	int64_t count; // events so far, sideband aside; see `type_counts` of a request
 	uint32_t id; // dense, from 0
 	enum event_kind kind;
 	struct str name; // as shown: "sched_switch", "cpu-clock", "lttng_ust_libc:malloc"

@@ -190,8 +190,9 @@ static void tally(struct trace *trace, struct batch *batch)
 
 	if (batch->is_regular && events && trace->last_ns != UNKNOWN &&
 	    next->time_ns >= trace->last_ns) {
-		for (; next < end; next++)
+		for (; trace->request.type_counts && next < end; next++)
 			own_type(next)->count++;
+		next = end;
 		trace->last_ns = end[-1].time_ns;
 	}
 	batch->is_regular = true;

@@ -19,6 +19,7 @@ struct trace_request {
 	const char
 		*fields_of; // otherwise, for the events of these names, separated by '|'; or NULL
 	bool samples; // `event_sample` will be called
+	bool type_counts; // without this, a type's `count` tells only whether it has events
 	const char *formats_path; // --formats, or NULL
 	struct offload *offload; // for a reader's threads to help with, or NULL
 };

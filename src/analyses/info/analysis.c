@@ -108,6 +108,7 @@ static struct error *info_create(struct context *context, void **self)
 	const struct filter *filter = context->filter;
 
 	info->context = context;
+	context->request.type_counts = true;
 	info->filtered = filter->from.given || filter->to.given || filter->cpus.count ||
 			 filter_chooses_tasks(filter);
 	if (info->filtered)

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -72,6 +73,9 @@ int main(int argc, char **argv)
 	SCOPED_FREE char **words = words_of(argc, argv);
 	CLEANUP(invocation_deinit) struct invocation call = {0};
 
+	// A thread's heap would otherwise grow by one system call for each page.
+	mallopt(M_TOP_PAD, 16 << 20);
+	mallopt(M_MMAP_THRESHOLD, 1 << 20);
 	reserve_closed_streams();
 	// A closed pipe and a size limit then come back as errors from write().
 	signal(SIGPIPE, SIG_IGN);

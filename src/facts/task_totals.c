@@ -164,9 +164,10 @@ static void on_batch(void *self, const struct interval_batch *batch)
 }
 
 // The kernel reports the time that a task has run since it last did so.
-static ALWAYS_INLINE void add_runtime(struct task_totals *totals, const struct filter *filter,
-				      const struct event *ev)
+static NEVER_INLINE void on_runtime(void *self, const struct event *ev)
 {
+	struct task_totals *totals = self;
+	const struct filter *filter = totals->filter;
 	struct model *model = totals->model;
 	int32_t tid = event_id(ev, TASK_TID);
 	int64_t runtime_ns = event_int(ev, STAT_NS);
@@ -175,26 +176,35 @@ static ALWAYS_INLINE void add_runtime(struct task_totals *totals, const struct f
 		return;
 
 	const struct task *running = model->cpu ? model->cpu->running : NULL;
-	const struct task *task =
-		LIKELY(running && running->tid == tid) ? running : model_task(model, tid);
+	const struct task *task = running && running->tid == tid ? running : model_task(model, tid);
 
+	if (!filter_has_all_times_and_cpus(filter))
+		runtime_ns = filter_clip(filter, model->now_ns - runtime_ns, model->now_ns);
 	// It may be reported from another CPU than the task's.
 	if (filter_has_cpu(filter, task->state == TASK_RUNNING ? task->cpu : ev->cpu) &&
 	    filter_has_cgroup(filter, task->cgroup))
-		accumulate(&ARRAY_AT(totals->accounted_ns, task->index),
-			   filter == &no_filter ? runtime_ns
-						: filter_clip(filter, model->now_ns - runtime_ns,
-							      model->now_ns));
+		accumulate(&ARRAY_AT(totals->accounted_ns, task->index), runtime_ns);
 }
 
-static void on_runtime(void *self, const struct event *ev)
-{
-	add_runtime(self, ((struct task_totals *)self)->filter, ev);
-}
-
+// Without a filter. The usual case makes no call, and so saves no registers.
 static void on_any_runtime(void *self, const struct event *ev)
 {
-	add_runtime(self, &no_filter, ev);
+	struct task_totals *totals = self;
+	const struct arg *args = ev->type->args;
+
+	if (UNLIKELY(args[TASK_TID].layout < ARG_INT32 || args[STAT_NS].layout < ARG_INT64)) {
+		on_runtime(self, ev);
+		return;
+	}
+
+	int64_t tid = arg_int(&args[TASK_TID], ev), runtime_ns = arg_int(&args[STAT_NS], ev);
+	const struct task *task = task_set_recent(&totals->model->tasks, (int32_t)tid);
+
+	if (LIKELY(task->tid == tid && tid > 0 && runtime_ns > 0 &&
+		   task->index < totals->accounted_ns.count))
+		accumulate(&totals->accounted_ns.items[task->index], runtime_ns);
+	else
+		on_runtime(self, ev);
 }
 
 static void init(void *self, struct facts *facts)

@@ -400,7 +400,7 @@ static ALWAYS_INLINE void feed_one(struct model *model, const struct event *ev, 
 		return;
 	}
 	model->now_ns = is_regular ? ev->time_ns : MAX(model->now_ns, ev->time_ns);
-	if (UNLIKELY(cpu->running && (ev->tid != cpu->running->tid) & (ev->tid >= 0)) &&
+	if (UNLIKELY(cpu->running && ev->tid != cpu->running->tid) && ev->tid >= 0 &&
 	    !scheduler_meet_stranger(model, cpu, ev))
 		notify(model, ev);
 	else

@@ -22,6 +22,7 @@
 #include "base/limits.h"
 #include "model/lineage.h"
 #include "model/states.h"
+#include "trace/usual_args.h"
 
 static ALWAYS_INLINE void start_wait(struct model *model, struct task *task, int64_t at_ns,
 				     int32_t cpu, bool after_preemption)
@@ -169,57 +170,75 @@ static NEVER_INLINE void switch_partly_seen(struct model *model, struct cpu *cpu
 	}
 }
 
-static inline void learn_prio(struct task *task, const struct event *ev, unsigned arg)
+static ALWAYS_INLINE void learn_prio(struct task *task, const struct event *ev,
+				     const struct arg *arg)
 {
-	int64_t prio = event_int(ev, arg);
+	int64_t prio = arg_int(arg, ev);
 
 	if (prio != UNKNOWN)
 		task->prio = prio;
 }
 
-void scheduler_switch(void *self, const struct event *ev)
+// A tid is left out by a switch record of an exiting thread, and by a CPU's first switch in
+// Perfetto's compact form.
+static RARE void switch_with_one_task(struct model *model, const struct event *ev,
+				      struct task *prev)
 {
-	struct model *model = self;
+	int32_t next_tid = event_id(ev, SWITCH_NEXT_TID);
+
+	if (prev) {
+		switch_out_only(model, model->cpu, prev, event_leave_state(ev), NULL, false);
+	} else if (next_tid != NO_ID) {
+		struct task *next = living_task(model, next_tid);
+
+		task_learn_name(&model->tasks, next, ev, ev->type->args, SWITCH_NEXT_NAME);
+		learn_prio(next, ev, &ev->type->args[SWITCH_NEXT_PRIO]);
+		switch_in_only(model, model->cpu, next);
+	}
+}
+
+static ALWAYS_INLINE void apply_switch(struct model *model, const struct event *ev,
+				       const struct arg *args)
+{
 	struct cpu *cpu = model->cpu;
-	int32_t prev_tid = event_id(ev, SWITCH_PREV_TID), next_tid = event_id(ev, SWITCH_NEXT_TID);
+	int32_t prev_tid = arg_id(&args[SWITCH_PREV_TID], ev);
+	int32_t next_tid = arg_id(&args[SWITCH_NEXT_TID], ev);
 	struct task *prev = cpu ? cpu->running : NULL;
 
 	if (UNLIKELY(!prev || prev->tid != prev_tid) && prev_tid != NO_ID &&
 	    !scheduler_follow_exec(model, cpu, prev_tid))
 		prev = living_task(model, prev_tid);
 	if (UNLIKELY(!prev || next_tid == NO_ID)) {
-		// A tid is left out by a switch record of an exiting thread, and by a CPU's first
-		// switch in Perfetto's compact form.
-		if (prev) {
-			switch_out_only(model, cpu, prev, event_leave_state(ev), NULL, false);
-		} else if (next_tid != NO_ID) {
-			struct task *next = living_task(model, next_tid);
-
-			task_learn_name(&model->tasks, next, ev, SWITCH_NEXT_NAME);
-			learn_prio(next, ev, SWITCH_NEXT_PRIO);
-			switch_in_only(model, cpu, next);
-		}
+		switch_with_one_task(model, ev, prev);
 		return;
 	}
 
 	struct task *next = living_task(model, next_tid);
+	enum leave_state leave = arg_leave_state(&args[SWITCH_PREV_STATE], ev);
 
-	task_learn_name(&model->tasks, prev, ev, SWITCH_PREV_NAME);
-	task_learn_name(&model->tasks, next, ev, SWITCH_NEXT_NAME);
+	task_learn_name(&model->tasks, prev, ev, args, SWITCH_PREV_NAME);
+	task_learn_name(&model->tasks, next, ev, args, SWITCH_NEXT_NAME);
 	if (UNLIKELY(model->trace->cgroup_paths.count))
 		task_learn_cgroup(model, prev, ev);
-	learn_prio(prev, ev, SWITCH_PREV_PRIO);
-	learn_prio(next, ev, SWITCH_NEXT_PRIO);
+	learn_prio(prev, ev, &args[SWITCH_PREV_PRIO]);
+	learn_prio(next, ev, &args[SWITCH_NEXT_PRIO]);
 	if (UNLIKELY(ev->pid != prev->pid) && ev->tid == prev_tid && ev->pid > 0)
 		prev->pid = ev->pid;
 	if (UNLIKELY(!cpu || cpu->number == NO_ID || model->trace->scope == SCOPE_TASKS ||
 		     model->trace->has_half_switches)) {
-		switch_partly_seen(model, ev->cpu == NO_ID ? NULL : cpu, prev, next,
-				   event_leave_state(ev));
+		switch_partly_seen(model, ev->cpu == NO_ID ? NULL : cpu, prev, next, leave);
 		return;
 	}
-	switch_out(model, cpu, prev, event_leave_state(ev), next);
+	switch_out(model, cpu, prev, leave, next);
 	switch_in(model, cpu, next);
+}
+
+void scheduler_switch(void *self, const struct event *ev)
+{
+	if (ev->type->has_usual_args)
+		apply_switch(self, ev, usual_switch_args);
+	else
+		apply_switch(self, ev, ev->type->args);
 }
 
 void scheduler_half_switch(void *self, const struct event *ev)
@@ -256,9 +275,9 @@ void scheduler_slice(void *self, const struct event *ev)
 	struct task *next = next_tid == NO_ID ? NULL : task_set_get(&model->tasks, next_tid);
 	int64_t start_ns = model->now_ns - MAX(event_int(ev, SWITCH_RAN_NS), 0);
 
-	task_learn_name(&model->tasks, prev, ev, SWITCH_PREV_NAME);
+	task_learn_name(&model->tasks, prev, ev, ev->type->args, SWITCH_PREV_NAME);
 	if (next)
-		task_learn_name(&model->tasks, next, ev, SWITCH_NEXT_NAME);
+		task_learn_name(&model->tasks, next, ev, ev->type->args, SWITCH_NEXT_NAME);
 
 	struct interval *run = task_is_idle(prev) ? NULL
 						  : begin_report(model, prev, TASK_RUNNING, ev->cpu,
@@ -275,9 +294,9 @@ void scheduler_slice(void *self, const struct event *ev)
 		hand_over(model, cpu, prev, model->now_ns, true, next);
 }
 
-static int32_t target_cpu(const struct event *ev)
+static ALWAYS_INLINE int32_t target_cpu(const struct event *ev, const struct arg *args)
 {
-	int32_t number = event_id(ev, WAKE_CPU);
+	int32_t number = arg_id(&args[WAKE_CPU], ev);
 
 	return number < LIMIT_CPUS ? number : NO_ID;
 }
@@ -294,16 +313,16 @@ static inline bool move_queue(struct model *model, struct task *task, int32_t nu
 }
 
 // sched_waking names the CPU that the task last ran on, and sched_wakeup the one chosen.
-static inline void complete_wake(struct model *model, struct task *task, const struct event *ev)
+static ALWAYS_INLINE void complete_wake(struct model *model, struct task *task, int32_t number)
 {
 	task->wake_in_flight &= !task->woken_twice;
-	if (move_queue(model, task, target_cpu(ev)) || task->wake_in_flight)
+	if (move_queue(model, task, number) || task->wake_in_flight)
 		report_queue(model, task, task->wake_in_flight ? QUEUE_ARRIVED : QUEUE_MOVED);
 	task->wake_in_flight = false;
 }
 
-static inline struct waker waker_of(struct model *model, const struct cpu *cpu,
-				    const struct event *ev)
+static ALWAYS_INLINE struct waker waker_of(struct model *model, const struct cpu *cpu,
+					   const struct event *ev)
 {
 	unsigned context = (ev->flags | (cpu ? cpu->interrupt : 0U));
 
@@ -316,18 +335,18 @@ static inline struct waker waker_of(struct model *model, const struct cpu *cpu,
 	};
 }
 
-void scheduler_wake(void *self, const struct event *ev)
+static ALWAYS_INLINE void apply_wake(struct model *model, const struct event *ev,
+				     const struct arg *args)
 {
-	struct model *model = self;
 	struct cpu *cpu = model->cpu;
-	int32_t tid = event_id(ev, TASK_TID);
+	int32_t tid = arg_id(&args[TASK_TID], ev);
 
 	if (UNLIKELY(tid <= 0))
 		return;
 
 	struct task *task = living_task(model, tid);
 
-	task_learn_name(&model->tasks, task, ev, TASK_NAME);
+	task_learn_name(&model->tasks, task, ev, args, TASK_NAME);
 	// Nothing more will be heard of a task that was not chosen for recording.
 	if (UNLIKELY(model->trace->scope == SCOPE_TASKS) && !task->recorded)
 		return;
@@ -336,25 +355,33 @@ void scheduler_wake(void *self, const struct event *ev)
 			     model->trace->is_broken))
 			wait_meet_second_wake(model, task, ev);
 		if (ev->kind != EV_WAKING)
-			complete_wake(model, task, ev);
+			complete_wake(model, task, target_cpu(ev, args));
 	} else if (task->state == TASK_RUNNING) {
 		task->wake_pending = ev->kind == EV_WAKING;
 		task->waker = waker_of(model, cpu, ev);
 	} else if (task->wake_pending && ev->kind != EV_WAKING && is_sleeping(task)) {
 		confirm_pending_wake(model, task);
 		task->wake_in_flight = true;
-		complete_wake(model, task, ev);
+		complete_wake(model, task, target_cpu(ev, args));
 	} else {
 		// Reading it back from the task would stall on the stores.
 		struct waker waker = waker_of(model, cpu, ev);
 
-		learn_prio(task, ev, WAKE_PRIO);
+		learn_prio(task, ev, &args[WAKE_PRIO]);
 		task->waker = waker;
 		if (task->state != TASK_UNSEEN)
 			end_rest_by(model, task, task->state, model->now_ns, false, waker);
-		start_wait(model, task, model->now_ns, target_cpu(ev), false);
+		start_wait(model, task, model->now_ns, target_cpu(ev, args), false);
 		task->wake_in_flight = ev->kind == EV_WAKING;
 	}
+}
+
+void scheduler_wake(void *self, const struct event *ev)
+{
+	if (ev->type->has_usual_args)
+		apply_wake(self, ev, usual_wake_args);
+	else
+		apply_wake(self, ev, ev->type->args);
 }
 
 void scheduler_migrate(void *self, const struct event *ev)
@@ -364,7 +391,7 @@ void scheduler_migrate(void *self, const struct event *ev)
 
 	if (!task || task->state != TASK_WAITING)
 		return;
-	if (move_queue(model, task, target_cpu(ev)))
+	if (move_queue(model, task, target_cpu(ev, ev->type->args)))
 		report_queue(model, task, QUEUE_MOVED);
 	else
 		task->wait_uncertain |= may_have_left_queue(model, task);

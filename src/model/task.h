@@ -113,10 +113,16 @@ static inline struct task *task_set_find(const struct task_set *set, int32_t tid
 // For `task_set_get`.
 struct task *task_set_look_up(struct task_set *set, int32_t tid) RARE;
 
+// The present task of that tid if it was met lately, and otherwise one with another tid.
+static inline struct task *task_set_recent(const struct task_set *set, int32_t tid)
+{
+	return set->recent[(uint32_t)tid % RECENT_TASKS];
+}
+
 // The present task of a tid that is not NO_ID; it is created at first sight.
 static inline struct task *task_set_get(struct task_set *set, int32_t tid)
 {
-	struct task *task = set->recent[(uint32_t)tid % RECENT_TASKS];
+	struct task *task = task_set_recent(set, tid);
 
 	return LIKELY(task->tid == tid) ? task : task_set_look_up(set, tid);
 }
@@ -141,13 +147,15 @@ static inline int64_t task_id_of(const struct task *task)
 // Unknown text changes nothing.
 void task_rename(struct task_set *set, struct task *task, struct str name);
 void task_rename_from(struct task_set *set, struct task *task, const struct event *ev,
-		      unsigned arg);
+		      unsigned arg) NEVER_INLINE;
 
-// Takes the name in an event's argument. It is nearly always the name that the task has.
-static inline void task_learn_name(struct task_set *set, struct task *task, const struct event *ev,
-				   unsigned arg)
+// Takes the name in an event's argument. It is nearly always the name that the task has. `args` are
+// those of the event's type.
+static ALWAYS_INLINE void task_learn_name(struct task_set *set, struct task *task,
+					  const struct event *ev, const struct arg *args,
+					  unsigned arg)
 {
-	const struct arg *field = &ev->type->args[arg];
+	const struct arg *field = &args[arg];
 	const char *at = (const char *)ev->args + field->offset;
 
 	// The idle task's name differs by CPU, and is not taken. One test covers both, since which

@@ -123,6 +123,7 @@ struct event_ops {
 // Lives as long as its trace, which creates it.
 struct event_type {
 	struct arg args[EVENT_MAX_ARGS];
+	bool has_usual_args; // see trace/usual_args.h
 	int64_t count; // events so far, sideband aside; see `type_counts` of a request
 	uint32_t id; // dense, from 0
 	enum event_kind kind;
@@ -161,11 +162,10 @@ static inline bool event_has(const struct event *ev, unsigned index)
 	return ev->type->args[index].layout != ARG_ABSENT;
 }
 
-// An integer argument, or UNKNOWN. Each place that asks nearly always meets the same layout, so the
-// tests cost next to nothing.
-static inline int64_t event_int(const struct event *ev, unsigned index)
+// Each place that asks nearly always meets the same layout, so the tests cost little. With a
+// constant `arg` there are none; see trace/usual_args.h.
+static ALWAYS_INLINE int64_t arg_int(const struct arg *arg, const struct event *ev)
 {
-	const struct arg *arg = &ev->type->args[index];
 	const char *at = (const char *)ev->args + arg->offset;
 
 	if (arg->layout == ARG_INT32)
@@ -177,36 +177,49 @@ static inline int64_t event_int(const struct event *ev, unsigned index)
 	return arg->layout == ARG_ABSENT ? UNKNOWN : arg_read_rare(arg, at);
 }
 
-// An argument that is a tid, a pid or a CPU number; NO_ID if it is absent or cannot be one.
-static inline int32_t event_id(const struct event *ev, unsigned index)
+static ALWAYS_INLINE int32_t arg_id(const struct arg *arg, const struct event *ev)
 {
-	const struct arg *arg = &ev->type->args[index];
-
 	if (LIKELY(arg->layout == ARG_INT32)) {
 		int32_t id = (int32_t)load_u32((const char *)ev->args + arg->offset, false);
 
 		return MAX(id, NO_ID);
 	}
 
-	int64_t value = event_int(ev, index);
+	int64_t value = arg_int(arg, ev);
 
 	return (uint64_t)value <= INT32_MAX ? (int32_t)value : NO_ID;
+}
+
+// An integer argument, or UNKNOWN.
+static inline int64_t event_int(const struct event *ev, unsigned index)
+{
+	return arg_int(&ev->type->args[index], ev);
+}
+
+// An argument that is a tid, a pid or a CPU number; NO_ID if it is absent or cannot be one.
+static inline int32_t event_id(const struct event *ev, unsigned index)
+{
+	return arg_id(&ev->type->args[index], ev);
 }
 
 // A text argument, or unknown.
 struct str event_text(const struct event *ev, unsigned index);
 
-static inline enum leave_state event_leave_state(const struct event *ev)
+static ALWAYS_INLINE enum leave_state arg_leave_state(const struct arg *arg, const struct event *ev)
 {
-	int64_t state = event_int(ev, SWITCH_PREV_STATE);
+	int64_t state = arg_int(arg, ev);
 
 	if (state == UNKNOWN)
 		return LEAVE_UNKNOWN;
 	if (ev->type->leave_table)
 		return leave_from_table(ev->type->leave_table, (uint64_t)state);
-	return ev->type->args[SWITCH_PREV_STATE].layout == ARG_DECODED
-		       ? (enum leave_state)state
-		       : leave_from_integer((uint64_t)state);
+	return arg->layout == ARG_DECODED ? (enum leave_state)state
+					  : leave_from_integer((uint64_t)state);
+}
+
+static inline enum leave_state event_leave_state(const struct event *ev)
+{
+	return arg_leave_state(&ev->type->args[SWITCH_PREV_STATE], ev);
 }
 
 static inline void event_fields(const struct event *ev, struct field_sink *sink)

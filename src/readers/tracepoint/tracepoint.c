@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "base/units.h"
 #include "readers/common/vocabulary.h"
+#include "trace/usual_args.h"
 
 static bool attribute(struct str line, const char *label, uint32_t *out)
 {
@@ -158,6 +159,7 @@ static void bind_vocabulary(struct trace *trace, struct tracepoint *tp)
 	}
 	type->kind = meaning.kind;
 	type->subject = meaning.subject;
+	type->has_usual_args = type_has_usual_args(type);
 }
 
 static void bind_leave_table(struct trace *trace, struct tracepoint *tp)

@@ -22,14 +22,16 @@ static struct histogram_bucket bucket_at(unsigned index, int64_t count)
 	return (struct histogram_bucket){index, low, low + ((INT64_C(1) << shift) - 1), count};
 }
 
+static inline uint32_t *octave_at(struct histogram *hist, unsigned octave)
+{
+	if (UNLIKELY(!hist->octaves[octave]))
+		hist->octaves[octave] = xcalloc(STEPS, sizeof(uint32_t));
+	return hist->octaves[octave];
+}
+
 static void count_in_bucket(struct histogram *hist, unsigned index, uint32_t count)
 {
-	uint32_t **octave = &hist->octaves[index / STEPS];
-
-	if (UNLIKELY(!*octave))
-		*octave = xcalloc(STEPS, sizeof(**octave));
-
-	uint32_t *counter = &(*octave)[index % STEPS];
+	uint32_t *counter = &octave_at(hist, index / STEPS)[index % STEPS];
 
 	if (UNLIKELY(__builtin_add_overflow(*counter, count, counter)))
 		*counter = UINT32_MAX;
@@ -134,12 +136,14 @@ void histogram_prefetch(const struct histogram *hist, int64_t value, bool is_nea
 		__builtin_prefetch(&hist->values[hist->count]);
 }
 
-static void merge_octave(uint32_t **into, const uint32_t *from)
+// Written so that the compiler uses vectors.
+static void merge_octave(uint32_t *restrict into, const uint32_t *restrict from)
 {
-	if (!*into)
-		*into = xcalloc(STEPS, sizeof(**into));
-	for (unsigned step = 0; step < STEPS; step++)
-		(*into)[step] += MIN(from[step], UINT32_MAX - (*into)[step]);
+	for (unsigned step = 0; step < STEPS; step++) {
+		uint32_t sum = into[step] + from[step];
+
+		into[step] = sum | -(uint32_t)(sum < from[step]);
+	}
 }
 
 void histogram_merge(struct histogram *into, const struct histogram *from)
@@ -153,7 +157,7 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
 		switch_to_buckets(into);
 	for (unsigned octave = 0; octave < OCTAVES; octave++)
 		if (from->octaves[octave])
-			merge_octave(&into->octaves[octave], from->octaves[octave]);
+			merge_octave(octave_at(into, octave), from->octaves[octave]);
 	add_totals(into, from->count, from->sum, from->min, from->max);
 }
 
@@ -180,6 +184,23 @@ void histogram_each(const struct histogram *hist,
 			visit(context, &bucket);
 		}
 	}
+}
+
+size_t histogram_bucket_count(const struct histogram *hist)
+{
+	uint64_t seen[OCTAVES] = {0};
+	size_t count = 0;
+
+	for (int64_t i = 0; !hist->octaves && i < hist->count; i++) {
+		unsigned bucket = histogram_bucket_of(hist->values[i]);
+
+		count += !(seen[bucket / STEPS] >> bucket % STEPS & 1);
+		seen[bucket / STEPS] |= UINT64_C(1) << bucket % STEPS;
+	}
+	for (unsigned octave = 0; hist->octaves && octave < OCTAVES; octave++)
+		for (unsigned step = 0; hist->octaves[octave] && step < STEPS; step++)
+			count += hist->octaves[octave][step] != 0;
+	return count;
 }
 
 // The middle of the bucket that holds the value of a rank, counted from 1.

@@ -60,6 +60,9 @@ struct histogram_bucket {
 	int64_t count;
 };
 
+// How many buckets have values.
+size_t histogram_bucket_count(const struct histogram *hist);
+
 // Calls `visit` for each bucket that has values, in rising order.
 void histogram_each(const struct histogram *hist,
 		    void (*visit)(void *context, const struct histogram_bucket *), void *context);

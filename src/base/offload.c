@@ -114,6 +114,7 @@ void offload_stream_submit(struct offload_stream *stream)
 
 	if (stream->at == stream->buffers.records)
 		return;
+	stream->submitted_bytes = offload_stream_bytes(stream);
 	if (!stream->offload || !queue_job(stream->offload, &job))
 		process_job(&job);
 	start_records(stream, job.buffers);

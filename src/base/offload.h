@@ -10,6 +10,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/memory.h"
 
@@ -36,6 +37,7 @@ struct offload_stream {
 	char before[64]; // keeps what a helper uses out of the cache line that each record changes
 	char *at, *end; // the room for more records
 	struct offload_buffers buffers;
+	uint64_t submitted_bytes;
 	struct offload *offload;
 	void (*process)(void *self, const struct offload_job *job);
 	void *self;
@@ -55,6 +57,12 @@ void offload_stream_submit(struct offload_stream *stream) RARE;
 
 // Returns once they are processed too.
 void offload_stream_finish(struct offload_stream *stream);
+
+// Of all its records so far.
+static inline uint64_t offload_stream_bytes(const struct offload_stream *stream)
+{
+	return stream->submitted_bytes + (uint64_t)(stream->at - stream->buffers.records);
+}
 
 // A helper's core read the buffers last.
 enum { OFFLOAD_PREFETCH_BYTES = 1024 };

@@ -30,5 +30,12 @@ MUST_USE static inline struct error *spool_end_record(struct spool *spool)
 // Once writing is over: the next run of whole records, valid until the next call; empty at the end.
 struct error *spool_next(struct spool *spool, struct str *records) MUST_USE;
 
+// Makes `spool_next` start again.
+static inline void spool_rewind(struct spool *spool)
+{
+	spool->read_at = 0;
+	spool->is_drained = false;
+}
+
 // Once writing is over: appends every record to `out`.
 struct error *spool_drain(struct spool *spool, struct buffer *out) MUST_USE;

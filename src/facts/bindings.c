@@ -135,18 +135,30 @@ struct bindings {
 	struct buffer wanted;
 };
 
+static inline uint64_t chosen_for(struct bindings *self, const struct event_type *type)
+{
+	struct type_bindings *own = &ARRAY_AT(self->by_type, type->id);
+
+	if (UNLIKELY(!own->is_known)) {
+		own->is_known = true;
+		for (size_t i = 0; i < self->all.count; i++)
+			if (str_is_among(type->name, self->all.items[i].binding->events))
+				own->chosen |= UINT64_C(1) << i;
+	}
+	return own->chosen;
+}
+
+static bool wants_type(void *self, const struct event_type *type)
+{
+	return chosen_for(self, type);
+}
+
 static void on_event(void *context, const struct event *ev)
 {
 	struct bindings *self = context;
-	struct type_bindings *type = &ARRAY_AT(self->by_type, ev->type->id);
 
-	if (UNLIKELY(!type->is_known)) {
-		type->is_known = true;
-		for (size_t i = 0; i < self->all.count; i++)
-			if (str_is_among(ev->type->name, self->all.items[i].binding->events))
-				type->chosen |= UINT64_C(1) << i;
-	}
-	for (uint64_t left = ev->flags & EVENT_UNTIMED ? 0 : type->chosen; left; left &= left - 1) {
+	for (uint64_t left = ev->flags & EVENT_UNTIMED ? 0 : chosen_for(self, ev->type); left;
+	     left &= left - 1) {
 		struct bound *bound = &self->all.items[__builtin_ctzll(left)];
 		struct field_value values[MOST_BOUND_FIELDS];
 
@@ -162,8 +174,9 @@ static void init(void *self, struct facts *facts)
 				  KIND(EV_SYSCALL_EXIT) | KIND(EV_KVM_ENTRY) | KIND(EV_KVM_EXIT) |
 				  KIND(EV_SAMPLE) | KIND(EV_POLL);
 
-	model_observe(facts->model, &(struct observer){self, ALL_KINDS & ~frequent, on_event,
-						       .ignores_args = true});
+	model_observe(facts->model,
+		      &(struct observer){self, ALL_KINDS & ~frequent, on_event,
+					 .ignores_args = true, .wants_type = wants_type});
 }
 
 static void deinit(void *context)

@@ -258,7 +258,7 @@ static void init(void *self, struct facts *facts)
 	struct kvm_collector *collector = self;
 	const struct pair_request request = {PAIR_KIND(PAIR_KVM) | PAIR_KIND(PAIR_GUEST),
 					     .pair = on_pair, .self = collector, .pairs = on_pairs};
-	bool has_window = facts->filter->from.given || facts->filter->to.given;
+	bool has_window = filter_has_window(facts->filter);
 
 	*collector = (struct kvm_collector){facts, pair_matcher_create(facts->model, &request)};
 	model_observe(facts->model,

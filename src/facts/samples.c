@@ -345,9 +345,18 @@ static void on_process_change(void *self, const struct event *ev)
 	symbolizer_follow(((struct samples *)self)->symbolizer, ev);
 }
 
+// Of the other events, only sideband matters, whose types have no name.
+static bool wants_type(void *self UNUSED, const struct event_type *type)
+{
+	return !type->name.length;
+}
+
 static struct observer observer_of(struct samples *self)
 {
-	struct observer observer = {.self = self, .kinds = KIND(EV_SAMPLE), .event = on_event};
+	struct observer observer = {.self = self,
+				    .kinds = KIND(EV_SAMPLE),
+				    .event = on_event,
+				    .wants_type = wants_type};
 
 	if (self->request.mode == SAMPLES_OFF_CPU || self->request.mode == SAMPLES_WALL)
 		observer.kinds |= KIND(EV_OTHER);

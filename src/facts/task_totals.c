@@ -49,6 +49,14 @@ int64_t placements_run_ns(const struct placements *set, int32_t cpu)
 	return slot ? slot->run_ns : 0;
 }
 
+bool placements_name_cpu(const struct placements *set)
+{
+	PLACEMENTS_EACH(placement, *set)
+		if (placement->cpu != NO_ID)
+			return true;
+	return false;
+}
+
 static void count_succession(struct task_totals *totals, const struct interval *run)
 {
 	uint64_t key = map_key_pair(run->task_index, run->next->index);

@@ -26,6 +26,9 @@ enum { FREE_PLACEMENT = INT32_MIN };
 
 int64_t placements_run_ns(const struct placements *set, int32_t cpu);
 
+// Whether any is on a CPU that the trace names.
+bool placements_name_cpu(const struct placements *set);
+
 struct task_stats {
 	int64_t state_ns[TASK_STATE_COUNT]; // waiting excludes an open wait
 	int64_t run_edge_ns, accounted_ns, preempt_wait_ns, open_wait_ns;

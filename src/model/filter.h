@@ -40,10 +40,14 @@ struct filter {
 // from.
 static const struct filter no_filter = {.from_ns = INT64_MIN, .to_ns = INT64_MAX};
 
+static inline bool filter_has_window(const struct filter *filter)
+{
+	return filter->from.given || filter->to.given;
+}
+
 static inline bool filter_has_all_times_and_cpus(const struct filter *filter)
 {
-	return !filter->from.given && !filter->to.given && !filter->cpus.count &&
-	       !filter->cgroups.count;
+	return !filter_has_window(filter) && !filter->cpus.count && !filter->cgroups.count;
 }
 
 // Borrows the naming. `filter_deinit` is due even after a failure.

@@ -38,6 +38,7 @@ void model_destroy(struct model *model)
 	free(model->of_prefetches.items);
 	free(model->of_interval_batches.items);
 	free(model->late_starts.items);
+	free(model->other_types.items);
 	offload_stream_destroy(model->intervals);
 	free(model->cpus.items);
 	holes_destroy(model->holes);
@@ -263,7 +264,35 @@ static inline void notify(void *self, const struct event *ev)
 static void notify_and_apply(void *self, const struct event *ev)
 {
 	notify(self, ev);
-	rules[ev->kind](self, ev);
+	if (KIND(ev->kind) & INTERRUPT_KINDS)
+		on_interrupt(self, ev);
+	else
+		rules[ev->kind](self, ev);
+}
+
+enum { TYPE_IGNORED = 1, TYPE_WANTED };
+
+static NEVER_INLINE void notify_if_wanted(struct model *model, const struct event *ev)
+{
+	uint8_t *verdict = &ARRAY_AT(model->other_types, ev->type->id);
+
+	if (!*verdict) {
+		*verdict = TYPE_IGNORED;
+		ARRAY_EACH(observer, model->by_kind[EV_OTHER])
+			if (!observer->wants_type || observer->wants_type(observer->self, ev->type))
+				*verdict = TYPE_WANTED;
+	}
+	if (*verdict == TYPE_WANTED)
+		notify(model, ev);
+}
+
+static void notify_of_other(void *self, const struct event *ev)
+{
+	struct model *model = self;
+	uint32_t id = ev->type->id;
+
+	if (id >= model->other_types.count || model->other_types.items[id] != TYPE_IGNORED)
+		notify_if_wanted(model, ev);
 }
 
 static void notify_of_intervals(void *self, const struct offload_job *job)
@@ -281,6 +310,8 @@ static struct handler handler_for(struct model *model, size_t kind)
 
 	if (rules[kind])
 		return (struct handler){observers->count ? notify_and_apply : rules[kind], model};
+	if (kind == EV_OTHER && observers->count)
+		return (struct handler){notify_of_other, model};
 	if (observers->count == 1)
 		return (struct handler){observers->items->event, observers->items->self};
 	return (struct handler){observers->count ? notify : NULL, model};
@@ -311,6 +342,7 @@ static void connect_observers(struct model *model)
 	if (!model->intervals && (has_batches || model->of_intervals.count))
 		model->intervals = offload_stream_create(has_batches ? model->offload : NULL,
 							 notify_of_intervals, model);
+	model->other_types.count = 0;
 	choose_handlers(model);
 }
 
@@ -345,6 +377,8 @@ static ALWAYS_INLINE void handle(struct model *model, struct cpu *cpu, const str
 		return;
 	else if (ev->kind == EV_RUNTIME)
 		OWN_CALL(handler->run(handler->self, ev));
+	else if (ev->kind == EV_OTHER)
+		OWN_CALL(handler->run(handler->self, ev));
 	else if (KIND(ev->kind) & pair_kinds)
 		OWN_CALL(handler->run(handler->self, ev));
 	else if (KIND(ev->kind) & INTERRUPT_KINDS)
@@ -374,6 +408,8 @@ static NEVER_INLINE void feed_rare(struct model *model, const struct event *ev)
 	} else if (ev->cpu >= 0 && !(ev->flags & EVENT_SIDEBAND)) {
 		scheduler_add_cpu(model, ev->cpu)->has_events = true;
 	}
+	if (ev->cpu >= 0 && !(ev->flags & EVENT_SIDEBAND))
+		model_cpu(model, ev->cpu)->events++;
 	// An event without a time can name a task, but cannot start or end anything.
 	if (ev->flags & EVENT_UNTIMED && KIND(ev->kind) & timed_kinds)
 		notify(model, ev);
@@ -399,6 +435,7 @@ static ALWAYS_INLINE void feed_one(struct model *model, const struct event *ev, 
 		feed_rare(model, ev);
 		return;
 	}
+	cpu->events++;
 	model->now_ns = is_regular ? ev->time_ns : MAX(model->now_ns, ev->time_ns);
 	if (UNLIKELY(cpu->running && ev->tid != cpu->running->tid) && ev->tid >= 0 &&
 	    !scheduler_meet_stranger(model, cpu, ev))

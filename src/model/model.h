@@ -88,6 +88,9 @@ struct observer {
 	void (*event)(void *self, const struct event *ev);
 	bool ignores_args; // so a reader need not decode them for this observer
 
+	// Asked once for each type of EV_OTHER. While all their observers say no, none is called.
+	bool (*wants_type)(void *self, const struct event_type *type);
+
 	// Each batch, once the model has applied it and so fixed the filter's window: for counting
 	// that needs no other state of the model.
 	void (*events)(void *self, const struct batch *batch);
@@ -130,6 +133,7 @@ struct cpu {
 	struct task *running; // NULL while unknown
 	int64_t since_ns; // start of the present span
 	int64_t last_ns; // its latest event
+	int64_t events; // so far, sideband aside
 	uint8_t interrupt; // EVENT_HARDIRQ and EVENT_SOFTIRQ, by their entry and exit events
 	struct irq_stack irqs; // it holds only while `interrupt` has EVENT_HARDIRQ
 
@@ -189,6 +193,7 @@ struct model {
 	struct handler handlers[EVENT_KIND_COUNT];
 	observer_list by_kind[EVENT_KIND_COUNT], of_intervals, of_spans, of_queues, of_gaps,
 		of_suspends, of_prefetches;
+	ARRAY(uint8_t) other_types; // by id: whether it is wanted, or 0 before that is asked
 	struct offload_stream *intervals; // where they are written; NULL while nobody observes them
 	observer_list of_event_batches, of_interval_batches;
 	struct task_set tasks;
@@ -206,6 +211,12 @@ void model_start_late(struct model *model, struct late_start start);
 static ALWAYS_INLINE void *model_annex(struct model *model, size_t size)
 {
 	return offload_annex(model->intervals, size);
+}
+
+// How many intervals have been reported, if any observer takes them.
+static inline uint64_t model_interval_count(const struct model *model)
+{
+	return offload_stream_bytes(model->intervals) / sizeof(struct interval);
 }
 
 // What the model and its observers need a reader to decode.

@@ -457,6 +457,11 @@ static void on_other(void *matcher, const struct event *ev)
 		match_other(self, plan, ev);
 }
 
+static bool is_side_of_pair(void *matcher, const struct event_type *type)
+{
+	return type->kind == EV_OTHER && plan_of(matcher, type, PAIR_OTHER)->side;
+}
+
 // One event tells both ends: the timer was due so long before it.
 static void on_timer_latency(void *matcher, const struct event *ev)
 {
@@ -512,5 +517,6 @@ void pair_rules_observe(struct pair_matcher *self)
 			model_observe(
 				self->model,
 				&(struct observer){self, rules[i].events, rules[i].handle,
-						   .ignores_args = rules[i].handle == on_other});
+						   .ignores_args = rules[i].handle == on_other,
+						   .wants_type = is_side_of_pair});
 }

@@ -13,7 +13,8 @@ struct capture {
 
 	struct pictures pictures;
 	struct thread thread;
-	enum { NO_PICTURES, PICTURES_DUE, PICTURES_ON_THREAD } progress;
+	void (*due)(void *capture); // the step of drawing that was begun last, until it is done
+	bool has_thread;
 	struct error *failure; // to draw them
 };
 
@@ -22,6 +23,7 @@ static struct error *capture_create(struct context *context, void **self)
 	struct capture *capture = *self = NEW(struct capture);
 
 	capture->context = context;
+	((struct capture_request *)context->argument)->capture = capture;
 	context->rereads = true;
 	capture->totals = task_totals_of(context->facts);
 	resolved_log_of(context->facts);
@@ -66,7 +68,14 @@ static bool has_pictures(const struct picture_scope *scope)
 	       (scope->index.has_states || trace_has(trace, duration_kinds()));
 }
 
-static void draw(void *self)
+static void draw_overview(void *self)
+{
+	struct capture *capture = self;
+
+	capture->failure = pictures_draw_overview(&capture->pictures);
+}
+
+static void draw_rest(void *self)
 {
 	struct capture *capture = self;
 	const struct capture_request *request = capture->context->argument;
@@ -74,9 +83,32 @@ static void draw(void *self)
 	capture->failure = pictures_write(&capture->pictures, request->series);
 }
 
-static struct error *capture_finish(void *self, struct result *result)
+static void begin_step(struct capture *capture, void (*step)(void *capture))
 {
-	struct capture *capture = self;
+	capture->due = step;
+	capture->has_thread = thread_start(&capture->thread, step, capture);
+}
+
+static struct error *await_step(struct capture *capture)
+{
+	void (*step)(void *capture) = TAKE(capture->due);
+
+	if (step && capture->has_thread)
+		thread_join(&capture->thread);
+	else if (step)
+		step(capture);
+	return TAKE(capture->failure);
+}
+
+static struct error *overview_create(struct context *context, void **self)
+{
+	*self = context->argument;
+	return NULL;
+}
+
+static struct error *overview_finish(void *request, struct result *result UNUSED)
+{
+	struct capture *capture = ((struct capture_request *)request)->capture;
 	struct context *context = capture->context;
 	const struct trace *trace = context->model->trace;
 	struct picture_scope *scope = &capture->scope;
@@ -89,14 +121,29 @@ static struct error *capture_finish(void *self, struct result *result)
 	};
 	task_index_init(&scope->index, capture->totals, duration_log_of(context->facts),
 			context->filter);
-	TRY(page_stalls_explain(&capture->stalls, scope, result));
 	if (!has_pictures(scope))
 		return NULL;
 	capture->pictures.scope = scope;
 	capture->pictures.durations = duration_log_of(context->facts);
 	capture->pictures.intervals = resolved_log_of(context->facts);
-	capture->progress =
-		thread_start(&capture->thread, draw, capture) ? PICTURES_ON_THREAD : PICTURES_DUE;
+	begin_step(capture, draw_overview);
+	return NULL;
+}
+
+const struct analysis overview_analysis = {
+	.manual.name = "report",
+	.create = overview_create,
+	.finish = overview_finish,
+};
+
+static struct error *capture_finish(void *self, struct result *result)
+{
+	struct capture *capture = self;
+
+	TRY(page_stalls_explain(&capture->stalls, &capture->scope, result));
+	TRY(await_step(capture));
+	if (capture->pictures.scope)
+		begin_step(capture, draw_rest);
 	return NULL;
 }
 
@@ -104,16 +151,11 @@ static struct error *await_pictures(struct capture *capture, struct result *resu
 {
 	const struct capture_request *request = capture->context->argument;
 
-	if (capture->progress == NO_PICTURES) {
-		buffer_text(request->series, "null");
-		return NULL;
-	}
-	if (capture->progress == PICTURES_ON_THREAD)
-		thread_join(&capture->thread);
+	TRY(await_step(capture));
+	if (request->series->length)
+		pictures_add_tables(&capture->pictures, result);
 	else
-		draw(capture);
-	TRY(TAKE(capture->failure));
-	pictures_add_tables(&capture->pictures, result);
+		buffer_text(request->series, "null");
 	return NULL;
 }
 

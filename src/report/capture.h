@@ -1,5 +1,8 @@
-// The analysis that gathers what only the page needs. It finishes after those that the pictures
-// wait for, and a second thread then draws the pictures while the others finish.
+// The analyses that gather what only the page needs. A second thread draws the pictures in two
+// steps, each while other analyses finish:
+//
+//	first thread   |overview|findings, path|capture: stalls|the other analyses|
+//	second thread           |all tasks' heat map, CPU bins |details, lanes    |
 #pragma once
 
 #include "analyses/analysis.h"
@@ -10,6 +13,7 @@ struct capture_request {
 	struct buffer *series; // receives a JSON object: `Series` in web/src/data/page.ts
 	struct str *operands; // receives what stands for the trace in a command line
 	struct redactor *redactor; // learns the trace's names; may be NULL
+	struct capture *capture; // the two analyses' own
 };
 
-extern const struct analysis capture_analysis;
+extern const struct analysis overview_analysis, capture_analysis;

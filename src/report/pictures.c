@@ -38,27 +38,38 @@ static size_t room_for_lanes(const struct picture_scope *scope, size_t written)
 	return PICTURE_BYTES - MIN(taken, PICTURE_BYTES - LEAST_LANE_BYTES);
 }
 
-static void take_durations(void *self, const struct duration *duration, const struct duration *end)
+static void take_for_overview(void *self, const struct duration *first, const struct duration *end)
 {
-	enum { AHEAD = 16 };
 	struct pictures *pictures = self;
 
-	for (; duration < end; duration++) {
-		heat_prefetch(&pictures->heat, duration + MIN(AHEAD, end - duration - 1));
-		heat_add(&pictures->heat, duration);
-		if (duration_is_run(duration) || duration->kind == DURATION_UNWATCHED)
-			cpu_tracks_add(&pictures->cpus, duration);
-		else if (duration->kind == DURATION_CALL)
-			lanes_add_call(&pictures->lanes, duration);
-	}
+	heat_add_to_all(&pictures->heat, first, end);
+	cpu_tracks_add_to_bins(&pictures->cpus, first, end);
 }
 
-static struct error *collect(struct pictures *pictures)
+struct error *pictures_draw_overview(struct pictures *pictures)
 {
 	cpu_tracks_init(&pictures->cpus, pictures->scope);
-	lanes_init(&pictures->lanes, pictures->scope, room_for_lanes(pictures->scope, 0));
 	heat_init(&pictures->heat, pictures->scope, !pictures->cpus.is_exact);
-	TRY(duration_log_read(pictures->durations, take_durations, pictures));
+	return duration_log_read(pictures->durations, take_for_overview, pictures);
+}
+
+static void take_for_details(void *self, const struct duration *first, const struct duration *end)
+{
+	struct pictures *pictures = self;
+
+	heat_add_to_tasks(&pictures->heat, first, end);
+	cpu_tracks_add_slices(&pictures->cpus, first, end);
+	for (; first < end; first++)
+		if (first->kind == DURATION_CALL)
+			lanes_add_call(&pictures->lanes, first);
+}
+
+static struct error *draw_details(struct pictures *pictures)
+{
+	cpu_tracks_plan_details(&pictures->cpus, pictures->scope);
+	lanes_init(&pictures->lanes, pictures->scope, room_for_lanes(pictures->scope, 0));
+	heat_rank_tasks(&pictures->heat);
+	TRY(duration_log_read(pictures->durations, take_for_details, pictures));
 	cpu_tracks_finish(&pictures->cpus);
 	return NULL;
 }
@@ -238,7 +249,7 @@ static void write_tasks_heat(struct buffer *out, struct heat *heat)
 	start = out->length;
 	buffer_text(out, "},\"waits\":{");
 	ARRAY_EACH(number, heat->ranking) {
-		const int64_t *waits = heat->by_task.items[*number].waits;
+		const int64_t *waits = heat->waits.items[*number];
 
 		if (!waits || out->length - start > DISTRIBUTION_BYTES)
 			continue;
@@ -286,7 +297,7 @@ struct error *pictures_write(struct pictures *pictures, struct buffer *out)
 {
 	const struct picture_scope *scope = pictures->scope;
 
-	TRY(collect(pictures));
+	TRY(draw_details(pictures));
 	buffer_format(out,
 		      "{\"origin\":\"%" PRId64 "\",\"span\":%" PRId64 ",\"heat\":", scope->from_ns,
 		      scope->to_ns - scope->from_ns);

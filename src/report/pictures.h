@@ -20,8 +20,11 @@ struct pictures {
 
 void pictures_deinit(struct pictures *pictures);
 
-// Appends a JSON object. Beyond the pictures, it changes only the scope and the logs, so it can run
-// beside the analyses that use neither.
+// Draws what does not depend on the scope's details, and so can be drawn while those are sought.
+struct error *pictures_draw_overview(struct pictures *pictures) MUST_USE;
+
+// Then draws the rest, and appends a JSON object. Beyond the pictures, it changes only the scope
+// and the logs, so it can run beside the analyses that use neither.
 struct error *pictures_write(struct pictures *pictures, struct buffer *out) MUST_USE;
 
 // Afterwards. The pictures hold only numbers, and whatever they name is a row of these tables,

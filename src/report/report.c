@@ -10,7 +10,7 @@
 #include "report/variants.h"
 
 // More than the page has room for.
-enum { MOST_DETAIL_ROWS = 20000 };
+enum { MOST_DETAIL_ROWS = 10000 };
 
 struct report {
 	const struct report_request *request;
@@ -83,6 +83,7 @@ static const struct analysis **page_analyses(struct options *options)
 {
 	ARRAY(const struct analysis *) chosen = {0};
 
+	ARRAY_PUSH(chosen, &overview_analysis);
 	for (const struct analysis *const *analysis = analyses; *analysis; analysis++) {
 		if ((*analysis)->page.flag)
 			set_flag(options, (*analysis)->manual.options, (*analysis)->page.flag);

@@ -1,5 +1,6 @@
 #include "symbols/table.h"
 
+#include "base/key_sort.h"
 #include "base/limits.h"
 #include "symbols/demangle.h"
 
@@ -31,35 +32,6 @@ bool symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size,
 	buffer_str(&table->names, name);
 	buffer_char(&table->names, '\0');
 	return true;
-}
-
-// A stable radix sort, over only those bits in which the addresses differ. With qsort, sorting the
-// C library's symbols took a fifth of a small run.
-static void sort_by_start(struct symbol_table *table)
-{
-	enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
-	size_t count = table->symbols.count;
-	struct symbol *from = table->symbols.items, *to = xrealloc(NULL, count, sizeof(*to));
-	uint64_t varying = 0;
-
-	for (size_t i = 0; i < count; i++)
-		varying |= from[i].start ^ from[0].start;
-	for (unsigned shift = 0; shift < 64 && varying >> shift; shift += DIGIT_BITS) {
-		uint32_t next[DIGITS + 1] = {0};
-		struct symbol *spare = from;
-
-		for (size_t i = 0; i < count; i++)
-			next[(from[i].start >> shift) % DIGITS + 1]++;
-		for (size_t digit = 1; digit < DIGITS; digit++)
-			next[digit] += next[digit - 1];
-		for (size_t i = 0; i < count; i++)
-			to[next[(from[i].start >> shift) % DIGITS]++] = from[i];
-		from = to;
-		to = spare;
-	}
-	free(to);
-	table->symbols.items = from;
-	table->symbols.capacity = count;
 }
 
 // The kernel lists its 100,000 symbols in order.
@@ -113,7 +85,7 @@ static void link_overlaps(struct symbol_table *table)
 void symbol_table_sort(struct symbol_table *table)
 {
 	if (!is_sorted(table))
-		sort_by_start(table);
+		SORT_BY_KEY(symbol, table->symbols.items, table->symbols.count, symbol->start);
 
 	struct symbol *symbols = table->symbols.items;
 	size_t count = table->symbols.count, kept = 0;

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "base/key_sort.h"
 #include "base/suggest.h"
 
 struct table *table_create(const struct table_spec *spec)
@@ -31,7 +32,7 @@ void table_add_row(struct table *table, const union cell *row, size_t count)
 			table->sink_is_full || !table->sink->put(table->sink, table, row);
 		return;
 	}
-	if (table->most_rows && table->row_count == table->most_rows) {
+	if (table_is_full(table)) {
 		table->rows_left_out++;
 		return;
 	}
@@ -40,9 +41,16 @@ void table_add_row(struct table *table, const union cell *row, size_t count)
 	union cell *cells =
 		memcpy(table->cells.items + table->cells.count, row, count * sizeof(*row));
 
-	for (size_t i = 0; i < count; i++)
-		if (column_is_text(&table->spec.columns[i]))
-			cells[i].text = arena_copy(&table->arena, row[i].text);
+	for (size_t i = 0; i < count; i++) {
+		if (!column_is_text(&table->spec.columns[i]) || !row[i].text.data)
+			continue;
+
+		struct str above = table->row_count ? (cells - count)[i].text : STR_UNKNOWN;
+
+		cells[i].text = above.data && str_equal(above, row[i].text)
+					? above
+					: arena_copy(&table->arena, row[i].text);
+	}
 	table->cells.count += count;
 	table->row_count++;
 }
@@ -186,40 +194,45 @@ void table_name_row(const struct table *table, size_t row, struct buffer *name)
 	}
 }
 
-struct sort_key {
-	const struct column *column;
-	union cell cell;
-	size_t row;
+struct sorting {
+	const struct table *table;
+	size_t column;
 	int direction;
 };
 
-static int compare_keys(const void *left, const void *right)
+static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct sort_key *a = left, *b = right;
-	bool a_null = cell_is_null(a->column, a->cell), b_null = cell_is_null(b->column, b->cell);
+	const struct sorting *by = context;
+	const struct column *column = &by->table->spec.columns[by->column];
+	union cell first = table_row(by->table, a->index)[by->column];
+	union cell second = table_row(by->table, b->index)[by->column];
+	bool a_null = cell_is_null(column, first), b_null = cell_is_null(column, second);
 	int order = a_null || b_null ? a_null - b_null
-				     : a->direction * cell_compare(a->column, a->cell, b->cell);
+				     : by->direction * cell_compare(column, first, second);
 
-	return order ? order : COMPARE(a->row, b->row);
+	return order ? order : COMPARE(a->index, b->index);
 }
 
-void table_sort(struct table *table, const char *column, enum sort_order order)
+void table_sort(struct table *table, const char *name, enum sort_order order)
 {
-	size_t index = table_column(table, column), width = table->spec.column_count;
+	struct sorting by = {table, table_column(table, name), order == RISING ? 1 : -1};
+	const struct column *column = &table->spec.columns[by.column];
 	SCOPED_FREE struct sort_key *keys = xcalloc(table->row_count, sizeof(*keys));
-	union cell *sorted = xcalloc(table->cells.count, sizeof(*sorted));
 
-	for (size_t row = 0; row < table->row_count; row++)
-		keys[row] =
-			(struct sort_key){&table->spec.columns[index], table_row(table, row)[index],
-					  row, order == RISING ? 1 : -1};
-	sort_items(keys, table->row_count, sizeof(*keys), compare_keys);
-	for (size_t row = 0; row < table->row_count; row++)
-		memcpy(sorted + row * width, table_row(table, keys[row].row),
-		       width * sizeof(*sorted));
-	free(table->cells.items);
-	table->cells.items = sorted;
-	table->cells.capacity = table->cells.count;
+	for (size_t row = 0; row < table->row_count; row++) {
+		int64_t number = table_row(table, row)[by.column].number;
+
+		// UNKNOWN is the least number, and the subtraction makes it the greatest.
+		keys[row] = (struct sort_key){
+			order == RISING ? key_rising(number) - 1 : key_falling(number), row};
+	}
+	if (column->type == COL_VALUE || column_is_text(column) || column_is_real(column))
+		qsort_r(keys, table->row_count, sizeof(*keys), compare_rows, &by);
+	else
+		sort_keys(keys, table->row_count);
+	arrange_items(table->cells.items, table->spec.column_count * sizeof(union cell), keys,
+		      table->row_count);
 }
 
 void table_remove_column(struct table *table, const char *name)

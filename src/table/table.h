@@ -129,7 +129,7 @@ static inline union cell cell_share(int64_t part, int64_t whole)
 enum text_view {
 	VIEW_ROWS,
 	VIEW_RECORD, // its one row as a list of headings and values
-	VIEW_GRID, // a shaded map; see `grid`
+	VIEW_GRID, // a shaded map; see `grid`. In a terminal, its `rows_left_out` are lines
 	VIEW_PROSE, // each row's `text` as a paragraph; numbered, if a `command` goes with it
 	VIEW_TIMELINE, // a strip for each `lane`; see render/text/timeline.c
 	VIEW_HISTOGRAM, // bars of `count` by `low_ns`, for each value of the columns before that
@@ -294,10 +294,16 @@ static inline bool column_is_total(const struct column *column)
 	return column->role == ROLE_TOTAL || column->role == ROLE_COST;
 }
 
+// Whether further rows are only counted.
+static inline bool table_is_full(const struct table *table)
+{
+	return table->most_rows && table->row_count == table->most_rows;
+}
+
 enum sort_order { RISING, FALLING };
 
 // Stable, with nulls last; sort by the least important column first.
-void table_sort(struct table *table, const char *column, enum sort_order order);
+void table_sort(struct table *table, const char *name, enum sort_order order);
 
 // Lets text output show one column and leave out another. Either may be NULL.
 void table_show_column(struct table *table, const char *shown, const char *hidden);

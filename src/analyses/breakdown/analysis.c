@@ -91,12 +91,33 @@ static void add_sums(const struct breakdown *breakdown, const struct owner *owne
 				CELL_CSTR(causes[row->sum.cause]->name), CELL_INT(row->cause_ns));
 }
 
+static void count_rows(struct breakdown *breakdown, const struct owner *owner, struct table *table,
+		       struct table *sums)
+{
+	unsigned seen = 0;
+
+	breakdown_gather(breakdown, owner);
+	ARRAY_EACH(row, breakdown->rows)
+		seen |= CAUSE_BIT(row->sum.cause);
+	table->rows_left_out += breakdown->rows.count;
+	sums->rows_left_out += (size_t)__builtin_popcount(seen);
+}
+
 // `sums` is for a caller that has no room for every row, and otherwise NULL.
 static void add_owners(struct breakdown *breakdown, struct table *table, struct table *sums)
 {
+	if (sums)
+		sums->most_rows = table->most_rows;
 	ARRAY_EACH(owner, breakdown->owners) {
+		if (sums && table_is_full(sums)) {
+			count_rows(breakdown, owner, table, sums);
+			continue;
+		}
 		breakdown_select(breakdown, owner);
-		add_rows(breakdown, owner, table);
+		if (table_is_full(table))
+			table->rows_left_out += breakdown->rows.count;
+		else
+			add_rows(breakdown, owner, table);
 		if (sums)
 			add_sums(breakdown, owner, sums);
 	}

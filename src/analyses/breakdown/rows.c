@@ -49,43 +49,73 @@ static void add_task(struct breakdown *breakdown, const struct task *task, size_
 	}
 }
 
-// Rows with the same key are one.
-struct row_key {
-	int64_t culprit; // its task's id, or the id of its name if it merges
-	uint32_t detail; // one more than the id of its text, or 0
-	uint8_t cause, state, merges, padding;
-};
-
-static uint32_t text_id(struct breakdown *breakdown, struct str text)
+// One more than the id of a text, or 0 for none. A detail lives as long as the pass.
+static uint32_t detail_id(struct breakdown *breakdown, const char *detail)
 {
-	return text.length ? intern_id(&breakdown->texts, text) + 1 : 0;
+	if (!detail || !*detail)
+		return 0;
+
+	uintptr_t id = (uintptr_t)map_get(&breakdown->detail_ids, (uintptr_t)detail);
+
+	if (!id) {
+		id = intern_id(&breakdown->texts, str_from(detail)) + 1;
+		map_put(&breakdown->detail_ids, (uintptr_t)detail, (void *)id);
+	}
+	return (uint32_t)id;
 }
 
-// A key's id is the index of its row.
-static void add_row(struct breakdown *breakdown, struct intern *keys, const struct cause_row *sum)
+static RARE void learn_culprit(struct breakdown *breakdown, struct named_culprit *own,
+			       const struct task *task)
 {
 	const struct context *context = breakdown->context;
-	struct breakdown_row row = {*sum, .culprit_name = task_label(context->facts, sum->culprit)};
 
-	row.sum.culprit = sum->culprit ? sum->culprit->original : NULL;
-	row.culprit_id = task_id_of(row.sum.culprit);
-	row.merges = sum->culprit && naming_merges(context->naming, row.sum.culprit);
+	*own = (struct named_culprit){task->original, task_label(context->facts, task),
+				      task->original->id, task->index + 1,
+				      naming_merges(context->naming, task->original)};
+	if (own->merges) {
+		uint32_t *shared =
+			&ARRAY_AT(breakdown->keys_by_name, intern_id(&breakdown->texts, own->name));
 
-	struct row_key key = {row.merges ? text_id(breakdown, row.culprit_name) : row.culprit_id,
-			      text_id(breakdown, str_from(sum->detail)), sum->cause, sum->state,
-			      row.merges};
-	uint32_t id = intern_id(keys, (struct str){(const char *)&key, sizeof(key)});
+		own->key = *shared = *shared ?: own->key;
+	}
+}
 
-	if (id == breakdown->rows.count) {
-		ARRAY_PUSH(breakdown->rows, row);
+static const struct named_culprit *culprit_of(struct breakdown *breakdown, const struct task *task)
+{
+	static const struct named_culprit none = {.id = UNKNOWN};
+
+	if (!task)
+		return &none;
+
+	struct named_culprit *own = &ARRAY_AT(breakdown->culprits, task->index);
+
+	if (!own->task)
+		learn_culprit(breakdown, own, task);
+	return own;
+}
+
+// Rows of one culprit, detail, cause and state are one.
+static void add_row(struct breakdown *breakdown, const struct cause_row *sum)
+{
+	const struct named_culprit *culprit = culprit_of(breakdown, sum->culprit);
+	uint32_t detail = detail_id(breakdown, sum->detail);
+	uint64_t key = map_key_pair(culprit->key, detail);
+	uintptr_t latest = (uintptr_t)map_get(&breakdown->latest_rows, key);
+
+	for (size_t at = latest; at; at = breakdown->rows.items[at - 1].earlier) {
+		struct cause_row *known = &breakdown->rows.items[at - 1].sum;
+
+		if (known->cause != sum->cause || known->state != sum->state)
+			continue;
+		cause_row_merge(known, sum);
+		if (known->culprit != culprit->task)
+			known->culprit = NULL;
 		return;
 	}
-
-	struct cause_row *known = &breakdown->rows.items[id].sum;
-
-	cause_row_merge(known, &row.sum);
-	if (known->culprit != row.sum.culprit)
-		known->culprit = NULL;
+	ARRAY_PUSH(breakdown->rows, (struct breakdown_row){*sum, culprit->id, culprit->name,
+							   culprit->merges, (uint32_t)latest});
+	breakdown->rows.items[breakdown->rows.count - 1].sum.culprit = culprit->task;
+	map_put(&breakdown->latest_rows, key, (void *)breakdown->rows.count);
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -116,18 +146,27 @@ static int compare_sizes(const void *left, const void *right)
 	return order ? order : compare_keys(a, b);
 }
 
-void breakdown_select(struct breakdown *breakdown, const struct owner *owner)
+void breakdown_gather(struct breakdown *breakdown, const struct owner *owner)
 {
+	enum { SMALL_MAP = 256 };
 	struct cause_totals *totals = cause_totals_of(breakdown->context->facts);
-	CLEANUP(intern_deinit) struct intern keys = {0};
-	int64_t by_cause[CAUSE_COUNT] = {0};
 
 	breakdown->rows.count = 0;
+	if (breakdown->latest_rows.capacity > SMALL_MAP)
+		map_deinit(&breakdown->latest_rows);
+	map_clear(&breakdown->latest_rows);
 	ARRAY_EACH(task, owner->tasks)
 		ARRAY_EACH(sum, task_causes_of(totals, *task)->rows)
 			if (breakdown->by != BY_CGROUP ||
 			    number_of_cgroup(sum->cgroup) == owner->number)
-				add_row(breakdown, &keys, sum);
+				add_row(breakdown, sum);
+}
+
+void breakdown_select(struct breakdown *breakdown, const struct owner *owner)
+{
+	int64_t by_cause[CAUSE_COUNT] = {0};
+
+	breakdown_gather(breakdown, owner);
 	ARRAY_EACH(row, breakdown->rows)
 		accumulate(&by_cause[row->sum.cause], row->sum.ns);
 	ARRAY_EACH(row, breakdown->rows)
@@ -178,6 +217,10 @@ void breakdown_deinit(struct breakdown *breakdown)
 	ARRAY_EACH(owner, breakdown->owners)
 		free(owner->tasks.items);
 	intern_deinit(&breakdown->texts);
+	map_deinit(&breakdown->detail_ids);
+	map_deinit(&breakdown->latest_rows);
+	free(breakdown->culprits.items);
+	free(breakdown->keys_by_name.items);
 	free(breakdown->owners.items);
 	free(breakdown->rows.items);
 }

@@ -63,17 +63,12 @@ static bool is_counted(const struct cpus *cpus, const struct event *ev)
 	       filter_has_time(cpus->context->filter, ev->time_ns);
 }
 
+// In a window. Without one, the model has counted them.
 static void on_events(void *self, const struct batch *batch)
 {
-	struct cpus *cpus = self;
-	const struct event *ev = batch->events, *end = ev + batch->count;
-
-	if (batch->is_regular && ev < end && is_counted(cpus, ev) && is_counted(cpus, end - 1))
-		for (; ev < end && (size_t)ev->cpu < cpus->by_cpu.count; ev++)
-			cpus->by_cpu.items[ev->cpu].events++;
-	for (; ev < end; ev++)
-		if (is_counted(cpus, ev))
-			usage_on(cpus, ev->cpu)->events++;
+	for (const struct event *ev = batch->events; ev < batch->events + batch->count; ev++)
+		if (is_counted(self, ev))
+			usage_on(self, ev->cpu)->events++;
 }
 
 static void on_event_of_task(void *self, const struct event *ev)
@@ -99,6 +94,7 @@ static void on_span(void *self, const struct cpu_span *span)
 static struct error *cpus_create(struct context *context, void **self)
 {
 	struct cpus *cpus = *self = NEW(struct cpus);
+	bool has_window = filter_has_window(context->filter);
 
 	cpus->context = context;
 	cpus->by_task = filter_chooses_tasks(context->filter);
@@ -106,7 +102,7 @@ static struct error *cpus_create(struct context *context, void **self)
 		      &(struct observer){cpus, .kinds = ALL_KINDS,
 					 .event = cpus->by_task ? on_event_of_task : NULL,
 					 .ignores_args = true,
-					 .events = cpus->by_task ? NULL : on_events,
+					 .events = cpus->by_task || !has_window ? NULL : on_events,
 					 .cpu_span = on_span});
 	return NULL;
 }
@@ -174,6 +170,9 @@ static struct error *cpus_finish(void *self, struct result *result)
 	struct coverage coverage = cpus_coverage(trace);
 	int64_t all_events = 0;
 
+	ARRAY_EACH(cpu, context->model->cpus)
+		if (*cpu && !cpus->by_task && !filter_has_window(context->filter))
+			usage_on(cpus, (*cpu)->number)->events = (*cpu)->events;
 	add_up_chosen_tasks(cpus);
 	for (size_t cpu = 0; cpu < cpus->by_cpu.count; cpu++)
 		all_events += cpus->by_cpu.items[cpu].events;

@@ -76,6 +76,9 @@ struct load {
 	struct context *context;
 	struct power power;
 	struct usage_set usages; // in nanoseconds
+	ARRAY(struct life) polled_lives; // by task
+
+	char gap[64]; // until the pass ends, another thread may change the rest
 	ARRAY(struct life) lives; // by task
 };
 
@@ -86,20 +89,39 @@ static void life_extend(struct life *life, int64_t first_ns, int64_t last_ns)
 	life->is_seen = true;
 }
 
-static void on_interval(void *self, const struct interval *interval)
+static void on_intervals(void *self, const struct interval_batch *batch)
 {
 	struct load *load = self;
 	const struct filter *filter = load->context->filter;
-	int64_t start_ns = MAX(interval->start_ns, filter->from_ns);
-	int64_t end_ns = MIN(interval->end_ns, filter->to_ns);
 
-	if (end_ns <= start_ns || !filter_has_cgroup(filter, interval->cgroup))
-		return;
-	life_extend(&ARRAY_AT(load->lives, interval->task->index), start_ns, end_ns);
-	if (load->power.cpus.count && interval->state == TASK_RUNNING &&
-	    filter_has_cpu(filter, interval->cpu))
+	for (const struct interval *interval = batch->first; interval < batch->end; interval++) {
+		int64_t start_ns = MAX(interval->start_ns, filter->from_ns);
+		int64_t end_ns = MIN(interval->end_ns, filter->to_ns);
+
+		if (start_ns < end_ns && filter_has_cgroup(filter, interval->cgroup))
+			life_extend(&ARRAY_AT(load->lives, interval->task_index), start_ns, end_ns);
+	}
+}
+
+static void on_interval(void *self, const struct interval *run)
+{
+	struct load *load = self;
+	const struct filter *filter = load->context->filter;
+	int64_t start_ns = MAX(run->start_ns, filter->from_ns);
+	int64_t end_ns = MIN(run->end_ns, filter->to_ns);
+
+	if (run->state == TASK_RUNNING && start_ns < end_ns && load->power.cpus.count &&
+	    filter_has_cgroup(filter, run->cgroup) && filter_has_cpu(filter, run->cpu))
 		power_add_cycles(&load->power, start_ns, end_ns,
-				 usage_of(&load->usages, interval->task->index, interval->cpu));
+				 usage_of(&load->usages, run->task_index, run->cpu));
+}
+
+static void count_cycles(void *self)
+{
+	struct load *load = self;
+
+	model_observe(load->context->model, &(struct observer){load, .interval = on_interval});
+	power_follow_slices(&load->power);
 }
 
 static void on_poll(void *self, const struct event *ev)
@@ -110,7 +132,7 @@ static void on_poll(void *self, const struct event *ev)
 
 	if (!task || !filter_has_time(filter, ev->time_ns))
 		return;
-	life_extend(&ARRAY_AT(load->lives, task->index), ev->time_ns, ev->time_ns);
+	life_extend(&ARRAY_AT(load->polled_lives, task->index), ev->time_ns, ev->time_ns);
 	if (!filter_has_cpu(filter, ev->cpu))
 		return;
 
@@ -130,7 +152,11 @@ static struct error *load_create(struct context *context, void **self)
 	power_init(&load->power, context);
 	model_observe(context->model,
 		      &(struct observer){load, .kinds = KIND(EV_POLL), .event = on_poll,
-					 .interval = on_interval});
+					 .intervals = on_intervals});
+	model_start_late(
+		context->model,
+		(struct late_start){KIND(EV_CPU_FREQUENCY) | KIND(EV_CPU_IDLE) | KIND(EV_MARKER),
+				    .start = count_cycles, .self = load});
 	return NULL;
 }
 
@@ -141,6 +167,7 @@ static void load_destroy(void *self)
 	power_deinit(&load->power);
 	usage_set_deinit(&load->usages);
 	free(load->lives.items);
+	free(load->polled_lives.items);
 	free(load);
 }
 
@@ -265,6 +292,14 @@ static void add_active_time(struct load *load)
 					   placement->run_ns);
 }
 
+static void add_polled_lives(struct load *load)
+{
+	ARRAY_EACH(life, load->polled_lives)
+		if (life->is_seen)
+			life_extend(&ARRAY_AT(load->lives, life - load->polled_lives.items),
+				    life->first_ns, life->last_ns);
+}
+
 static void add_load(struct load *load, struct result *result)
 {
 	const struct context *context = load->context;
@@ -277,6 +312,7 @@ static void add_load(struct load *load, struct result *result)
 	if (trace->scope == SCOPE_TASKS && !trace->has_half_switches)
 		return;
 	add_active_time(load);
+	add_polled_lives(load);
 	table->most_rows = context->most_rows;
 	groups_init(&groups, &context->model->tasks, context->filter, was_seen, load);
 

@@ -178,10 +178,15 @@ void power_init(struct power *power, const struct context *context)
 	*power = (struct power){.context = context};
 	model_observe(context->model,
 		      &(struct observer){power, .kinds = KIND(EV_CPU_FREQUENCY) | KIND(EV_CPU_IDLE),
-					 .event = on_change, .cpu_span = on_span});
+					 .event = on_change});
 	model_observe(context->model,
 		      &(struct observer){power, .kinds = KIND(EV_LOST), .event = on_loss,
 					 .suspended = on_suspend});
+}
+
+void power_follow_slices(struct power *power)
+{
+	model_observe(power->context->model, &(struct observer){power, .cpu_span = on_span});
 }
 
 void power_deinit(struct power *power)

@@ -43,6 +43,9 @@ struct power {
 void power_init(struct power *power, const struct context *context);
 void power_deinit(struct power *power);
 
+// Before the first change of a frequency.
+void power_follow_slices(struct power *power);
+
 // Adds the cycles of a part of the slice that is being reported to the usage of its CPU.
 void power_add_cycles(const struct power *power, int64_t start_ns, int64_t end_ns,
 		      struct usage *usage);

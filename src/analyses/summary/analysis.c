@@ -3,6 +3,7 @@
 #include "analyses/summary/health.h"
 #include "analyses/trace_table.h"
 #include "base/escape.h"
+#include "base/key_sort.h"
 #include "causes/common/culprits.h"
 #include "facts/hot_symbols.h"
 #include "model/groups.h"
@@ -129,32 +130,44 @@ static bool has_waited(void *totals, const struct task *task)
 	return false;
 }
 
+static void add_contention(const struct context *context, struct table *table,
+			   const struct group *victim, struct culprits *culprits)
+{
+	size_t most = context->result->keeps_lesser_rows ? SIZE_MAX : CULPRITS_SHOWN;
+
+	culprits_rank(culprits);
+	for (size_t i = 0; i < MIN(culprits->rows.count, most); i++) {
+		const struct culprit *row = &culprits->rows.items[i];
+
+		TABLE_ADD(table, CELL_INT(victim->tid), CELL_TEXT(victim->name),
+			  cell_tid(row->task), CELL_TEXT(row->name), CELL_INT(row->ns),
+			  CELL_INT(victim->task_id), CELL_INT(task_id_of(row->task)));
+	}
+	culprits->rows.count = 0;
+}
+
 static void fill_contention(struct context *context, struct table *table)
 {
 	struct cause_totals *totals = cause_totals_of(context->facts);
+	const struct task_set *tasks = &context->model->tasks;
 	CLEANUP(groups_deinit) struct groups groups = {0};
 	CLEANUP(culprits_deinit) struct culprits culprits = {0};
-	size_t shown = 0;
+	SCOPED_FREE struct sort_key *victims = xcalloc(tasks->all.count, sizeof(*victims));
+	size_t count = 0;
 
-	groups_init(&groups, &context->model->tasks, context->filter, has_waited, totals);
-	ARRAY_EACH(task, context->model->tasks.all) {
-		const struct group *group = groups.of_task.items[(*task)->index];
-
-		ARRAY_EACH(row, task_causes_of(totals, *task)->rows)
-			if (group && row->cause == CAUSE_TASK && row->culprit)
-				culprits_add(&culprits, context->naming,
-					     group_index(&groups, group), row->culprit->original,
+	groups_init(&groups, tasks, context->filter, has_waited, totals);
+	for (size_t i = 0; i < groups.of_task.count; i++)
+		if (groups.of_task.items[i])
+			victims[count++] =
+				(struct sort_key){group_index(&groups, groups.of_task.items[i]), i};
+	sort_keys(victims, count);
+	for (const struct sort_key *victim = victims; victim < victims + count; victim++) {
+		ARRAY_EACH(row, task_causes_of(totals, tasks->all.items[victim->index])->rows)
+			if (row->cause == CAUSE_TASK && row->culprit)
+				culprits_add(&culprits, context->naming, row->culprit->original,
 					     row->ns);
-	}
-	culprits_rank(&culprits);
-	ARRAY_EACH(row, culprits.rows) {
-		const struct group *group = &groups.rows.items[row->victim];
-
-		shown = row > culprits.rows.items && row[-1].victim == row->victim ? shown + 1 : 1;
-		if (shown <= CULPRITS_SHOWN || context->result->keeps_lesser_rows)
-			TABLE_ADD(table, CELL_INT(group->tid), CELL_TEXT(group->name),
-				  cell_tid(row->task), CELL_TEXT(row->name), CELL_INT(row->ns),
-				  CELL_INT(group->task_id), CELL_INT(task_id_of(row->task)));
+		if (victim + 1 == victims + count || victim[1].key != victim->key)
+			add_contention(context, table, &groups.rows.items[victim->key], &culprits);
 	}
 	table_sort(table, "duration_ns", FALLING);
 }

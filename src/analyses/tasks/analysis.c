@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "analyses/analysis.h"
+#include "base/key_sort.h"
 #include "base/units.h"
 #include "facts/task_totals.h"
 #include "model/groups.h"
@@ -157,16 +158,6 @@ static bool is_present(void *self, const struct task *task)
 	return ARRAY_AT(((struct task_totals *)self)->by_task, task->index).present;
 }
 
-static int compare_rows(const void *left, const void *right)
-{
-	const struct task_row *a = left, *b = right;
-	int order = COMPARE(b->stats->state_ns[TASK_RUNNING], a->stats->state_ns[TASK_RUNNING]);
-
-	if (!order)
-		order = COMPARE(a->group->tid, b->group->tid);
-	return order ? order : COMPARE(a->group, b->group);
-}
-
 static void add_stats(struct task_row *row, const struct task_stats *stats)
 {
 	if (row->group->tasks == 1) {
@@ -206,7 +197,9 @@ static void report_init(struct report *report, const struct tasks *tasks)
 			!task_is_recorder(context->model, context->model->tasks.all.items[i]);
 		add_stats(row, &collector->by_task.items[i]);
 	}
-	sort_items(report->rows, groups->rows.count, sizeof(*report->rows), compare_rows);
+	SORT_BY_KEY(row, report->rows, groups->rows.count, key_rising(row->group->tid));
+	SORT_BY_KEY(row, report->rows, groups->rows.count,
+		    key_falling(row->stats->state_ns[TASK_RUNNING]));
 	for (size_t i = 0; i < groups->rows.count; i++)
 		report->row_of_group[group_index(groups, report->rows[i].group)] = i;
 }
@@ -334,32 +327,58 @@ static void add_up_details(const struct report *report, detail_list *details)
 	details->count = kept;
 }
 
-// How many of the first rows it takes to fill a table of placements that has a limit.
+// How many of the first rows it takes to fill a table of placements that has a limit, or the lines
+// of the core map that are shown.
 static size_t rows_with_placements(const struct report *report)
 {
-	size_t rows = 0, most = report->context->most_rows ?: SIZE_MAX;
+	const struct context *context = report->context;
+	bool is_drawn = context->shown_rows && report->knows.cpus && report->knows.arrivals &&
+			report->window_ns > 0;
+	size_t rows = 0, most = is_drawn ? context->shown_rows : context->most_rows ?: SIZE_MAX;
 
-	for (size_t count = 0; rows < report->groups.rows.count && count < most; rows++)
-		count += task_totals_at(report->collector, report->rows[rows].group->first)
-				 ->placements.count;
+	for (size_t count = 0; rows < report->groups.rows.count && count < most; rows++) {
+		const struct placements *own =
+			&task_totals_at(report->collector, report->rows[rows].group->first)
+				 ->placements;
+
+		count += is_drawn ? placements_name_cpu(own) : own->count;
+	}
 	return rows;
+}
+
+typedef ARRAY(bool) cpu_marks;
+
+// Marks the CPUs on which a task ran. Returns whether any had no mark.
+static bool mark_cpus(cpu_marks *marks, const struct placements *own)
+{
+	bool has_new = false;
+
+	PLACEMENTS_EACH(placement, *own) {
+		has_new |= !ARRAY_AT(*marks, placement->cpu + 1);
+		marks->items[placement->cpu + 1] = true;
+	}
+	return has_new;
 }
 
 static void add_placements(const struct report *report, struct result *result)
 {
 	struct table *table = result_add_table(result, &placements_table);
 	size_t rows = rows_with_placements(report);
+	bool is_for_map = report->context->shown_rows;
 	detail_list details = {0};
+	cpu_marks marks = {0};
 
 	table->most_rows = report->context->most_rows;
 	// Only rows of one task are left out here, since those of several are yet to be added up.
+	// A map keeps a column for each CPU.
 	for (size_t i = 0; i < report->collector->by_task.count; i++) {
 		const struct placements *own = &report->collector->by_task.items[i].placements;
 		const struct group *group = report->groups.of_task.items[i];
 
 		if (group && group->tasks == 1 &&
-		    report->row_of_group[group_index(&report->groups, group)] >= rows) {
-			table->rows_left_out += own->count;
+		    report->row_of_group[group_index(&report->groups, group)] >= rows &&
+		    !(is_for_map && mark_cpus(&marks, own))) {
+			table->rows_left_out += is_for_map ? placements_name_cpu(own) : own->count;
 			continue;
 		}
 		PLACEMENTS_EACH(placement, *own)
@@ -368,6 +387,7 @@ static void add_placements(const struct report *report, struct result *result)
 						    .amount = placement->run_ns,
 						    .switch_ins = placement->switch_ins});
 	}
+	free(marks.items);
 	add_up_details(report, &details);
 	ARRAY_EACH(detail, details) {
 		const struct group *group = report->rows[detail->row].group;
@@ -429,9 +449,15 @@ static void add_wait_histograms(const struct report *report, struct result *resu
 	struct table *table = result_add_table(result, &waits_table);
 
 	table->most_rows = report->context->most_rows;
-	for (size_t i = 0; report->knows.arrivals && i < report->groups.rows.count; i++)
-		histogram_each(&report->rows[i].stats->waits, add_bucket,
-			       &(struct bucket_writer){table, report->rows[i].group});
+	for (size_t i = 0; report->knows.arrivals && i < report->groups.rows.count; i++) {
+		const struct task_row *row = &report->rows[i];
+
+		if (table_is_full(table))
+			table->rows_left_out += histogram_bucket_count(&row->stats->waits);
+		else
+			histogram_each(&row->stats->waits, add_bucket,
+				       &(struct bucket_writer){table, row->group});
+	}
 }
 
 static void add_remarks(const struct report *report, struct result *result)

@@ -183,7 +183,7 @@ static void add_antagonists(const struct watching *watching, struct result *resu
 
 	for (size_t i = 0; i < watching->behind_ns.count; i++)
 		if (watching->behind_ns.items[i])
-			culprits_add(&culprits, watching->context->naming, 0,
+			culprits_add(&culprits, watching->context->naming,
 				     tasks->all.items[i]->original, watching->behind_ns.items[i]);
 	culprits_rank(&culprits);
 	ARRAY_EACH(culprit, culprits.rows)

@@ -14,7 +14,7 @@ const struct task *tell_culprits(struct findings *findings, const struct task *t
 
 	ARRAY_EACH(row, own->rows)
 		if (row->cause == CAUSE_TASK && row->culprit)
-			culprits_add(&culprits, &no_naming, 0, row->culprit->original, row->ns);
+			culprits_add(&culprits, &no_naming, row->culprit->original, row->ns);
 	culprits_rank(&culprits);
 	for (size_t i = 0; i < MIN(culprits.rows.count, MOST_CULPRITS); i++) {
 		const struct culprit *culprit = &culprits.rows.items[i];

@@ -5,18 +5,17 @@ void culprits_deinit(struct culprits *culprits)
 	free(culprits->rows.items);
 }
 
-void culprits_add(struct culprits *culprits, const struct naming *naming, size_t victim,
-		  const struct task *task, int64_t ns)
+void culprits_add(struct culprits *culprits, const struct naming *naming, const struct task *task,
+		  int64_t ns)
 {
-	ARRAY_PUSH(culprits->rows, (struct culprit){victim, task, naming_label(naming, task), ns,
+	ARRAY_PUSH(culprits->rows, (struct culprit){task, naming_label(naming, task), ns,
 						    naming_merges(naming, task)});
 }
 
 static int compare_keys(const void *left, const void *right)
 {
 	const struct culprit *a = left, *b = right;
-	int order = a->victim != b->victim ? COMPARE(a->victim, b->victim)
-					   : str_compare(a->name, b->name);
+	int order = str_compare(a->name, b->name);
 
 	return order || (a->merges && b->merges)
 		       ? order
@@ -27,8 +26,7 @@ static int compare_amounts(const void *left, const void *right)
 {
 	const struct culprit *a = left, *b = right;
 
-	return a->victim == b->victim && a->ns != b->ns ? COMPARE(b->ns, a->ns)
-							: compare_keys(a, b);
+	return a->ns != b->ns ? COMPARE(b->ns, a->ns) : compare_keys(a, b);
 }
 
 void culprits_rank(struct culprits *culprits)

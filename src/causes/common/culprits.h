@@ -5,7 +5,6 @@
 #include "model/naming.h"
 
 struct culprit {
-	size_t victim; // the caller's number for whoever waited
 	const struct task *task; // NULL if it stands for several
 	struct str name;
 	int64_t ns;
@@ -18,8 +17,8 @@ struct culprits {
 };
 
 void culprits_deinit(struct culprits *culprits);
-void culprits_add(struct culprits *culprits, const struct naming *naming, size_t victim,
-		  const struct task *task, int64_t ns);
+void culprits_add(struct culprits *culprits, const struct naming *naming, const struct task *task,
+		  int64_t ns);
 
-// Adds up, and sorts by victim and then largest first.
+// Adds up, and sorts the largest first.
 void culprits_rank(struct culprits *culprits);

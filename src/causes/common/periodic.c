@@ -183,9 +183,10 @@ static void judge_kept(struct periodic *self, struct periodic_task *own)
 	forget_oldest(own, own->kept.count - 1);
 }
 
-static void add_activation(struct periodic *self, struct periodic_task *own, struct activation next)
+// It is already in its place.
+static void add_activation(struct periodic *self, struct periodic_task *own)
 {
-	ARRAY_PUSH(own->kept, next);
+	own->kept.count++;
 	if (own->period_ns || (own->kept.count == KEPT_ACTIVATIONS && period_find(self, own))) {
 		judge_kept(self, own);
 	} else if (own->kept.count == KEPT_ACTIVATIONS) {
@@ -302,7 +303,11 @@ static void on_work(void *context, const struct work *work)
 	if (work->woken_by == CAUSE_UNKNOWN || (own->to_pass_over && own->to_pass_over--))
 		return;
 
-	struct activation next = {
+	ARRAY_RESERVE(own->kept, own->kept.count + 1);
+
+	struct activation *last = latest_of(own), *next = &own->kept.items[own->kept.count];
+
+	*next = (struct activation){
 		.release_ns = work->due_ns != UNKNOWN ? work->due_ns : work->start_ns,
 		.first_run_ns = known_if(!work->hides_latency, work->first_run_ns),
 		.end_ns = work->end_ns,
@@ -317,17 +322,15 @@ static void on_work(void *context, const struct work *work)
 		.is_cut = work->is_cut,
 		.follows_cut = follows_cut,
 	};
-	struct activation *last = latest_of(own);
-
-	if (lacks_timer(own, last, &next))
-		next.kind = BY_TIMER;
+	if (lacks_timer(own, last, next))
+		next->kind = BY_TIMER;
 	own->prio = work->prio;
 	own->has_ended = work->ends_life;
-	if (is_release(self, own, &next)) {
+	if (is_release(self, own, next)) {
 		own->is_between = false;
-		add_activation(self, own, next);
-	} else if (last && !own->is_between && is_step(own, last, &next)) {
-		add_step(last, &next, work);
+		add_activation(self, own);
+	} else if (last && !own->is_between && is_step(own, last, next)) {
+		add_step(last, next, work);
 	} else {
 		own->is_between = true;
 		return;

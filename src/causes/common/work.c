@@ -317,10 +317,14 @@ void works_listen(struct works *works, void (*listener)(void *self, const struct
 
 struct work_part work_largest_part(const struct work *work)
 {
-	struct work_part largest = {.ns = work->run_ns, .cause = CAUSE_RUNNING};
+	const struct work_part *largest = work->delays;
 
-	for (size_t i = 0; i < WORK_PARTS; i++)
-		if (work->delays[i].ns > largest.ns)
-			largest = work->delays[i];
-	return largest;
+	for (size_t i = 1; i < WORK_PARTS; i++)
+		largest = work->delays[i].ns > largest->ns ? &work->delays[i] : largest;
+
+	bool is_delay = largest->ns > work->run_ns;
+
+	return (struct work_part){is_delay ? largest->culprit : NULL,
+				  MAX(largest->ns, work->run_ns),
+				  is_delay ? largest->cause : CAUSE_RUNNING};
 }

@@ -109,36 +109,55 @@ static bool is_detail(const struct picture_scope *scope, struct cpu_progress *pr
 	return kept;
 }
 
-static void add_to_cpu(struct cpu_tracks *tracks, int32_t cpu, int64_t start_ns, int64_t end_ns,
-		       uint32_t holds)
+static ALWAYS_INLINE void add_slice(struct cpu_tracks *tracks, const struct duration *duration,
+				    bool is_for_bins)
 {
 	const struct time_axis *axis = &tracks->axis;
-	struct cpu_track *row =
-		(size_t)cpu < tracks->by_cpu.count ? tracks->by_cpu.items[cpu] : NULL;
+	bool is_run = duration_is_run(duration);
+	struct cpu_track *row = ARRAY_GET(tracks->by_cpu, duration->cpu);
+	int64_t start_ns = MAX(duration->start_ns, axis->from_ns);
+	int64_t end_ns = MIN(duration->end_ns, axis->to_ns);
 
-	start_ns = MAX(start_ns, axis->from_ns);
-	end_ns = MIN(end_ns, axis->to_ns);
-	if (!row || start_ns > end_ns || (start_ns == end_ns && holds == HOLDS_UNKNOWN))
+	if (!row || start_ns > end_ns || (start_ns == end_ns && !is_run))
 		return;
-	if (tracks->is_exact || is_detail(tracks->scope, row->progress, start_ns, end_ns))
-		track_add(&row->slices, start_ns - axis->from_ns, end_ns - axis->from_ns, holds);
-	if (!tracks->is_exact)
+	if (!is_for_bins && !tracks->is_exact &&
+	    !is_detail(tracks->scope, row->progress, start_ns, end_ns))
+		return;
+
+	int32_t number = task_number_at(&tracks->scope->index, duration->task_index);
+	uint32_t holds = !is_run      ? HOLDS_UNKNOWN
+			 : number < 0 ? HOLDS_OTHER
+				      : HOLDS_TASK + (uint32_t)number;
+
+	if (is_for_bins)
 		add_to_bins(axis, row, start_ns, end_ns, holds);
+	else
+		track_add(&row->slices, start_ns - axis->from_ns, end_ns - axis->from_ns, holds);
 }
 
-void cpu_tracks_add(struct cpu_tracks *tracks, const struct duration *duration)
+static ALWAYS_INLINE void add_slices(struct cpu_tracks *tracks, const struct duration *duration,
+				     const struct duration *end, bool is_for_bins)
 {
-	int32_t number = task_number_at(&tracks->scope->index, duration->task_index);
-	uint32_t holds = !duration_is_run(duration) ? HOLDS_UNKNOWN
-			 : number < 0               ? HOLDS_OTHER
-						    : HOLDS_TASK + (uint32_t)number;
+	for (; duration < end; duration++)
+		if (duration_is_run(duration) || duration->kind == DURATION_UNWATCHED)
+			add_slice(tracks, duration, is_for_bins);
+}
 
-	add_to_cpu(tracks, duration->cpu, duration->start_ns, duration->end_ns, holds);
+void cpu_tracks_add_to_bins(struct cpu_tracks *tracks, const struct duration *first,
+			    const struct duration *end)
+{
+	if (!tracks->is_exact)
+		add_slices(tracks, first, end, true);
+}
+
+void cpu_tracks_add_slices(struct cpu_tracks *tracks, const struct duration *first,
+			   const struct duration *end)
+{
+	add_slices(tracks, first, end, false);
 }
 
 // Half of a detail's room goes to its own CPU. Its margins are as wide as the average CPU can fill.
-static void plan_detail(struct cpu_tracks *tracks, struct picture_scope *scope, size_t index,
-			int64_t cpus)
+static void plan_detail(struct cpu_tracks *tracks, struct picture_scope *scope, size_t index)
 {
 	struct detail *detail = &scope->details.items[index];
 	int64_t room = DETAIL_PIECES / (int64_t)scope->details.count;
@@ -157,12 +176,18 @@ static void plan_detail(struct cpu_tracks *tracks, struct picture_scope *scope, 
 		if (!row)
 			continue;
 		row->progress->room[index] =
-			room / 2 / cpus + ((int32_t)cpu == detail->cpu ? room / 2 : 0);
+			room / 2 / tracks->cpus + ((int32_t)cpu == detail->cpu ? room / 2 : 0);
 		row->progress->exact_until_ns[index] = detail->to_ns;
 	}
 }
 
-void cpu_tracks_init(struct cpu_tracks *tracks, struct picture_scope *scope)
+void cpu_tracks_plan_details(struct cpu_tracks *tracks, struct picture_scope *scope)
+{
+	for (size_t i = 0; i < scope->details.count; i++)
+		plan_detail(tracks, scope, i);
+}
+
+void cpu_tracks_init(struct cpu_tracks *tracks, const struct picture_scope *scope)
 {
 	int64_t cpus = 0;
 
@@ -178,11 +203,9 @@ void cpu_tracks_init(struct cpu_tracks *tracks, struct picture_scope *scope)
 		ARRAY_AT(tracks->by_cpu, (*cpu)->number) = row;
 		cpus++;
 	}
-	cpus = MAX(cpus, 1);
+	tracks->cpus = MAX(cpus, 1);
 	tracks->axis = time_axis_make(scope->from_ns, scope->to_ns,
-				      (size_t)MIN(BINS / cpus, BINS_PER_CPU));
-	for (size_t i = 0; i < scope->details.count; i++)
-		plan_detail(tracks, scope, i, cpus);
+				      (size_t)MIN(BINS / tracks->cpus, BINS_PER_CPU));
 }
 
 void cpu_tracks_deinit(struct cpu_tracks *tracks)

@@ -22,16 +22,21 @@ struct cpu_tracks {
 	const struct picture_scope *scope;
 	struct time_axis axis; // of the bins
 	bool is_exact;
+	int64_t cpus; // that are shown, and at least 1
 	ARRAY(struct cpu_track *) by_cpu; // NULL for a CPU that is not shown
 	struct arena arena;
 };
 
-// Sets the margins of the scope's details.
-void cpu_tracks_init(struct cpu_tracks *tracks, struct picture_scope *scope);
+void cpu_tracks_init(struct cpu_tracks *tracks, const struct picture_scope *scope);
 void cpu_tracks_deinit(struct cpu_tracks *tracks);
 
-// A run, or DURATION_UNWATCHED. Each CPU's come in time order.
-void cpu_tracks_add(struct cpu_tracks *tracks, const struct duration *duration);
+// The durations come twice, and each CPU's runs in time order. In between, the scope's details get
+// their margins.
+void cpu_tracks_add_to_bins(struct cpu_tracks *tracks, const struct duration *first,
+			    const struct duration *end);
+void cpu_tracks_plan_details(struct cpu_tracks *tracks, struct picture_scope *scope);
+void cpu_tracks_add_slices(struct cpu_tracks *tracks, const struct duration *first,
+			   const struct duration *end);
 
 // After the last.
 void cpu_tracks_finish(struct cpu_tracks *tracks);

@@ -1,9 +1,15 @@
 #include "facts/pictures/duration_log.h"
 
-#include "base/spool.h"
 #include "base/varint.h"
+#include "facts/pictures/state_log.h"
 
-enum { MOST_RECORD_BYTES = 1 + 6 * VARINT_BYTES };
+enum { MOST_RECORD_BYTES = 1 + 7 * VARINT_BYTES };
+
+// One that is no interval of the model's.
+struct placed_duration {
+	struct duration duration;
+	uint64_t place; // how many of those came before it
+};
 
 struct duration_log {
 	struct model *model;
@@ -12,9 +18,11 @@ struct duration_log {
 	struct offload_stream *stream;
 	ARRAY(bool) is_vcpu; // by task index
 
-	char gap[64]; // until the pass ends, the rest is the stream's function's
-	struct spool spool;
+	char gap[64]; // until the pass ends, another thread may change the rest
+	struct state_log states;
+	struct spool spool; // of the other durations
 	int64_t last_end_ns;
+	uint64_t last_place;
 	struct error *failure;
 };
 
@@ -39,42 +47,32 @@ static inline char *put_duration(char *at, const struct duration *duration, int6
 static void write_durations(void *self, const struct offload_job *job)
 {
 	struct duration_log *log = self;
-	const struct duration *duration = job->first, *end = job->end;
+	const struct placed_duration *placed = job->first, *end = job->end;
 	struct buffer *out = &log->spool.pending;
-	int64_t last_end_ns = log->last_end_ns;
 
 	if (log->failure)
 		return;
 
-	char *at = buffer_reserve(out, (size_t)(end - duration) * MOST_RECORD_BYTES);
+	char *at = buffer_reserve(out, (size_t)(end - placed) * MOST_RECORD_BYTES);
 
-	for (; duration < end; duration++) {
-		at = put_duration(at, duration, last_end_ns);
-		last_end_ns = duration->end_ns;
+	for (; placed < end; placed++) {
+		at = varint_put(at, placed->place - log->last_place);
+		at = put_duration(at, &placed->duration, log->last_end_ns);
+		log->last_place = placed->place;
+		log->last_end_ns = placed->duration.end_ns;
 	}
 	buffer_advance_to(out, at);
-	log->last_end_ns = last_end_ns;
 	log->failure = spool_end_record(&log->spool);
 }
 
 static ALWAYS_INLINE void add(struct duration_log *log, struct duration duration)
 {
-	if (duration.end_ns >= log->filter->from_ns && duration.start_ns <= log->filter->to_ns)
-		*(struct duration *)offload_add(log->stream, sizeof(duration)) = duration;
-}
-
-static void on_interval(void *self, const struct interval *interval)
-{
-	static const enum duration_kind kinds[] = {DURATION_RUN, DURATION_WAIT, DURATION_SLEEP,
-						   DURATION_SLEEP};
-	bool is_run = interval->state == TASK_RUNNING;
-	bool is_cut = interval->open | (is_run & !(interval->switched_in & interval->switched_out));
-
-	if (UNLIKELY(interval->state == TASK_UNKNOWN || (is_cut && !is_run)))
+	if (duration.end_ns < log->filter->from_ns || duration.start_ns > log->filter->to_ns)
 		return;
-	add(self, (struct duration){interval->start_ns, interval->end_ns,
-				    .task_index = interval->task_index, .cpu = interval->cpu,
-				    .kind = is_cut ? DURATION_CUT_RUN : kinds[interval->state]});
+
+	struct placed_duration *placed = offload_add(log->stream, sizeof(*placed));
+
+	*placed = (struct placed_duration){duration, model_interval_count(log->model)};
 }
 
 static void on_span(void *self, const struct cpu_span *span)
@@ -133,13 +131,14 @@ static void init(void *self, struct facts *facts)
 	struct duration_log *log = self;
 
 	log->model = facts->model;
-	log->filter = facts->filter;
+	log->filter = log->states.filter = facts->filter;
 	log->stream = offload_stream_create(facts->model->offload, write_durations, log);
 	log->exits = match(log, PAIR_KIND(PAIR_KVM) | PAIR_KIND(PAIR_GUEST), NULL);
 	log->calls = match(log, PAIR_KIND(PAIR_SYSCALL) | PAIR_KIND(PAIR_MARKER), facts->arch);
 	model_observe(log->model,
 		      &(struct observer){log, KIND(EV_STAT_SLEEP) | KIND(EV_STAT_IOWAIT), on_sleep,
-					 .interval = on_interval, .cpu_span = on_span});
+					 .cpu_span = on_span});
+	model_observe(log->model, &(struct observer){&log->states, .intervals = state_log_add});
 }
 
 static void finish(void *self)
@@ -155,6 +154,7 @@ static void deinit(void *self)
 	pair_matcher_destroy(log->calls);
 	offload_stream_destroy(log->stream);
 	free(log->is_vcpu.items);
+	state_log_deinit(&log->states);
 	spool_deinit(&log->spool);
 	error_destroy(log->failure);
 }
@@ -215,25 +215,48 @@ static inline bool take_duration(const struct duration_log *log, const char **at
 	return out->ns != UNKNOWN;
 }
 
+struct reading {
+	void (*take)(void *self, const struct duration *first, const struct duration *end);
+	void *self;
+	struct state_reader states;
+	struct duration batch[256], *next;
+};
+
+// Leaves room for one more.
+static inline struct error *read_states(struct reading *reading, uint64_t until)
+{
+	for (const struct duration *full = reading->batch + COUNT_OF(reading->batch);;) {
+		if (reading->next == full) {
+			reading->take(reading->self, reading->batch, full);
+			reading->next = reading->batch;
+		}
+		if (reading->states.place >= until)
+			return NULL;
+		TRY(state_reader_read(&reading->states, until, &reading->next, full));
+	}
+}
+
 struct error *duration_log_read(struct duration_log *log,
 				void (*take)(void *self, const struct duration *first,
 					     const struct duration *end),
 				void *self)
 {
-	struct duration batch[256];
-	uint64_t end_ns = 0;
+	struct reading reading = {take, self, {&log->states}, .next = reading.batch};
+	uint64_t end_ns = 0, place = 0;
 
 	TRY(TAKE(log->failure));
+	TRY(state_reader_start(&reading.states));
+	spool_rewind(&log->spool);
 	for (struct str records;;) {
 		TRY(spool_next(&log->spool, &records));
 		if (!records.length)
-			return NULL;
+			break;
 		for (const char *at = records.data, *end = at + records.length; at < end;) {
-			size_t count = 0;
-
-			while (at < end && count < COUNT_OF(batch))
-				count += take_duration(log, &at, &end_ns, &batch[count]);
-			take(self, batch, batch + count);
+			TRY(read_states(&reading, place += varint_take(&at)));
+			reading.next += take_duration(log, &at, &end_ns, reading.next);
 		}
 	}
+	TRY(read_states(&reading, UINT64_MAX));
+	take(self, reading.batch, reading.next);
+	return NULL;
 }

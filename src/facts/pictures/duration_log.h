@@ -1,7 +1,7 @@
 // Every stretch of time that a picture shows, in the order in which they end.
 //
 // A picture's axis, its tasks and its stalls are known only after the last event. So the durations
-// wait in a temporary file, at about ten bytes each, and the trace is not read again for them.
+// wait in temporary files, at about twelve bytes each, and the trace is not read again for them.
 #pragma once
 
 #include "facts/facts.h"
@@ -54,7 +54,7 @@ const struct pair_names *duration_log_call_names(const struct duration_log *log)
 // Whether the task enters or leaves a guest in the window.
 bool duration_log_has_vcpu(const struct duration_log *log, const struct task *task);
 
-// After the last event, and only once: gives `take` all the durations, some hundreds at a time. It
+// After the last event: gives `take` all the durations, some hundreds at a time. It
 // changes nothing but the log, so another thread may call it.
 struct error *duration_log_read(struct duration_log *log,
 				void (*take)(void *self, const struct duration *first,

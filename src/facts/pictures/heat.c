@@ -39,8 +39,8 @@ static inline struct heat_cell *task_cell_of(struct heat *heat, int32_t number, 
 }
 
 // Intervals come about in time order, so a row's last cell is most likely its next.
-static struct heat_cell *common_cell_of(struct heat *heat, unsigned layer, size_t column,
-					size_t row)
+static ALWAYS_INLINE struct heat_cell *common_cell_of(struct heat *heat, unsigned layer,
+						      size_t column, size_t row)
 {
 	uint32_t *recent = &heat->recent[layer][row];
 	struct heat_cell *cell = *recent ? &heat->all.cells.items[*recent - 1] : NULL;
@@ -55,21 +55,24 @@ static struct heat_cell *common_cell_of(struct heat *heat, unsigned layer, size_
 static void drop_cells(struct heat_map *map)
 {
 	free(map->cells.items);
-	*map = (struct heat_map){.waits = map->waits};
+	*map = (struct heat_map){0};
 }
 
 static void make_room(struct heat *heat)
 {
 	while (UNLIKELY(heat->cell_count > MOST_CELLS)) {
-		struct heat_map *map = &heat->by_task.items[heat->ranking.items[--heat->kept]];
+		int32_t number = heat->ranking.items[--heat->kept];
+		struct heat_map *map = &heat->by_task.items[number];
 
+		heat->is_kept.items[number] = false;
 		heat->cell_count -= map->cells.count;
 		drop_cells(map);
 	}
 }
 
-static size_t row_of(const struct heat *heat, uint64_t duration_ns)
+static inline size_t row_of(const struct heat *heat, const struct duration *duration)
 {
+	uint64_t duration_ns = (uint64_t)MAX(duration->ns, 0);
 	size_t row = heat->row_of_bits[64 - __builtin_clzll(duration_ns | 1)];
 	const uint64_t *above_ns = &heat->edges_ns[row + 1];
 
@@ -102,44 +105,72 @@ static void count(struct heat_cell *cell, const struct duration *duration, int32
 	cell->longest_end_ns = duration->end_ns;
 }
 
-static ALWAYS_INLINE void add_to_layer(struct heat *heat, unsigned layer,
-				       const struct duration *duration, int32_t number, size_t row)
+static ALWAYS_INLINE bool is_counted(const struct filter *filter, const struct duration *duration,
+				     int32_t number)
 {
-	size_t column = time_axis_column(&heat->axis, duration->end_ns);
-
-	if (UNLIKELY(column > heat->latest_column)) {
-		heat->latest_column = column;
-		map_clear(&heat->of_tasks);
-	}
-	count(common_cell_of(heat, layer, column, row), duration, number);
-	if (number >= 0 && heat->by_task.items[number].is_kept)
-		count(task_cell_of(heat, number, key_of(layer, column, row)), duration, number);
+	return duration->kind < MEASURED_DURATIONS && number != TASK_FILTERED &&
+	       filter_has_time(filter, duration->end_ns) && filter_has_cpu(filter, duration->cpu);
 }
 
-static void add_duration(struct heat *heat, const struct duration *duration, int32_t number)
+// MOST_LAYERS or more, if it has none.
+static inline unsigned layer_of_reason(struct heat *heat, const struct duration *duration)
 {
-	size_t row = row_of(heat, (uint64_t)MAX(duration->ns, 0));
+	return duration->name ? LAYER_REASONS + intern_id(&heat->reasons, duration->name->text)
+			      : MOST_LAYERS;
+}
 
-	add_to_layer(heat, duration->kind, duration, number, row);
-	if (duration->name) {
-		uint32_t layer = LAYER_REASONS + intern_id(&heat->reasons, duration->name->text);
+static ALWAYS_INLINE void add_to_all(struct heat *heat, const struct duration *duration,
+				     int32_t number)
+{
+	size_t row = row_of(heat, duration),
+	       column = time_axis_column(&heat->axis, duration->end_ns);
+	unsigned reason = layer_of_reason(heat, duration);
 
-		if (layer < MOST_LAYERS)
-			add_to_layer(heat, layer, duration, number, row);
-	}
+	count(common_cell_of(heat, duration->kind, column, row), duration, number);
+	if (reason < MOST_LAYERS)
+		count(common_cell_of(heat, reason, column, row), duration, number);
 	if (duration->kind != DURATION_WAIT || number < 0)
 		return;
 
-	int64_t **waits = &heat->by_task.items[number].waits;
+	int64_t **waits = &heat->waits.items[number];
 
 	if (UNLIKELY(!*waits))
 		*waits = arena_alloc(&heat->arena, HEAT_ROWS * sizeof(**waits));
 	(*waits)[row]++;
 }
 
-static void add_place(struct heat *heat, const struct duration *run, int32_t number)
+void heat_add_to_all(struct heat *heat, const struct duration *duration, const struct duration *end)
 {
-	bool is_kept = number >= 0 && heat->by_task.items[number].is_kept;
+	const struct task_index *index = &heat->scope->index;
+	const struct filter *filter = heat->scope->filter;
+
+	for (; duration < end; duration++) {
+		int32_t number = task_number_at(index, duration->task_index);
+
+		if (is_counted(filter, duration, number))
+			add_to_all(heat, duration, number);
+	}
+}
+
+static ALWAYS_INLINE void add_to_task(struct heat *heat, const struct duration *duration,
+				      int32_t number)
+{
+	size_t row = row_of(heat, duration),
+	       column = time_axis_column(&heat->axis, duration->end_ns);
+	unsigned reason = layer_of_reason(heat, duration);
+
+	if (UNLIKELY(column > heat->latest_column)) {
+		heat->latest_column = column;
+		map_clear(&heat->of_tasks);
+	}
+	count(task_cell_of(heat, number, key_of(duration->kind, column, row)), duration, number);
+	if (reason < MOST_LAYERS)
+		count(task_cell_of(heat, number, key_of(reason, column, row)), duration, number);
+}
+
+static inline void add_place(struct heat *heat, const struct duration *run, int32_t number,
+			     bool is_kept)
+{
 	int64_t *until_ns = &ARRAY_AT(heat->placed_until_ns, run->cpu);
 	int64_t start_ns = MAX(run->start_ns, MAX(*until_ns, heat->axis.from_ns));
 	int64_t end_ns = MIN(run->end_ns, heat->axis.to_ns);
@@ -154,25 +185,23 @@ static void add_place(struct heat *heat, const struct duration *run, int32_t num
 	}
 }
 
-void heat_add(struct heat *heat, const struct duration *duration)
+void heat_add_to_tasks(struct heat *heat, const struct duration *duration,
+		       const struct duration *end)
 {
+	const struct task_index *index = &heat->scope->index;
 	const struct filter *filter = heat->scope->filter;
-	int32_t number = task_number_at(&heat->scope->index, duration->task_index);
 
-	if (!filter_has_cpu(filter, duration->cpu))
-		return;
-	if (duration->kind < MEASURED_DURATIONS && number != TASK_FILTERED &&
-	    filter_has_time(filter, duration->end_ns))
-		add_duration(heat, duration, number);
-	if (heat->has_places && duration_is_run(duration) && duration->cpu != NO_ID)
-		add_place(heat, duration, number);
-	make_room(heat);
-}
+	for (; duration < end; duration++) {
+		int32_t number = task_number_at(index, duration->task_index);
+		bool is_kept = number >= 0 && heat->is_kept.items[number];
 
-void heat_prefetch(const struct heat *heat, const struct duration *duration)
-{
-	ARRAY_PREFETCH(heat->by_task,
-		       (size_t)task_number_at(&heat->scope->index, duration->task_index));
+		if (is_kept && is_counted(filter, duration, number))
+			add_to_task(heat, duration, number);
+		if (heat->has_places && duration_is_run(duration) && duration->cpu != NO_ID &&
+		    filter_has_cpu(filter, duration->cpu))
+			add_place(heat, duration, number, is_kept);
+		make_room(heat);
+	}
 }
 
 struct weight {
@@ -190,7 +219,7 @@ static int compare_weights(const void *left, const void *right)
 	return COMPARE(b->ns, a->ns) ?: COMPARE(a->number, b->number);
 }
 
-static void rank_tasks(struct heat *heat)
+void heat_rank_tasks(struct heat *heat)
 {
 	size_t count = heat->scope->index.entries.count;
 	SCOPED_FREE struct weight *weights = xcalloc(count, sizeof(*weights));
@@ -208,7 +237,7 @@ static void rank_tasks(struct heat *heat)
 	heat->kept = MIN(count, MOST_TASKS);
 	for (size_t i = 0; i < count; i++) {
 		ARRAY_PUSH(heat->ranking, weights[i].number);
-		ARRAY_AT(heat->by_task, weights[i].number).is_kept = i < heat->kept;
+		ARRAY_AT(heat->is_kept, weights[i].number) = i < heat->kept;
 	}
 }
 
@@ -220,7 +249,10 @@ void heat_init(struct heat *heat, const struct picture_scope *scope, bool has_pl
 		.has_places = has_places,
 	};
 	make_rows(heat);
-	rank_tasks(heat);
+	for (size_t i = 0; i < scope->index.entries.count; i++) {
+		ARRAY_PUSH(heat->by_task, (struct heat_map){0});
+		ARRAY_PUSH(heat->waits, NULL);
+	}
 }
 
 void heat_deinit(struct heat *heat)
@@ -229,6 +261,8 @@ void heat_deinit(struct heat *heat)
 	ARRAY_EACH(map, heat->by_task)
 		drop_cells(map);
 	free(heat->by_task.items);
+	free(heat->waits.items);
+	free(heat->is_kept.items);
 	free(heat->ranking.items);
 	free(heat->placed_until_ns.items);
 	map_deinit(&heat->of_all);

@@ -25,8 +25,6 @@ struct heat_cell {
 
 struct heat_map {
 	ARRAY(struct heat_cell) cells; // once sorted: by layer, column and row, and each only once
-	bool is_kept;
-	int64_t *waits; // a task's, by row; or NULL. They stay when the cells go
 };
 
 struct heat {
@@ -37,6 +35,8 @@ struct heat {
 	struct intern reasons;
 	struct heat_map all;
 	ARRAY(struct heat_map) by_task; // by number
+	ARRAY(bool) is_kept; // by number: whether its map is
+	ARRAY(int64_t *) waits; // by number and row; NULL for a task that has none
 	ARRAY(int32_t) ranking; // numbers, the most important first
 	ARRAY(int64_t) placed_until_ns; // by CPU
 
@@ -56,9 +56,11 @@ struct heat {
 void heat_init(struct heat *heat, const struct picture_scope *scope, bool has_places);
 void heat_deinit(struct heat *heat);
 
-// They come in the order in which they end. The second prepares for one that is soon to come.
-void heat_add(struct heat *heat, const struct duration *duration);
-void heat_prefetch(const struct heat *heat, const struct duration *duration);
+// The durations come twice, in the order in which they end. The second time is for the maps of
+// single tasks, which must have been ranked by then: that needs the scope's details.
+void heat_add_to_all(struct heat *heat, const struct duration *first, const struct duration *end);
+void heat_rank_tasks(struct heat *heat);
+void heat_add_to_tasks(struct heat *heat, const struct duration *first, const struct duration *end);
 
 // After the last.
 void heat_map_sort(struct heat_map *map);

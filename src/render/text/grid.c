@@ -15,6 +15,7 @@ struct line {
 struct grid {
 	const struct table *table;
 	size_t across, value;
+	int task_id; // its column, or -1
 	struct intern labels; // of every line, shown or not
 	struct buffer label; // the one that is being made
 	ARRAY(struct line) lines;
@@ -43,7 +44,8 @@ static bool is_drawn(const struct grid *grid, const union cell *row)
 	return row[grid->across].number != UNKNOWN && isfinite(row[grid->value].real);
 }
 
-// Names come first and ids after them, as in "audio 250".
+// Names come first and ids after them, as in "audio 250". A task's id follows the label, unseen:
+// tasks that had one tid in turn have a line each.
 static uint32_t line_of(struct grid *grid, const union cell *row)
 {
 	struct buffer *label = &grid->label;
@@ -57,6 +59,10 @@ static uint32_t line_of(struct grid *grid, const union cell *row)
 		buffer_text(label, label->length ? " " : "");
 		terminal_cell(label, column, row[i]);
 	}
+
+	int64_t task_id = grid->task_id < 0 ? UNKNOWN : row[grid->task_id].number;
+
+	buffer_write(label, &task_id, sizeof(task_id));
 	return intern_id(&grid->labels, buffer_view(label));
 }
 
@@ -93,6 +99,7 @@ static void collect_lines(struct grid *grid, const struct renderer *renderer)
 				sizeof(int64_t), compare_numbers);
 
 		line->label = intern_text(&grid->labels, (uint32_t)id);
+		line->label.length -= sizeof(int64_t);
 		ARRAY_AT(line->shares, number - grid->numbers.items) += row[grid->value].real;
 		grid->label_width =
 			MIN(MAX(grid->label_width, utf8_width(line->label)), WIDEST_LABEL);
@@ -179,7 +186,8 @@ void view_grid(const struct renderer *renderer, const struct table *table)
 	CLEANUP(grid_deinit)
 	struct grid grid = {.table = table,
 			    .across = table_column(table, table->spec.grid.across),
-			    .value = table_column(table, table->spec.grid.value)};
+			    .value = table_column(table, table->spec.grid.value),
+			    .task_id = table_find_column(table, STR("task_id"))};
 
 	collect_numbers(&grid);
 	if (!grid.numbers.count) {
@@ -199,6 +207,8 @@ void view_grid(const struct renderer *renderer, const struct table *table)
 		terminal_style(renderer, STYLE_PLAIN);
 		buffer_char(renderer->out, '\n');
 	}
-	terminal_more(renderer, grid.labels.texts.count - grid.lines.count, grid.labels.texts.count,
-		      "row");
+
+	size_t total = grid.labels.texts.count + table->rows_left_out;
+
+	terminal_more(renderer, total - grid.lines.count, total, "row");
 }

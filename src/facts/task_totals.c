@@ -171,48 +171,22 @@ static void on_batch(void *self, const struct interval_batch *batch)
 		add_batch(totals, totals->filter, *batch);
 }
 
-// The kernel reports the time that a task has run since it last did so.
-static NEVER_INLINE void on_runtime(void *self, const struct event *ev)
+// With a filter. Without one, the model adds it up.
+static void on_runtime(void *self, const struct event *ev)
 {
 	struct task_totals *totals = self;
 	const struct filter *filter = totals->filter;
 	struct model *model = totals->model;
-	int32_t tid = event_id(ev, TASK_TID);
 	int64_t runtime_ns = event_int(ev, STAT_NS);
+	const struct task *task = model_task_of_runtime(model, ev);
 
-	if (tid <= 0 || runtime_ns <= 0)
+	if (!task)
 		return;
-
-	const struct task *running = model->cpu ? model->cpu->running : NULL;
-	const struct task *task = running && running->tid == tid ? running : model_task(model, tid);
-
-	if (!filter_has_all_times_and_cpus(filter))
-		runtime_ns = filter_clip(filter, model->now_ns - runtime_ns, model->now_ns);
 	// It may be reported from another CPU than the task's.
 	if (filter_has_cpu(filter, task->state == TASK_RUNNING ? task->cpu : ev->cpu) &&
 	    filter_has_cgroup(filter, task->cgroup))
-		accumulate(&ARRAY_AT(totals->accounted_ns, task->index), runtime_ns);
-}
-
-// Without a filter. The usual case makes no call, and so saves no registers.
-static void on_any_runtime(void *self, const struct event *ev)
-{
-	struct task_totals *totals = self;
-	const struct arg *args = ev->type->args;
-
-	if (UNLIKELY(args[TASK_TID].layout < ARG_INT32 || args[STAT_NS].layout < ARG_INT64)) {
-		on_runtime(self, ev);
-		return;
-	}
-
-	int64_t tid = arg_int(&args[TASK_TID], ev), runtime_ns = arg_int(&args[STAT_NS], ev);
-	const struct task *task = task_set_recent(&totals->model->tasks, (int32_t)tid);
-
-	if (LIKELY(task->tid == tid && tid > 0 && runtime_ns > 0 &&
-		   task->index < totals->accounted_ns.count))
-		accumulate(&totals->accounted_ns.items[task->index], runtime_ns);
-	else
-		on_runtime(self, ev);
+		accumulate(&ARRAY_AT(totals->accounted_ns, task->index),
+			   filter_clip(filter, model->now_ns - runtime_ns, model->now_ns));
 }
 
 static void init(void *self, struct facts *facts)
@@ -230,17 +204,20 @@ void task_totals_add_runtime(struct task_totals *totals)
 	if (totals->has_runtime)
 		return;
 	totals->has_runtime = true;
-	model_observe(totals->model,
-		      &(struct observer){totals, KIND(EV_RUNTIME),
-					 filter_has_all_times_and_cpus(totals->filter)
-						 ? on_any_runtime
-						 : on_runtime});
+	if (filter_has_all_times_and_cpus(totals->filter))
+		model_add_up_runtime(totals->model);
+	else
+		model_observe(totals->model,
+			      &(struct observer){totals, KIND(EV_RUNTIME), on_runtime});
 }
 
 static void finish(void *self)
 {
 	struct task_totals *totals = self;
 
+	ARRAY_EACH(task, totals->model->tasks.all)
+		if ((*task)->accounted_ns)
+			task_totals_at(totals, *task)->accounted_ns = (*task)->accounted_ns;
 	for (size_t i = 0; i < totals->accounted_ns.count; i++)
 		ARRAY_AT(totals->by_task, i).accounted_ns = totals->accounted_ns.items[i];
 }

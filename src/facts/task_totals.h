@@ -42,7 +42,7 @@ struct task_stats {
 struct task_totals {
 	struct model *model;
 	const struct filter *filter;
-	ARRAY(int64_t) accounted_ns; // by task, until the pass ends
+	ARRAY(int64_t) accounted_ns; // by task, until the pass ends; only with a filter
 	bool follows_successors, has_runtime;
 
 	char gap[64]; // another thread may change the rest
@@ -54,7 +54,7 @@ struct task_totals {
 
 struct task_totals *task_totals_of(struct facts *facts);
 
-// Fills `accounted_ns` too, which takes a look at a third of a typical trace's events.
+// Fills `accounted_ns` too.
 void task_totals_add_runtime(struct task_totals *totals);
 
 static inline struct task_stats *task_totals_at(struct task_totals *totals, const struct task *task)

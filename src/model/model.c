@@ -80,6 +80,12 @@ void model_start_late(struct model *model, struct late_start start)
 	ARRAY_PUSH(model->late_starts, start);
 }
 
+void model_add_up_runtime(struct model *model)
+{
+	model->adds_up_runtime = true;
+	model->decoded_kinds |= KIND(EV_RUNTIME);
+}
+
 kind_set model_wanted_kinds(const struct model *model)
 {
 	return own_kinds | model->decoded_kinds;
@@ -199,6 +205,37 @@ static void on_cgroup(void *self, const struct event *ev)
 				 task_set_cgroup(&model->tasks, event_text(ev, CGROUP_PATH)));
 }
 
+struct task *model_task_of_runtime(struct model *model, const struct event *ev)
+{
+	struct task *running = model->cpu ? model->cpu->running : NULL;
+	int32_t tid = event_id(ev, TASK_TID);
+
+	if (tid <= 0 || event_int(ev, STAT_NS) <= 0)
+		return NULL;
+	return running && running->tid == tid ? running : model_task(model, tid);
+}
+
+static NEVER_INLINE void on_runtime(void *self, const struct event *ev)
+{
+	struct task *task = model_task_of_runtime(self, ev);
+
+	if (task)
+		accumulate(&task->accounted_ns, event_int(ev, STAT_NS));
+}
+
+// The same without a call, for the usual event: it is about the task that runs.
+static ALWAYS_INLINE void on_runtime_inline(struct model *model, const struct cpu *cpu,
+					    const struct event *ev)
+{
+	struct task *task = cpu ? cpu->running : NULL;
+	int64_t tid = event_int(ev, TASK_TID), ns = event_int(ev, STAT_NS);
+
+	if (LIKELY(task && task->tid == tid && tid > 0 && ns > 0))
+		accumulate(&task->accounted_ns, ns);
+	else
+		on_runtime(model, ev);
+}
+
 static void on_interrupt(void *self, const struct event *ev)
 {
 	struct cpu *cpu = ((struct model *)self)->cpu;
@@ -239,6 +276,7 @@ static void (*const rules[EVENT_KIND_COUNT])(void *self, const struct event *ev)
 	[EV_WAKEUP] = scheduler_wake,
 	[EV_WAKEUP_NEW] = scheduler_wake,
 	[EV_MIGRATE] = scheduler_migrate,
+	[EV_RUNTIME] = on_runtime,
 	[EV_LOST] = on_lost,
 	[EV_SUSPEND] = on_suspend,
 	[EV_FORK] = on_fork,
@@ -308,7 +346,7 @@ static struct handler handler_for(struct model *model, size_t kind)
 {
 	const observer_list *observers = &model->by_kind[kind];
 
-	if (rules[kind])
+	if (rules[kind] && (kind != EV_RUNTIME || model->adds_up_runtime))
 		return (struct handler){observers->count ? notify_and_apply : rules[kind], model};
 	if (kind == EV_OTHER && observers->count)
 		return (struct handler){notify_of_other, model};
@@ -373,10 +411,10 @@ static ALWAYS_INLINE void handle(struct model *model, struct cpu *cpu, const str
 		OWN_CALL(handler->run(handler->self, ev));
 	else if (KIND(ev->kind) & WAKE_KINDS)
 		OWN_CALL(handler->run(handler->self, ev));
+	else if (handler->run == on_runtime)
+		on_runtime_inline(model, cpu, ev);
 	else if (!handler->run)
 		return;
-	else if (ev->kind == EV_RUNTIME)
-		OWN_CALL(handler->run(handler->self, ev));
 	else if (ev->kind == EV_OTHER)
 		OWN_CALL(handler->run(handler->self, ev));
 	else if (KIND(ev->kind) & pair_kinds)

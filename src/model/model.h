@@ -187,7 +187,7 @@ struct model {
 	struct holes *holes; // see model/holes.h; NULL before the first
 	struct suspend suspend;
 	kind_set decoded_kinds;
-	bool reads_frequency_markers;
+	bool reads_frequency_markers, adds_up_runtime;
 	ARRAY(struct late_start) late_starts; // that are yet to come
 	struct cpu *cpu; // of the present event, or NULL
 	struct handler handlers[EVENT_KIND_COUNT];
@@ -206,6 +206,10 @@ DEFINE_SCOPED(model)
 // Before `model_start`, or at a late start if it has no `intervals`. The observer is copied.
 void model_observe(struct model *model, const struct observer *observer);
 void model_start_late(struct model *model, struct late_start start);
+
+// Before `model_start`: has each task's `accounted_ns` kept, which takes a look at a third of a
+// typical trace's events.
+void model_add_up_runtime(struct model *model);
 
 // For one observer's `interval`, every time: room for what it adds for the `intervals` of others.
 static ALWAYS_INLINE void *model_annex(struct model *model, size_t size)
@@ -261,6 +265,9 @@ static inline struct task *model_current(struct model *model, const struct event
 		task->pid = ev->pid;
 	return task;
 }
+
+// An EV_RUNTIME reports the time that a task has run since the last. NULL if it has none to report.
+struct task *model_task_of_runtime(struct model *model, const struct event *ev);
 
 // What `cpu->irqs` becomes with this event, which is of INTERRUPT_KINDS.
 static inline struct irq_stack irqs_after(const struct cpu *cpu, const struct event *ev)

@@ -46,6 +46,7 @@ struct task {
 	uint32_t index; // dense, in order of first sight; for state that an analysis keeps by task
 	uint32_t life; // how many tasks had this tid before
 	int32_t ceded_tid; // that it gave up to a thread that called exec, and ends with; or 0
+	int64_t accounted_ns; // by the kernel; see `model_add_up_runtime`
 	int64_t id; // `task_id`: made of its first tid and its life, so the same in every pass
 	const struct task
 		*original; // this task in the first pass, with the name that it ended with
@@ -113,16 +114,10 @@ static inline struct task *task_set_find(const struct task_set *set, int32_t tid
 // For `task_set_get`.
 struct task *task_set_look_up(struct task_set *set, int32_t tid) RARE;
 
-// The present task of that tid if it was met lately, and otherwise one with another tid.
-static inline struct task *task_set_recent(const struct task_set *set, int32_t tid)
-{
-	return set->recent[(uint32_t)tid % RECENT_TASKS];
-}
-
 // The present task of a tid that is not NO_ID; it is created at first sight.
 static inline struct task *task_set_get(struct task_set *set, int32_t tid)
 {
-	struct task *task = task_set_recent(set, tid);
+	struct task *task = set->recent[(uint32_t)tid % RECENT_TASKS];
 
 	return LIKELY(task->tid == tid) ? task : task_set_look_up(set, tid);
 }

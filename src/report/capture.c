@@ -1,5 +1,7 @@
 #include "report/capture.h"
 
+#include <semaphore.h>
+
 #include "base/threads.h"
 #include "report/pictures.h"
 #include "report/stalls.h"
@@ -13,8 +15,9 @@ struct capture {
 
 	struct pictures pictures;
 	struct thread thread;
-	void (*due)(void *capture); // the step of drawing that was begun last, until it is done
 	bool has_thread;
+	sem_t details_are_settled; // the thread waits for it between its two steps
+	bool has_details; // false if the analyses failed before that
 	struct error *failure; // to draw them
 };
 
@@ -25,6 +28,7 @@ static struct error *capture_create(struct context *context, void **self)
 	capture->context = context;
 	((struct capture_request *)context->argument)->capture = capture;
 	context->rereads = true;
+	sem_init(&capture->details_are_settled, 0, 0);
 	capture->totals = task_totals_of(context->facts);
 	resolved_log_of(context->facts);
 	duration_log_of(context->facts);
@@ -37,6 +41,7 @@ static void capture_destroy(void *self)
 	struct capture *capture = self;
 
 	pictures_deinit(&capture->pictures);
+	sem_destroy(&capture->details_are_settled);
 	error_destroy(capture->failure);
 	task_index_deinit(&capture->scope.index);
 	free(capture->scope.details.items);
@@ -68,36 +73,16 @@ static bool has_pictures(const struct picture_scope *scope)
 	       (scope->index.has_states || trace_has(trace, duration_kinds()));
 }
 
-static void draw_overview(void *self)
-{
-	struct capture *capture = self;
-
-	capture->failure = pictures_draw_overview(&capture->pictures);
-}
-
-static void draw_rest(void *self)
+static void draw(void *self)
 {
 	struct capture *capture = self;
 	const struct capture_request *request = capture->context->argument;
 
-	capture->failure = pictures_write(&capture->pictures, request->series);
-}
-
-static void begin_step(struct capture *capture, void (*step)(void *capture))
-{
-	capture->due = step;
-	capture->has_thread = thread_start(&capture->thread, step, capture);
-}
-
-static struct error *await_step(struct capture *capture)
-{
-	void (*step)(void *capture) = TAKE(capture->due);
-
-	if (step && capture->has_thread)
-		thread_join(&capture->thread);
-	else if (step)
-		step(capture);
-	return TAKE(capture->failure);
+	capture->failure = pictures_draw_overview(&capture->pictures);
+	while (sem_wait(&capture->details_are_settled))
+		continue; // after a signal
+	if (!capture->failure && capture->has_details)
+		capture->failure = pictures_write(&capture->pictures, request->series);
 }
 
 static struct error *overview_create(struct context *context, void **self)
@@ -126,7 +111,7 @@ static struct error *overview_finish(void *request, struct result *result UNUSED
 	capture->pictures.scope = scope;
 	capture->pictures.durations = duration_log_of(context->facts);
 	capture->pictures.intervals = resolved_log_of(context->facts);
-	begin_step(capture, draw_overview);
+	capture->has_thread = thread_start(&capture->thread, draw, capture);
 	return NULL;
 }
 
@@ -141,9 +126,8 @@ static struct error *capture_finish(void *self, struct result *result)
 	struct capture *capture = self;
 
 	TRY(page_stalls_explain(&capture->stalls, &capture->scope, result));
-	TRY(await_step(capture));
-	if (capture->pictures.scope)
-		begin_step(capture, draw_rest);
+	capture->has_details = true;
+	sem_post(&capture->details_are_settled);
 	return NULL;
 }
 
@@ -151,7 +135,13 @@ static struct error *await_pictures(struct capture *capture, struct result *resu
 {
 	const struct capture_request *request = capture->context->argument;
 
-	TRY(await_step(capture));
+	if (!capture->has_details)
+		sem_post(&capture->details_are_settled);
+	if (capture->has_thread)
+		thread_join(&capture->thread);
+	else if (capture->pictures.scope)
+		draw(capture);
+	TRY(TAKE(capture->failure));
 	if (request->series->length)
 		pictures_add_tables(&capture->pictures, result);
 	else

@@ -48,6 +48,11 @@ static void write_plain_cell(struct buffer *out, const struct column *column, un
 		write_text(out, cell.text);
 		return;
 	}
+	// Nobody reads this text, so it need not be the shortest that gives the same number.
+	if (column_is_real(column) && !cell_is_null(column, cell)) {
+		buffer_format(out, "%.17g", cell.real);
+		return;
+	}
 	if (quoted)
 		buffer_char(out, '"');
 	json_write_cell(out, column, cell);

@@ -135,12 +135,20 @@ static ALWAYS_INLINE void add_slice(struct cpu_tracks *tracks, const struct dura
 		track_add(&row->slices, start_ns - axis->from_ns, end_ns - axis->from_ns, holds);
 }
 
+// Which of them are slices cannot be predicted, so they are first picked out without a branch.
 static ALWAYS_INLINE void add_slices(struct cpu_tracks *tracks, const struct duration *duration,
 				     const struct duration *end, bool is_for_bins)
 {
-	for (; duration < end; duration++)
-		if (duration_is_run(duration) || duration->kind == DURATION_UNWATCHED)
-			add_slice(tracks, duration, is_for_bins);
+	const unsigned kinds = 1 << DURATION_RUN | 1 << DURATION_CUT_RUN | 1 << DURATION_UNWATCHED;
+	const struct duration *slices[DURATIONS_AT_ONCE];
+	size_t count = 0;
+
+	for (; duration < end; duration++) {
+		slices[count] = duration;
+		count += kinds >> duration->kind & 1;
+	}
+	for (size_t i = 0; i < count; i++)
+		add_slice(tracks, slices[i], is_for_bins);
 }
 
 void cpu_tracks_add_to_bins(struct cpu_tracks *tracks, const struct duration *first,

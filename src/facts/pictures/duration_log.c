@@ -219,7 +219,7 @@ struct reading {
 	void (*take)(void *self, const struct duration *first, const struct duration *end);
 	void *self;
 	struct state_reader states;
-	struct duration batch[256], *next;
+	struct duration batch[DURATIONS_AT_ONCE], *next;
 };
 
 // Leaves room for one more.

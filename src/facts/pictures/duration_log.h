@@ -54,7 +54,9 @@ const struct pair_names *duration_log_call_names(const struct duration_log *log)
 // Whether the task enters or leaves a guest in the window.
 bool duration_log_has_vcpu(const struct duration_log *log, const struct task *task);
 
-// After the last event: gives `take` all the durations, some hundreds at a time. It
+enum { DURATIONS_AT_ONCE = 256 };
+
+// After the last event: gives `take` all the durations, up to so many at a time. It
 // changes nothing but the log, so another thread may call it.
 struct error *duration_log_read(struct duration_log *log,
 				void (*take)(void *self, const struct duration *first,

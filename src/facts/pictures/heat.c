@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/key_sort.h"
+
 enum { MOST_CELLS = 200000, MOST_TASKS = 4000 };
 
 static uint32_t key_of(unsigned layer, size_t column, size_t row)
@@ -70,27 +72,32 @@ static void make_room(struct heat *heat)
 	}
 }
 
+// A row is wider than an eighth of an octave, so a duration's first four bits leave two to choose.
+static inline unsigned leading_bits_of(uint64_t duration_ns)
+{
+	unsigned shift = 60 - (unsigned)__builtin_clzll(duration_ns | 8);
+
+	return 8 * shift + (unsigned)(duration_ns >> shift);
+}
+
 static inline size_t row_of(const struct heat *heat, const struct duration *duration)
 {
 	uint64_t duration_ns = (uint64_t)MAX(duration->ns, 0);
-	size_t row = heat->row_of_bits[64 - __builtin_clzll(duration_ns | 1)];
-	const uint64_t *above_ns = &heat->edges_ns[row + 1];
+	size_t row = heat->lowest_rows[leading_bits_of(duration_ns)];
 
-	for (size_t i = 0; i < MOST_ROWS_PER_OCTAVE; i++)
-		row += duration_ns >= above_ns[i];
-	return row;
+	return row + (duration_ns >= heat->edges_ns[row + 1]);
 }
 
 // From 10 ns to 100 s. The first row and the last take whatever lies beyond.
 static void make_rows(struct heat *heat)
 {
-	memset(heat->edges_ns + 1, 0xff, sizeof(heat->edges_ns) - sizeof(*heat->edges_ns));
 	for (size_t row = 1; row < HEAT_ROWS; row++)
 		heat->edges_ns[row] = (uint64_t)llround(pow(10, 1 + (double)row / ROWS_PER_DECADE));
-	for (unsigned bits = 2, row = 0; bits < 64; bits++) {
-		while (UINT64_C(1) << (bits - 1) >= heat->edges_ns[row + 1])
+	heat->edges_ns[HEAT_ROWS] = UINT64_MAX;
+	for (unsigned bits = 8, row = 0; bits < COUNT_OF(heat->lowest_rows); bits++) {
+		while ((uint64_t)(8 + bits % 8) << (bits / 8 - 1) >= heat->edges_ns[row + 1])
 			row++;
-		heat->row_of_bits[bits] = (uint8_t)row;
+		heat->lowest_rows[bits] = (uint8_t)row;
 	}
 }
 
@@ -276,14 +283,15 @@ static uint32_t key_of_cell(const struct heat_cell *cell)
 	return key_of(cell->layer, cell->column, cell->row);
 }
 
-static int compare_cells(const void *left, const void *right)
+// Of two that were as long, the earlier stays.
+static void merge_cell(struct heat_cell *into, const struct heat_cell *from)
 {
-	const struct heat_cell *a = left, *b = right;
+	int64_t value = into->value + from->value;
 
-	if (key_of_cell(a) != key_of_cell(b))
-		return COMPARE(key_of_cell(a), key_of_cell(b));
-	return COMPARE(b->longest_ns, a->longest_ns)
-		       ?: COMPARE(a->longest_end_ns, b->longest_end_ns);
+	if (from->longest_ns > into->longest_ns ||
+	    (from->longest_ns == into->longest_ns && from->longest_end_ns < into->longest_end_ns))
+		*into = *from;
+	into->value = value;
 }
 
 void heat_map_sort(struct heat_map *map)
@@ -291,10 +299,10 @@ void heat_map_sort(struct heat_map *map)
 	struct heat_cell *cells = map->cells.items;
 	size_t kept = 0;
 
-	sort_items(cells, map->cells.count, sizeof(*cells), compare_cells);
+	SORT_BY_KEY(cell, cells, map->cells.count, key_of_cell(cell));
 	ARRAY_EACH(cell, map->cells) {
 		if (kept && key_of_cell(&cells[kept - 1]) == key_of_cell(cell))
-			cells[kept - 1].value += cell->value;
+			merge_cell(&cells[kept - 1], cell);
 		else
 			cells[kept++] = *cell;
 	}

@@ -10,7 +10,7 @@
 #include "facts/pictures/duration_log.h"
 #include "facts/pictures/scope.h"
 
-enum { HEAT_COLUMNS = 200, HEAT_ROWS = 80, ROWS_PER_DECADE = 8, MOST_ROWS_PER_OCTAVE = 3 };
+enum { HEAT_COLUMNS = 200, HEAT_ROWS = 80, ROWS_PER_DECADE = 8 };
 
 // A layer is an `enum duration_kind`, the places, or LAYER_REASONS plus the id of an exit's reason.
 enum { LAYER_PLACES = MEASURED_DURATIONS, LAYER_REASONS, MOST_LAYERS = 256 };
@@ -30,8 +30,8 @@ struct heat_map {
 struct heat {
 	const struct picture_scope *scope;
 	struct time_axis axis;
-	// The least duration of each row, and then some that none reaches.
-	uint64_t edges_ns[HEAT_ROWS + MOST_ROWS_PER_OCTAVE];
+	// The least duration of each row, and then one that none reaches.
+	uint64_t edges_ns[HEAT_ROWS + 1];
 	struct intern reasons;
 	struct heat_map all;
 	ARRAY(struct heat_map) by_task; // by number
@@ -41,7 +41,7 @@ struct heat {
 	ARRAY(int64_t) placed_until_ns; // by CPU
 
 	bool has_places;
-	uint8_t row_of_bits[65]; // the lowest row of a duration with so many bits
+	uint8_t lowest_rows[61 * 8]; // by a duration's length in bits, and its first of those
 	size_t kept, cell_count; // how many of the ranking have maps, and how many cells those have
 	struct arena arena;
 

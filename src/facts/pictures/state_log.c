@@ -1,12 +1,12 @@
 #include "facts/pictures/state_log.h"
 
-struct __attribute__((packed)) record {
-	int64_t after_ns : 28; // from the end of the one before to its own
-	uint64_t task_index : 20;
-	int64_t cpu : 13;
-	uint64_t kind : 3;
+struct record {
+	int32_t after_ns; // from the end of the one before to its own
 	uint32_t ns;
+	uint32_t tags; // from the top: the task's index, the CPU plus 1, and the kind
 };
+
+enum { KIND_BITS = 3, CPU_BITS = 10, TASK_BITS = 32 - CPU_BITS - KIND_BITS };
 
 // Kinds of record that are no duration's. A whole `struct duration` follows the first. The second
 // stands for `ns` intervals that no picture shows.
@@ -20,10 +20,15 @@ void state_log_deinit(struct state_log *log)
 	error_destroy(log->failure);
 }
 
-static inline char *put_record(char *at, struct record record)
+// Member by member: a copy of the whole would have to wait for the narrow stores.
+static inline char *put_record(char *at, int32_t after_ns, uint32_t ns, uint32_t tags)
 {
-	memcpy(at, &record, sizeof(record));
-	return at + sizeof(record);
+	struct record *record = (void *)at;
+
+	record->after_ns = after_ns;
+	record->ns = ns;
+	record->tags = tags;
+	return (char *)(record + 1);
 }
 
 static RARE char *put_wide(char *at, const struct interval *interval, enum duration_kind kind)
@@ -35,7 +40,7 @@ static RARE char *put_wide(char *at, const struct interval *interval, enum durat
 				      .cpu = interval->cpu,
 				      .kind = kind};
 
-	at = put_record(at, (struct record){.kind = RECORD_WIDE});
+	at = put_record(at, 0, 0, RECORD_WIDE);
 	memcpy(at, &wide, sizeof(wide));
 	return at + sizeof(wide);
 }
@@ -45,17 +50,19 @@ static inline char *put_interval(char *at, const struct interval *interval, enum
 {
 	int64_t after_ns = (int64_t)((uint64_t)interval->end_ns - (uint64_t)last_end_ns);
 	int64_t ns = interval->end_ns - interval->start_ns;
-	struct record record = {after_ns, interval->task_index, interval->cpu, kind, (uint32_t)ns};
+	uint32_t cpu = (uint32_t)interval->cpu + 1, task = interval->task_index;
 
-	return LIKELY(record.after_ns == after_ns && record.task_index == interval->task_index &&
-		      record.cpu == interval->cpu && record.ns == ns)
-		       ? put_record(at, record)
+	return LIKELY(after_ns == (int32_t)after_ns && ns == (uint32_t)ns && !(cpu >> CPU_BITS) &&
+		      !(task >> TASK_BITS))
+		       ? put_record(at, (int32_t)after_ns, (uint32_t)ns,
+				    (task << CPU_BITS | cpu) << KIND_BITS | kind)
 		       : put_wide(at, interval, kind);
 }
 
 void state_log_add(void *self, const struct interval_batch *batch)
 {
-	static const uint8_t kinds[] = {DURATION_RUN, DURATION_WAIT, DURATION_SLEEP, DURATION_SLEEP};
+	static const uint8_t kinds[] = {DURATION_RUN, DURATION_WAIT, DURATION_SLEEP,
+					DURATION_SLEEP};
 	struct state_log *log = self;
 	const int64_t from_ns = log->filter->from_ns, to_ns = log->filter->to_ns;
 	int64_t last_end_ns = log->last_end_ns, left_out = log->left_out;
@@ -73,8 +80,7 @@ void state_log_add(void *self, const struct interval_batch *batch)
 				each->end_ns >= from_ns && each->start_ns <= to_ns;
 
 		if (UNLIKELY(left_out) && (is_shown || left_out == UINT32_MAX)) {
-			at = put_record(at, (struct record){.kind = RECORD_LEFT_OUT,
-							    .ns = (uint32_t)left_out});
+			at = put_record(at, 0, (uint32_t)left_out, RECORD_LEFT_OUT);
 			left_out = 0;
 		}
 		if (UNLIKELY(!is_shown)) {
@@ -109,20 +115,28 @@ struct error *state_reader_read(struct state_reader *reader, uint64_t until, str
 	struct duration *out = *next;
 
 	while (at < end && place < until && out < full) {
-		struct record record;
+		const struct record *record = (const void *)at;
+		uint32_t tags = record->tags, ns = record->ns, kind = tags % (1 << KIND_BITS);
 
-		memcpy(&record, at, sizeof(record));
-		at += sizeof(record);
-		if (LIKELY(record.kind < RECORD_WIDE)) {
-			end_ns += record.after_ns;
-			*out++ = (struct duration){end_ns - record.ns, end_ns,     record.ns,  NULL,
-						   record.task_index,  record.cpu, record.kind};
-		} else if (record.kind == RECORD_WIDE) {
+		at += sizeof(*record);
+		if (LIKELY(kind < RECORD_WIDE)) {
+			end_ns += record->after_ns;
+			*out++ = (struct duration){
+				end_ns - ns,
+				end_ns,
+				ns,
+				NULL,
+				tags >> (32 - TASK_BITS),
+				(int32_t)((tags >> KIND_BITS) % (1 << CPU_BITS)) - 1,
+				kind};
+		} else if (kind == RECORD_WIDE) {
 			memcpy(out, at, sizeof(*out));
 			at += sizeof(*out);
 			end_ns = out++->end_ns;
+		} else {
+			place += ns - 1;
 		}
-		place += record.kind == RECORD_LEFT_OUT ? record.ns : 1;
+		place++;
 	}
 	*reader = (struct state_reader){reader->log, {at, (size_t)(end - at)}, end_ns, place};
 	*next = out;

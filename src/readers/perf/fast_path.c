@@ -59,19 +59,16 @@ static ALWAYS_INLINE const uint8_t *follow(const struct fast_path *fast_path, co
 			     (int32_t)load_u32(record + CPU_AT, false) != cpu))
 			break;
 
-		uint64_t ids = load_u64(record + tid_at, false);
-		uint8_t flags = tracepoint_flags(record + PAYLOAD_AT), kind = known->kind;
-
 		prefetch_ahead(record, ev);
 		ev->time_ns = time_ns;
 		ev->type = known->type;
 		ev->args = record + PAYLOAD_AT;
 		ev->source = record;
-		memcpy((char *)ev + offsetof(struct event, pid), &ids, sizeof(ids));
+		memcpy((char *)ev + offsetof(struct event, pid), record + tid_at, 8);
 		ev->cpu = cpu;
 		ev->args_size = (uint16_t)size;
-		ev->kind = kind;
-		ev->flags = flags;
+		ev->kind = known->kind;
+		ev->flags = tracepoint_flags(record + PAYLOAD_AT);
 		record += header.size;
 	}
 	*next = ev;

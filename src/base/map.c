@@ -29,6 +29,12 @@ static void map_grow(struct map *map)
 	*map = larger;
 }
 
+void map_reserve(struct map *map, size_t count)
+{
+	while (map->capacity < 2 * count)
+		map_grow(map);
+}
+
 void map_put(struct map *map, uint64_t key, void *value)
 {
 	assert(value);

@@ -57,6 +57,9 @@ static ALWAYS_INLINE void map_prefetch(const struct map *map, uint64_t key)
 	__builtin_prefetch(&map->entries[map_home(map, key)]);
 }
 
+// Makes room for so many entries.
+void map_reserve(struct map *map, size_t count);
+
 // Adds or replaces.
 void map_put(struct map *map, uint64_t key, void *value);
 

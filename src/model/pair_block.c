@@ -133,16 +133,13 @@ static bool take_requeued(struct pair_matcher *self, const struct extent *extent
 	return true;
 }
 
-static void start_io(struct pair_matcher *self, struct pending *ios, const struct extent *extent,
-		     const struct moment *now)
+// Gives up those with this key that have lost their ends. Returns how many stay in flight.
+static size_t drop_lost(struct pair_matcher *self, struct pending *ios, const struct extent *extent,
+			const struct moment *now)
 {
-	struct block_io new = {0}, *io;
 	size_t nth = 0;
 
-	if (ios == &self->block.bios || !take_requeued(self, extent, &new))
-		begin(self, &new.start, extent->name, writer_at(now),
-		      known_if(extent->has_sector, (int64_t)extent->sector));
-	while ((io = io_at(ios, extent->key, nth))) {
+	for (struct block_io *io; (io = io_at(ios, extent->key, nth));) {
 		if (io->start.name && nth + 1 < LIMIT_NESTING && !has_lost_its_end(self, io, now)) {
 			nth++;
 			continue;
@@ -152,13 +149,28 @@ static void start_io(struct pair_matcher *self, struct pending *ios, const struc
 			abandon(self, &io->start, PAIR_BROKEN);
 		io_remove(ios, extent->key, nth);
 	}
-	io = pending_add(ios, pending_key_mix(extent->key, nth));
-	*io = (struct block_io){.start = new.start,
-				.device = extent->device,
-				.key = extent->key,
-				.sector = extent->sector,
-				.end = extent->end,
-				.error = new.error};
+	return nth;
+}
+
+static void start_io(struct pair_matcher *self, struct pending *ios, const struct extent *extent,
+		     const struct moment *now)
+{
+	struct block_io earlier;
+	bool continues = ios == &self->block.requests && take_requeued(self, extent, &earlier);
+	struct block_io *io =
+		pending_add(ios, pending_key_mix(extent->key, drop_lost(self, ios, extent, now)));
+
+	io->device = extent->device;
+	io->key = extent->key;
+	io->sector = extent->sector;
+	io->end = extent->end;
+	if (UNLIKELY(continues)) {
+		io->start = earlier.start;
+		io->error = earlier.error;
+		return;
+	}
+	begin(self, &io->start, extent->name, writer_at(now),
+	      known_if(extent->has_sector, (int64_t)extent->sector));
 }
 
 // The place among those of its key of the one whose last part this is, or -1.

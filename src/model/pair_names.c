@@ -10,6 +10,9 @@
 
 enum { LONGEST_NAME = 256 };
 
+// Room for far more than a trace has: a look-up that meets another key is a mispredicted branch.
+enum { SPARSE_CODES = 256 };
+
 const char *pair_kind_name(enum pair_kind kind)
 {
 	static const char *const names[PAIR_KIND_COUNT] = {"syscall",  "irq",  "softirq", "block",
@@ -96,6 +99,7 @@ static struct pair_name *learn(struct pair_names *names, enum pair_kind kind, ui
 
 	struct pair_name *name = pair_name_get(names, kind, str_from(text));
 
+	map_reserve(&names->by_code[kind], SPARSE_CODES);
 	if (names->by_code[kind].count < LIMIT_PAIR_NAMES)
 		map_put(&names->by_code[kind], code, name);
 	return name;
@@ -246,7 +250,8 @@ static NEVER_INLINE struct pair_name *name_of_riscv_exit(struct pair_names *name
 					  : learn(names, PAIR_KVM, key, "IRQ_%" PRId64, code);
 }
 
-struct pair_name *pair_name_of_exit(struct pair_names *names, const struct event *ev)
+static NEVER_INLINE struct pair_name *name_of_any_exit(struct pair_names *names,
+						       const struct event *ev)
 {
 	if (event_has(ev, KVM_REASON_NAME) && event_text(ev, KVM_REASON_NAME).length)
 		return name_of_exit_word(names, event_text(ev, KVM_REASON_NAME));
@@ -273,6 +278,23 @@ struct pair_name *pair_name_of_exit(struct pair_names *names, const struct event
 	return LIKELY(name)
 		       ? name
 		       : learn_exit(names, ev, isa, known_if(code != UNKNOWN, (uint32_t)code), key);
+}
+
+// Without a call for an x86 tracepoint whose code is known.
+struct pair_name *pair_name_of_exit(struct pair_names *names, const struct event *ev)
+{
+	const struct arg *args = ev->type->args;
+
+	if (args[KVM_REASON].layout != ARG_UINT32 || args[KVM_ISA].layout != ARG_UINT32 ||
+	    (args[KVM_REASON_NAME].layout | args[KVM_ARM_CLASS].layout) != ARG_ABSENT)
+		return name_of_any_exit(names, ev);
+
+	uint32_t vendor = (uint32_t)event_int(ev, KVM_ISA);
+	uint64_t key = map_key_pair(vendor, (uint32_t)event_int(ev, KVM_REASON));
+	bool is_x86 = vendor == EXIT_ISA_INTEL || vendor == EXIT_ISA_AMD;
+
+	return (is_x86 ? map_get(&names->by_code[PAIR_KVM], key) : NULL)
+		       ?: name_of_any_exit(names, ev);
 }
 
 enum pair_side pair_side_of(struct str event_name, struct str *head, struct str *tail)

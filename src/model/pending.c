@@ -2,6 +2,9 @@
 
 #include "base/limits.h"
 
+// Most look-ups are for a key that is not there, and are quickest if they meet no other.
+enum { SPARSE_KEYS = 256 };
+
 struct pending_node {
 	struct pending_node *older, *newer;
 	uint64_t key;
@@ -61,6 +64,7 @@ void *pending_add(struct pending *pending, uint64_t key)
 
 	struct pending_node *node = pending->spare;
 
+	map_reserve(&pending->by_key, SPARSE_KEYS);
 	if (node)
 		pending->spare = node->older;
 	else

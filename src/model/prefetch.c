@@ -14,6 +14,7 @@ bool model_meets_cold_tasks(struct model *model, const struct batch *batch)
 {
 	enum { EXAMINED_EVENTS = 32, LEAST_BALANCE = EXAMINED_EVENTS / 8 };
 	int64_t last_batch_ns = model->last_batch_ns;
+	uint64_t seen = 0; // a task is cold only the first time
 	int balance = 0;
 
 	model->last_batch_ns = model->now_ns;
@@ -23,7 +24,11 @@ bool model_meets_cold_tasks(struct model *model, const struct batch *batch)
 		int32_t tid = coming_tid(&batch->events[i]);
 		const struct task *task = tid > 0 ? task_set_find(&model->tasks, tid) : NULL;
 
-		balance += !task ? 0 : task->since_ns < last_batch_ns ? 1 : -1;
+		if (!task || (i && tid == coming_tid(&batch->events[i - 1])))
+			continue;
+		balance +=
+			task->since_ns < last_batch_ns && !(seen >> task->index % 64 & 1) ? 1 : -1;
+		seen |= UINT64_C(1) << task->index % 64;
 	}
 	return balance >= LEAST_BALANCE;
 }

@@ -10,6 +10,8 @@ void file_mapping_init(struct file_mapping *mapping, int fd, uint64_t size)
 	if (bytes == MAP_FAILED)
 		return;
 	madvise(bytes, (size_t)size, MADV_SEQUENTIAL);
+	// What is not cached yet is then read into large folios, which cost a tenth as much to map.
+	madvise(bytes, (size_t)size, MADV_HUGEPAGE);
 	*mapping = (struct file_mapping){.bytes = bytes, .size = (size_t)size};
 }
 

@@ -11,6 +11,15 @@ struct exit_events {
 	struct target targets[];
 };
 
+// What the model's thread keeps of a vCPU. It adds up the runs of the guest itself, since that
+// costs less than to pass them on.
+struct vcpu_thread {
+	int64_t number; // or UNKNOWN
+	int64_t guest_ns;
+	bool has_guest_time;
+	struct exit_events open; // room for its targets follows
+};
+
 static size_t size_of(const struct exit_events *events)
 {
 	return sizeof(*events) + events->target_count * sizeof(struct target);
@@ -35,7 +44,6 @@ static inline struct vcpu *vcpu_of(struct kvm_collector *collector, const struct
 		*vcpu = ARENA_NEW(&collector->arena, struct vcpu);
 		(*vcpu)->task = task;
 		(*vcpu)->index = (uint32_t)collector->vcpus.count;
-		(*vcpu)->number = UNKNOWN;
 		ARRAY_PUSH(collector->vcpus, *vcpu);
 	}
 	return *vcpu;
@@ -129,73 +137,72 @@ static void add_clipped_time(struct vcpu *vcpu, const struct pair *exit,
 	vcpu->has_exit_time = true;
 }
 
-// `events` are those of an exit, and NULL for a run of the guest.
-static inline void add_pair(struct kvm_collector *collector, const struct pair *pair,
-			    const struct exit_events *events)
+static inline bool has_time_in_window(const struct filter *filter, const struct pair *pair)
 {
-	const struct filter *filter = collector->facts->filter;
-	struct vcpu *vcpu = vcpu_of(collector, pair->task);
-	bool is_exit = events, is_chosen = filter_has_cpu(filter, pair->cpu);
-
-	if (pair->detail != UNKNOWN && pair->task)
-		vcpu->number = pair->detail;
-	if (is_chosen && pair->fate == PAIR_COMPLETE && pair->end_ns >= filter->from_ns &&
-	    pair->start_ns <= filter->to_ns) {
-		int64_t clipped_ns = filter_clip(filter, pair->start_ns, pair->end_ns);
-
-		if (is_exit)
-			add_clipped_time(vcpu, pair, events, clipped_ns);
-		else
-			accumulate(&vcpu->guest_ns, clipped_ns);
-		vcpu->has_guest_time |= !is_exit;
-	}
-	if (is_exit && is_chosen && pair->fate != PAIR_NO_START &&
-	    filter_has_time(filter, pair_time_ns(pair)))
-		add_sample(collector, vcpu, pair, events);
+	return pair->fate == PAIR_COMPLETE && pair->end_ns >= filter->from_ns &&
+	       pair->start_ns <= filter->to_ns && filter_has_cpu(filter, pair->cpu);
 }
 
-static void on_pairs(void *self, const struct offload_job *batch)
+static void on_exits(void *self, const struct offload_job *batch)
 {
+	struct kvm_collector *collector = self;
+	const struct filter *filter = collector->facts->filter;
 	const char *annex = batch->annex;
 
-	for (const struct pair *pair = batch->first, *end = batch->end; pair < end; pair++) {
-		const struct exit_events *events =
-			pair->name->kind == PAIR_KVM ? (const void *)annex : NULL;
+	for (const struct pair *exit = batch->first, *end = batch->end; exit < end; exit++) {
+		const struct exit_events *events = (const void *)annex;
+		struct vcpu *vcpu = vcpu_of(collector, exit->task);
 
-		add_pair(self, pair, events);
-		if (events)
-			annex += size_of(events);
+		if (has_time_in_window(filter, exit))
+			add_clipped_time(vcpu, exit, events,
+					 filter_clip(filter, exit->start_ns, exit->end_ns));
+		if (exit->fate != PAIR_NO_START && filter_has_cpu(filter, exit->cpu) &&
+		    filter_has_time(filter, pair_time_ns(exit)))
+			add_sample(collector, vcpu, exit, events);
+		annex += size_of(events);
 	}
+}
+
+static RARE struct vcpu_thread *add_thread(struct kvm_collector *collector, size_t place)
+{
+	struct vcpu_thread *thread =
+		xcalloc(1, sizeof(*thread) + MOST_TARGETS_OF_AN_EXIT * sizeof(struct target));
+
+	thread->number = UNKNOWN;
+	return ARRAY_AT(collector->threads, place) = thread;
+}
+
+static inline struct vcpu_thread *thread_for(struct kvm_collector *collector,
+					     const struct task *task)
+{
+	size_t place = task ? task->index + 1 : 0;
+
+	return ARRAY_GET(collector->threads, place) ?: add_thread(collector, place);
 }
 
 static void on_pair(void *self, const struct pair *pair)
 {
 	struct kvm_collector *collector = self;
+	const struct filter *filter = collector->facts->filter;
+	struct vcpu_thread *thread = thread_for(collector, pair->task);
 
-	if (pair->name->kind != PAIR_KVM)
+	if (pair->detail != UNKNOWN && pair->task)
+		thread->number = pair->detail;
+	if (pair->name->kind != PAIR_KVM) {
+		if (!has_time_in_window(filter, pair))
+			return;
+		accumulate(&thread->guest_ns, filter_clip(filter, pair->start_ns, pair->end_ns));
+		thread->has_guest_time = true;
 		return;
+	}
 
-	struct exit_events *open =
-		pair->task ? ARRAY_GET(collector->open_exits, pair->task->index) : NULL;
-	struct exit_events *annex =
-		pair_matcher_annex(collector->matcher, open ? size_of(open) : sizeof(*annex));
+	struct exit_events *open = &thread->open;
+	struct exit_events *annex = pair_matcher_annex(collector->matcher, size_of(open));
 
-	*annex = open ? *open : (struct exit_events){0};
-	if (!open)
-		return;
+	*annex = *open;
 	for (size_t i = 0; i < open->target_count; i++)
 		annex->targets[i] = open->targets[i];
 	*open = (struct exit_events){0};
-}
-
-static struct exit_events *open_exit_of(struct kvm_collector *collector, const struct task *task)
-{
-	struct exit_events **open = &ARRAY_AT(collector->open_exits, task->index);
-
-	if (UNLIKELY(!*open))
-		*open = xcalloc(1,
-				sizeof(**open) + MOST_TARGETS_OF_AN_EXIT * sizeof(struct target));
-	return *open;
 }
 
 // Only an exit that crosses an edge of the window needs this.
@@ -208,7 +215,7 @@ static void on_interval(void *self, const struct interval *interval)
 	if (!exit || interval->state == TASK_RUNNING || interval->state == TASK_UNKNOWN)
 		return;
 
-	struct exit_events *open = open_exit_of(collector, interval->task);
+	struct exit_events *open = &thread_for(collector, interval->task)->open;
 
 	accumulate(interval->state == TASK_WAITING ? &open->clipped_wait_ns
 						   : &open->clipped_sleep_ns,
@@ -235,7 +242,7 @@ static void on_access(void *self, const struct event *ev)
 	if (!pair_matcher_open(collector->matcher, task, PAIR_KVM))
 		return;
 
-	struct exit_events *open = open_exit_of(collector, task);
+	struct exit_events *open = &thread_for(collector, task)->open;
 	uint64_t address = (uint64_t)event_int(ev, ACCESS_TARGET);
 	uint8_t access = access_of(ev);
 	uint8_t kind = ev->kind == EV_KVM_PIO   ? TARGET_PORT
@@ -257,7 +264,8 @@ static void init(void *self, struct facts *facts)
 {
 	struct kvm_collector *collector = self;
 	const struct pair_request request = {PAIR_KIND(PAIR_KVM) | PAIR_KIND(PAIR_GUEST),
-					     .pair = on_pair, .self = collector, .pairs = on_pairs};
+					     .pair = on_pair, .self = collector, .pairs = on_exits,
+					     .unbatched_kinds = PAIR_KIND(PAIR_GUEST)};
 	bool has_window = filter_has_window(facts->filter);
 
 	*collector = (struct kvm_collector){facts, pair_matcher_create(facts->model, &request)};
@@ -268,7 +276,22 @@ static void init(void *self, struct facts *facts)
 
 static void finish(void *self)
 {
-	pair_matcher_finish(((struct kvm_collector *)self)->matcher);
+	struct kvm_collector *collector = self;
+	struct task *const *tasks = collector->facts->model->tasks.all.items;
+
+	pair_matcher_finish(collector->matcher);
+	for (size_t place = 0; place < collector->threads.count; place++) {
+		const struct vcpu_thread *thread = collector->threads.items[place];
+
+		if (!thread)
+			continue;
+
+		struct vcpu *vcpu = vcpu_of(collector, place ? tasks[place - 1] : NULL);
+
+		vcpu->number = thread->number;
+		vcpu->guest_ns = thread->guest_ns;
+		vcpu->has_guest_time = thread->has_guest_time;
+	}
 }
 
 static void deinit(void *self)
@@ -283,9 +306,9 @@ static void deinit(void *self)
 			for (size_t access = 0; access < TARGET_ACCESSES; access++)
 				map_deinit(&(*vcpu)->targets[kind][access].by_address);
 	}
-	ARRAY_EACH(open, collector->open_exits)
-		free(*open);
-	free(collector->open_exits.items);
+	ARRAY_EACH(thread, collector->threads)
+		free(*thread);
+	free(collector->threads.items);
 	pair_matcher_destroy(collector->matcher);
 	free(collector->vcpus.items);
 	free(collector->by_task.items);

@@ -64,10 +64,10 @@ struct vcpu {
 struct kvm_collector {
 	struct facts *facts;
 	struct pair_matcher *matcher;
-	ARRAY(struct exit_events *) open_exits; // by task index; each is made at first need
+	ARRAY(struct vcpu_thread *) threads; // like `by_task`; each is made at first need
 
 	char gap[64]; // until the pass ends, another thread may change the rest
-	ARRAY(struct vcpu *) vcpus; // in order of first sight
+	ARRAY(struct vcpu *) vcpus; // in order of their first exits
 	ARRAY(struct vcpu *) by_task; // by task index + 1; 0 is for no task
 	ARRAY(struct target_stats) targets;
 	int64_t broken; // exits whose entry is missing, other than a vCPU's last

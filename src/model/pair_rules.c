@@ -52,7 +52,7 @@ static ALWAYS_INLINE void complete_here(struct pair_matcher *self, struct pair_s
 		return;
 	}
 
-	struct pair own, *pair = room_for_pair(self, &own);
+	struct pair own, *pair = room_for_pair(self, name, &own);
 
 	start->name = NULL;
 	*pair = (struct pair){name,

@@ -35,6 +35,7 @@ struct pair_matcher {
 	struct model *model;
 	struct pair_request request;
 	struct offload_stream *stream; // if the request has `pairs`
+	unsigned batched_kinds;
 	struct pair_names names;
 	struct losses losses;
 	const struct pair_name *guest;
@@ -74,9 +75,11 @@ static inline bool is_requested(const struct pair_matcher *self, const struct pa
 }
 
 // Where a pair is made before it is told: in the next batch, or else in `own`.
-static ALWAYS_INLINE struct pair *room_for_pair(const struct pair_matcher *self, struct pair *own)
+static ALWAYS_INLINE struct pair *room_for_pair(const struct pair_matcher *self,
+						const struct pair_name *name, struct pair *own)
 {
-	return self->stream ? offload_add(self->stream, sizeof(*own)) : own;
+	return self->batched_kinds & PAIR_KIND(name->kind) ? offload_add(self->stream, sizeof(*own))
+							   : own;
 }
 
 static inline void tell(const struct pair_matcher *self, const struct pair *pair)

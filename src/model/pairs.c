@@ -52,7 +52,7 @@ void pair_report(const struct pair_matcher *self, const struct pair *pair)
 {
 	if (!is_requested(self, pair->name))
 		return;
-	if (self->stream)
+	if (self->batched_kinds & PAIR_KIND(pair->name->kind))
 		*(struct pair *)offload_add(self->stream, sizeof(*pair)) = *pair;
 	tell(self, pair);
 }
@@ -79,7 +79,7 @@ void pair_complete(struct pair_matcher *self, struct pair_start *start, const st
 	if (!is_requested(self, name))
 		return;
 
-	struct pair own, *pair = room_for_pair(self, &own);
+	struct pair own, *pair = room_for_pair(self, name, &own);
 
 	pair_set_between(pair, name, &start->at, now);
 	// An interrupt runs from start to end, whoever it borrowed the CPU from.
@@ -121,6 +121,7 @@ struct pair_matcher *pair_matcher_create(struct model *model, const struct pair_
 	if (request->pairs)
 		matcher->stream =
 			offload_stream_create(model->offload, request->pairs, request->self);
+	matcher->batched_kinds = request->pairs ? ~request->unbatched_kinds : 0;
 	matcher->names.arch = str_from(request->arch);
 	matcher->guest = pair_name_get(&matcher->names, PAIR_GUEST, STR("guest"));
 	matcher->everyone = pair_owner_create(matcher);

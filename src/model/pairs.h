@@ -107,6 +107,7 @@ struct pair_request {
 	// The same pairs in batches, by the rules for `intervals` of a `struct observer`, until
 	// `pair_matcher_finish`. It may also read a name, but for what that lacks. May be NULL.
 	void (*pairs)(void *self, const struct offload_job *batch);
+	unsigned unbatched_kinds; // those that only `pair` is told of
 };
 
 struct pair_matcher;

@@ -377,6 +377,18 @@ static void claim(void *state, const struct interval_facts *facts, struct divisi
 		add_spending(self, interval);
 }
 
+static void prefetch(void *state, struct coming_task task)
+{
+	struct throttling *self = state;
+
+	if (!task.is_near)
+		ARRAY_PREFETCH(self->members, task.index);
+	else if (task.is_leaving && self->groups.count > MAP_ENTRIES_IN_CACHE &&
+		 !self->facts->model->trace->machine)
+		map_prefetch(&self->groups,
+			     key_of(self, self->facts->model->tasks.all.items[task.index]));
+}
+
 static void init(void *state, struct facts *facts)
 {
 	struct throttling *self = state;
@@ -385,6 +397,7 @@ static void init(void *state, struct facts *facts)
 	self->facts = facts;
 	self->timers = timers_of(facts);
 	self->learned = first ? &first->groups : NULL;
+	model_observe(facts->model, &(struct observer){self, .prefetch = prefetch});
 }
 
 static void finish(void *state)

@@ -10,12 +10,13 @@ static inline int32_t coming_tid(const struct event *ev)
 	return KIND(ev->kind) & WAKE_KINDS ? event_id(ev, TASK_TID) : 0;
 }
 
+// A task is cold if it was last seen before the previous batch. Where all are, a wake still warms
+// each for its switch, so half of the events at most meet one.
 bool model_meets_cold_tasks(struct model *model, const struct batch *batch)
 {
-	enum { EXAMINED_EVENTS = 32, LEAST_BALANCE = EXAMINED_EVENTS / 8 };
+	enum { EXAMINED_EVENTS = 32, LEAST_COLD = EXAMINED_EVENTS / 4 };
 	int64_t last_batch_ns = model->last_batch_ns;
-	uint64_t seen = 0; // a task is cold only the first time
-	int balance = 0;
+	uint64_t cold = 0; // a bit for each, since a task may come several times
 
 	model->last_batch_ns = model->now_ns;
 	if (model->tasks.all.count <= MAP_ENTRIES_IN_CACHE)
@@ -24,13 +25,9 @@ bool model_meets_cold_tasks(struct model *model, const struct batch *batch)
 		int32_t tid = coming_tid(&batch->events[i]);
 		const struct task *task = tid > 0 ? task_set_find(&model->tasks, tid) : NULL;
 
-		if (!task || (i && tid == coming_tid(&batch->events[i - 1])))
-			continue;
-		balance +=
-			task->since_ns < last_batch_ns && !(seen >> task->index % 64 & 1) ? 1 : -1;
-		seen |= UINT64_C(1) << task->index % 64;
+		cold |= task ? (uint64_t)(task->since_ns < last_batch_ns) << task->index % 64 : 0;
 	}
-	return balance >= LEAST_BALANCE;
+	return __builtin_popcountll(cold) >= LEAST_COLD;
 }
 
 bool batch_has_cold_tasks(const struct interval_batch *batch)

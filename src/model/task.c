@@ -121,4 +121,6 @@ void task_rename_from(struct task_set *set, struct task *task, const struct even
 	task_rename(set, task, event_text(ev, arg));
 	if (field->layout == ARG_COMM)
 		memcpy(task->comm, (const char *)ev->args + field->offset, COMM_BYTES);
+	else if (task->name_is_firm && task->name.length <= COMM_BYTES)
+		memcpy(memset(task->comm, 0, COMM_BYTES), task->name.data, task->name.length);
 }

@@ -51,7 +51,7 @@ struct task {
 	const struct task
 		*original; // this task in the first pass, with the name that it ended with
 	struct str name; // the latest, or unknown; to show a name, see model/naming.h
-	char comm[COMM_BYTES]; // the field that the name last came from, to spare a look-up
+	char comm[COMM_BYTES]; // the name as an event last gave it, to spare a look-up
 	int64_t prio; // the latest, or UNKNOWN
 	const struct cgroup *cgroup; // the latest, or NULL
 
@@ -164,7 +164,8 @@ static ALWAYS_INLINE void task_learn_name(struct task_set *set, struct task *tas
 		struct str name = ((const union arg_value *)ev->args)[arg].text;
 
 		if (task_is_idle(task) ||
-		    LIKELY(task->name_is_firm && name_equal(task->name, name) && name.length))
+		    LIKELY(name.length - 1 < COMM_BYTES && task->name_is_firm &&
+			   name_equal((struct str){task->comm, task->name.length}, name)))
 			return;
 	}
 	task_rename_from(set, task, ev, arg);

@@ -56,7 +56,7 @@ static void list_calls(const struct profile_report *report, call_list *calls)
 			call.total = totals[id];
 			// The very first frame is the event.
 			for (uint32_t i = node->parent == NO_NODE; i < node->length; i++) {
-				call.label = tree->frames.items[node->start + i];
+				call.label = stack_node_frame(tree, node, i);
 				call.depth = call.parent == NO_NODE
 						     ? 0
 						     : calls->items[call.parent].depth + 1;

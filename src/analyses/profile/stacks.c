@@ -100,6 +100,10 @@ void report_add_stacks(struct profile_report *report)
 		const struct sampled_event *event = ranked[i].event;
 		struct sample_sum sum = ranked[i].stack->sum;
 
+		for (unsigned step = 0; step < STACK_PREFETCH_STEPS; step++)
+			stack_tree_prefetch(
+				tree, ranked[MIN(i + stack_prefetch_lead(step), count - 1)].stack,
+				step);
 		stack_tree_path(tree, ranked[i].stack->leaf, &frames);
 		text.length = 0;
 		folded_stacks_write(&report->stacks, &frames, &text);

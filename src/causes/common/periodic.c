@@ -405,17 +405,12 @@ static void prefetch(void *context, struct coming_task task)
 {
 	const struct periodic *self = context;
 
-	if (task.is_leaving || task.index >= self->by_task.count)
+	if (task.is_leaving)
 		return;
-
-	const struct periodic_task *own = self->by_task.items[task.index];
-
-	if (!own)
-		return;
-	if (!task.is_near)
-		prefetch_bytes(own, sizeof(*own));
-	else if (own->kept.count)
-		prefetch_bytes(latest_of(own), 2 * sizeof(struct activation));
+	if (task.is_near)
+		ARRAY_PREFETCH_TARGET(self->by_task, task.index);
+	else
+		ARRAY_PREFETCH(self->by_task, task.index);
 }
 
 static void init(void *context, struct facts *facts);

@@ -13,27 +13,34 @@ static bool is_saturated(const struct findings *findings, struct cpu_use use)
 	       (!trace_splits_time(findings->model->trace) || use.wait_ns >= window_ns / 4);
 }
 
-// A task that a limit holds back, or that has yielded its period, does not want that CPU meanwhile.
-// It is taken to have waited where it ran.
-static struct cpu_use without_limits(struct findings *findings, int32_t cpu, struct cpu_use use)
+static void add_time_at_limit(struct findings *findings, const struct task *task, int64_t ns,
+			      int64_t *by_cpu)
+{
+	PLACEMENTS_EACH(placement, stats_of(findings, task)->placements) {
+		if (!placement->run_ns || (size_t)placement->cpu >= findings->model->cpus.count)
+			continue;
+
+		double share = (double)placement->run_ns /
+			       (double)MAX(run_ns_of(findings, task), placement->run_ns);
+
+		accumulate(&by_cpu[placement->cpu], (int64_t)fmin((double)ns * share, 0x1p62));
+	}
+}
+
+// A task that a limit holds back, or that has yielded its period, does not want a CPU meanwhile. It
+// is taken to have waited where it ran. Returns that time by CPU, for the caller to free.
+static int64_t *time_at_limits(struct findings *findings)
 {
 	const unsigned limits =
 		CAUSE_BIT(CAUSE_THROTTLED) | CAUSE_BIT(CAUSE_RT_THROTTLED) | CAUSE_BIT(CAUSE_TIMER);
+	int64_t *by_cpu = xcalloc(findings->model->cpus.count, sizeof(*by_cpu));
 
 	VICTIMS_EACH(task, findings) {
-		int64_t run_ns = placements_run_ns(&stats_of(findings, task)->placements, cpu);
-
-		if (!run_ns)
-			continue;
-
-		double share = (double)run_ns / (double)MAX(run_ns_of(findings, task), run_ns);
-
 		ARRAY_EACH(row, task_causes_of(findings->totals, task)->rows)
 			if (row->state == TASK_WAITING && limits & CAUSE_BIT(row->cause))
-				use.wait_ns -= MIN((int64_t)fmin((double)row->ns * share, 0x1p62),
-						   use.wait_ns);
+				add_time_at_limit(findings, task, row->ns, by_cpu);
 	}
-	return use;
+	return by_cpu;
 }
 
 static const struct task *busiest_on(const struct findings *findings, int32_t cpu, int64_t *run_ns)
@@ -98,6 +105,7 @@ static const char *explanation(struct findings *findings, int32_t cpu)
 
 static void find(struct findings *findings)
 {
+	SCOPED_FREE int64_t *limited_ns = NULL;
 	struct cpu_use worst = {0};
 	int64_t wait_ns = 0, busy_ns = 0, run_ns;
 	int32_t number = NO_ID;
@@ -108,7 +116,8 @@ static void find(struct findings *findings)
 
 		if (!filter_has_cpu(findings->facts->filter, cpu) || !is_saturated(findings, use))
 			continue;
-		use = without_limits(findings, cpu, use);
+		limited_ns = limited_ns ?: time_at_limits(findings);
+		use.wait_ns -= MIN(limited_ns[cpu], use.wait_ns);
 		if (!is_saturated(findings, use))
 			continue;
 		accumulate(&wait_ns, use.wait_ns);

@@ -29,15 +29,24 @@ void stack_tree_shrink(struct stack_tree *tree)
 	tree->slot_bits = 0;
 }
 
+static inline size_t home_of(const struct stack_tree *tree, uint32_t parent, uint32_t frame)
+{
+	return (map_key_pair(frame, parent) * 0x9e3779b97f4a7c15) >> (64 - tree->slot_bits);
+}
+
+static inline size_t next_slot(const struct stack_tree *tree, size_t at)
+{
+	return (at + 1) & (((size_t)1 << tree->slot_bits) - 1);
+}
+
 static inline uint32_t *probe(const struct stack_tree *tree, uint32_t parent, uint32_t frame)
 {
-	size_t mask = ((size_t)1 << tree->slot_bits) - 1;
-	size_t at = (map_key_pair(frame, parent) * 0x9e3779b97f4a7c15) >> (64 - tree->slot_bits);
+	size_t at = home_of(tree, parent, frame);
 
-	for (; tree->slots[at]; at = (at + 1) & mask) {
+	for (; tree->slots[at]; at = next_slot(tree, at)) {
 		const struct stack_node *node = &tree->nodes.items[tree->slots[at] - 1];
 
-		if (node->parent == parent && tree->frames.items[node->start] == frame)
+		if (node->parent == parent && node->first == frame)
 			break;
 	}
 	return &tree->slots[at];
@@ -47,7 +56,7 @@ static void file_node(struct stack_tree *tree, uint32_t id)
 {
 	const struct stack_node *node = &tree->nodes.items[id];
 
-	*probe(tree, node->parent, tree->frames.items[node->start]) = id + 1;
+	*probe(tree, node->parent, node->first) = id + 1;
 }
 
 static bool is_full(const struct stack_tree *tree)
@@ -61,8 +70,16 @@ static RARE void grow(struct stack_tree *tree)
 		tree->slot_bits++;
 	free(tree->slots);
 	tree->slots = xcalloc((size_t)1 << tree->slot_bits, sizeof(*tree->slots));
-	for (uint32_t id = 0; id < tree->nodes.count; id++)
-		file_node(tree, id);
+	for (uint32_t id = 0; id < tree->nodes.count; id++) {
+		const struct stack_node *node = &tree->nodes.items[id];
+		const struct stack_node *later = node + MIN(16, tree->nodes.count - 1 - id);
+		size_t at = home_of(tree, node->parent, node->first);
+
+		__builtin_prefetch(&tree->slots[home_of(tree, later->parent, later->first)], 1);
+		while (tree->slots[at])
+			at = next_slot(tree, at);
+		tree->slots[at] = id + 1;
+	}
 }
 
 // Gives the first frames of the node in a slot to a new parent. The node keeps its number, so its
@@ -72,12 +89,16 @@ static void split(struct stack_tree *tree, uint32_t *slot, uint32_t length)
 	uint32_t lower = *slot - 1, upper = (uint32_t)tree->nodes.count;
 	struct stack_node old = tree->nodes.items[lower];
 
-	ARRAY_PUSH(tree->nodes,
-		   (struct stack_node){.parent = old.parent, .start = old.start, .length = length});
-	tree->nodes.items[lower] = (struct stack_node){.parent = upper,
-						       .start = old.start + length,
-						       .length = old.length - length,
-						       .stack = old.stack};
+	ARRAY_PUSH(tree->nodes, (struct stack_node){.parent = old.parent,
+						    .first = old.first,
+						    .length = length,
+						    .rest = old.rest});
+	tree->nodes.items[lower] =
+		(struct stack_node){.parent = upper,
+				    .first = tree->frames.items[old.rest + length - 1],
+				    .length = old.length - length,
+				    .rest = old.rest + length,
+				    .stack = old.stack};
 	*slot = upper + 1;
 	file_node(tree, lower);
 }
@@ -88,9 +109,10 @@ static uint32_t add_node(struct stack_tree *tree, uint32_t parent, const uint32_
 	if (tree->frames.count + count >= NO_NODE) // frames and nodes are numbered in 32 bits
 		out_of_memory();
 	ARRAY_PUSH(tree->nodes, (struct stack_node){.parent = parent,
-						    .start = (uint32_t)tree->frames.count,
-						    .length = (uint32_t)count});
-	frame_list_append(&tree->frames, frames, count);
+						    .first = *frames,
+						    .length = (uint32_t)count,
+						    .rest = (uint32_t)tree->frames.count});
+	frame_list_append(&tree->frames, frames + 1, count - 1);
 	file_node(tree, (uint32_t)tree->nodes.count - 1);
 	return (uint32_t)tree->nodes.count - 1;
 }
@@ -106,9 +128,9 @@ static uint32_t leaf_for(struct stack_tree *tree, const uint32_t *frames, size_t
 			return add_node(tree, id, frames, count);
 
 		const struct stack_node *node = &tree->nodes.items[*slot - 1];
-		const uint32_t *run = tree->frames.items + node->start;
 
-		while (same < MIN(node->length, count) && run[same] == frames[same])
+		while (same < MIN(node->length, count) &&
+		       tree->frames.items[node->rest + same - 1] == frames[same])
 			same++;
 		if (same < node->length)
 			split(tree, slot, same);
@@ -140,10 +162,29 @@ void stack_tree_path(const struct stack_tree *tree, uint32_t node, frame_list *f
 	for (frames->count = 0; node != NO_NODE; node = tree->nodes.items[node].parent) {
 		const struct stack_node *at = &tree->nodes.items[node];
 
-		for (uint32_t i = at->length; i--;)
-			ARRAY_PUSH(*frames, tree->frames.items[at->start + i]);
+		ARRAY_RESERVE(*frames, frames->count + at->length);
+
+		uint32_t *next = frames->items + frames->count;
+
+		for (uint32_t i = at->length - 1; i--;)
+			*next++ = tree->frames.items[at->rest + i];
+		*next = at->first;
+		frames->count += at->length;
 	}
 	frame_list_reverse(frames);
+}
+
+void stack_tree_prefetch(const struct stack_tree *tree, const struct stack *stack, unsigned step)
+{
+	const struct stack_node *node = &tree->nodes.items[stack->leaf];
+
+	if (step == 1 && node->length > 1)
+		prefetch_bytes(&tree->frames.items[node->rest],
+			       MIN(node->length - 1, 32) * sizeof(uint32_t));
+	for (; step && node->parent != NO_NODE; step--)
+		node = &tree->nodes.items[node->parent];
+	prefetch_bytes(node, sizeof(*node));
+	__asm__ volatile(""); // or GCC would drop the call
 }
 
 struct sample_sum *stack_tree_totals(const struct stack_tree *tree)

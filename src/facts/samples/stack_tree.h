@@ -25,7 +25,8 @@ void frame_list_reverse(frame_list *list);
 
 struct stack_node {
 	uint32_t parent;
-	uint32_t start, length; // in the tree's `frames`
+	uint32_t first, length; // its first frame, and how many it has
+	uint32_t rest; // where the others are in the tree's `frames`
 	uint32_t stack; // one more than the index of the stack that ends here, or 0
 };
 
@@ -44,6 +45,12 @@ struct stack_tree {
 	unsigned slot_bits;
 };
 
+static inline uint32_t stack_node_frame(const struct stack_tree *tree,
+					const struct stack_node *node, size_t index)
+{
+	return index ? tree->frames.items[node->rest + index - 1] : node->first;
+}
+
 // Leaves it empty, and fit for use.
 void stack_tree_deinit(struct stack_tree *tree);
 
@@ -55,6 +62,17 @@ size_t stack_tree_add(struct stack_tree *tree, const frame_list *frames, struct 
 
 // Replaces `frames` by those from the root to the end of a node.
 void stack_tree_path(const struct stack_tree *tree, uint32_t node, frame_list *frames);
+
+// Prepares for `stack_tree_path` of a stack. Each of the steps, from 0, goes one node further from
+// the leaf, and needs what the one before has fetched.
+enum { STACK_PREFETCH_STEPS = 4 };
+void stack_tree_prefetch(const struct stack_tree *tree, const struct stack *stack, unsigned step);
+
+// How many turns of a loop before the stack's own a step is due.
+static inline size_t stack_prefetch_lead(unsigned step)
+{
+	return 3 * (size_t)(STACK_PREFETCH_STEPS - step);
+}
 
 // By node, the sum of the stacks that pass through it. The caller frees it.
 struct sample_sum *stack_tree_totals(const struct stack_tree *tree);

@@ -11,6 +11,7 @@ enum { QUOTED_BYTES = 60, MOST_STACK_BYTES = 8 << 20 };
 
 struct named_task {
 	struct str name;
+	char comm[COMM_BYTES]; // its start, which spares a visit to the text
 	int32_t pid;
 };
 
@@ -95,6 +96,13 @@ void parser_add_loss(struct parser *parser, struct head head, int64_t count)
 	parser_add_sideband(parser, &head, EV_LOST)[LOST_COUNT].number = count;
 }
 
+static inline bool has_name(const struct named_task *task, struct str name)
+{
+	return name_equal(name.length <= COMM_BYTES ? (struct str){task->comm, task->name.length}
+						    : task->name,
+			  name);
+}
+
 void parser_name_task(struct parser *parser, const struct head *head)
 {
 	if (head->tid == NO_ID || (!head->task.data && head->pid == NO_ID))
@@ -107,11 +115,13 @@ void parser_name_task(struct parser *parser, const struct head *head)
 		task->pid = NO_ID;
 		map_put(&parser->tasks, (uint64_t)head->tid, task);
 	}
-	if (LIKELY((!head->task.data || name_equal(task->name, head->task)) &&
+	if (LIKELY((!head->task.data || has_name(task, head->task)) &&
 		   (head->pid == NO_ID || head->pid == task->pid)))
 		return;
 	task->name = head->task.data ? intern_copy(&parser->names, head->task) : task->name;
 	task->pid = head->pid;
+	if (task->name.data)
+		memcpy(task->comm, task->name.data, MIN(task->name.length, COMM_BYTES));
 
 	// The kernel looks names up when the trace is read, so ftrace's may be of a later task.
 	union arg_value *args = parser_add_sideband(
@@ -217,7 +227,9 @@ static ALWAYS_INLINE void prefetch_after(const struct parser *parser,
 	if (!line[LINES].same_name_back)
 		map_prefetch(&parser->tasks, (uint64_t)line[LINES].head.tid);
 	if (!line[LINES / 2].same_name_back)
-		__builtin_prefetch(map_get(&parser->tasks, (uint64_t)line[LINES / 2].head.tid));
+		prefetch_bytes(map_get(&parser->tasks, (uint64_t)line[LINES / 2].head.tid)
+				       ?: parser,
+			       sizeof(struct named_task));
 }
 
 const struct parsed_line *parser_add_plain_lines(struct parser *parser,

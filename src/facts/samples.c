@@ -474,7 +474,7 @@ const struct sample_facts *samples_finish(struct samples *self, struct filter *f
 	if (self->sums.buckets.count || filter_chooses_tasks(filter))
 		groups_init(&self->groups, tasks, filter, any_task, NULL);
 	sample_sums_finish(&self->sums, &self->groups);
-	stack_tree_shrink(&self->sums.stacks);
+	stack_tree_settle(&self->sums.stacks);
 	ARRAY_EACH(event, self->facts.events)
 		sampled_event_finish(*event, parallelism(self->model));
 	if (self->limit_was_raised)

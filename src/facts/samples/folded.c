@@ -94,14 +94,6 @@ static bool label_stack(struct folding *folding, struct stack_owner owner)
 	return true;
 }
 
-static void prefetch_after(const struct stack_tree *tree, const struct stack *stack)
-{
-	size_t left = (size_t)(tree->stacks.items + tree->stacks.count - stack) - 1;
-
-	for (unsigned step = 0; step < STACK_PREFETCH_STEPS; step++)
-		stack_tree_prefetch(tree, stack + MIN(stack_prefetch_lead(step), left), step);
-}
-
 void folded_stacks_fill(struct folded_stacks *self, struct samples *samples,
 			const struct sample_facts *facts, const struct fold_request *request)
 {
@@ -113,13 +105,13 @@ void folded_stacks_fill(struct folded_stacks *self, struct samples *samples,
 
 		if (!owner.is_chosen)
 			continue;
-		prefetch_after(tree, stack);
+		stack_tree_prefetch_after(tree, stack);
 		stack_tree_path(tree, stack->leaf, &folding.places);
 		if (label_stack(&folding, owner))
 			stack_tree_add(&self->tree, &folding.labels, stack->sum);
 	}
 	stack_tree_deinit(tree);
-	stack_tree_shrink(&self->tree);
+	stack_tree_settle(&self->tree);
 	free(folding.of_place.items);
 	free(folding.places.items);
 	free(folding.labels.items);
@@ -141,7 +133,7 @@ void folded_stacks_prune(struct folded_stacks *self, const struct sample_facts *
 		double least = least_share * (double)sampled_weight(event, wholes[event->index]);
 		size_t dropped = 0;
 
-		prefetch_after(tree, stack);
+		stack_tree_prefetch_after(tree, stack);
 		for (uint32_t id = stack->leaf;
 		     id != NO_NODE && (double)sampled_weight(event, totals[id]) < least;
 		     id = tree->nodes.items[id].parent)
@@ -153,6 +145,7 @@ void folded_stacks_prune(struct folded_stacks *self, const struct sample_facts *
 	free(frames.items);
 	stack_tree_deinit(tree);
 	*tree = pruned;
+	stack_tree_settle(tree);
 }
 
 void folded_stacks_write(const struct folded_stacks *self, const frame_list *frames,

@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 
-enum { FEWEST_SLOT_BITS = 8 };
+enum { FEWEST_SLOT_BITS = 8, SLOT_BITS_IN_CACHE = 16 };
 
 void frame_list_reverse(frame_list *list)
 {
@@ -20,13 +20,8 @@ void stack_tree_deinit(struct stack_tree *tree)
 	free(tree->stacks.items);
 	free(tree->frames.items);
 	free(tree->slots);
+	free(tree->queued_frames.items);
 	*tree = (struct stack_tree){0};
-}
-
-void stack_tree_shrink(struct stack_tree *tree)
-{
-	free(TAKE(tree->slots));
-	tree->slot_bits = 0;
 }
 
 static inline size_t home_of(const struct stack_tree *tree, uint32_t parent, uint32_t frame)
@@ -141,20 +136,107 @@ static uint32_t leaf_for(struct stack_tree *tree, const uint32_t *frames, size_t
 	return id;
 }
 
-size_t stack_tree_add(struct stack_tree *tree, const frame_list *frames, struct sample_sum sum)
+static void add_stack(struct stack_tree *tree, const uint32_t *frames, size_t count,
+		      struct sample_sum sum)
 {
 	if (UNLIKELY(is_full(tree)))
 		grow(tree);
 
-	uint32_t leaf = leaf_for(tree, frames->items, frames->count);
+	uint32_t leaf = leaf_for(tree, frames, count);
 	struct stack_node *node = &tree->nodes.items[leaf];
 
 	if (!node->stack) {
-		ARRAY_PUSH(tree->stacks, (struct stack){leaf, frames->items[0]});
+		ARRAY_PUSH(tree->stacks, (struct stack){leaf, frames[0]});
 		node->stack = (uint32_t)tree->stacks.count;
 	}
 	sample_sum_add(&tree->stacks.items[node->stack - 1].sum, sum);
-	return node->stack - 1;
+}
+
+static ALWAYS_INLINE void prefetch_frames(const struct stack_tree *tree,
+					  const struct stack_node *node)
+{
+	enum { MOST_FRAMES = 32 };
+
+	if (node->length > 1)
+		prefetch_bytes(&tree->frames.items[node->rest],
+			       MIN(node->length - 1, MOST_FRAMES) * sizeof(uint32_t));
+}
+
+// A stack on its way down the tree.
+struct descent {
+	const uint32_t *frames, *end;
+	uint32_t parent;
+};
+
+// False if it is sure to end there. The frames of a node are fetched, and taken to be the stack's.
+static inline bool descend(const struct stack_tree *tree, struct descent *at)
+{
+	uint32_t slot = *probe(tree, at->parent, *at->frames);
+	const struct stack_node *node = slot ? &tree->nodes.items[slot - 1] : NULL;
+
+	if (!node)
+		return false;
+	prefetch_frames(tree, node);
+	if (node->length >= at->end - at->frames) {
+		ARRAY_PREFETCH(tree->stacks, node->stack - (size_t)1);
+		return false;
+	}
+	at->frames += node->length;
+	at->parent = slot - 1;
+	return true;
+}
+
+// Takes all the queued stacks down the tree abreast, only to bring their paths into the cache.
+static void prefetch_queued(const struct stack_tree *tree)
+{
+	enum { SLOTS_IN_A_ROW = 3 };
+	struct descent all[QUEUED_STACKS];
+	size_t count = tree->queued_count;
+
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t *frames = tree->queued_frames.items + tree->queued[i].start;
+
+		all[i] = (struct descent){frames, frames + tree->queued[i].length, NO_NODE};
+	}
+	for (size_t left; count; count = left) {
+		for (size_t i = 0; i < count; i++)
+			__builtin_prefetch(
+				&tree->slots[home_of(tree, all[i].parent, *all[i].frames)]);
+		for (size_t i = 0; i < count; i++)
+			for (size_t at = home_of(tree, all[i].parent, *all[i].frames), n = 0;
+			     tree->slots[at] && n < SLOTS_IN_A_ROW; at = next_slot(tree, at), n++)
+				__builtin_prefetch(&tree->nodes.items[tree->slots[at] - 1]);
+		left = 0;
+		for (size_t i = 0; i < count; i++)
+			if (descend(tree, &all[i]))
+				all[left++] = all[i];
+	}
+}
+
+static void add_queued(struct stack_tree *tree)
+{
+	if (tree->slot_bits > SLOT_BITS_IN_CACHE)
+		prefetch_queued(tree);
+	for (const struct queued_stack *each = tree->queued;
+	     each < tree->queued + tree->queued_count; each++)
+		add_stack(tree, tree->queued_frames.items + each->start, each->length, each->sum);
+	tree->queued_count = tree->queued_frames.count = 0;
+}
+
+void stack_tree_add(struct stack_tree *tree, const frame_list *frames, struct sample_sum sum)
+{
+	tree->queued[tree->queued_count++] =
+		(struct queued_stack){tree->queued_frames.count, frames->count, sum};
+	frame_list_append(&tree->queued_frames, frames->items, frames->count);
+	if (tree->queued_count == QUEUED_STACKS)
+		add_queued(tree);
+}
+
+void stack_tree_settle(struct stack_tree *tree)
+{
+	add_queued(tree);
+	free(TAKE(tree->slots));
+	tree->slot_bits = 0;
 }
 
 void stack_tree_path(const struct stack_tree *tree, uint32_t node, frame_list *frames)
@@ -178,21 +260,30 @@ void stack_tree_prefetch(const struct stack_tree *tree, const struct stack *stac
 {
 	const struct stack_node *node = &tree->nodes.items[stack->leaf];
 
-	if (step == 1 && node->length > 1)
-		prefetch_bytes(&tree->frames.items[node->rest],
-			       MIN(node->length - 1, 32) * sizeof(uint32_t));
+	if (step == 1)
+		prefetch_frames(tree, node);
 	for (; step && node->parent != NO_NODE; step--)
 		node = &tree->nodes.items[node->parent];
 	prefetch_bytes(node, sizeof(*node));
 	__asm__ volatile(""); // or GCC would drop the call
 }
 
+void stack_tree_prefetch_after(const struct stack_tree *tree, const struct stack *stack)
+{
+	size_t left = (size_t)(tree->stacks.items + tree->stacks.count - stack) - 1;
+
+	for (unsigned step = 0; step < STACK_PREFETCH_STEPS; step++)
+		stack_tree_prefetch(tree, stack + MIN(stack_prefetch_lead(step), left), step);
+}
+
 struct sample_sum *stack_tree_totals(const struct stack_tree *tree)
 {
 	struct sample_sum *totals = xcalloc(tree->nodes.count, sizeof(*totals));
 
-	ARRAY_EACH(stack, tree->stacks)
+	ARRAY_EACH(stack, tree->stacks) {
+		stack_tree_prefetch_after(tree, stack);
 		for (uint32_t id = stack->leaf; id != NO_NODE; id = tree->nodes.items[id].parent)
 			sample_sum_add(&totals[id], stack->sum);
+	}
 	return totals;
 }

@@ -36,6 +36,13 @@ struct stack {
 	struct sample_sum sum;
 };
 
+enum { QUEUED_STACKS = 16 };
+
+struct queued_stack {
+	size_t start, length; // in the queue's frames
+	struct sample_sum sum;
+};
+
 // Starts zeroed.
 struct stack_tree {
 	ARRAY(struct stack_node) nodes;
@@ -43,6 +50,12 @@ struct stack_tree {
 	frame_list frames;
 	uint32_t *slots; // a hash table of one more than each node, by its parent and first frame
 	unsigned slot_bits;
+
+	// Stacks that are yet to be added. Together they wait for memory once, and not each in
+	// turn.
+	struct queued_stack queued[QUEUED_STACKS];
+	size_t queued_count;
+	frame_list queued_frames;
 };
 
 static inline uint32_t stack_node_frame(const struct stack_tree *tree,
@@ -54,11 +67,11 @@ static inline uint32_t stack_node_frame(const struct stack_tree *tree,
 // Leaves it empty, and fit for use.
 void stack_tree_deinit(struct stack_tree *tree);
 
-// Gives back the memory that only adding needs, until something is added again.
-void stack_tree_shrink(struct stack_tree *tree);
+// Adds to the stack of these frames, root first. There is at least one.
+void stack_tree_add(struct stack_tree *tree, const frame_list *frames, struct sample_sum sum);
 
-// Adds to the stack of these frames, root first, and returns its index. There is at least one.
-size_t stack_tree_add(struct stack_tree *tree, const frame_list *frames, struct sample_sum sum);
+// Between adding and reading. It also gives back the memory that only adding needs.
+void stack_tree_settle(struct stack_tree *tree);
 
 // Replaces `frames` by those from the root to the end of a node.
 void stack_tree_path(const struct stack_tree *tree, uint32_t node, frame_list *frames);
@@ -73,6 +86,9 @@ static inline size_t stack_prefetch_lead(unsigned step)
 {
 	return 3 * (size_t)(STACK_PREFETCH_STEPS - step);
 }
+
+// Every step that is due, in a loop over the tree's own `stacks`.
+void stack_tree_prefetch_after(const struct stack_tree *tree, const struct stack *stack);
 
 // By node, the sum of the stacks that pass through it. The caller frees it.
 struct sample_sum *stack_tree_totals(const struct stack_tree *tree);

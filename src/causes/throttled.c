@@ -380,13 +380,22 @@ static void claim(void *state, const struct interval_facts *facts, struct divisi
 static void prefetch(void *state, struct coming_task task)
 {
 	struct throttling *self = state;
+	const struct model *model = self->facts->model;
+	const struct cpu *cpu = task.is_leaving ? model_cpu(model, task.cpu) : NULL;
 
 	if (!task.is_near)
 		ARRAY_PREFETCH(self->members, task.index);
-	else if (task.is_leaving && self->groups.count > MAP_ENTRIES_IN_CACHE &&
-		 !self->facts->model->trace->machine)
-		map_prefetch(&self->groups,
-			     key_of(self, self->facts->model->tasks.all.items[task.index]));
+	if (!cpu || !cpu->running || self->groups.count <= MAP_ENTRIES_IN_CACHE ||
+	    model->trace->machine)
+		return;
+
+	uint64_t key = key_of(self, cpu->running);
+	const struct group *group = task.is_near ? map_get(&self->groups, key) : NULL;
+
+	if (group)
+		__builtin_prefetch(&group->quota.run_ns);
+	else
+		map_prefetch(&self->groups, key);
 }
 
 static void init(void *state, struct facts *facts)

@@ -98,6 +98,8 @@ static void on_intervals(void *self, const struct interval_batch *batch)
 		int64_t start_ns = MAX(interval->start_ns, filter->from_ns);
 		int64_t end_ns = MIN(interval->end_ns, filter->to_ns);
 
+		if (UNLIKELY(batch->has_cold_tasks))
+			ARRAY_PREFETCH(load->lives, interval_ahead(batch, interval, 2)->task_index);
 		if (start_ns < end_ns && filter_has_cgroup(filter, interval->cgroup))
 			life_extend(&ARRAY_AT(load->lives, interval->task_index), start_ns, end_ns);
 	}

@@ -294,6 +294,7 @@ static void on_work(void *context, const struct work *work)
 			return;
 		*slot = ARENA_NEW(&self->arena, struct periodic_task);
 		(*slot)->task = work->task->original;
+		self->followed_tasks++;
 	}
 
 	struct periodic_task *own = *slot;
@@ -407,10 +408,18 @@ static void prefetch(void *context, struct coming_task task)
 
 	if (task.is_leaving)
 		return;
-	if (task.is_near)
-		ARRAY_PREFETCH_TARGET(self->by_task, task.index);
-	else
+	// Where few tasks are followed, their places are all that is cold.
+	if (self->followed_tasks <= MAP_ENTRIES_IN_CACHE) {
 		ARRAY_PREFETCH(self->by_task, task.index);
+		return;
+	}
+
+	const struct periodic_task *own = ARRAY_GET(self->by_task, task.index);
+
+	if (own && !task.is_near)
+		prefetch_bytes(own, sizeof(*own));
+	else if (own && own->kept.count)
+		prefetch_bytes(latest_of(own), 2 * sizeof(struct activation));
 }
 
 static void init(void *context, struct facts *facts);

@@ -80,6 +80,7 @@ struct periodic {
 	struct periodic_request request; // set it before the first event
 	struct filter *filter;
 	ARRAY(struct periodic_task *) by_task; // NULL for a task that never woke
+	size_t followed_tasks; // of those, how many are not NULL
 	size_t kept_misses;
 	catch_up_list catch_ups;
 	struct arena arena;

@@ -1,5 +1,6 @@
 """Times commands beside their peers, and prints each comparison with its target."""
 
+import os
 import shutil
 import statistics
 import subprocess
@@ -41,6 +42,20 @@ def made(name: str, make: Callable[[Path], object]) -> Path:
             make(Path(folder) / name)
             (Path(folder) / name).rename(path)
     return path
+
+
+def read_afresh(*paths: Path) -> None:
+    """Has the page cache hold these files or folders as one plain read from disk leaves them.
+
+    Otherwise a time would depend on who read them last: through a mapping, as perf does, they come
+    in single pages, and not in large folios. A virtual machine may also drop an idle file.
+    """
+    os.sync()
+    for path in paths:
+        for file in path.iterdir() if path.is_dir() else [path]:
+            with file.open("rb") as opened:
+                os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+                subprocess.run(["cat"], stdin=opened, stdout=subprocess.DEVNULL, check=True)
 
 
 def run_once(label: str, command: Sequence[Word], cwd: Optional[Path]) -> Timing:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Optional, Sequence
 
 from cases.ctf import lttng_trace
-from harness import CORESIFT, FIXTURES, WORK, Bench, Word, made
+from harness import CORESIFT, FIXTURES, WORK, Bench, Word, made, read_afresh
 from recordings import scheduler_trace, stretched
 
 
@@ -54,6 +54,8 @@ def race(bench: Bench, source: str, label: str, peer: Sequence[Word], *jobs: Job
     commands: list[Sequence[Word]] = [peer]
     for job in jobs:
         commands += [[CORESIFT, *job.arguments], [CORESIFT, *job.arguments, "--jobs", "1"]]
+    read_afresh(*{word for command in commands for word in command
+                  if isinstance(word, Path) and word.parent == WORK and word.exists()})
     bench.alternate(*commands)
     theirs = bench.peer(label, *peer)
     rows = []

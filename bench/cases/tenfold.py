@@ -3,15 +3,13 @@
 The large inputs take up to 7 GB each, so each is removed once it has been measured.
 """
 
-import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Callable, Sequence
 
 from cases import ctf, ferret, profiles, report, tracedat
-from harness import FIXTURES, WORK, Bench, Word
+from harness import FIXTURES, WORK, Bench, Timing, Word, read_afresh
 from recordings import scheduler_trace, stretched
 
 ON_REQUEST = True  # it takes ten minutes
@@ -29,23 +27,18 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
-def warm(path: Path) -> None:
-    """A slow command is run only once, which must not be the run that fills the page cache."""
-    os.sync()  # nor one during which a new input is still being written back
-    files = path.iterdir() if path.is_dir() else [path]
-    subprocess.run(["cat", *files], stdout=subprocess.DEVNULL, check=True)
+def timed(bench: Bench, label: str, words: Command, trace: Path) -> Timing:
+    read_afresh(trace)
+    return bench.ours(label, *(trace if word == TRACE else word for word in words))
 
 
 def compare(bench: Bench, title: str, trace_of: Callable[[int], Path],
             commands: dict[str, Command]) -> None:
     bench.section(f"Ten times {title}")
     traces = {scale: trace_of(scale) for scale in (1, 10)}
-    for trace in traces.values():
-        warm(trace)
     for label, words in commands.items():
-        usual, large = (
-            bench.ours(f"{label}, x{scale}", *(trace if word == TRACE else word for word in words))
-            for scale, trace in traces.items())
+        usual, large = (timed(bench, f"{label}, x{scale}", words, trace)
+                        for scale, trace in traces.items())
         bench.expect(f"{label}, times as long", large.seconds / usual.seconds, most=MOST_TIMES)
     remove(traces[10])
 

@@ -33,9 +33,14 @@ static void grow(struct intern *set)
 
 	set->capacity = MAX(old_capacity * 2, 16);
 	set->slots = xcalloc(set->capacity, sizeof(*set->slots));
-	for (size_t i = 0; i < old_capacity; i++)
+	for (size_t i = 0, mask = set->capacity - 1; i < old_capacity; i++) {
+		size_t at = old[i].hash & mask;
+
+		while (old[i].number && set->slots[at].number)
+			at = (at + 1) & mask;
 		if (old[i].number)
-			*probe(set, intern_text(set, old[i].number - 1), old[i].hash) = old[i];
+			set->slots[at] = old[i];
+	}
 }
 
 uint32_t intern_id(struct intern *set, struct str text)
@@ -60,4 +65,30 @@ bool intern_find(const struct intern *set, struct str text, uint32_t *id)
 	if (number)
 		*id = number - 1;
 	return number != 0;
+}
+
+void intern_prefetch(const struct intern *set, const struct str *texts, size_t count)
+{
+	enum { TEXTS_IN_CACHE = 1 << 14 };
+	uint32_t hashes[INTERN_PREFETCH_TEXTS], ids[INTERN_PREFETCH_TEXTS];
+	size_t mask = set->capacity - 1, found = 0;
+
+	if (set->texts.count <= TEXTS_IN_CACHE)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		hashes[i] = (uint32_t)str_hash(texts[i]);
+		__builtin_prefetch(&set->slots[hashes[i] & mask]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		size_t at = hashes[i] & mask;
+
+		while (set->slots[at].number && set->slots[at].hash != hashes[i])
+			at = (at + 1) & mask;
+		if (set->slots[at].number)
+			__builtin_prefetch(
+				&set->texts.items[ids[found++] = set->slots[at].number - 1]);
+	}
+	for (size_t i = 0; i < found; i++)
+		__builtin_prefetch(intern_text(set, ids[i]).data);
+	__asm__ volatile(""); // or GCC would drop the call
 }

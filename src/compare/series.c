@@ -105,15 +105,11 @@ static struct str matched_name(const struct series *series, const struct table *
 
 // A total is 0 in a run that lacks the row; a percentile is unknown.
 static struct series_row *row_for(struct series *series, const struct table *table, size_t index,
-				  enum name_detail detail)
+				  enum name_detail detail, struct str text)
 {
 	struct series_rows *rows = detail == BY_POOL ? &series->pools : &series->rows;
 	size_t runs = series->comparison->count;
-	SCOPED_BUFFER struct buffer text = {0};
-
-	names_key_row(&series->comparison->names, table, index, detail, &text);
-
-	uint32_t id = intern_id(&rows->keys, buffer_view(&text));
+	uint32_t id = intern_id(&rows->keys, text);
 	struct series_row *row = &ARRAY_AT(rows->all, id);
 	struct str key = intern_text(&rows->keys, id);
 
@@ -171,20 +167,56 @@ static void add_row(const struct series *series, size_t run, const struct table 
 	}
 }
 
+// The keys of some rows in a row. A large table's are looked up together, to wait for memory once.
+struct row_keys {
+	struct buffer buffers[INTERN_PREFETCH_TEXTS];
+	struct str texts[INTERN_PREFETCH_TEXTS];
+};
+
+static void row_keys_deinit(struct row_keys *keys)
+{
+	for (size_t i = 0; i < INTERN_PREFETCH_TEXTS; i++)
+		buffer_deinit(&keys->buffers[i]);
+}
+
+static void make_keys(const struct series *series, const struct table *table, size_t first,
+		      enum name_detail detail, struct row_keys *keys)
+{
+	size_t count = MIN(table->row_count - first, INTERN_PREFETCH_TEXTS);
+
+	for (size_t i = 0; i < count; i++) {
+		keys->buffers[i].length = 0;
+		names_key_row(&series->comparison->names, table, first + i, detail,
+			      &keys->buffers[i]);
+		keys->texts[i] = buffer_view(&keys->buffers[i]);
+	}
+	intern_prefetch(detail == BY_POOL ? &series->pools.keys : &series->rows.keys, keys->texts,
+			count);
+}
+
 static void add_run(struct series *series, size_t run)
 {
 	const struct table *table = table_of(series, run);
 	SCOPED_FREE size_t *columns = xcalloc(series->measures.count, sizeof(*columns));
+	CLEANUP(row_keys_deinit) struct row_keys members = {0}, pools = {0};
 	uint32_t id;
 
 	for (size_t i = 0; i < series->measures.count; i++)
 		columns[i] = table_column(table, series->measures.items[i].name);
 	for (size_t index = 0; index < table->row_count; index++) {
+		size_t place = index % INTERN_PREFETCH_TEXTS;
+
+		if (!place) {
+			make_keys(series, table, index, BY_MEMBER, &members);
+			make_keys(series, table, index, BY_POOL, &pools);
+		}
 		if (intern_find(&series->unshared_families, table_row_family(table, index), &id))
 			continue;
 
-		struct series_row *row = row_for(series, table, index, BY_MEMBER);
-		struct series_row *pool = row_for(series, table, index, BY_POOL);
+		struct series_row *row =
+			row_for(series, table, index, BY_MEMBER, members.texts[place]);
+		struct series_row *pool =
+			row_for(series, table, index, BY_POOL, pools.texts[place]);
 
 		pool->members += !row->last_run;
 		row->pool = (uint32_t)(pool - series->pools.all.items);

@@ -127,6 +127,19 @@ def test_without_a_temporary_file_the_remedy_is_named(tmp_path):
     assert "TMPDIR" in done.err and not page.exists()
 
 
+def test_a_table_that_is_cut_begins_as_the_commands_and_counts_all_its_rows(tmp_path):
+    trace = crowd_trace(tmp_path / "trace", cpus=8, tasks=11_000, rounds=3000)
+    ours = run_of(tmp_path, trace)
+    totals = {table["name"]: table["total"] for table in ours["tables"]}
+    whole = {**tables("breakdown", trace), **tables("tasks", trace, "--histogram")}
+    for name in "breakdown", "wait_histogram", "task_cpus":
+        rows = tables_of(ours)[name]
+        assert len(rows) < totals[name] == len(whole[name]) > 10_000
+        assert rows == whole[name][:len(rows)]
+    assert totals["breakdown_sums"] == len({(row["task_id"], row["cause"])
+                                            for row in whole["breakdown"]})
+
+
 def test_kvm_heat_maps_count_each_timed_exit(tmp_path):
     ours = run_of(tmp_path, KVM)
     timed = sum(row["count"] - row["untimed"] for row in tables_of(ours)["exits"])

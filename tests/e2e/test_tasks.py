@@ -126,6 +126,40 @@ def test_the_core_map_and_the_successors():
     assert "successors" not in tables("tasks", "-", input=story())
 
 
+def core_map(data, *options):
+    text = run("tasks", "-", *options, input=data.file(), env={"COLUMNS": "100"}).out
+    return text.split("share of each CPU\n")[1].split("\n\n")[0].splitlines()
+
+
+def test_tasks_that_had_one_tid_and_name_in_turn_have_a_line_each_in_the_core_map():
+    data = PerfData()
+    data.switch(S, 0, 0, "R", 10)
+    data.switch(S + 3 * MS, 0, 10, "X", 0)
+    data.switch(S + 9 * MS, 0, 0, "R", 10)
+    data.switch(S + 10 * MS, 0, 10, "X", 0)
+    assert [line.split()[-1] for line in core_map(data)[1:]] == ["30.0%", "10.0%"]
+
+
+def test_the_core_map_counts_the_tasks_that_it_leaves_out_and_keeps_their_cpus():
+    data = PerfData()
+    for turn in range(40):
+        cpu, start = 5 if turn == 35 else turn % 2, S + turn * MS
+        data.switch(start, cpu, 0, "R", 100 + turn)
+        data.switch(start + MS - turn * 1000 - 1, cpu, 100 + turn, "S", 0)
+    lines = core_map(data)
+    assert lines[0].split() == ["CPU", "0", "CPU", "1", "CPU", "5"]
+    assert lines[-1] == "… and 30 more rows (--top 40 shows all)"
+    assert lines == core_map(data, "--table", "task_cpus")
+    assert len(core_map(data, "--top", 40)) == 41
+
+
+def test_a_window_that_holds_the_whole_trace_counts_the_same_events():
+    def counts(*filters):
+        return [row["events"] for row in tables("cpus", LATE_AUDIO, *filters)["cpus"]]
+
+    assert counts() == counts("--from", "0s") and min(counts()) > 0
+
+
 def test_a_cpus_times_add_up_to_the_window():
     def times(*filters):
         return [pick(cpu, "busy_ns", "idle_ns", "unknown_ns", "switches")

@@ -1,5 +1,6 @@
 #include "base/histogram.h"
 #include "base/intern.h"
+#include "base/key_sort.h"
 #include "base/map.h"
 #include "base/number.h"
 #include "support/test.h"
@@ -125,6 +126,56 @@ TEST(merge_orders_by_time_and_then_by_slot)
 		check_merge(&merge, streams, &seed);
 }
 
+struct ranked {
+	int64_t number;
+	size_t place;
+};
+
+static int compare_falling(const void *left, const void *right)
+{
+	const struct ranked *a = left, *b = right;
+
+	return COMPARE(b->number, a->number) ?: COMPARE(a->place, b->place);
+}
+
+TEST(a_sort_by_key_is_stable_and_agrees_with_qsort)
+{
+	enum { MOST = 300 };
+	struct ranked items[MOST], expected[MOST];
+	uint64_t seed = 3;
+
+	for (size_t count = 0; count <= MOST; count++) {
+		for (size_t i = 0; i < count; i++) {
+			uint64_t bits = random_below(&seed, 2 + count) - count % 2;
+
+			items[i] = expected[i] = (struct ranked){(int64_t)(bits << count % 64), i};
+		}
+		sort_items(expected, count, sizeof(*expected), compare_falling);
+		SORT_BY_KEY(item, items, count, key_falling(item->number));
+		for (size_t i = 0; i < count; i++)
+			assert_int_equal(items[i].place, expected[i].place);
+	}
+}
+
+static void count_bucket(void *count, const struct histogram_bucket *bucket UNUSED)
+{
+	++*(size_t *)count;
+}
+
+TEST(buckets_are_counted_as_they_are_visited)
+{
+	CLEANUP(histogram_deinit) struct histogram hist = {0};
+	uint64_t seed = 4;
+
+	for (int step = 0; step < 300; step++) {
+		size_t visited = 0;
+
+		histogram_each(&hist, count_bucket, &visited);
+		assert_int_equal(histogram_bucket_count(&hist), visited);
+		histogram_add(&hist, (int64_t)random_below(&seed, UINT64_C(1) << step % 63));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -132,6 +183,8 @@ int main(void)
 		cmocka_unit_test(interned_ids_are_dense_and_stable),
 		cmocka_unit_test(percentiles_are_within_one_percent_and_merging_changes_none),
 		cmocka_unit_test(empty_histogram_has_no_percentile),
+		cmocka_unit_test(buckets_are_counted_as_they_are_visited),
+		cmocka_unit_test(a_sort_by_key_is_stable_and_agrees_with_qsort),
 		cmocka_unit_test(merge_orders_by_time_and_then_by_slot),
 	};
 

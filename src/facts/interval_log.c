@@ -32,6 +32,7 @@ struct task_log {
 struct decoded_page {
 	const struct task *task;
 	size_t layer, page, size;
+	size_t last_count; // that `count_before` gave
 	ARRAY(struct logged_interval) intervals;
 	ARRAY(struct segment) segments;
 };
@@ -314,8 +315,8 @@ static const char *bytes_of(struct interval_log *log, const struct page *page)
 }
 
 // The page after the last is the one that is being filled.
-static const struct decoded_page *load(struct interval_log *log, const struct task *task,
-				       size_t layer, size_t index)
+static struct decoded_page *load(struct interval_log *log, const struct task *task, size_t layer,
+				 size_t index)
 {
 	const struct task_log *own = &log->layers[layer].items[task->index];
 	struct decoded_page *page = &log->cache[(task->index + layer) % CACHED_PAGES];
@@ -354,19 +355,24 @@ static size_t page_before(const struct task_log *own, int64_t time_ns)
 }
 
 // How many of a page's intervals start before that time.
-static size_t count_before(const struct decoded_page *page, int64_t time_ns)
+static size_t count_before(struct decoded_page *page, int64_t time_ns)
 {
-	size_t low = 0, high = page->intervals.count;
+	const struct logged_interval *all = page->intervals.items;
+	size_t low = 0, high = page->intervals.count, next = page->last_count + 1;
 
+	// Most look-ups walk forward.
+	if (next < high && all[next - 1].interval.start_ns < time_ns &&
+	    all[next].interval.start_ns >= time_ns)
+		return page->last_count = next;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (page->intervals.items[middle].interval.start_ns < time_ns)
+		if (all[middle].interval.start_ns < time_ns)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low;
+	return page->last_count = low;
 }
 
 // If a task has a layer, it has those below it.
@@ -383,7 +389,7 @@ static const struct logged_interval *layer_before(struct interval_log *log, cons
 		return NULL;
 
 	const struct task_log *own = &log->layers[layer].items[task->index];
-	const struct decoded_page *page = load(log, task, layer, page_before(own, time_ns));
+	struct decoded_page *page = load(log, task, layer, page_before(own, time_ns));
 	size_t count = count_before(page, time_ns);
 
 	return count ? &page->intervals.items[count - 1] : NULL;
@@ -399,7 +405,7 @@ static const struct logged_interval *layer_after(struct interval_log *log, const
 
 	for (size_t index = page_before(own, add_saturating(time_ns, 1)); index <= own->pages.count;
 	     index++) {
-		const struct decoded_page *page = load(log, task, layer, index);
+		struct decoded_page *page = load(log, task, layer, index);
 		size_t first = count_before(page, time_ns);
 
 		if (first && page->intervals.items[first - 1].interval.end_ns > time_ns)

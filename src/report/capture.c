@@ -5,7 +5,6 @@
 #include "base/threads.h"
 #include "report/pictures.h"
 #include "report/stalls.h"
-#include "report/tables.h"
 
 struct capture {
 	struct context *context;
@@ -164,6 +163,9 @@ static struct error *capture_conclude(void *self, struct result *result)
 	else
 		*request->operands = str_skip(context_command(context, result, "why", ""),
 					      strlen("coresift why "));
+	// Every other table is final, unless it is yet to be redacted.
+	if (capture->has_thread && !request->redactor)
+		page_tables_draft(request->tables, result, RUN_BYTES);
 	return await_pictures(capture, result);
 }
 

@@ -2,10 +2,9 @@
 
 #include "base/escape.h"
 #include "report/assets.h"
-#include "report/tables.h"
 
-// What one run may add to the page, and how much of that its tables get whatever else it has.
-enum { RUN_BYTES = 4700000, LEAST_TABLE_BYTES = 1000000, COMPARISON_BYTES = 500000 };
+// How much of a run's room its tables get whatever else it has, and what a comparison adds.
+enum { LEAST_TABLE_BYTES = 1000000, COMPARISON_BYTES = 500000 };
 
 static void write_sentences(struct buffer *out, const sentence_list *sentences)
 {
@@ -17,7 +16,7 @@ static void write_sentences(struct buffer *out, const sentence_list *sentences)
 	buffer_char(out, ']');
 }
 
-static void write_run(struct buffer *out, const struct report_run *run)
+static void write_run(struct buffer *out, struct report_run *run)
 {
 	size_t room = RUN_BYTES - MIN(run->series.length, RUN_BYTES - LEAST_TABLE_BYTES);
 
@@ -28,7 +27,7 @@ static void write_run(struct buffer *out, const struct report_run *run)
 	buffer_text(out, ",\"warnings\":");
 	write_sentences(out, &run->result.warnings);
 	buffer_text(out, ",\"tables\":");
-	page_tables_write(out, &run->result, run->is_whole ? UINT32_MAX : room);
+	page_tables_write(out, &run->tables, &run->result, run->is_whole ? UINT32_MAX : room);
 	buffer_text(out, ",\n\"series\":");
 	buffer_write(out, run->series.data, run->series.length);
 	buffer_text(out, ",\n\"comparison\":{\"opening\":");
@@ -36,7 +35,7 @@ static void write_run(struct buffer *out, const struct report_run *run)
 	buffer_text(out, ",\"remarks\":");
 	write_sentences(out, &run->comparison.warnings);
 	buffer_text(out, ",\"tables\":");
-	page_tables_write(out, &run->comparison, COMPARISON_BYTES);
+	page_tables_write(out, &(struct page_tables){0}, &run->comparison, COMPARISON_BYTES);
 	buffer_text(out, "}}");
 }
 

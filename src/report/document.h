@@ -2,11 +2,13 @@
 #pragma once
 
 #include "report/report.h"
+#include "report/tables.h"
 
 struct report_run {
 	struct str name;
 	struct str operands; // what stands for it in a command line; unknown if that is secret
 	struct result result;
+	struct page_tables tables; // of that
 	struct buffer series; // JSON; see capture.h
 	struct result comparison; // of the first run with this one
 	bool is_whole; // its tables are not cut to fit

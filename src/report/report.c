@@ -24,6 +24,7 @@ static void report_deinit(struct report *report)
 		result_deinit(&run->result);
 		result_deinit(&run->comparison);
 		buffer_deinit(&run->series);
+		page_tables_deinit(&run->tables);
 	}
 	free(report->runs.items);
 	redactor_deinit(&report->redactor);
@@ -104,6 +105,7 @@ static struct error *analyse(struct report *report, size_t index)
 	const struct report_request *request = report->request;
 	struct report_run *run = &ARRAY_AT(report->runs, index);
 	struct capture_request capture = {.series = &run->series,
+					  .tables = &run->tables,
 					  .operands = &run->operands,
 					  .redactor = request->redact ? &report->redactor : NULL};
 	CLEANUP(options_deinit) struct options options = options_of(request);

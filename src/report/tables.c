@@ -22,8 +22,6 @@ struct draft {
 	size_t shares; // of the room
 };
 
-typedef ARRAY(struct draft) draft_list;
-
 static const char *const types[] = {
 	[COL_ID] = "id",       [COL_COUNT] = "count", [COL_DURATION] = "duration",
 	[COL_TIME] = "time",   [COL_BOOL] = "bool",   [COL_SHARE] = "share",
@@ -149,12 +147,16 @@ static void drafts_fill(draft_list *drafts, size_t room)
 	}
 }
 
-static void draft_deinit(struct draft *draft)
+void page_tables_deinit(struct page_tables *tables)
 {
-	buffer_deinit(&draft->rows);
-	buffer_deinit(&draft->frames);
-	intern_deinit(&draft->frame_ids);
-	free(draft->ends.items);
+	ARRAY_EACH(draft, tables->drafts) {
+		buffer_deinit(&draft->rows);
+		buffer_deinit(&draft->frames);
+		intern_deinit(&draft->frame_ids);
+		free(draft->ends.items);
+	}
+	free(tables->drafts.items);
+	*tables = (struct page_tables){0};
 }
 
 // The largest share with which all the tables fit.
@@ -208,23 +210,30 @@ static void write_draft(struct buffer *out, const struct draft *draft, size_t ro
 	buffer_text(out, "]}");
 }
 
-void page_tables_write(struct buffer *out, const struct result *result, size_t room)
+void page_tables_draft(struct page_tables *tables, const struct result *result, size_t room)
 {
-	draft_list drafts = {0};
+	for (; tables->seen < result->tables.count; tables->seen++) {
+		const struct table *table = result->tables.items[tables->seen];
 
-	ARRAY_EACH(table, result->tables)
-		if (result_find_table(result, (*table)->spec.name) == *table)
-			ARRAY_PUSH(drafts, (struct draft){*table, .shares = shares_of(*table)});
-	drafts_fill(&drafts, room);
+		if (result_find_table(result, table->spec.name) == table)
+			ARRAY_PUSH(tables->drafts,
+				   (struct draft){table, .shares = shares_of(table)});
+	}
+	drafts_fill(&tables->drafts, room);
+}
 
-	size_t share = fair_share(&drafts, room);
+void page_tables_write(struct buffer *out, struct page_tables *tables, const struct result *result,
+		       size_t room)
+{
+	page_tables_draft(tables, result, room);
+
+	size_t share = fair_share(&tables->drafts, room);
 
 	buffer_char(out, '[');
-	ARRAY_EACH(draft, drafts) {
-		buffer_text(out, draft > drafts.items ? ",\n" : "");
+	ARRAY_EACH(draft, tables->drafts) {
+		buffer_text(out, draft > tables->drafts.items ? ",\n" : "");
 		write_draft(out, draft, share * draft->shares);
-		draft_deinit(draft);
 	}
 	buffer_char(out, ']');
-	free(drafts.items);
+	page_tables_deinit(tables);
 }

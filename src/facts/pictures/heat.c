@@ -4,54 +4,52 @@
 
 #include "base/key_sort.h"
 
-enum { MOST_CELLS = 200000, MOST_TASKS = 4000 };
+// The page has room for about 75,000 cells of single tasks.
+enum { MOST_CELLS = 130000, MOST_TASKS = 4000 };
+
+// Far more than a column has, as a rule: a look-up that meets another key is a mispredicted branch.
+enum { SPARSE_CELLS = 4096 };
 
 static uint32_t key_of(unsigned layer, size_t column, size_t row)
 {
 	return (uint32_t)(layer << 24 | column << 16 | row);
 }
 
-static RARE uintptr_t add_cell(struct heat_map *map, struct map *places, uint64_t key)
+// Returns its place, plus 1.
+static NEVER_INLINE uint32_t add_cell(struct heat_map *map, uint32_t key)
 {
 	ARRAY_PUSH(map->cells, (struct heat_cell){.layer = (uint8_t)(key >> 24),
 						  .column = (uint8_t)(key >> 16),
 						  .row = (uint16_t)key,
 						  .longest_ns = -1});
-	map_put(places, key, (void *)(uintptr_t)map->cells.count);
-	return map->cells.count;
+	return (uint32_t)map->cells.count;
 }
 
-static inline struct heat_cell *cell_of(struct heat_map *map, struct map *places, int32_t number,
-					uint32_t key)
+static ALWAYS_INLINE struct heat_cell *task_cell_of(struct heat *heat, int32_t number, uint32_t key)
 {
+	struct heat_map *map = &heat->by_task.items[number];
 	uint64_t whole_key = map_key_pair((uint32_t)number, key);
-	uintptr_t place = (uintptr_t)map_get(places, whole_key) ?: add_cell(map, places, whole_key);
+	uintptr_t place = (uintptr_t)map_get(&heat->of_tasks, whole_key);
 
+	if (!place) {
+		map_put(&heat->of_tasks, whole_key, (void *)(place = add_cell(map, key)));
+		heat->cell_count++;
+	}
 	return &map->cells.items[place - 1];
 }
 
-static inline struct heat_cell *task_cell_of(struct heat *heat, int32_t number, uint32_t key)
-{
-	struct heat_map *map = &heat->by_task.items[number];
-	size_t before = map->cells.count;
-	struct heat_cell *cell = cell_of(map, &heat->of_tasks, number, key);
-
-	heat->cell_count += map->cells.count - before;
-	return cell;
-}
-
-// Intervals come about in time order, so a row's last cell is most likely its next.
 static ALWAYS_INLINE struct heat_cell *common_cell_of(struct heat *heat, unsigned layer,
 						      size_t column, size_t row)
 {
-	uint32_t *recent = &heat->recent[layer][row];
-	struct heat_cell *cell = *recent ? &heat->all.cells.items[*recent - 1] : NULL;
+	if (UNLIKELY(!heat->of_all[layer]))
+		heat->of_all[layer] =
+			arena_alloc(&heat->arena, sizeof(uint32_t) * HEAT_COLUMNS * HEAT_ROWS);
 
-	if (LIKELY(cell && cell->column == column))
-		return cell;
-	cell = cell_of(&heat->all, &heat->of_all, 0, key_of(layer, column, row));
-	*recent = (uint32_t)(cell - heat->all.cells.items) + 1;
-	return cell;
+	uint32_t *place = &heat->of_all[layer][column * HEAT_ROWS + row];
+
+	if (UNLIKELY(!*place))
+		*place = add_cell(&heat->all, key_of(layer, column, row));
+	return &heat->all.cells.items[*place - 1];
 }
 
 static void drop_cells(struct heat_map *map)
@@ -242,6 +240,7 @@ void heat_rank_tasks(struct heat *heat)
 			weights[detail->tasks[i]].is_involved = true;
 	sort_items(weights, count, sizeof(*weights), compare_weights);
 	heat->kept = MIN(count, MOST_TASKS);
+	map_reserve(&heat->of_tasks, SPARSE_CELLS);
 	for (size_t i = 0; i < count; i++) {
 		ARRAY_PUSH(heat->ranking, weights[i].number);
 		ARRAY_AT(heat->is_kept, weights[i].number) = i < heat->kept;
@@ -272,7 +271,6 @@ void heat_deinit(struct heat *heat)
 	free(heat->is_kept.items);
 	free(heat->ranking.items);
 	free(heat->placed_until_ns.items);
-	map_deinit(&heat->of_all);
 	map_deinit(&heat->of_tasks);
 	intern_deinit(&heat->reasons);
 	arena_deinit(&heat->arena);

@@ -47,8 +47,8 @@ struct heat {
 
 	// These hold the place of a cell in its map, plus 1. A task's cell is looked for only among
 	// those that were used since the latest column began, which fit the processor's cache.
-	struct map of_all, of_tasks;
-	uint32_t recent[MOST_LAYERS][HEAT_ROWS]; // the last of each row of `all`
+	uint32_t *of_all[MOST_LAYERS]; // by column and row; each is made at first need
+	struct map of_tasks;
 	size_t latest_column;
 };
 

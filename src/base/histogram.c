@@ -124,18 +124,6 @@ void histogram_add_slowly(struct histogram *hist, int64_t value)
 	add_totals(hist, 1, value, value, value);
 }
 
-void histogram_prefetch(const struct histogram *hist, int64_t value, bool is_near)
-{
-	unsigned bucket = histogram_bucket_of(value);
-
-	if (hist->octaves && !is_near)
-		__builtin_prefetch(&hist->octaves[bucket / STEPS]);
-	else if (hist->octaves && hist->octaves[bucket / STEPS])
-		__builtin_prefetch(&hist->octaves[bucket / STEPS][bucket % STEPS]);
-	else if (hist->values)
-		__builtin_prefetch(&hist->values[hist->count]);
-}
-
 // Written so that the compiler uses vectors.
 static void merge_octave(uint32_t *restrict into, const uint32_t *restrict from)
 {

@@ -47,7 +47,18 @@ static ALWAYS_INLINE void histogram_add(struct histogram *hist, int64_t value)
 }
 
 // Before a value is added: once from afar, and then once from near.
-void histogram_prefetch(const struct histogram *hist, int64_t value, bool is_near);
+static ALWAYS_INLINE void histogram_prefetch(const struct histogram *hist, int64_t value,
+					     bool is_near)
+{
+	unsigned bucket = histogram_bucket_of(value), octave = bucket >> HISTOGRAM_STEP_BITS;
+
+	if (hist->octaves && !is_near)
+		__builtin_prefetch(&hist->octaves[octave]);
+	else if (hist->octaves && hist->octaves[octave])
+		__builtin_prefetch(&hist->octaves[octave][bucket % (1 << HISTOGRAM_STEP_BITS)]);
+	else if (hist->values && !is_near)
+		__builtin_prefetch(&hist->values[hist->count]);
+}
 
 void histogram_merge(struct histogram *into, const struct histogram *from);
 

@@ -106,11 +106,11 @@ void model_prefetch(struct model *model, struct lookahead *ahead, const struct b
 	ahead->tasks[found % ring] = task;
 	ahead->leaving[found % ring] = leaving;
 	if (leaving)
-		prefetch_bytes(leaving, offsetof(struct task, parent));
+		prefetch_bytes(leaving, TASK_HOT_BYTES);
 	if (task) {
 		ahead->last_tid = tid;
 		model->tasks.recent[(uint32_t)tid % RECENT_TASKS] = task;
-		prefetch_bytes(task, offsetof(struct task, parent));
+		prefetch_bytes(task, TASK_HOT_BYTES);
 	}
 	if (near < batch->count) {
 		tell_observers(model, ahead->tasks[near % ring], &batch->events[near], false, true);

@@ -41,30 +41,23 @@ struct membership {
 	const struct membership *earlier;
 };
 
+// What a switch or a wake needs comes first, to take few cache lines.
 struct task {
 	int32_t tid, pid;
 	uint32_t index; // dense, in order of first sight; for state that an analysis keeps by task
-	uint32_t life; // how many tasks had this tid before
-	int32_t ceded_tid; // that it gave up to a thread that called exec, and ends with; or 0
-	int64_t accounted_ns; // by the kernel; see `model_add_up_runtime`
+	int32_t cpu; // where it runs, or is queued; or NO_ID
 	int64_t id; // `task_id`: made of its first tid and its life, so the same in every pass
-	const struct task
-		*original; // this task in the first pass, with the name that it ended with
 	struct str name; // the latest, or unknown; to show a name, see model/naming.h
 	char comm[COMM_BYTES]; // the name as an event last gave it, to spare a look-up
 	int64_t prio; // the latest, or UNKNOWN
 	const struct cgroup *cgroup; // the latest, or NULL
-
-	enum task_state state;
-	int64_t since_ns; // when that state began
-	int32_t cpu; // where it runs, or is queued; or NO_ID
-	int32_t last_cpu; // where it last ran, or NO_ID
+	int64_t since_ns; // when its state began
 	int64_t spent_ns[TASK_STATE_COUNT]; // in intervals that have ended
+	int64_t accounted_ns; // by the kernel; see `model_add_up_runtime`
+	int32_t last_cpu; // where it last ran, or NO_ID
+	enum task_state state;
 
 	// The scheduler model's own.
-	int64_t queued_ns; // when it joined the queue of `cpu`
-	struct waker waker;
-	struct cpu *private_cpu; // stands in where the trace names no CPU
 	uint8_t leave; // enum leave_state: how it last left a CPU, or is about to
 	bool in_softirq; // it left its CPU in one, as only PREEMPT_RT allows
 	bool wake_pending, wait_uncertain, wait_after_preemption;
@@ -73,6 +66,14 @@ struct task {
 	bool first_state; // it has had no other state than the present one
 	bool exited, name_is_firm;
 	bool recorded; // it wrote events itself; matters in a recording of chosen tasks
+	int64_t queued_ns; // when it joined the queue of `cpu`
+	struct waker waker;
+	struct cpu *private_cpu; // stands in where the trace names no CPU
+
+	uint32_t life; // how many tasks had this tid before
+	int32_t ceded_tid; // that it gave up to a thread that called exec, and ends with; or 0
+	const struct task
+		*original; // this task in the first pass, with the name that it ended with
 
 	// Where it came from; see model/lineage.h.
 	const struct task *parent; // the thread that forked it, or NULL
@@ -82,6 +83,8 @@ struct task {
 	uint64_t cgroup_id; // as its latest switch gave it
 	bool has_children;
 };
+
+enum { TASK_HOT_BYTES = offsetof(struct task, private_cpu) };
 
 enum { RECENT_TASKS = 2048 };
 

@@ -63,7 +63,7 @@ static void on_batch(void *context, const struct interval_batch *batch)
 	RESOLUTIONS_EACH(interval, resolution, batch) {
 		if (UNLIKELY(batch->has_cold_tasks))
 			ARRAY_PREFETCH(self->by_task,
-				       interval_ahead(batch, interval, 1)->task_index);
+				       interval_ahead(batch, interval, 3)->task_index);
 		consider(self, interval, resolution);
 	}
 }

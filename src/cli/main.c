@@ -73,7 +73,8 @@ int main(int argc, char **argv)
 	SCOPED_FREE char **words = words_of(argc, argv);
 	CLEANUP(invocation_deinit) struct invocation call = {0};
 
-	// A thread's heap would otherwise grow by one system call for each page.
+	// A thread's heap would otherwise grow by one system call for each page. Setting the first
+	// stops the second from rising by itself.
 	mallopt(M_TOP_PAD, 16 << 20);
 	mallopt(M_MMAP_THRESHOLD, 1 << 20);
 	reserve_closed_streams();

@@ -3,7 +3,7 @@
 
 #include "model/frequency_markers.h"
 #include "model/holes.h"
-#include "model/lineage.h"
+#include "model/lifecycle.h"
 #include "model/prefetch.h"
 #include "model/scheduler.h"
 #include "model/settings.h"
@@ -100,111 +100,6 @@ size_t model_cpu_count(const struct model *model)
 	return count;
 }
 
-static struct task *task_in_args(struct model *model, const struct event *ev)
-{
-	int32_t tid = event_id(ev, TASK_TID);
-
-	if (tid == NO_ID && event_int(ev, TASK_TID) == UNKNOWN)
-		return model_current(model, ev);
-	return tid > 0 ? model_task(model, tid) : NULL;
-}
-
-static void learn_pid(struct task *task, const struct event *ev)
-{
-	if (event_id(ev, TASK_PID) > 0 && !task_is_idle(task))
-		task->pid = event_id(ev, TASK_PID);
-}
-
-static void on_name(void *self, const struct event *ev)
-{
-	struct model *model = self;
-	const struct cpu *cpu = model_cpu(model, ev->cpu);
-
-	if (ev->kind == EV_NAME && cpu && cpu->running && cpu->running->tid != ev->tid)
-		scheduler_follow_exec(model, cpu, ev->tid);
-
-	struct task *task = task_in_args(model, ev);
-
-	if (!task)
-		return;
-	learn_pid(task, ev);
-	if (event_id(ev, NAME_PARENT_PID) > 0)
-		task_set_parent(task, model_task(model, event_id(ev, NAME_PARENT_PID)));
-	if (ev->kind == EV_NAME && ev->flags & EVENT_SIDEBAND)
-		subject_see_rename(model, task, event_text(ev, TASK_NAME));
-	if (ev->kind == EV_NAME_HINT && task->name_is_firm)
-		return;
-	task_rename(&model->tasks, task, event_text(ev, TASK_NAME));
-	task->name_is_firm &= ev->kind == EV_NAME;
-}
-
-static void on_fork(void *self, const struct event *ev)
-{
-	struct model *model = self;
-	struct task *child = task_in_args(model, ev);
-	int32_t parent_tid = event_id(ev, FORK_PARENT_TID);
-	struct task *parent = parent_tid > 0 ? model_task(model, parent_tid) : NULL;
-
-	if (!child || task_is_idle(child))
-		return;
-	if (child->exited) {
-		scheduler_retire(model, child);
-		child = task_set_add(&model->tasks, child->tid);
-	}
-	learn_pid(child, ev);
-	if (parent)
-		task_set_parent(child, parent);
-	// A fork that perf made up for a task that was there before has no CPU, and no time.
-	if (parent && !(ev->flags & EVENT_UNTIMED) && ev->time_ns && child->forked_ns == UNKNOWN) {
-		child->forked_ns = ev->time_ns;
-		task_join_cgroup(&model->tasks, child, parent->cgroup);
-	}
-	child->recorded |= !(ev->flags & EVENT_SIDEBAND) || (parent && parent->recorded);
-	task_rename(&model->tasks, child, event_text(ev, TASK_NAME));
-	if (!child->name.data && parent && !task_is_idle(parent))
-		child->name = parent->name;
-}
-
-static void on_exit_event(void *self, const struct event *ev)
-{
-	struct model *model = self;
-	struct task *task = task_in_args(model, ev);
-
-	if (!task || task_is_idle(task))
-		return;
-	task_rename(&model->tasks, task, event_text(ev, TASK_NAME));
-	task->exited = true;
-}
-
-static void on_exec(void *self, const struct event *ev)
-{
-	struct model *model = self;
-
-	scheduler_exec(model, ev);
-
-	struct task *task = task_in_args(model, ev);
-
-	if (!task)
-		return;
-	subject_see_rename(model, task, STR_UNKNOWN);
-	if (event_text(ev, EXEC_PATH).length)
-		task->program = intern_copy(&model->tasks.names, event_text(ev, EXEC_PATH));
-	task_rename(&model->tasks, task,
-		    str_head(str_basename(event_text(ev, EXEC_PATH)), COMM_BYTES - 1));
-	// Without `old_pid`, the thread is taken for the exited leader whose tid it has.
-	task->exited = false;
-}
-
-static void on_cgroup(void *self, const struct event *ev)
-{
-	struct model *model = self;
-	struct task *task = task_in_args(model, ev);
-
-	if (task)
-		task_join_cgroup(&model->tasks, task,
-				 task_set_cgroup(&model->tasks, event_text(ev, CGROUP_PATH)));
-}
-
 struct task *model_task_of_runtime(struct model *model, const struct event *ev)
 {
 	struct task *running = model->cpu ? model->cpu->running : NULL;
@@ -279,12 +174,12 @@ static void (*const rules[EVENT_KIND_COUNT])(void *self, const struct event *ev)
 	[EV_RUNTIME] = on_runtime,
 	[EV_LOST] = on_lost,
 	[EV_SUSPEND] = on_suspend,
-	[EV_FORK] = on_fork,
-	[EV_EXIT] = on_exit_event,
-	[EV_EXEC] = on_exec,
-	[EV_CGROUP] = on_cgroup,
-	[EV_NAME] = on_name,
-	[EV_NAME_HINT] = on_name,
+	[EV_FORK] = lifecycle_fork,
+	[EV_EXIT] = lifecycle_exit,
+	[EV_EXEC] = lifecycle_exec,
+	[EV_CGROUP] = lifecycle_cgroup,
+	[EV_NAME] = lifecycle_name,
+	[EV_NAME_HINT] = lifecycle_name,
 	[EV_IRQ_ENTRY] = on_interrupt,
 	[EV_IRQ_EXIT] = on_interrupt,
 	[EV_VECTOR_ENTRY] = on_interrupt,

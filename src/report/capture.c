@@ -1,6 +1,6 @@
 #include "report/capture.h"
 
-#include <semaphore.h>
+#include <stdatomic.h>
 
 #include "base/threads.h"
 #include "report/pictures.h"
@@ -15,8 +15,9 @@ struct capture {
 	struct pictures pictures;
 	struct thread thread;
 	bool has_thread;
-	sem_t details_are_settled; // the thread waits for it between its two steps
-	bool has_details; // false if the analyses failed before that
+	// The overview is drawn, or the details are settled. Whoever finds it set goes on to draw
+	// the rest, so that no thread waits: a second pass may want it.
+	atomic_bool is_half_ready;
 	struct error *failure; // to draw them
 };
 
@@ -27,7 +28,6 @@ static struct error *capture_create(struct context *context, void **self)
 	capture->context = context;
 	((struct capture_request *)context->argument)->capture = capture;
 	context->rereads = true;
-	sem_init(&capture->details_are_settled, 0, 0);
 	capture->totals = task_totals_of(context->facts);
 	resolved_log_of(context->facts);
 	duration_log_of(context->facts);
@@ -40,7 +40,6 @@ static void capture_destroy(void *self)
 	struct capture *capture = self;
 
 	pictures_deinit(&capture->pictures);
-	sem_destroy(&capture->details_are_settled);
 	error_destroy(capture->failure);
 	task_index_deinit(&capture->scope.index);
 	free(capture->scope.details.items);
@@ -72,16 +71,37 @@ static bool has_pictures(const struct picture_scope *scope)
 	       (scope->index.has_states || trace_has(trace, duration_kinds()));
 }
 
-static void draw(void *self)
+static void draw_rest(void *self)
 {
 	struct capture *capture = self;
 	const struct capture_request *request = capture->context->argument;
 
-	capture->failure = pictures_draw_overview(&capture->pictures);
-	while (sem_wait(&capture->details_are_settled))
-		continue; // after a signal
-	if (!capture->failure && capture->has_details)
+	if (!capture->failure)
 		capture->failure = pictures_write(&capture->pictures, request->series);
+}
+
+static void draw_overview(void *self)
+{
+	struct capture *capture = self;
+
+	capture->failure = pictures_draw_overview(&capture->pictures);
+	if (atomic_exchange(&capture->is_half_ready, true))
+		draw_rest(capture);
+}
+
+static void await_step(struct capture *capture)
+{
+	if (capture->has_thread)
+		thread_join(&capture->thread);
+	capture->has_thread = false;
+}
+
+static void begin_step(struct capture *capture, void (*step)(void *capture))
+{
+	await_step(capture);
+	capture->has_thread = thread_start(&capture->thread, step, capture);
+	if (!capture->has_thread)
+		step(capture);
 }
 
 static struct error *overview_create(struct context *context, void **self)
@@ -110,7 +130,7 @@ static struct error *overview_finish(void *request, struct result *result UNUSED
 	capture->pictures.scope = scope;
 	capture->pictures.durations = duration_log_of(context->facts);
 	capture->pictures.intervals = resolved_log_of(context->facts);
-	capture->has_thread = thread_start(&capture->thread, draw, capture);
+	begin_step(capture, draw_overview);
 	return NULL;
 }
 
@@ -125,8 +145,8 @@ static struct error *capture_finish(void *self, struct result *result)
 	struct capture *capture = self;
 
 	TRY(page_stalls_explain(&capture->stalls, &capture->scope, result));
-	capture->has_details = true;
-	sem_post(&capture->details_are_settled);
+	if (atomic_exchange(&capture->is_half_ready, true))
+		begin_step(capture, draw_rest);
 	return NULL;
 }
 
@@ -134,12 +154,7 @@ static struct error *await_pictures(struct capture *capture, struct result *resu
 {
 	const struct capture_request *request = capture->context->argument;
 
-	if (!capture->has_details)
-		sem_post(&capture->details_are_settled);
-	if (capture->has_thread)
-		thread_join(&capture->thread);
-	else if (capture->pictures.scope)
-		draw(capture);
+	await_step(capture);
 	TRY(TAKE(capture->failure));
 	if (request->series->length)
 		pictures_add_tables(&capture->pictures, result);

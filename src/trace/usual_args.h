@@ -21,7 +21,7 @@ static const struct arg usual_wake_args[EVENT_MAX_ARGS] = {
 // For a type whose kind and arguments are set.
 static inline bool type_has_usual_args(const struct event_type *type)
 {
-	const struct arg *usual = type->kind == EV_SWITCH        ? usual_switch_args
+	const struct arg *usual = type->kind == EV_SWITCH         ? usual_switch_args
 				  : KIND(type->kind) & WAKE_KINDS ? usual_wake_args
 								  : NULL;
 

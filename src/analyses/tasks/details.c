@@ -1,5 +1,6 @@
 // Where each task ran, who followed it, and how long its waits were.
 #include "analyses/tasks/report.h"
+#include "base/limits.h"
 
 static const struct column placement_columns[] = {
 	{"tid", COL_ID, ROLE_KEY, 1},
@@ -141,16 +142,14 @@ static size_t rows_with_placements(const struct tasks_report *report)
 	return rows;
 }
 
-typedef ARRAY(bool) cpu_marks;
-
 // Marks the CPUs on which a task ran. Returns whether any had no mark.
-static bool mark_cpus(cpu_marks *marks, const struct placements *own)
+static bool mark_cpus(bool *marks, const struct placements *own)
 {
 	bool has_new = false;
 
 	PLACEMENTS_EACH(placement, *own) {
-		has_new |= !ARRAY_AT(*marks, placement->cpu + 1);
-		marks->items[placement->cpu + 1] = true;
+		has_new |= !marks[placement->cpu + 1];
+		marks[placement->cpu + 1] = true;
 	}
 	return has_new;
 }
@@ -161,7 +160,7 @@ void tasks_add_placements(const struct tasks_report *report, struct result *resu
 	size_t rows = rows_with_placements(report);
 	bool is_for_map = report->context->shown_rows;
 	detail_list details = {0};
-	cpu_marks marks = {0};
+	bool marks[1 + LIMIT_CPUS] = {0}; // the first is for NO_ID
 
 	table->most_rows = report->context->most_rows;
 	// Only rows of one task are left out here, since those of several are yet to be added up.
@@ -172,7 +171,7 @@ void tasks_add_placements(const struct tasks_report *report, struct result *resu
 
 		if (group && group->tasks == 1 &&
 		    report->row_of_group[group_index(&report->groups, group)] >= rows &&
-		    !(is_for_map && mark_cpus(&marks, own))) {
+		    !(is_for_map && mark_cpus(marks, own))) {
 			table->rows_left_out += is_for_map ? placements_name_cpu(own) : own->count;
 			continue;
 		}
@@ -182,7 +181,6 @@ void tasks_add_placements(const struct tasks_report *report, struct result *resu
 						    .amount = placement->run_ns,
 						    .switch_ins = placement->switch_ins});
 	}
-	free(marks.items);
 	add_up_details(report, &details);
 	ARRAY_EACH(detail, details) {
 		const struct group *group = report->rows[detail->row].group;

@@ -58,9 +58,11 @@ void heat_deinit(struct heat *heat);
 
 // The durations come twice, in the order in which they end. The second time is for the maps of
 // single tasks, which must have been ranked by then: that needs the scope's details.
-void heat_add_to_all(struct heat *heat, const struct duration *first, const struct duration *end);
+void heat_add_to_all(struct heat *heat, const struct duration *duration,
+		     const struct duration *end);
 void heat_rank_tasks(struct heat *heat);
-void heat_add_to_tasks(struct heat *heat, const struct duration *first, const struct duration *end);
+void heat_add_to_tasks(struct heat *heat, const struct duration *duration,
+		       const struct duration *end);
 
 // After the last.
 void heat_map_sort(struct heat_map *map);

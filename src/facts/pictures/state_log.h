@@ -16,8 +16,8 @@ struct state_log {
 
 void state_log_deinit(struct state_log *log);
 
-// An observer's `intervals`.
-void state_log_add(void *log, const struct interval_batch *batch);
+// An observer's `intervals`. `self` is the log.
+void state_log_add(void *self, const struct interval_batch *batch);
 
 // Starts zeroed, but for its log.
 struct state_reader {

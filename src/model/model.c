@@ -131,7 +131,7 @@ static ALWAYS_INLINE void on_runtime_inline(struct model *model, const struct cp
 		on_runtime(model, ev);
 }
 
-static void on_interrupt(void *self, const struct event *ev)
+static ALWAYS_INLINE void apply_interrupt(void *self, const struct event *ev)
 {
 	struct cpu *cpu = ((struct model *)self)->cpu;
 
@@ -142,6 +142,11 @@ static void on_interrupt(void *self, const struct event *ev)
 		cpu->irqs = (struct irq_stack){0};
 	irq_stack_apply(&cpu->irqs, ev);
 	cpu->interrupt = interrupt_with(cpu, &cpu->irqs, ev);
+}
+
+static void on_interrupt(void *self, const struct event *ev)
+{
+	apply_interrupt(self, ev);
 }
 
 static void choose_handlers(struct model *model);
@@ -197,10 +202,16 @@ static inline void notify(void *self, const struct event *ev)
 static void notify_and_apply(void *self, const struct event *ev)
 {
 	notify(self, ev);
-	if (KIND(ev->kind) & INTERRUPT_KINDS)
-		on_interrupt(self, ev);
-	else
-		rules[ev->kind](self, ev);
+	rules[ev->kind](self, ev);
+}
+
+// The same for an interrupt that has one observer. They may be half of a trace.
+static inline void notify_one_of_interrupt(void *self, const struct event *ev)
+{
+	const struct observer *observer = ((struct model *)self)->by_kind[ev->kind].items;
+
+	observer->event(observer->self, ev);
+	apply_interrupt(self, ev);
 }
 
 enum { TYPE_IGNORED = 1, TYPE_WANTED };
@@ -219,7 +230,7 @@ static NEVER_INLINE void notify_if_wanted(struct model *model, const struct even
 		notify(model, ev);
 }
 
-static void notify_of_other(void *self, const struct event *ev)
+static inline void notify_of_other(void *self, const struct event *ev)
 {
 	struct model *model = self;
 	uint32_t id = ev->type->id;
@@ -241,6 +252,8 @@ static struct handler handler_for(struct model *model, size_t kind)
 {
 	const observer_list *observers = &model->by_kind[kind];
 
+	if (KIND(kind) & INTERRUPT_KINDS && observers->count == 1)
+		return (struct handler){notify_one_of_interrupt, model};
 	if (rules[kind] && (kind != EV_RUNTIME || model->adds_up_runtime))
 		return (struct handler){observers->count ? notify_and_apply : rules[kind], model};
 	if (kind == EV_OTHER && observers->count)
@@ -310,10 +323,12 @@ static ALWAYS_INLINE void handle(struct model *model, struct cpu *cpu, const str
 		on_runtime_inline(model, cpu, ev);
 	else if (!handler->run)
 		return;
-	else if (ev->kind == EV_OTHER)
-		OWN_CALL(handler->run(handler->self, ev));
+	else if (handler->run == notify_of_other)
+		notify_of_other(model, ev);
 	else if (KIND(ev->kind) & pair_kinds)
 		OWN_CALL(handler->run(handler->self, ev));
+	else if (handler->run == notify_one_of_interrupt)
+		notify_one_of_interrupt(model, ev);
 	else if (KIND(ev->kind) & INTERRUPT_KINDS)
 		OWN_CALL(handler->run(handler->self, ev));
 	else

@@ -42,7 +42,7 @@ struct extent {
 	bool has_sector;
 };
 
-static struct extent extent_of(struct pair_matcher *self, const struct event *ev)
+static ALWAYS_INLINE struct extent extent_of(struct pair_matcher *self, const struct event *ev)
 {
 	uint64_t number = (uint32_t)event_int(ev, BLOCK_DEVICE);
 	int64_t sector = event_int(ev, BLOCK_SECTOR), sectors = event_int(ev, BLOCK_SECTORS);
@@ -65,16 +65,18 @@ static struct extent extent_of(struct pair_matcher *self, const struct event *ev
 }
 
 // The nth of those in flight with a key, the oldest first.
-static struct block_io *io_at(const struct pending *ios, uint64_t key, size_t nth)
+static ALWAYS_INLINE struct block_io *io_at(const struct pending *ios, uint64_t key, size_t nth)
 {
 	return pending_find(ios, pending_key_mix(key, nth));
 }
 
-static void io_remove(struct pending *ios, uint64_t key, size_t nth)
+// Returns how many are left with that key.
+static size_t io_remove(struct pending *ios, uint64_t key, size_t nth)
 {
 	for (struct block_io *next; (next = io_at(ios, key, nth + 1)); nth++)
 		*io_at(ios, key, nth) = *next;
 	pending_remove(ios, pending_key_mix(key, nth));
+	return nth;
 }
 
 static bool holds(const struct block_io *io, const struct extent *extent)
@@ -173,21 +175,24 @@ static void start_io(struct pair_matcher *self, struct pending *ios, const struc
 	      known_if(extent->has_sector, (int64_t)extent->sector));
 }
 
-// The place among those of its key of the one whose last part this is, or -1.
-static int find_last_part(const struct pending *ios, const struct extent *extent, bool is_bio)
+// The one whose last part this is, or NULL; and its place among those of its key.
+static struct block_io *find_last_part(const struct pending *ios, const struct extent *extent,
+				       bool is_bio, size_t *place)
 {
-	const struct block_io *io;
-	int found = -1;
+	struct block_io *io, *found = NULL;
 
-	for (int nth = 0; (io = io_at(ios, extent->key, (size_t)nth)); nth++) {
-		if (!holds(io, extent))
-			continue;
-		if (io->sector == extent->sector)
-			return nth;
+	for (size_t nth = 0; (io = io_at(ios, extent->key, nth)); nth++) {
+		bool is_whole = io->sector == extent->sector;
+
 		// A driver may advance a bio to its end. A write that asked for a flush completes
 		// once more with no sectors, at its start, where the one before it may end.
-		if (found < 0 && (is_bio || extent->sector < extent->end))
-			found = nth;
+		if (!holds(io, extent) ||
+		    !(is_whole || (!found && (is_bio || extent->sector < extent->end))))
+			continue;
+		found = io;
+		*place = nth;
+		if (is_whole)
+			break;
 	}
 	return found;
 }
@@ -202,19 +207,19 @@ static bool has_part(const void *record, const void *extent)
 static void end_io(struct pair_matcher *self, struct pending *ios, const struct extent *extent,
 		   const struct event *ev, struct moment *now)
 {
-	int nth = find_last_part(ios, extent, ev->kind == EV_BIO_COMPLETE);
+	size_t nth = 0;
+	struct block_io *ended = find_last_part(ios, extent, ev->kind == EV_BIO_COMPLETE, &nth);
 	int64_t error = event_int(ev, BLOCK_ERROR);
-	struct block_io *io = nth >= 0 ? io_at(ios, extent->key, (size_t)nth)
-			      : extent->has_sector
-				      ? pending_search(ios, MOST_SEARCHED, has_part, extent)
-				      : NULL;
+	struct block_io *io = ended || !extent->has_sector
+				      ? ended
+				      : pending_search(ios, MOST_SEARCHED, has_part, extent);
 
 	if (!io) {
 		now->task = NULL; // whoever happened to be on this CPU did not ask for it
 		pair_report_alone(self, extent->name, now, PAIR_NO_START);
 		return;
 	}
-	if (nth < 0) {
+	if (!ended) {
 		io->sector = io->sector == extent->sector ? extent->end : io->sector;
 		io->error = error && error != UNKNOWN ? error : io->error;
 		return;
@@ -226,9 +231,9 @@ static void end_io(struct pair_matcher *self, struct pending *ios, const struct 
 	self->block.requeued -= io->is_requeued;
 	moment_take_off_cpu(now, &self->losses, io->start.at.task, ev->cpu);
 	pair_complete(self, &io->start, now, io->error ? io->error : error, false);
-	io_remove(ios, extent->key, (size_t)nth);
-	for (size_t left = 0; (io = io_at(ios, extent->key, left)); left++)
-		io->doubted_after_ns = add_saturating(now->time_ns, took_ns);
+	for (size_t left = io_remove(ios, extent->key, nth); left--;)
+		io_at(ios, extent->key, left)->doubted_after_ns =
+			add_saturating(now->time_ns, took_ns);
 }
 
 static void requeue(struct pair_matcher *self, const struct extent *extent)

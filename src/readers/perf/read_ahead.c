@@ -40,7 +40,7 @@ static bool fill(void *self, size_t slot)
 struct error *read_ahead_next(struct read_ahead *ahead, struct merged_batch **out,
 			      const struct merged_batch **upcoming)
 {
-	static const struct pipeline_stages stages = {READ_AHEAD_BATCHES, .lead_in = 16, fill};
+	static const struct pipeline_stages stages = {READ_AHEAD_BATCHES, .lead_in = 8, fill};
 	struct pipeline *pipeline = &ahead->pipeline;
 
 	if (!pipeline->stages)

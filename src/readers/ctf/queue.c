@@ -5,6 +5,8 @@
 // A block is a quarter of a window, and shrinks with it when there are many streams.
 enum { WINDOW_BYTES_PER_EVENT = 512, SLOTS_PER_EVENT = 5 };
 
+enum { PREFETCH_SLOTS = 96 };
+
 // The free part of a block.
 struct room {
 	struct event *events, *events_end;
@@ -126,6 +128,9 @@ static void sprint(struct ctf_stream *stream, struct room *out)
 	struct room room = *out;
 
 	for (;;) {
+		// The model's core has read this memory last, and is slow to give it up.
+		__builtin_prefetch(room.slots + PREFETCH_SLOTS, 1);
+		__builtin_prefetch(room.slots + PREFETCH_SLOTS + 4, 1);
 		ctf_plan_run_plain(&event->plan, at, room.slots);
 		emit(event, time_ns, cpu, &room);
 		at += event->plan.bits / 8;
@@ -243,6 +248,8 @@ struct error *ctf_queue_decode(struct ctf_queue *queue, struct ctf_types *types,
 	room.events_end = room.events + events;
 	room.slots = (void *)room.events_end;
 	room.slots_end = room.slots + slots;
+	for (size_t slot = 0; slot < MIN(slots, PREFETCH_SLOTS); slot += 4)
+		__builtin_prefetch(room.slots + slot, 1);
 	TRY(fill(stream, types, &room));
 	*run = (struct run){queue->block, room.events};
 	return NULL;

@@ -47,8 +47,8 @@ def made(name: str, make: Callable[[Path], object]) -> Path:
 def read_afresh(*paths: Path) -> None:
     """Has the page cache hold these files or folders as one plain read from disk leaves them.
 
-    Otherwise a time would depend on who read them last: through a mapping, as perf does, they come
-    in single pages, and not in large folios. A virtual machine may also drop an idle file.
+    Otherwise a time would depend on what came before: a virtual machine may drop an idle file, or
+    parts of it, and what is then read again may come in single pages, which are slow to map.
     """
     os.sync()
     for path in paths:

@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from machine import FSYNC, NANOSLEEP, READ, Machine
+from script_writer import enter, leave, line, script, switch
 from support import BEFORE, FIXTURES, LATE_AUDIO, US, pick, run, shared, tables
 
 LENGTH = 10**6
@@ -273,3 +274,18 @@ def test_contention_in_a_crowd_is_a_lower_bound_that_finds_the_heavy_task(size):
     heavy = [row for row in rows if row["culprit_tid"] == 100]
     assert len(heavy) == size - 1
     assert all(row["duration_ns"] > 0.7 * charges[row["tid"], 100] for row in heavy)
+
+
+@pytest.mark.parametrize("commands, is_storm", [((1, 2), False), ((1,), True)])
+def test_two_commands_of_one_name_are_a_pipeline_but_a_forked_pair_is_not(commands, is_storm):
+    lines = [line(0, tid, "sched:sched_process_exec", f"filename=/bin/t pid={tid} old_pid={tid}")
+             for tid in commands]
+    for turn in range(1200):
+        us, own, other = 100 + turn * 100, 1 + turn % 2, 2 - turn % 2
+        lines += [leave(us, own, "read"),
+                  line(us + 80, own, "sched:sched_waking",
+                       f"comm=t{other} pid={other} prio=120 target_cpu=000"),
+                  enter(us + 85, own, "read"), switch(us + 90, own, "S", other)]
+    text = script(*lines).replace(b"t1", b"gzip").replace(b"t2", b"gzip")
+    kinds = [row["kind"] for row in tables("summary", "-", input=text)["findings"]]
+    assert ("switch_storm" in kinds) == is_storm

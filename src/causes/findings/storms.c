@@ -95,13 +95,20 @@ static void find_storm_on_cpu(struct findings *findings)
 		     phrase_format("--cpu %d --sort switch_ins", number).text);
 }
 
+// As in `gzip | gzip -d`, two may have one name. Workers that one program forks have no exec.
+static bool are_separate_commands(const struct task *a, const struct task *b)
+{
+	return a->pid != b->pid &&
+	       (!str_equal(a->name, b->name) || (a->program.data && b->program.data));
+}
+
 // The stages of a pipeline take turns at the pace of its buffer.
 static bool is_stage_of_pipeline(struct findings *findings, const struct task *task)
 {
 	struct cause_sum peers = sum_of(findings, task, CAUSE_BIT(CAUSE_PEER));
 
 	return peers.culprit && str_is_among(str_from(peers.detail), "read|write|splice") &&
-	       !str_equal(peers.culprit->name, task->name) && peers.culprit->pid != task->pid &&
+	       are_separate_commands(peers.culprit, task) &&
 	       peers.count >= stats_of(findings, task)->voluntary / 2;
 }
 

@@ -215,6 +215,17 @@ static void tally(struct trace *trace, struct batch *batch)
 	accumulate(&trace->events, events);
 }
 
+// A reader sees only that its input ends early, and not why.
+static void note_input_damage(struct trace *trace, const char *damage)
+{
+	struct anomaly *cut = &trace->anomalies[ANOMALY_TRUNCATED];
+
+	if (!cut->count)
+		trace_note(trace, ANOMALY_TRUNCATED, 1, "%s", damage);
+	else if (cut->first.data && !str_contains(cut->first, damage))
+		cut->first = arena_format(&trace->arena, "%.*s; %s", STR_ARGS(cut->first), damage);
+}
+
 struct error *trace_next(struct trace *trace, struct batch *batch)
 {
 	batch_clear(batch);
@@ -224,8 +235,7 @@ struct error *trace_next(struct trace *trace, struct batch *batch)
 	tally(trace, batch);
 	if (trace->pid_namespace.verdict != NAMESPACE_HOST && trace_has(trace, KIND(EV_SWITCH)))
 		pid_namespace_translate(&trace->pid_namespace, batch, trace->scope != SCOPE_TASKS);
-	if (!batch->count && input_damage(trace->input) &&
-	    !trace->anomalies[ANOMALY_TRUNCATED].count)
-		trace_note(trace, ANOMALY_TRUNCATED, 1, "%s", input_damage(trace->input));
+	if (!batch->count && input_damage(trace->input))
+		note_input_damage(trace, input_damage(trace->input));
 	return NULL;
 }

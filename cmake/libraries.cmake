@@ -7,6 +7,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libelf
   libpcre2-8
   libutf8proc
+  libxxhash
   libzstd
   mpack
   yaml-0.1

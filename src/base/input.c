@@ -11,6 +11,7 @@
 #include "base/mount.h"
 #include "base/output.h"
 #include "base/pipeline.h"
+#include "base/zstd_file.h"
 
 enum { PACKED_BYTES = 128 << 10, PIECE_BYTES = 256 << 10, PIECES = 8, COPY_BYTES = 1 << 20 };
 
@@ -36,7 +37,7 @@ struct input {
 	bool is_file; // `fd` is a regular file, whose content is `size` bytes from `base`
 	bool is_mounted; // and other files follow it there
 	uint64_t base, size;
-	uint64_t piped_bytes; // before they were copied to a file
+	uint64_t packed_bytes; // as it came, if it has been copied to a file
 	struct mount *mount; // that it keeps alive, or NULL
 	_Atomic uint64_t position; // in `fd`, from `base`; progress is asked from another thread
 
@@ -370,22 +371,32 @@ static struct error *copy_to(struct input *input, int fd, uint64_t *size)
 	return NULL;
 }
 
+// `*fd` stays negative unless there is a file to close.
+static struct error *copy_to_scratch(struct input *input, int *fd, uint64_t *size)
+{
+	if (input->is_file && input->compression == COMPRESSION_ZSTD &&
+	    (*fd = zstd_file_unpack(input, size)) >= 0)
+		return NULL;
+	TRY(scratch_file_open(fd));
+	return copy_to(input, *fd, size);
+}
+
 struct error *input_make_seekable(struct input *input)
 {
 	uint64_t size = 0;
-	int fd;
+	int fd = -1;
 
 	if (input_is_seekable(input) || input->is_folder)
 		return NULL;
-	TRY(scratch_file_open(&fd));
 
-	struct error *err = copy_to(input, fd, &size);
+	struct error *err = copy_to_scratch(input, &fd, &size);
 
 	stop_unpacking(input);
-	close(err ? fd : input->fd);
+	if (fd >= 0)
+		close(err ? fd : input->fd);
 	if (err)
 		return err;
-	input->piped_bytes = input->position;
+	input->packed_bytes = input->is_file ? input->size : input->position;
 	input->fd = fd;
 	input->is_file = true;
 	input->base = 0;
@@ -398,7 +409,7 @@ struct error *input_make_seekable(struct input *input)
 struct error *input_measure(struct input *input, uint64_t *bytes)
 {
 	TRY(input_allow_rewind(input));
-	*bytes = input->piped_bytes ? input->piped_bytes : input->size;
+	*bytes = input->packed_bytes ? input->packed_bytes : input->size;
 	return NULL;
 }
 

@@ -116,17 +116,58 @@ def test_a_line_that_is_too_long_is_placed_on_any_number_of_threads(tmp_path):
     assert "line 30001" in assert_same_for_any_jobs("tasks", tmp_path / "trace").err
 
 
-@pytest.fixture(scope="module")
-def long_recording():
-    """Five CPUs' buffers of uneven length, enough for the reader to start its second thread."""
+def five_buffers(turns):
     data, chance = PerfData(), random.Random(1)
-    for turn in range(12):
+    for turn in range(turns):
         for cpu in range(5):
             for step in range(2 * chance.randrange(300, 700)):
                 prev, next = (10 + cpu, 0) if step % 2 else (0, 10 + cpu)
                 data.switch(S + turn * 2 * MS + step * US, cpu, prev, "R", next)
         data.add(FINISHED_ROUND)
-    return data.pipe()
+    return data
+
+
+@pytest.fixture(scope="module")
+def long_recording():
+    """Five CPUs' buffers of uneven length, enough for the reader to start its second thread."""
+    return five_buffers(12).pipe()
+
+
+@pytest.fixture(scope="module")
+def large_file(tmp_path_factory):
+    """A perf.data that is large enough to be unpacked into a mapping, in several steps."""
+    path = tmp_path_factory.mktemp("large") / "perf.data"
+    path.write_bytes(five_buffers(24).file())
+    assert path.stat().st_size > 12 * 2**20
+    return path
+
+
+def flip(content, at):
+    return content[:at] + bytes([content[at] ^ 1]) + content[at:][1:]
+
+
+@pytest.mark.parametrize("flags, harm, complaint", [
+    ([], bytes, None),
+    (["--no-check"], bytes, None),
+    (["--no-content-size"], bytes, None),
+    ([], lambda packed: packed + pack_zstd(b""), None),
+    ([], lambda packed: flip(packed, len(packed) - 1), "checksum"),
+    ([], lambda packed: flip(packed, len(packed) // 2), "compressed data is damaged"),
+    ([], lambda packed: packed[:-2], "cut short"),
+    ([], lambda packed: packed + b"rubbish", "compressed data is damaged"),
+])
+def test_a_zstd_file_gives_what_its_stream_does(tmp_path, large_file, flags, harm, complaint):
+    path = tmp_path / "perf.data.zst"
+    subprocess.run([tool("zstd"), "-q", *flags, large_file, "-o", path], check=True)
+    path.write_bytes(harm(path.read_bytes()))
+    whole = assert_same_for_any_jobs("tasks", path, "--format", "csv")
+    piped = run("tasks", "-", "--format", "csv", input=path.read_bytes(), status=whole.returncode)
+    assert whole.out == piped.out
+    if complaint:
+        assert complaint in whole.err
+    else:
+        assert whole.out == run("tasks", large_file, "--format", "csv").out
+        assert "damaged" not in whole.err
 
 
 @pytest.mark.parametrize("harm", [None, zeroed, cut, removed, doubled])

@@ -51,7 +51,7 @@ static bool is_tracepoint_switch(const struct event *ev)
 static void decide(struct pid_namespace *ns, const struct batch *batch)
 {
 	for (const struct event *ev = batch->events; ev < batch->events + batch->count; ev++) {
-		if (!is_tracepoint_switch(ev) || ev->tid < 0 || event_id(ev, SWITCH_PREV_TID) <= 0)
+		if (ev->tid < 0 || !is_tracepoint_switch(ev) || event_id(ev, SWITCH_PREV_TID) <= 0)
 			continue;
 		ns->verdict = ev->tid == event_id(ev, SWITCH_PREV_TID) ? NAMESPACE_HOST
 								       : NAMESPACE_NESTED;

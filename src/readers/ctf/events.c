@@ -220,6 +220,8 @@ static struct error *lay_out(struct ctf_event *event, const struct ctf_event_cla
 	event->keeps_record = request->fields || str_is_among(identity->name, request->fields_of);
 	event->is_plain = !event->clock && ctf_plan_is_plain(&event->plan) && !event->lacks_args &&
 			  !event->keeps_record;
+	event->slots_needed =
+		event->slot_count + (event->is_plain ? ctf_plan_text_slots(&event->plan) : 0);
 	for (size_t scope = 0; scope < CTF_SCOPE_COUNT; scope++)
 		event->scopes[scope] = layout.scopes[scope];
 	if (event->keeps_record)
@@ -257,8 +259,13 @@ struct error *ctf_event_compile(struct ctf_event_class *event_class,
 		TRY(find_type(types, trace, event_class->name, &identity, event));
 	}
 	if (event_class->id < shortcut->id_count &&
-	    ctf_range_holds(&shortcut->ids, event_class->id))
+	    ctf_range_holds(&shortcut->ids, event_class->id)) {
+		uint64_t bytes = (shortcut->bits + event->plan.bits) / 8;
+
 		shortcut->events[event_class->id] = event;
+		shortcut->plain_bytes[event_class->id] =
+			event->is_plain && bytes <= UINT16_MAX ? (uint16_t)bytes : 0;
+	}
 	*out = event_class->compiled = event;
 	return NULL;
 }

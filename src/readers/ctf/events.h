@@ -34,6 +34,7 @@ struct ctf_event {
 	struct event pattern; // what all its events have in common
 	const char *failure; // why it cannot be decoded; then nothing else is set
 	uint32_t slot_count; // the first are the arguments
+	uint32_t slots_needed; // with those for a plain event's copies of its texts
 
 	bool has_extras, lacks_args;
 	bool keeps_record; // its fields will be asked for

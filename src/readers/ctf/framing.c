@@ -139,6 +139,8 @@ struct error *ctf_framing_get(struct ctf_schema *schema, struct ctf_stream_class
 		framing.shortcut.id_count = 4 * stream->events.count + 64;
 		framing.shortcut.events =
 			arena_alloc(&schema->arena, framing.shortcut.id_count * sizeof(void *));
+		framing.shortcut.plain_bytes =
+			arena_alloc(&schema->arena, framing.shortcut.id_count * sizeof(uint16_t));
 
 		const struct ctf_node *context = layout->scopes[CTF_PACKET_CONTEXT];
 

@@ -11,6 +11,9 @@ struct ctf_shortcut {
 	struct ctf_bits id, time;
 	struct ctf_range ids; // those that choose this form
 	const struct ctf_event **events; // by those ids, as they are compiled
+	// Likewise the size of a plain one with its header, or 0. Each next event waits for it, so
+	// it is not behind a pointer.
+	uint16_t *plain_bytes;
 	uint64_t id_count;
 	bool is_plain; // little-endian whole bytes, with the id first, and a clock that counts ns
 	uint16_t id_slot, time_slot; // among the stream's

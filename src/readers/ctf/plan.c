@@ -1,5 +1,7 @@
 #include "readers/ctf/plan.h"
 
+enum { LONGEST_COPIED_TEXT = 64 };
+
 struct planner {
 	struct ctf_schema *schema;
 	ARRAY(struct ctf_run) runs;
@@ -86,5 +88,17 @@ bool ctf_plan_is_plain(const struct ctf_run *run)
 	for (const struct ctf_pick *pick = run->numbers; pick < run->texts; pick++)
 		if (pick->bits.is_big_endian || pick->bits.offset % 8)
 			return false;
+	for (const struct ctf_pick *pick = run->texts; pick < run->end; pick++)
+		if (pick->text_bytes > LONGEST_COPIED_TEXT)
+			return false;
 	return !run->next && run->align <= 8 && run->bits % 8 == 0;
+}
+
+uint32_t ctf_plan_text_slots(const struct ctf_run *run)
+{
+	uint32_t slots = 0;
+
+	for (const struct ctf_pick *pick = run->texts; pick < run->end; pick++)
+		slots += ctf_text_slots(pick);
+	return slots;
 }

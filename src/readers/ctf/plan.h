@@ -41,28 +41,42 @@ static inline struct str ctf_padded_text(const uint8_t *bytes, size_t size)
 	return str_in_field(bytes, size);
 }
 
-static inline void ctf_run_pick_texts(const struct ctf_run *run, const uint8_t *bytes,
-				      union arg_value *slots)
-{
-	for (const struct ctf_pick *pick = run->texts; pick < run->end; pick++)
-		slots[pick->slot].text =
-			ctf_padded_text(bytes + pick->bits.offset / 8, pick->text_bytes);
-}
-
-// Whether the plan is one run of whole bytes whose numbers are little-endian and start at bytes.
+// Whether the plan is one run of whole bytes, whose numbers are little-endian and start at bytes,
+// and whose texts are short.
 bool ctf_plan_is_plain(const struct ctf_run *run);
 
-// For a plain plan, whose bounds are checked.
-static inline void ctf_plan_run_plain(const struct ctf_run *run, const uint8_t *bytes,
-				      union arg_value *slots)
+// The room for a copy of one text, and of all those of a plain plan.
+static inline uint32_t ctf_text_slots(const struct ctf_pick *pick)
 {
+	return (pick->text_bytes + sizeof(union arg_value) - 1) / sizeof(union arg_value);
+}
+
+uint32_t ctf_plan_text_slots(const struct ctf_run *run);
+
+// For a plain plan, whose bounds are checked. Its texts are copied behind the `slot_count` slots,
+// so the model's core never takes the window's cache lines from the reader's.
+static inline void ctf_plan_run_plain(const struct ctf_run *run, const uint8_t *bytes,
+				      union arg_value *slots, size_t slot_count)
+{
+	union arg_value *copy = slots + slot_count;
+
 	for (const struct ctf_pick *pick = run->numbers, *end = run->texts; pick < end; pick++) {
 		uint64_t word = load_u64(bytes + pick->bits.offset / 8, HOST_IS_BIG_ENDIAN);
 
 		slots[pick->slot].number =
 			(int64_t)(((word & pick->bits.mask) ^ pick->bits.sign) - pick->bits.sign);
 	}
-	ctf_run_pick_texts(run, bytes, slots);
+	for (const struct ctf_pick *pick = run->texts; pick < run->end; pick++) {
+		const uint8_t *text = bytes + pick->bits.offset / 8;
+
+		if (LIKELY(pick->text_bytes == COMM_BYTES))
+			memcpy(copy, text, COMM_BYTES);
+		else
+			memcpy(copy, text, pick->text_bytes);
+		slots[pick->slot].text = (struct str){
+			(const char *)copy, ctf_padded_text(text, pick->text_bytes).length};
+		copy += ctf_text_slots(pick);
+	}
 }
 
 // Does what `ctf_decode` would do for each scope, without a sink.
@@ -82,7 +96,9 @@ static inline bool ctf_plan_run(const struct ctf_run *run, struct ctf_decoder *d
 		for (const struct ctf_pick *pick = run->numbers; pick < run->texts; pick++)
 			slots[pick->slot].number = (int64_t)ctf_bits_read(
 				&pick->bits, bytes, at % 8 + pick->bits.offset);
-		ctf_run_pick_texts(run, bytes, slots);
+		for (const struct ctf_pick *pick = run->texts; pick < run->end; pick++)
+			slots[pick->slot].text =
+				ctf_padded_text(bytes + pick->bits.offset / 8, pick->text_bytes);
 		if (LIKELY(!run->next))
 			return true;
 		if (!ctf_decode(dec, run->then))

@@ -2,12 +2,12 @@
 
 #include "base/limits.h"
 
-// A block is a quarter of a window, and shrinks with it when there are many streams.
-enum { WINDOW_BYTES_PER_EVENT = 512, SLOTS_PER_EVENT = 5 };
+// Both parts of a queue shrink with its window when there are many streams.
+enum { WINDOW_BYTES_PER_EVENT = 512, SLOTS_PER_EVENT = 8 };
 
-enum { PREFETCH_SLOTS = 96 };
+enum { SPRINT_EVENTS = 128, PREFETCH_SLOTS = 96 };
 
-// The free part of a block.
+// The free part of a queue.
 struct room {
 	struct event *events, *events_end;
 	union arg_value *slots, *slots_end;
@@ -88,7 +88,6 @@ static void add_gap(const struct ctf_stream *stream, const struct ctf_types *typ
 	room->slots += EVENT_MAX_ARGS;
 }
 
-// Adds the event whose slots have just been decoded.
 static inline struct event *emit(const struct ctf_event *event, int64_t time_ns, int32_t cpu,
 				 struct room *room)
 {
@@ -98,12 +97,36 @@ static inline struct event *emit(const struct ctf_event *event, int64_t time_ns,
 	ev->time_ns = time_ns;
 	ev->args = room->slots;
 	ev->cpu = cpu;
+	return ev;
+}
+
+// Once its slots are decoded.
+static inline void complete(const struct ctf_event *event, struct event *ev, union arg_value *slots)
+{
 	if (event->repairs.are_needed)
-		ctf_repairs_apply(&event->repairs, room->slots);
+		ctf_repairs_apply(&event->repairs, slots);
 	if (event->has_extras)
 		apply_extras(event, ev);
-	room->slots += event->slot_count;
-	return ev;
+}
+
+// An event whose slots are still to be decoded.
+struct body {
+	const struct ctf_event *event;
+	const uint8_t *bytes;
+	struct event *ev;
+};
+
+static void decode_bodies(const struct body *body, const struct body *end)
+{
+	for (; body < end; body++) {
+		union arg_value *slots = (union arg_value *)body->ev->args; // the queue's own
+
+		// The model's core has read this memory last, and is slow to give it up.
+		__builtin_prefetch(slots + PREFETCH_SLOTS, 1);
+		__builtin_prefetch(slots + PREFETCH_SLOTS + 4, 1);
+		ctf_plan_run_plain(&body->event->plan, body->bytes, slots, body->event->slot_count);
+		complete(body->event, body->ev, slots);
+	}
 }
 
 static bool can_sprint(const struct ctf_stream *stream)
@@ -116,6 +139,9 @@ static bool can_sprint(const struct ctf_stream *stream)
 
 // What `add_event` and `ctf_stream_advance` would do for as long as events and headers are plain,
 // which nearly all of LTTng's are, in half the instructions. It stops after an event's body.
+//
+// Most events have no argument that is wanted, and which have is hard to predict. So it walks the
+// headers first, without a branch on that.
 static void sprint(struct ctf_stream *stream, struct room *out)
 {
 	const struct ctf_shortcut header = stream->framing->shortcut;
@@ -126,21 +152,23 @@ static void sprint(struct ctf_stream *stream, struct room *out)
 	uint64_t clock = stream->clock, offset_ns = (uint64_t)stream->framing->offset_ns;
 	int64_t time_ns = stream->time_ns;
 	struct room room = *out;
+	const struct event *full = room.events + MIN(room.events_end - room.events, SPRINT_EVENTS);
+	struct body bodies[SPRINT_EVENTS], *body = bodies;
 
-	for (;;) {
-		// The model's core has read this memory last, and is slow to give it up.
-		__builtin_prefetch(room.slots + PREFETCH_SLOTS, 1);
-		__builtin_prefetch(room.slots + PREFETCH_SLOTS + 4, 1);
-		ctf_plan_run_plain(&event->plan, at, room.slots);
-		emit(event, time_ns, cpu, &room);
-		at += event->plan.bits / 8;
+	for (const uint8_t *next_header = at + event->plan.bits / 8;;) {
+		*body = (struct body){event, at, emit(event, time_ns, cpu, &room)};
+		body += event->slots_needed != 0;
+		room.slots += event->slots_needed;
+		at = next_header;
 
 		uint64_t id = load_u64(at, HOST_IS_BIG_ENDIAN) & header.id.mask;
+		size_t bytes = id < header.id_count ? header.plain_bytes[id] : 0;
 
-		event = id < header.id_count ? header.events[id] : NULL;
-		if (!event || !event->is_plain || room.events == room.events_end ||
-		    event->slot_count > (size_t)(room.slots_end - room.slots) ||
-		    (header.bits + event->plan.bits) / 8 > (size_t)(end - at))
+		if (!bytes || bytes > (size_t)(end - at) || room.events == full)
+			break;
+		next_header += bytes;
+		event = header.events[id];
+		if (event->slots_needed > (size_t)(room.slots_end - room.slots))
 			break;
 
 		uint64_t time = load_u64(at + header.time.offset / 8, HOST_IS_BIG_ENDIAN);
@@ -157,12 +185,12 @@ static void sprint(struct ctf_stream *stream, struct room *out)
 	stream->dec.at += (uint64_t)(at - start) * 8;
 	stream->clock = clock;
 	stream->time_ns = time_ns;
-	stream->window.is_lent = true;
+	decode_bodies(bodies, body);
 	*out = room;
 }
 
 static struct error *add_event(struct ctf_stream *stream, const struct ctf_event *event,
-			       bool keeps_records, struct room *room)
+			       struct room *room)
 {
 	union arg_value *slots = room->slots;
 	uint64_t start = stream->dec.at;
@@ -180,7 +208,10 @@ static struct error *add_event(struct ctf_stream *stream, const struct ctf_event
 
 	struct event *ev = emit(event, stream->time_ns, stream->cpu, room);
 
-	if (keeps_records) {
+	complete(event, ev, slots);
+	room->slots += event->slot_count;
+	stream->window.is_lent |= event->slot_count || event->keeps_record;
+	if (event->keeps_record) {
 		ev->source = keep_record(stream, event, start, room->slots);
 		room->slots += slots_for_record(stream);
 	}
@@ -190,11 +221,20 @@ static struct error *add_event(struct ctf_stream *stream, const struct ctf_event
 	return NULL;
 }
 
+// Its class is compiled.
+static size_t slots_for_next(const struct ctf_stream *stream)
+{
+	if (stream->next != CTF_NEXT_EVENT)
+		return EVENT_MAX_ARGS;
+	return stream->event->slots_needed +
+	       (stream->event->keeps_record ? slots_for_record(stream) : 0);
+}
+
 static struct error *fill(struct ctf_stream *stream, struct ctf_types *types, struct room *out)
 {
 	struct room room = *out;
 
-	// A window that is left behind lives as long as this block, so one is enough.
+	// A window that is left behind lives as long as these events, so one is enough.
 	while (room.events < room.events_end && stream->next != CTF_NEXT_END &&
 	       !stream->window.left_behind.count) {
 		bool is_event = stream->next == CTF_NEXT_EVENT;
@@ -203,11 +243,7 @@ static struct error *fill(struct ctf_stream *stream, struct ctf_types *types, st
 			TRY(ctf_event_compile(stream->event_class, stream->framing, types,
 					      stream->trace, &stream->event));
 
-		bool keeps_records = is_event && stream->event->keeps_record;
-		size_t needed = (is_event ? stream->event->slot_count : EVENT_MAX_ARGS) +
-				(keeps_records ? slots_for_record(stream) : 0);
-
-		if (UNLIKELY(needed > (size_t)(room.slots_end - room.slots)))
+		if (UNLIKELY(slots_for_next(stream) > (size_t)(room.slots_end - room.slots)))
 			break;
 		if (UNLIKELY(!is_event))
 			add_gap(stream, types, &room);
@@ -216,48 +252,56 @@ static struct error *fill(struct ctf_stream *stream, struct ctf_types *types, st
 		else if (can_sprint(stream))
 			sprint(stream, &room);
 		else
-			TRY(add_event(stream, stream->event, keeps_records, &room));
+			TRY(add_event(stream, stream->event, &room));
 		TRY(ctf_stream_advance(stream));
 	}
 	*out = room;
 	return NULL;
 }
 
-struct error *ctf_queue_decode(struct ctf_queue *queue, struct ctf_types *types, struct run *run)
+static void retire_block(struct ctf_queue *queue, struct sorter *sorter)
+{
+	sorter_retire(sorter, TAKE(queue->block), queue->slot_count * sizeof(*queue->block));
+	queue->slot_count = queue->used_slots = 0;
+}
+
+struct error *ctf_queue_decode(struct ctf_queue *queue, struct ctf_types *types,
+			       struct sorter *sorter, struct run *run)
 {
 	struct ctf_stream *stream = &queue->stream;
-	struct ctf_pool *pool = stream->window.pool;
-	size_t events = MAX(pool->window_bytes / WINDOW_BYTES_PER_EVENT, 1);
-	size_t slots = events * SLOTS_PER_EVENT + EVENT_MAX_ARGS;
+	size_t events = MAX(stream->window.pool->window_bytes / WINDOW_BYTES_PER_EVENT, 1);
 
-	// Whatever comes first must fit.
 	if (stream->next == CTF_NEXT_EVENT && !stream->event)
 		TRY(ctf_event_compile(stream->event_class, stream->framing, types, stream->trace,
 				      &stream->event));
-	if (stream->next == CTF_NEXT_EVENT)
-		slots += stream->event->slot_count;
-	if (stream->trace->request.fields)
-		slots *= 4;
-	if (stream->next == CTF_NEXT_EVENT && stream->event->keeps_record)
-		slots += slots_for_record(stream);
-	queue->block_bytes = events * sizeof(struct event) + slots * sizeof(union arg_value);
-	queue->block = xrealloc(NULL, queue->block_bytes, 1);
+	// Whatever comes first must fit.
+	if (!queue->block || slots_for_next(stream) > queue->slot_count - queue->used_slots) {
+		retire_block(queue, sorter);
+		queue->slot_count =
+			events * SLOTS_PER_EVENT * (stream->trace->request.fields ? 2 : 1) +
+			slots_for_next(stream);
+		queue->block = xrealloc(NULL, queue->slot_count, sizeof(*queue->block));
+		for (size_t slot = 0; slot < MIN(queue->slot_count, PREFETCH_SLOTS); slot += 4)
+			__builtin_prefetch(queue->block + slot, 1);
+	}
+	if (!queue->events)
+		queue->events = xrealloc(NULL, events, sizeof(*queue->events));
 
-	struct room room = {.events = queue->block};
+	struct room room = {queue->events, queue->events + events, queue->block + queue->used_slots,
+			    queue->block + queue->slot_count};
 
-	room.events_end = room.events + events;
-	room.slots = (void *)room.events_end;
-	room.slots_end = room.slots + slots;
-	for (size_t slot = 0; slot < MIN(slots, PREFETCH_SLOTS); slot += 4)
-		__builtin_prefetch(room.slots + slot, 1);
 	TRY(fill(stream, types, &room));
-	*run = (struct run){queue->block, room.events};
+	queue->used_slots = (size_t)(room.slots - queue->block);
+	*run = (struct run){queue->events, room.events};
 	return NULL;
 }
 
 int64_t ctf_queue_finish(struct ctf_queue *queue, struct sorter *sorter)
 {
-	sorter_retire(sorter, TAKE(queue->block), queue->block_bytes);
+	if (queue->stream.next == CTF_NEXT_END) {
+		retire_block(queue, sorter);
+		free(TAKE(queue->events));
+	}
 	ctf_window_retire_left_behind(&queue->stream.window, sorter);
 	return queue->stream.next == CTF_NEXT_END ? MERGE_ENDED : queue->stream.time_ns;
 }
@@ -265,5 +309,6 @@ int64_t ctf_queue_finish(struct ctf_queue *queue, struct sorter *sorter)
 void ctf_queue_deinit(struct ctf_queue *queue)
 {
 	ctf_stream_deinit(&queue->stream);
+	free(queue->events);
 	free(queue->block);
 }

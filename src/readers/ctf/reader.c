@@ -22,6 +22,7 @@ struct ctf {
 	size_t queue_count;
 	struct sorter sorter;
 	struct ctf_sessions sessions;
+	ARRAY(struct event *) gaps; // between them
 	void *origins[BATCH_EVENTS]; // the queue of each event, if there are several sessions
 	int64_t lift_ns; // added to the clocks, since the merge takes no time before 0
 	struct known_name names[REMEMBERED_NAMES];
@@ -107,11 +108,12 @@ static void list_streams(struct ctf_catalog *catalog, stream_list *streams)
 }
 
 // Between two sessions, nothing is known of any CPU.
-static void make_gap_everywhere(const struct ctf *self, struct ctf_queue *queue, struct run *run)
+static void make_gap_everywhere(struct ctf *self, const struct ctf_queue *queue, struct run *run)
 {
 	static const union arg_value args[EVENT_MAX_ARGS] = {[LOST_COUNT].number = UNKNOWN};
-	struct event *gap = queue->block = NEW(struct event);
+	struct event *gap = NEW(struct event);
 
+	ARRAY_PUSH(self->gaps, gap);
 	*gap = (struct event){.time_ns = queue->stream.time_ns,
 			      .type = self->types.lost,
 			      .args = args,
@@ -131,7 +133,7 @@ static struct error *decode(void *context, void *queue, struct run *run)
 		make_gap_everywhere(self, queue, run);
 		return NULL;
 	}
-	TRY(ctf_queue_decode(queue, &self->types, run));
+	TRY(ctf_queue_decode(queue, &self->types, &self->sorter, run));
 	self->sorter.ends_batch |= self->types.have_task_names != self->tells_names;
 	return NULL;
 }
@@ -238,6 +240,9 @@ static void ctf_close(struct trace *trace)
 	for (size_t i = 0; i < self->queue_count; i++)
 		ctf_queue_deinit(&self->queues[i]);
 	free(self->queues);
+	ARRAY_EACH(gap, self->gaps)
+		free(*gap);
+	free(self->gaps.items);
 	sorter_deinit(&self->sorter, NULL);
 	copies_deinit(&self->sessions.copies);
 	ctf_types_deinit(&self->types);

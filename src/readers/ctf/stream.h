@@ -83,7 +83,7 @@ void ctf_stream_abandon_packet(struct ctf_stream *stream, const char *why);
 // Leaves out the event that was just read, whose time is outside its packet's.
 void ctf_stream_skip_wild(struct ctf_stream *stream);
 
-// Decodes the body of the next event into `slots`. The window lends the bytes that they point to.
+// Decodes the body of the next event into `slots`. Their texts point into the window.
 static inline struct error *ctf_stream_read(struct ctf_stream *stream, const struct ctf_run *plan,
 					    union arg_value *slots, bool *is_whole)
 {
@@ -95,7 +95,6 @@ static inline struct error *ctf_stream_read(struct ctf_stream *stream, const str
 		stream->dec.at = start;
 		TRY(ctf_stream_read_slowly(stream, plan, is_whole));
 	}
-	stream->window.is_lent = true;
 	return NULL;
 }
 

@@ -66,29 +66,3 @@ bool intern_find(const struct intern *set, struct str text, uint32_t *id)
 		*id = number - 1;
 	return number != 0;
 }
-
-void intern_prefetch(const struct intern *set, const struct str *texts, size_t count)
-{
-	enum { TEXTS_IN_CACHE = 1 << 14 };
-	uint32_t hashes[INTERN_PREFETCH_TEXTS], ids[INTERN_PREFETCH_TEXTS];
-	size_t mask = set->capacity - 1, found = 0;
-
-	if (set->texts.count <= TEXTS_IN_CACHE)
-		return;
-	for (size_t i = 0; i < count; i++) {
-		hashes[i] = (uint32_t)str_hash(texts[i]);
-		__builtin_prefetch(&set->slots[hashes[i] & mask]);
-	}
-	for (size_t i = 0; i < count; i++) {
-		size_t at = hashes[i] & mask;
-
-		while (set->slots[at].number && set->slots[at].hash != hashes[i])
-			at = (at + 1) & mask;
-		if (set->slots[at].number)
-			__builtin_prefetch(
-				&set->texts.items[ids[found++] = set->slots[at].number - 1]);
-	}
-	for (size_t i = 0; i < found; i++)
-		__builtin_prefetch(intern_text(set, ids[i]).data);
-	__asm__ volatile(""); // or GCC would drop the call
-}

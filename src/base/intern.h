@@ -20,11 +20,6 @@ uint32_t intern_id(struct intern *set, struct str text);
 // Looks up without adding.
 bool intern_find(const struct intern *set, struct str text, uint32_t *id);
 
-enum { INTERN_PREFETCH_TEXTS = 16 };
-
-// Brings what the look-ups of up to so many texts will need into the cache, all at once.
-void intern_prefetch(const struct intern *set, const struct str *texts, size_t count);
-
 static inline struct str intern_text(const struct intern *set, uint32_t id)
 {
 	return set->texts.items[id];

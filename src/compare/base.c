@@ -50,14 +50,14 @@ static void keep_worst(const struct rule *rule, struct bounds *worst, struct bou
 		worst->doubt = other.doubt;
 }
 
-static struct matched_row *row_for(struct matching *matching, const struct table *table,
+static struct matched_row *row_for(struct matching *matching, struct row_matcher *matcher,
 				   size_t index)
 {
 	size_t runs = matching->comparison->count;
 	SCOPED_BUFFER struct buffer key = {0};
 
 	if (matching->rule->form == RULE_EACH_ROW)
-		names_key_row(&matching->comparison->names, table, index, BY_MEMBER, &key);
+		row_matcher_key(matcher, index, BY_MEMBER, &key);
 
 	struct matched_row *row =
 		&ARRAY_AT(matching->rows, intern_id(&matching->keys, buffer_view(&key)));
@@ -76,8 +76,14 @@ static void add_run(struct matching *matching, size_t run, const struct selectio
 			       ? matching->comparison->scales[run]
 			       : 1;
 
+	if (!selection->readings.count)
+		return;
+
+	CLEANUP(row_matcher_deinit)
+	struct row_matcher matcher = row_matcher_of(&matching->comparison->names, selection->table);
+
 	ARRAY_EACH(reading, selection->readings) {
-		struct matched_row *row = row_for(matching, selection->table, reading->row);
+		struct matched_row *row = row_for(matching, &matcher, reading->row);
 		struct bounds bounds = reading->bounds;
 		bool is_first = !row->is_in_run[run],
 		     is_one = is_first && rule->form == RULE_EACH_ROW;

@@ -89,9 +89,12 @@ static struct outcome outcome_of_reading(const struct rule *rule, const struct t
 	outcome.bounds = reading->bounds;
 	if (rule->form != RULE_EACH_ROW)
 		return outcome;
-	table_name_row(table, reading->row, &name);
+
+	CLEANUP(row_keys_deinit) struct row_keys keys = row_keys_of(table);
+
+	row_name(&keys, table_row(table, reading->row), &name);
 	if (!name.length)
-		buffer_str(&name, table_row_family(table, reading->row));
+		buffer_str(&name, row_family(&keys, table_row(table, reading->row)));
 	outcome.name = name.length ? arena_copy(arena, buffer_view(&name)) : STR_UNKNOWN;
 	outcome.tid = table_row_tid(table, reading->row);
 	outcome.task_id = table_row_task_id(table, reading->row);

@@ -61,13 +61,29 @@ static void note_name(struct names *names, struct str name, size_t run, enum sid
 	note_presence(&names->pools.items[known->pool].seen, run, side);
 }
 
+static bool is_same_copy(struct str a, struct str b)
+{
+	return a.data == b.data && a.length == b.length;
+}
+
+static void note_column(struct names *names, const struct table *table, size_t column, size_t run,
+			enum side side)
+{
+	struct str before = STR_UNKNOWN;
+
+	for (size_t row = 0; row < table->row_count; row++) {
+		struct str name = table_row(table, row)[column].text;
+
+		if (name.data && !is_same_copy(name, before))
+			note_name(names, before = name, run, side);
+	}
+}
+
 static void note_table(struct names *names, const struct table *table, size_t run, enum side side)
 {
 	for (size_t column = 0; column < table->spec.column_count; column++)
-		for (size_t row = 0;
-		     may_vary(&table->spec.columns[column]) && row < table->row_count; row++)
-			if (table_row(table, row)[column].text.data)
-				note_name(names, table_row(table, row)[column].text, run, side);
+		if (may_vary(&table->spec.columns[column]))
+			note_column(names, table, column, run, side);
 }
 
 static struct known_name *find_name(const struct names *names, struct str name)
@@ -213,12 +229,18 @@ void names_deinit(struct names *names)
 	arena_deinit(&names->arena);
 }
 
-struct str names_match(const struct names *names, struct str name, enum name_detail detail)
+struct found_name {
+	struct str name;
+	const struct known_name *known; // or NULL
+};
+
+static struct str match_found(const struct names *names, struct found_name found,
+			      enum name_detail detail)
 {
-	const struct known_name *known = find_name(names, name);
+	const struct known_name *known = found.known;
 
 	if (!known)
-		return name;
+		return found.name;
 	if (known->renamed.data)
 		return known->renamed;
 
@@ -226,27 +248,67 @@ struct str names_match(const struct names *names, struct str name, enum name_det
 
 	return pool->varies || (detail == BY_POOL && pool->members > 1)
 		       ? intern_text(&names->pool_texts, known->pool)
-		       : name;
+		       : found.name;
 }
 
-void names_key_row(const struct names *names, const struct table *table, size_t row,
-		   enum name_detail detail, struct buffer *key)
+struct str names_match(const struct names *names, struct str name, enum name_detail detail)
 {
-	SCOPED_FREE union cell *cells = xcalloc(table->spec.column_count, sizeof(*cells));
-	const struct table matched = {.spec = table->spec, .row_count = 1, .cells.items = cells};
+	return match_found(names, (struct found_name){name, find_name(names, name)}, detail);
+}
 
-	for (size_t i = 0; i < table->spec.column_count; i++) {
-		const struct column *column = &table->spec.columns[i];
+struct row_matcher row_matcher_of(const struct names *names, const struct table *table)
+{
+	size_t width = table->spec.column_count;
+
+	return (struct row_matcher){names, table, row_keys_of(table),
+				    xcalloc(width, sizeof(union cell)),
+				    xcalloc(width, sizeof(struct found_name))};
+}
+
+void row_matcher_deinit(struct row_matcher *matcher)
+{
+	row_keys_deinit(&matcher->keys);
+	free(matcher->cells);
+	free(matcher->latest);
+}
+
+static struct str match_cell(struct row_matcher *matcher, size_t row, size_t column,
+			     enum name_detail detail)
+{
+	struct str name = table_row(matcher->table, row)[column].text;
+	struct found_name *latest = &matcher->latest[column];
+
+	if (!is_same_copy(name, latest->name))
+		*latest = (struct found_name){name, find_name(matcher->names, name)};
+	return match_found(matcher->names, *latest, detail);
+}
+
+struct str row_matcher_name(struct row_matcher *matcher, size_t row, enum column_meaning meaning,
+			    enum name_detail detail)
+{
+	int column = table_find_meaning(matcher->table, meaning);
+
+	return column < 0 ? STR_UNKNOWN : match_cell(matcher, row, (size_t)column, detail);
+}
+
+void row_matcher_key(struct row_matcher *matcher, size_t row, enum name_detail detail,
+		     struct buffer *key)
+{
+	const union cell *cells = table_row(matcher->table, row);
+
+	ARRAY_EACH(index, matcher->keys.names) {
+		const struct column *column = &matcher->keys.columns[*index];
 		bool is_left_out = column->meaning == MEANS_TRANSIENT ||
 				   (column->meaning == MEANS_CULPRIT && detail == BY_POOL);
 
-		cells[i] = is_left_out ? cell_null(column) : table_row(table, row)[i];
-		if (may_vary(column))
-			cells[i].text = names_match(names, cells[i].text, detail);
+		matcher->cells[*index] = is_left_out ? cell_null(column) : cells[*index];
+		if (!is_left_out && may_vary(column))
+			matcher->cells[*index].text = match_cell(matcher, row, *index, detail);
 	}
-	buffer_str(key, table_row_family(table, row));
+	key->length = 0;
+	buffer_str(key, row_family(&matcher->keys, cells));
 	buffer_char(key, '\0');
-	table_name_row(&matched, 0, key);
+	row_name(&matcher->keys, matcher->cells, key);
 }
 
 bool names_came_or_went(const struct names *names, struct str name)

@@ -14,6 +14,7 @@
 
 #include "base/intern.h"
 #include "table/result.h"
+#include "table/row_keys.h"
 
 enum side { BASE, NEW };
 
@@ -38,10 +39,26 @@ enum name_detail { BY_MEMBER, BY_POOL };
 // What a name goes by in every run. It lives as long as both `names` and `name`.
 struct str names_match(const struct names *names, struct str name, enum name_detail detail);
 
-// Appends a row's family, a NUL, and its name as `table_name_row` gives it, with names matched.
-// By pool, the rows of all culprits are one.
-void names_key_row(const struct names *names, const struct table *table, size_t row,
-		   enum name_detail detail, struct buffer *key);
+// Gives the rows of one table the keys that they go by in every run.
+struct row_matcher {
+	const struct names *names;
+	const struct table *table;
+	struct row_keys keys;
+	union cell *cells; // of the present row, matched
+	struct found_name *latest; // by column, since neighbouring rows mostly share a name
+};
+
+struct row_matcher row_matcher_of(const struct names *names, const struct table *table);
+void row_matcher_deinit(struct row_matcher *matcher);
+
+// As `names_match`, for the row's cell in the column with that meaning. Unknown if there is none.
+struct str row_matcher_name(struct row_matcher *matcher, size_t row, enum column_meaning meaning,
+			    enum name_detail detail);
+
+// Makes `key` the row's family, a NUL, and its name as `row_name` gives it. By pool, the rows of
+// all culprits are one.
+void row_matcher_key(struct row_matcher *matcher, size_t row, enum name_detail detail,
+		     struct buffer *key);
 
 // Whether only one side has this name, and nothing on the other stands in its place.
 bool names_came_or_went(const struct names *names, struct str name);

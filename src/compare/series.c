@@ -71,10 +71,12 @@ static void find_unshared_families(struct series *series)
 
 	for (size_t run = 0; run < comparison->count; run++) {
 		const struct table *table = table_of(series, run);
+		CLEANUP(row_keys_deinit) struct row_keys keys = row_keys_of(table);
 
-		for (size_t row = 0; row < table->row_count; row++) {
-			struct family *family =
-				&ARRAY_AT(seen, intern_id(&families, table_row_family(table, row)));
+		for (size_t row = 0; keys.family >= 0 && row < table->row_count; row++) {
+			struct family *family = &ARRAY_AT(
+				seen,
+				intern_id(&families, row_family(&keys, table_row(table, row))));
 
 			if (family->last_run == run + 1)
 				continue;
@@ -93,23 +95,15 @@ static void find_unshared_families(struct series *series)
 	free(seen.items);
 }
 
-static struct str matched_name(const struct series *series, const struct table *table, size_t row,
-			       enum column_meaning meaning, enum name_detail detail)
-{
-	int column = table_find_meaning(table, meaning);
-
-	return column < 0 ? STR_UNKNOWN
-			  : names_match(&series->comparison->names,
-					table_row(table, row)[column].text, detail);
-}
-
 // A total is 0 in a run that lacks the row; a percentile is unknown.
-static struct series_row *row_for(struct series *series, const struct table *table, size_t index,
-				  enum name_detail detail, struct str text)
+static struct series_row *row_for(struct series *series, struct row_matcher *matcher, size_t index,
+				  enum name_detail detail, struct buffer *text)
 {
+	row_matcher_key(matcher, index, detail, text);
+
 	struct series_rows *rows = detail == BY_POOL ? &series->pools : &series->rows;
 	size_t runs = series->comparison->count;
-	uint32_t id = intern_id(&rows->keys, text);
+	uint32_t id = intern_id(&rows->keys, buffer_view(text));
 	struct series_row *row = &ARRAY_AT(rows->all, id);
 	struct str key = intern_text(&rows->keys, id);
 
@@ -117,11 +111,10 @@ static struct series_row *row_for(struct series *series, const struct table *tab
 		return row;
 	row->family = str_in_field(key.data, key.length);
 	row->name = str_skip(key, row->family.length + 1);
-	row->task = matched_name(series, table, index, MEANS_TASK, detail);
-	row->culprit = detail == BY_POOL
-			       ? STR_UNKNOWN
-			       : matched_name(series, table, index, MEANS_CULPRIT, detail);
-	row->word = word_of_row(table, index);
+	row->task = row_matcher_name(matcher, index, MEANS_TASK, detail);
+	row->culprit = detail == BY_POOL ? STR_UNKNOWN
+					 : row_matcher_name(matcher, index, MEANS_CULPRIT, detail);
+	row->word = word_of_row(matcher->table, index);
 	row->values =
 		arena_alloc(&series->arena, (series->measures.count * runs + 1) * sizeof(double));
 	for (size_t i = 0; i < series->measures.count * runs; i++)
@@ -167,56 +160,24 @@ static void add_row(const struct series *series, size_t run, const struct table 
 	}
 }
 
-// The keys of some rows in a row. A large table's are looked up together, to wait for memory once.
-struct row_keys {
-	struct buffer buffers[INTERN_PREFETCH_TEXTS];
-	struct str texts[INTERN_PREFETCH_TEXTS];
-};
-
-static void row_keys_deinit(struct row_keys *keys)
-{
-	for (size_t i = 0; i < INTERN_PREFETCH_TEXTS; i++)
-		buffer_deinit(&keys->buffers[i]);
-}
-
-static void make_keys(const struct series *series, const struct table *table, size_t first,
-		      enum name_detail detail, struct row_keys *keys)
-{
-	size_t count = MIN(table->row_count - first, INTERN_PREFETCH_TEXTS);
-
-	for (size_t i = 0; i < count; i++) {
-		keys->buffers[i].length = 0;
-		names_key_row(&series->comparison->names, table, first + i, detail,
-			      &keys->buffers[i]);
-		keys->texts[i] = buffer_view(&keys->buffers[i]);
-	}
-	intern_prefetch(detail == BY_POOL ? &series->pools.keys : &series->rows.keys, keys->texts,
-			count);
-}
-
 static void add_run(struct series *series, size_t run)
 {
 	const struct table *table = table_of(series, run);
 	SCOPED_FREE size_t *columns = xcalloc(series->measures.count, sizeof(*columns));
-	CLEANUP(row_keys_deinit) struct row_keys members = {0}, pools = {0};
+	CLEANUP(row_matcher_deinit)
+	struct row_matcher matcher = row_matcher_of(&series->comparison->names, table);
+	SCOPED_BUFFER struct buffer key = {0};
 	uint32_t id;
 
 	for (size_t i = 0; i < series->measures.count; i++)
 		columns[i] = table_column(table, series->measures.items[i].name);
 	for (size_t index = 0; index < table->row_count; index++) {
-		size_t place = index % INTERN_PREFETCH_TEXTS;
-
-		if (!place) {
-			make_keys(series, table, index, BY_MEMBER, &members);
-			make_keys(series, table, index, BY_POOL, &pools);
-		}
-		if (intern_find(&series->unshared_families, table_row_family(table, index), &id))
+		if (intern_find(&series->unshared_families,
+				row_family(&matcher.keys, table_row(table, index)), &id))
 			continue;
 
-		struct series_row *row =
-			row_for(series, table, index, BY_MEMBER, members.texts[place]);
-		struct series_row *pool =
-			row_for(series, table, index, BY_POOL, pools.texts[place]);
+		struct series_row *row = row_for(series, &matcher, index, BY_MEMBER, &key);
+		struct series_row *pool = row_for(series, &matcher, index, BY_POOL, &key);
 
 		pool->members += !row->last_run;
 		row->pool = (uint32_t)(pool - series->pools.all.items);

@@ -123,28 +123,6 @@ struct error *table_unknown_column(const struct table *table, struct str name)
 	return suggestion_error(&guess, what);
 }
 
-bool column_is_family(const struct column *column)
-{
-	return column->role == ROLE_KEY && column_is_text(column) &&
-	       (!strcmp(column->name, "kind") || !strcmp(column->name, "event"));
-}
-
-struct str table_row_family(const struct table *table, size_t row)
-{
-	for (size_t i = 0; i < table->spec.column_count; i++)
-		if (column_is_family(&table->spec.columns[i]))
-			return table_row(table, row)[i].text;
-	return STR_UNKNOWN;
-}
-
-bool column_names_row(const struct column *column)
-{
-	struct str name = str_from(column->name);
-
-	return column->role == ROLE_KEY && !column_is_family(column) && !str_ends(name, "tid") &&
-	       !str_ends(name, "task_id") && !str_is(name, "pid");
-}
-
 int table_find_meaning(const struct table *table, enum column_meaning meaning)
 {
 	for (size_t i = 0; i < table->spec.column_count; i++)
@@ -173,25 +151,6 @@ int64_t table_row_task_id(const struct table *table, size_t row)
 int64_t table_row_pid(const struct table *table, size_t row)
 {
 	return row_id(table, row, STR("pid"));
-}
-
-void table_name_row(const struct table *table, size_t row, struct buffer *name)
-{
-	size_t start = name->length;
-
-	for (size_t i = 0; i < table->spec.column_count; i++) {
-		const struct column *column = &table->spec.columns[i];
-		union cell cell = table_row(table, row)[i];
-
-		if (!column_names_row(column) || cell_is_null(column, cell))
-			continue;
-		if (name->length > start)
-			buffer_text(name, strcmp(column->name, "culprit") ? " " : " behind ");
-		if (column_is_text(column))
-			buffer_str(name, cell.text);
-		else
-			buffer_format(name, "%s %lld", column->name, (long long)cell.number);
-	}
 }
 
 struct sorting {

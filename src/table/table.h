@@ -270,17 +270,6 @@ static inline union cell table_cell(const struct table *table, size_t row, const
 	return table_row(table, row)[table_column(table, name)];
 }
 
-// Appends the keys by which people know a row, in any trace: "audio", "cpu 2", "web.vcpu0 hlt".
-// Tids and pids are left out, and so is the family.
-void table_name_row(const struct table *table, size_t row, struct buffer *name);
-
-// The row's `kind` or `event`, in a table that has such a key; otherwise unknown.
-struct str table_row_family(const struct table *table, size_t row);
-
-// Whether a column is a key that `table_name_row` includes.
-bool column_names_row(const struct column *column);
-bool column_is_family(const struct column *column);
-
 // The index of the first column with a meaning, or -1.
 int table_find_meaning(const struct table *table, enum column_meaning meaning);
 

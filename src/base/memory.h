@@ -103,7 +103,8 @@ void *array_grow(void *items, size_t *capacity, size_t needed, size_t size) RARE
 	__attribute__((returns_nonnull));
 void array_zero(void *items, size_t from, size_t to, size_t size) RARE;
 
-// GCC drops the call of a function that only prefetches, unless it has been inlined first.
+// GCC drops the call of a function that only prefetches, unless it has been inlined first. The
+// empty statement keeps it for those that use this one.
 static ALWAYS_INLINE void prefetch_bytes(const void *start, size_t size)
 {
 	enum { CACHE_LINE = 64 };
@@ -111,6 +112,7 @@ static ALWAYS_INLINE void prefetch_bytes(const void *start, size_t size)
 	for (size_t at = 0; at < size; at += CACHE_LINE)
 		__builtin_prefetch((const char *)start + at);
 	__builtin_prefetch((const char *)start + size - 1);
+	__asm__ volatile("");
 }
 
 // The item at `index`, if there is one.

@@ -249,8 +249,7 @@ static void on_sample(struct samples *self, const struct event *ev)
 	if (!is_wanted)
 		return;
 	self->facts.has_chosen_event = true;
-	if (UNLIKELY(ev->flags & EVENT_UNTIMED) &&
-	    (self->filter->from.given || self->filter->to.given) &&
+	if (UNLIKELY(ev->flags & EVENT_UNTIMED) && filter_has_window(self->filter) &&
 	    event_unit_of(ev->type->name) == UNIT_OFF_CPU_NS) {
 		self->facts.gaps.untimed++;
 		return;

@@ -109,8 +109,8 @@ static struct error *info_create(struct context *context, void **self)
 
 	info->context = context;
 	context->request.type_counts = true;
-	info->filtered = filter->from.given || filter->to.given || filter->cpus.count ||
-			 filter_chooses_tasks(filter);
+	info->filtered =
+		filter_has_window(filter) || filter->cpus.count || filter_chooses_tasks(filter);
 	if (info->filtered)
 		model_observe(context->model,
 			      &(struct observer){info, .kinds = ALL_KINDS, .event = count_chosen,

@@ -102,31 +102,21 @@ static const struct task *busy_sibling(struct works *self, const struct interval
 		       : NULL;
 }
 
-// To the part that has its cause and culprit, or else in place of a lesser one. Which that is
-// cannot be predicted, so it is chosen without a branch.
+// To the part that has its cause and culprit, or else in place of a lesser one.
 static inline void add_delay(struct work *work, const struct segment *segment)
 {
-	size_t chosen = 0;
-	int64_t least_ns = INT64_MAX;
+	struct work_part *least = work->delays;
 
-#pragma GCC unroll 4
-	for (size_t i = 0; i < WORK_PARTS; i++) {
-		const struct work_part *part = &work->delays[i];
-		bool is_own = (part->ns != 0) & (part->cause == segment->cause) &
-			      (part->culprit == segment->culprit);
-		int64_t ns = part->ns | -(int64_t)is_own;
-
-		chosen = ns < least_ns ? i : chosen;
-		least_ns = MIN(ns, least_ns);
+	for (struct work_part *part = work->delays; part < work->delays + WORK_PARTS; part++) {
+		if (part->ns && part->cause == segment->cause &&
+		    part->culprit == segment->culprit) {
+			accumulate(&part->ns, segment_ns(segment));
+			return;
+		}
+		least = part->ns < least->ns ? part : least;
 	}
-
-	struct work_part *part = &work->delays[chosen];
-	int64_t before_ns = part->ns & -(int64_t)(least_ns < 0);
-
-	if (segment_ns(segment) > least_ns)
-		*part = (struct work_part){segment->culprit,
-					   add_saturating(before_ns, segment_ns(segment)),
-					   segment->cause};
+	if (segment_ns(segment) > least->ns)
+		*least = (struct work_part){segment->culprit, segment_ns(segment), segment->cause};
 }
 
 // SCHED_DEADLINE's way to sleep until the next period is to yield, which leaves it runnable. So

@@ -125,7 +125,7 @@ static uint32_t leaf_for(struct stack_tree *tree, const uint32_t *frames, size_t
 		const struct stack_node *node = &tree->nodes.items[*slot - 1];
 
 		while (same < MIN(node->length, count) &&
-		       tree->frames.items[node->rest + same - 1] == frames[same])
+		       stack_node_frame(tree, node, same) == frames[same])
 			same++;
 		if (same < node->length)
 			split(tree, slot, same);
@@ -265,7 +265,6 @@ void stack_tree_prefetch(const struct stack_tree *tree, const struct stack *stac
 	for (; step && node->parent != NO_NODE; step--)
 		node = &tree->nodes.items[node->parent];
 	prefetch_bytes(node, sizeof(*node));
-	__asm__ volatile(""); // or GCC would drop the call
 }
 
 void stack_tree_prefetch_after(const struct stack_tree *tree, const struct stack *stack)

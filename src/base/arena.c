@@ -66,6 +66,16 @@ void *arena_alloc(struct arena *arena, size_t size)
 	return memset(memory, 0, size);
 }
 
+void *arena_alloc_lines(struct arena *arena, size_t size)
+{
+	if (size + CACHE_LINE > arena->left)
+		arena_add_chunk(arena, size + CACHE_LINE);
+
+	size_t padding = -(uintptr_t)arena->next % CACHE_LINE;
+
+	return (char *)arena_alloc(arena, padding + size) + padding;
+}
+
 struct str arena_copy(struct arena *arena, struct str text)
 {
 	if (text.data)

@@ -103,12 +103,12 @@ void *array_grow(void *items, size_t *capacity, size_t needed, size_t size) RARE
 	__attribute__((returns_nonnull));
 void array_zero(void *items, size_t from, size_t to, size_t size) RARE;
 
+enum { CACHE_LINE = 64 };
+
 // GCC drops the call of a function that only prefetches, unless it has been inlined first. The
 // empty statement keeps it for those that use this one.
 static ALWAYS_INLINE void prefetch_bytes(const void *start, size_t size)
 {
-	enum { CACHE_LINE = 64 };
-
 	for (size_t at = 0; at < size; at += CACHE_LINE)
 		__builtin_prefetch((const char *)start + at);
 	__builtin_prefetch((const char *)start + size - 1);

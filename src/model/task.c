@@ -37,7 +37,7 @@ static int64_t id_of(int32_t tid, uint32_t life)
 
 static struct task *task_create(struct task_set *set, int32_t tid, uint32_t life)
 {
-	struct task *task = ARENA_NEW(&set->arena, struct task);
+	struct task *task = arena_alloc_lines(&set->arena, sizeof(*task));
 
 	task->tid = tid;
 	task->pid = task->cpu = task->last_cpu = NO_ID;

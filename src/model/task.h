@@ -41,19 +41,21 @@ struct membership {
 	const struct membership *earlier;
 };
 
-// What a switch or a wake needs comes first, to take few cache lines.
+// What a switch or a wake needs comes first, to take few cache lines. The first line seldom
+// changes, so another core can read `index` without taking it from the model's.
 struct task {
 	int32_t tid, pid;
 	uint32_t index; // dense, in order of first sight; for state that an analysis keeps by task
-	int32_t cpu; // where it runs, or is queued; or NO_ID
 	int64_t id; // `task_id`: made of its first tid and its life, so the same in every pass
 	struct str name; // the latest, or unknown; to show a name, see model/naming.h
 	char comm[COMM_BYTES]; // the name as an event last gave it, to spare a look-up
-	int64_t prio; // the latest, or UNKNOWN
 	const struct cgroup *cgroup; // the latest, or NULL
+
+	int64_t prio; // the latest, or UNKNOWN
 	int64_t since_ns; // when its state began
 	int64_t spent_ns[TASK_STATE_COUNT]; // in intervals that have ended
 	int64_t accounted_ns; // by the kernel; see `model_add_up_runtime`
+	int32_t cpu; // where it runs, or is queued; or NO_ID
 	int32_t last_cpu; // where it last ran, or NO_ID
 	enum task_state state;
 

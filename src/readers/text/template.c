@@ -159,7 +159,6 @@ WITH_AVX2 static const void *find_long_with_avx2(struct templates *templates, st
 struct templates *templates_create(enum template_size size, size_t item_bytes,
 				   UNUSED bool is_portable)
 {
-	enum { CACHE_LINE = 64 };
 	struct templates *templates = NEW(struct templates);
 	bool is_short = size == SHORT_TEMPLATE_BYTES;
 

@@ -349,8 +349,10 @@ static struct error *take_step(struct sorter *sorter, struct event *events, size
 	}
 	if (first_ns >= sorter->settled_ns)
 		return sorter->ops->split(sorter->self);
-	if (!sorter->lanes.items[slot].run.next)
+	if (!sorter->lanes.items[slot].run.next) {
+		sorter->unfetched.next = MAX(sorter->unfetched.next, events + *count);
 		return continue_stream(sorter, slot);
+	}
 	if (UNLIKELY(sorter->origins))
 		sorter->origins[*count] = sorter->lanes.items[slot].chunk;
 
@@ -374,6 +376,7 @@ struct error *sorter_fill(struct sorter *sorter, struct event *events, size_t ro
 {
 	free_retired(sorter);
 	sorter->ends_batch = sorter->is_irregular = false;
+	sorter->unfetched = (struct run){events, events + room};
 	for (*count = 0; *count < room && !sorter->ends_batch && !sorter_is_done(sorter);)
 		TRY(take_step(sorter, events, room, count));
 	return NULL;

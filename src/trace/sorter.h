@@ -64,6 +64,10 @@ struct sorter {
 	// delivered.
 	bool is_irregular;
 
+	// For `decode` of a stream. The model's core has read the batch's room last, and is slow to
+	// give it up. A reader that waits for no memory of its own can fetch some of it meanwhile.
+	struct run unfetched;
+
 	const struct sorter_ops *ops;
 	void *self;
 	ARRAY(struct waiting_chunk) waiting; // a heap

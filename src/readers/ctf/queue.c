@@ -11,6 +11,7 @@ enum { SPRINT_EVENTS = 128, PREFETCH_SLOTS = 96 };
 struct room {
 	struct event *events, *events_end;
 	union arg_value *slots, *slots_end;
+	struct run *unfetched; // the sorter's
 };
 
 static size_t slots_for(size_t bytes)
@@ -154,8 +155,11 @@ static void sprint(struct ctf_stream *stream, struct room *out)
 	struct room room = *out;
 	const struct event *full = room.events + MIN(room.events_end - room.events, SPRINT_EVENTS);
 	struct body bodies[SPRINT_EVENTS], *body = bodies;
+	const struct event *fetched = room.unfetched->next, *last = room.unfetched->end;
 
 	for (const uint8_t *next_header = at + event->plan.bits / 8;;) {
+		__builtin_prefetch(fetched, 1);
+		fetched += fetched < last;
 		*body = (struct body){event, at, emit(event, time_ns, cpu, &room)};
 		body += event->slots_needed != 0;
 		room.slots += event->slots_needed;
@@ -185,6 +189,7 @@ static void sprint(struct ctf_stream *stream, struct room *out)
 	stream->dec.at += (uint64_t)(at - start) * 8;
 	stream->clock = clock;
 	stream->time_ns = time_ns;
+	room.unfetched->next = fetched;
 	decode_bodies(bodies, body);
 	*out = room;
 }
@@ -288,7 +293,7 @@ struct error *ctf_queue_decode(struct ctf_queue *queue, struct ctf_types *types,
 		queue->events = xrealloc(NULL, events, sizeof(*queue->events));
 
 	struct room room = {queue->events, queue->events + events, queue->block + queue->used_slots,
-			    queue->block + queue->slot_count};
+			    queue->block + queue->slot_count, &sorter->unfetched};
 
 	TRY(fill(stream, types, &room));
 	queue->used_slots = (size_t)(room.slots - queue->block);

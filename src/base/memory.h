@@ -115,6 +115,13 @@ static ALWAYS_INLINE void prefetch_bytes(const void *start, size_t size)
 	__asm__ volatile("");
 }
 
+// For memory that another core has read last, and is slow to give up.
+static ALWAYS_INLINE void prefetch_to_write(const void *start, size_t size)
+{
+	for (size_t at = 0; at < size; at += CACHE_LINE)
+		__builtin_prefetch((const char *)start + at, 1);
+}
+
 // The item at `index`, if there is one.
 #define ARRAY_PREFETCH(array, index)                                                               \
 	((index) < (array).count ? prefetch_bytes(&(array).items[index], sizeof(*(array).items))   \

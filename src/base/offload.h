@@ -76,8 +76,7 @@ static ALWAYS_INLINE void *offload_add(struct offload_stream *stream, size_t siz
 
 	char *record = stream->at;
 
-	for (size_t line = 0; line < size; line += 64)
-		__builtin_prefetch(record + OFFLOAD_PREFETCH_BYTES + line, 1);
+	prefetch_to_write(record + OFFLOAD_PREFETCH_BYTES, size);
 	stream->at += size;
 	return record;
 }

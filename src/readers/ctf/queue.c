@@ -122,9 +122,7 @@ static void decode_bodies(const struct body *body, const struct body *end)
 	for (; body < end; body++) {
 		union arg_value *slots = (union arg_value *)body->ev->args; // the queue's own
 
-		// The model's core has read this memory last, and is slow to give it up.
-		__builtin_prefetch(slots + PREFETCH_SLOTS, 1);
-		__builtin_prefetch(slots + PREFETCH_SLOTS + 4, 1);
+		prefetch_to_write(slots + PREFETCH_SLOTS, 2 * (size_t)CACHE_LINE);
 		ctf_plan_run_plain(&body->event->plan, body->bytes, slots, body->event->slot_count);
 		complete(body->event, body->ev, slots);
 	}
@@ -286,8 +284,7 @@ struct error *ctf_queue_decode(struct ctf_queue *queue, struct ctf_types *types,
 			events * SLOTS_PER_EVENT * (stream->trace->request.fields ? 2 : 1) +
 			slots_for_next(stream);
 		queue->block = xrealloc(NULL, queue->slot_count, sizeof(*queue->block));
-		for (size_t slot = 0; slot < MIN(queue->slot_count, PREFETCH_SLOTS); slot += 4)
-			__builtin_prefetch(queue->block + slot, 1);
+		prefetch_to_write(queue->block, PREFETCH_SLOTS * sizeof(*queue->block));
 	}
 	if (!queue->events)
 		queue->events = xrealloc(NULL, events, sizeof(*queue->events));

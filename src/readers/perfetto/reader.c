@@ -336,8 +336,10 @@ static struct error *next_batch(struct trace *trace, struct batch *batch)
 		struct event_source *source = &self->store->sources[i];
 		const struct record *record = source->record = ev->source;
 
-		if (i + AHEAD < batch->count)
+		if (i + AHEAD < batch->count) {
 			prefetch_bytes(ev[AHEAD].source, sizeof(*record));
+			prefetch_to_write(source + AHEAD, sizeof(*source));
+		}
 		ev->args = source->args;
 		ev->source = source;
 		if (record->form == RECORD_FTRACE)

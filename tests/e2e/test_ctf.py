@@ -7,8 +7,8 @@ import struct
 import subprocess
 
 import pytest
-from ctf_writer import (Bits, Lttng, bare_json, bare_tsdl, json_int, json_sequence, json_struct,
-                        mark, packetise, switch, waking, write_trace)
+from ctf_writer import (SCHED_EVENTS, Bits, Lttng, bare_json, bare_tsdl, json_int, json_sequence,
+                        json_struct, mark, packetise, switch, waking, write_trace)
 from support import by, lttng_fixture, public_counts, run, shared, tables, tool
 
 BOTH_ORDERS = pytest.mark.parametrize("order", ["le", "be"])
@@ -406,3 +406,24 @@ def test_declarations_cannot_make_a_small_stream_endless(tmp_path, declared, bef
     trace = write_trace(tmp_path, bare_tsdl(declared, before=before), stream=b"\xff" * 64)
     count, anomalies = summary(trace)
     assert count <= 1 and anomalies[anomaly] == 1
+
+
+@pytest.mark.parametrize("size", [5, 16, 17, 64, 65])
+def test_names_of_any_size_outlast_their_window(tmp_path, size):
+    """Enough events for the reader to use its window and its room for arguments many times."""
+    tracer = Lttng(events=SCHED_EVENTS.replace("[16]", f"[{size}]"))
+    count = 1500
+
+    def name(tid):
+        return f"t{tid}".ljust(min(size, 15), "x")
+
+    def stream():
+        for tid in range(1, count + 1):
+            prev, following = (name(each).encode().ljust(size, b"\0") for each in (tid, tid + 1))
+            yield tid * 1000, 0, [prev, tid, 20, (1, 64), following, tid + 1, 20]
+            yield from (mark(tid * 1000 + step) for step in range(1, tid % 4))
+
+    trace = write_trace(tmp_path / "trace", tracer.metadata, chan_0=tracer.packet(list(stream())))
+    rows = by("tid", tables("tasks", trace)["tasks"])
+    for tid in range(2, count + 1):
+        assert (rows[tid]["name"], rows[tid]["run_ns"]) == (name(tid), 1000)

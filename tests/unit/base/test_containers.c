@@ -176,12 +176,28 @@ TEST(buckets_are_counted_as_they_are_visited)
 	}
 }
 
+TEST(an_arena_gives_whole_cache_lines_among_other_things)
+{
+	CLEANUP(arena_deinit) struct arena arena = {0};
+	uint64_t seed = 1;
+
+	for (int step = 0; step < 2000; step++) {
+		size_t size = 1 + random_below(&seed, 300);
+		char *lines = arena_alloc_lines(&arena, size), *other = arena_alloc(&arena, size);
+
+		memset(other, 1, size);
+		assert_int_equal((uintptr_t)lines % CACHE_LINE, 0);
+		assert_null(memchr(lines, 1, size));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(map_agrees_with_an_array_through_puts_and_removals),
 		cmocka_unit_test(interned_ids_are_dense_and_stable),
 		cmocka_unit_test(percentiles_are_within_one_percent_and_merging_changes_none),
+		cmocka_unit_test(an_arena_gives_whole_cache_lines_among_other_things),
 		cmocka_unit_test(empty_histogram_has_no_percentile),
 		cmocka_unit_test(buckets_are_counted_as_they_are_visited),
 		cmocka_unit_test(a_sort_by_key_is_stable_and_agrees_with_qsort),

@@ -13,15 +13,15 @@ from recordings import scheduler_trace
 VIEWS = ("overview", "timeline&stall=0", "breakdown", "deadlines", "path", "tasks", "cores", "heat")
 
 
-def write_crowd(out: Path, tasks: int, cpus: int = 256) -> None:
-    """An ftrace text in which tasks wake, wait and run, each among a few CPUs, 100 times each."""
+def write_crowd(out: Path, tasks: int, turns: int, cpus: int = 256) -> None:
+    """An ftrace text in which tasks wake, wait and run, each among a few CPUs, so many times."""
     chance = random.Random(1)
     running = list(range(cpus))
     queued = list(range(cpus, 2 * cpus))
     asleep = [list(range(2 * cpus + group, tasks, cpus // 4)) for group in range(cpus // 4)]
     now = 100.0
     with out.open("w") as file:
-        for _ in range(tasks * 100):
+        for _ in range(tasks * turns):
             cpu = chance.randrange(cpus)
             group = asleep[cpu // 4]
             place = int(len(group) * chance.random() ** 3)
@@ -36,8 +36,8 @@ def write_crowd(out: Path, tasks: int, cpus: int = 256) -> None:
                        f"pid={woken + 1000} prio=120 target_cpu={cpu:03}\n")
 
 
-def crowd(tasks: int) -> Path:
-    return made(f"crowd-{tasks}.txt", lambda out: write_crowd(out, tasks))
+def crowd(tasks: int, turns: int = 100) -> Path:
+    return made(f"crowd-{tasks}x{turns}.txt", lambda out: write_crowd(out, tasks, turns))
 
 
 def slowest_view_seconds(page: Path) -> float:

@@ -12,7 +12,7 @@ from cases import ctf, ferret, profiles, report, tracedat
 from harness import FIXTURES, WORK, Bench, Timing, Word, read_afresh
 from recordings import scheduler_trace, stretched
 
-ON_REQUEST = True  # it takes ten minutes
+ON_REQUEST = True  # it takes a quarter of an hour
 
 MOST_TIMES = 12
 
@@ -72,9 +72,11 @@ def run(bench: Bench) -> None:
         commands = scheduler_commands(Path(folder))
         compare(bench, "5 M scheduler events of 9,000 tasks",
                 lambda scale: scheduler_trace(5 * scale), commands)
-        compare(bench, "10,000 tasks on 256 CPUs, in 2 M lines of ftrace text",
-                lambda scale: report.crowd(10_000 * scale),
-                {name: commands[name] for name in ("tasks", "summary", "why", "diff", "report")})
+        commands = {name: commands[name] for name in ("tasks", "summary", "why", "diff", "report")}
+        compare(bench, "2 M lines of ftrace text, for the same 10,000 tasks on 256 CPUs",
+                lambda scale: report.crowd(10_000, 100 * scale), commands)
+        compare(bench, "those lines, and those tasks too",
+                lambda scale: report.crowd(10_000 * scale), commands)
     for name, command in ("kvm-a", "kvm"), ("syscalls", "latency"):
         compare(bench, f"5 M events for {command}",
                 lambda scale: stretched(FIXTURES / f"{name}.data.zst", 5 * scale),

@@ -39,16 +39,13 @@ struct cpus {
 	struct arena arena;
 };
 
-static struct usage *usage_on(struct cpus *cpus, int32_t cpu)
+static inline struct usage *usage_on(struct cpus *cpus, int32_t cpu)
 {
 	return &ARRAY_AT(cpus->by_cpu, cpu);
 }
 
 static struct usage *usage_of(struct cpus *cpus, int32_t cpu, const struct task *task)
 {
-	if (!cpus->by_task)
-		return usage_on(cpus, cpu);
-
 	uint64_t key = map_key_pair(task ? task->index + 1 : 0, (uint32_t)cpu);
 	struct usage *usage = map_get(&cpus->task_usage, key);
 
@@ -83,7 +80,8 @@ static void on_span(void *self, const struct cpu_span *span)
 {
 	struct cpus *cpus = self;
 	const struct filter *filter = cpus->context->filter;
-	struct usage *usage = usage_of(cpus, span->cpu, span->task);
+	struct usage *usage =
+		cpus->by_task ? usage_of(cpus, span->cpu, span->task) : usage_on(cpus, span->cpu);
 
 	usage->switches += span->switched && filter_has_time(filter, span->end_ns);
 	if (span->task)

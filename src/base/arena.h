@@ -20,9 +20,6 @@ void arena_reset(struct arena *arena);
 // Zeroed, aligned to 8 bytes, and never moved.
 void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnull));
 
-// The same for something small, which starts at a cache line.
-void *arena_alloc_lines(struct arena *arena, size_t size);
-
 void arena_add_chunk(struct arena *arena, size_t needed) RARE;
 
 // The same, but not zeroed. The size is a small multiple of 8, and not 0.
@@ -34,6 +31,9 @@ static inline void *arena_take(struct arena *arena, size_t size)
 	arena->left -= size;
 	return arena->next - size;
 }
+
+// As `arena_alloc`, for something small, which starts at a cache line.
+void *arena_alloc_lines(struct arena *arena, size_t size);
 
 #define ARENA_NEW(arena, type) ((type *)arena_alloc((arena), sizeof(type)))
 

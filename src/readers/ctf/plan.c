@@ -99,6 +99,6 @@ uint32_t ctf_plan_text_slots(const struct ctf_run *run)
 	uint32_t slots = 0;
 
 	for (const struct ctf_pick *pick = run->texts; pick < run->end; pick++)
-		slots += ctf_text_slots(pick);
+		slots += (uint32_t)ctf_slots_for(pick->text_bytes);
 	return slots;
 }

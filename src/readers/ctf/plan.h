@@ -45,12 +45,12 @@ static inline struct str ctf_padded_text(const uint8_t *bytes, size_t size)
 // and whose texts are short.
 bool ctf_plan_is_plain(const struct ctf_run *run);
 
-// The room for a copy of one text, and of all those of a plain plan.
-static inline uint32_t ctf_text_slots(const struct ctf_pick *pick)
+static inline size_t ctf_slots_for(size_t bytes)
 {
-	return (pick->text_bytes + sizeof(union arg_value) - 1) / sizeof(union arg_value);
+	return (bytes + sizeof(union arg_value) - 1) / sizeof(union arg_value);
 }
 
+// The room for copies of a plain plan's texts.
 uint32_t ctf_plan_text_slots(const struct ctf_run *run);
 
 // For a plain plan, whose bounds are checked. Its texts are copied behind the `slot_count` slots,
@@ -75,7 +75,7 @@ static inline void ctf_plan_run_plain(const struct ctf_run *run, const uint8_t *
 			memcpy(copy, text, pick->text_bytes);
 		slots[pick->slot].text = (struct str){
 			(const char *)copy, ctf_padded_text(text, pick->text_bytes).length};
-		copy += ctf_text_slots(pick);
+		copy += ctf_slots_for(pick->text_bytes);
 	}
 }
 

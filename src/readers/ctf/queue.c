@@ -5,7 +5,7 @@
 // Both parts of a queue shrink with its window when there are many streams.
 enum { WINDOW_BYTES_PER_EVENT = 512, SLOTS_PER_EVENT = 8 };
 
-enum { SPRINT_EVENTS = 128, PREFETCH_SLOTS = 96 };
+enum { PLAIN_EVENTS_AT_ONCE = 128, PREFETCH_SLOTS = 96 };
 
 // The free part of a queue.
 struct room {
@@ -14,15 +14,10 @@ struct room {
 	struct run *unfetched; // the sorter's
 };
 
-static size_t slots_for(size_t bytes)
-{
-	return (bytes + sizeof(union arg_value) - 1) / sizeof(union arg_value);
-}
-
 static size_t slots_for_record(const struct ctf_stream *stream)
 {
-	return slots_for(sizeof(struct ctf_record)) + stream->slot_count +
-	       slots_for(stream->head.length + CTF_SLACK);
+	return ctf_slots_for(sizeof(struct ctf_record)) + stream->slot_count +
+	       ctf_slots_for(stream->head.length + CTF_SLACK);
 }
 
 // The stream moves on before anyone asks for the fields.
@@ -31,7 +26,7 @@ static const struct ctf_record *keep_record(const struct ctf_stream *stream,
 					    union arg_value *room)
 {
 	struct ctf_record *record = (void *)room;
-	union arg_value *stream_slots = room + slots_for(sizeof(*record));
+	union arg_value *stream_slots = room + ctf_slots_for(sizeof(*record));
 	char *head = (char *)(stream_slots + stream->slot_count);
 
 	*record = (struct ctf_record){.event = event,
@@ -128,7 +123,7 @@ static void decode_bodies(const struct body *body, const struct body *end)
 	}
 }
 
-static bool can_sprint(const struct ctf_stream *stream)
+static bool has_plain_events(const struct ctf_stream *stream)
 {
 	const struct ctf_framing *framing = stream->framing;
 
@@ -141,7 +136,7 @@ static bool can_sprint(const struct ctf_stream *stream)
 //
 // Most events have no argument that is wanted, and which have is hard to predict. So it walks the
 // headers first, without a branch on that.
-static void sprint(struct ctf_stream *stream, struct room *out)
+static void add_plain_events(struct ctf_stream *stream, struct room *out)
 {
 	const struct ctf_shortcut header = stream->framing->shortcut;
 	const uint8_t *start = ctf_decoder_bytes(&stream->dec, stream->dec.at), *at = start;
@@ -151,8 +146,9 @@ static void sprint(struct ctf_stream *stream, struct room *out)
 	uint64_t clock = stream->clock, offset_ns = (uint64_t)stream->framing->offset_ns;
 	int64_t time_ns = stream->time_ns;
 	struct room room = *out;
-	const struct event *full = room.events + MIN(room.events_end - room.events, SPRINT_EVENTS);
-	struct body bodies[SPRINT_EVENTS], *body = bodies;
+	const struct event *full =
+		room.events + MIN(room.events_end - room.events, PLAIN_EVENTS_AT_ONCE);
+	struct body bodies[PLAIN_EVENTS_AT_ONCE], *body = bodies;
 	const struct event *fetched = room.unfetched->next, *last = room.unfetched->end;
 
 	for (const uint8_t *next_header = at + event->plan.bits / 8;;) {
@@ -252,8 +248,8 @@ static struct error *fill(struct ctf_stream *stream, struct ctf_types *types, st
 			add_gap(stream, types, &room);
 		else if (UNLIKELY(stream->event->failure))
 			ctf_stream_abandon_packet(stream, stream->event->failure);
-		else if (can_sprint(stream))
-			sprint(stream, &room);
+		else if (has_plain_events(stream))
+			add_plain_events(stream, &room);
 		else
 			TRY(add_event(stream, stream->event, &room));
 		TRY(ctf_stream_advance(stream));

@@ -22,7 +22,7 @@ struct ctf {
 	size_t queue_count;
 	struct sorter sorter;
 	struct ctf_sessions sessions;
-	ARRAY(struct event *) gaps; // between them
+	struct event gap; // the latest between them
 	void *origins[BATCH_EVENTS]; // the queue of each event, if there are several sessions
 	int64_t lift_ns; // added to the clocks, since the merge takes no time before 0
 	struct known_name names[REMEMBERED_NAMES];
@@ -111,9 +111,8 @@ static void list_streams(struct ctf_catalog *catalog, stream_list *streams)
 static void make_gap_everywhere(struct ctf *self, const struct ctf_queue *queue, struct run *run)
 {
 	static const union arg_value args[EVENT_MAX_ARGS] = {[LOST_COUNT].number = UNKNOWN};
-	struct event *gap = NEW(struct event);
+	struct event *gap = &self->gap;
 
-	ARRAY_PUSH(self->gaps, gap);
 	*gap = (struct event){.time_ns = queue->stream.time_ns,
 			      .type = self->types.lost,
 			      .args = args,
@@ -240,9 +239,6 @@ static void ctf_close(struct trace *trace)
 	for (size_t i = 0; i < self->queue_count; i++)
 		ctf_queue_deinit(&self->queues[i]);
 	free(self->queues);
-	ARRAY_EACH(gap, self->gaps)
-		free(*gap);
-	free(self->gaps.items);
 	sorter_deinit(&self->sorter, NULL);
 	copies_deinit(&self->sessions.copies);
 	ctf_types_deinit(&self->types);

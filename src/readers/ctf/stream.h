@@ -83,7 +83,8 @@ void ctf_stream_abandon_packet(struct ctf_stream *stream, const char *why);
 // Leaves out the event that was just read, whose time is outside its packet's.
 void ctf_stream_skip_wild(struct ctf_stream *stream);
 
-// Decodes the body of the next event into `slots`. Their texts point into the window.
+// Decodes the body of the next event into `slots`. Their texts point into the window, which
+// the caller marks as lent if it keeps them.
 static inline struct error *ctf_stream_read(struct ctf_stream *stream, const struct ctf_run *plan,
 					    union arg_value *slots, bool *is_whole)
 {

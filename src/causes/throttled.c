@@ -412,11 +412,14 @@ static void init(void *state, struct facts *facts)
 static void finish(void *state)
 {
 	struct throttling *self = state;
+	size_t suspects = 0;
 
+	MAP_EACH(entry, &self->groups)
+		suspects += quota_is_suspect(&((struct group *)entry->value)->quota);
 	MAP_EACH(entry, &self->groups) {
 		struct quota_group *quota = &((struct group *)entry->value)->quota;
 
-		quota_judge(quota);
+		quota_judge(quota, suspects);
 		self->facts->wants_second_pass |=
 			quota->grid.period_ns != UNKNOWN && quota->unclaimed_ns;
 	}

@@ -1,5 +1,6 @@
 #include "causes/common/quota.h"
 
+enum { FEW_SUSPECTS = 16 };
 enum { KEPT_STOPS = 64, LEAST_ON_TIMER = 3, LEAST_ON_GRID = 5, LEAST_ON_FAST_TIMER = 8 };
 
 // Tasks that come back this close together were released by one refill.
@@ -54,13 +55,24 @@ static const struct stop *commonest_timer(const struct quota_group *group, int64
 	return best;
 }
 
-static void judge_timer(struct quota_group *group)
+// How many more stops must agree, so that chance passes no more often among all the suspects than
+// among a few. Some stops may disagree, so each further one only about halves the chance.
+static int64_t extra_stops(size_t suspects)
+{
+	int64_t extra = 0;
+
+	for (suspects /= FEW_SUSPECTS; suspects; suspects /= 2)
+		extra++;
+	return extra;
+}
+
+static void judge_timer(struct quota_group *group, int64_t extra)
 {
 	int64_t count, period_ns = INT64_MAX;
 	const struct stop *example = commonest_timer(group, &count);
 
 	if (!example ||
-	    count < (example->is_period_timer ? 2 - group->has_idled : LEAST_ON_TIMER) ||
+	    count < (example->is_period_timer ? 2 - group->has_idled : LEAST_ON_TIMER) + extra ||
 	    2 * count <= group->long_stops)
 		return;
 	ARRAY_EACH(stop, group->stops)
@@ -68,7 +80,7 @@ static void judge_timer(struct quota_group *group)
 			period_ns = MIN(period_ns, stop->timer_interval_ns);
 	// Many waits end soon after a fast timer by chance.
 	if (!group->has_idled && quota_slack_ns(period_ns) > period_ns / 4 &&
-	    (count < LEAST_ON_FAST_TIMER || 4 * count < 3 * group->long_stops))
+	    (count < LEAST_ON_FAST_TIMER + extra || 4 * count < 3 * group->long_stops))
 		return;
 	group->has_timer = true;
 	group->is_timer_named = example->is_period_timer;
@@ -139,10 +151,17 @@ static int64_t estimate_quota(const struct quota_group *group)
 	return run_ns && periods ? run_ns / periods : UNKNOWN;
 }
 
-void quota_judge(struct quota_group *group)
+bool quota_is_suspect(const struct quota_group *group)
 {
+	return !group->has_idled && group->stops.count > 1;
+}
+
+void quota_judge(struct quota_group *group, size_t suspects)
+{
+	int64_t extra = group->has_idled ? 0 : extra_stops(suspects);
+
 	group->grid.period_ns = UNKNOWN;
-	judge_timer(group);
+	judge_timer(group, extra);
 	if (group->grid.period_ns == UNKNOWN && group->has_idled)
 		group->grid = fit(group, STOP_IDLED, IDLE_JITTER_NS);
 	if (group->grid.period_ns == UNKNOWN && group->has_idled)
@@ -150,7 +169,8 @@ void quota_judge(struct quota_group *group)
 	if (group->grid.period_ns == UNKNOWN) {
 		struct grid grid = fit(group, STOP_UNFAIR, BUSY_JITTER_NS);
 
-		if (grid.moments >= LEAST_ON_GRID && 2 * (int64_t)grid.moments > group->long_stops)
+		if ((int64_t)grid.moments >= LEAST_ON_GRID + extra &&
+		    2 * (int64_t)grid.moments > group->long_stops)
 			group->grid = grid;
 	}
 	group->is_throttled = group->has_idled || group->grid.period_ns != UNKNOWN;

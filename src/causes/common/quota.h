@@ -45,8 +45,11 @@ void quota_deinit(struct quota_group *group);
 
 void quota_add_stop(struct quota_group *group, struct stop stop);
 
-// After the last stop.
-void quota_judge(struct quota_group *group);
+// After the last stop: whether its stops could pass for a quota's by chance.
+bool quota_is_suspect(const struct quota_group *group);
+
+// `suspects` is how many such groups the trace has. The more they are, the more stops must agree.
+void quota_judge(struct quota_group *group, size_t suspects);
 
 // How long after a refill a task may have to wait for its CPU: a slice and a tick or two, but well
 // under half a period.

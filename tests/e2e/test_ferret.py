@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -204,8 +205,9 @@ def burrow(tmp_path):
 
 def wait_until_polling(process):
     def holds_cpu_folder():
-        return any(os.path.realpath(fd) == "/sys/devices/system/cpu"
-                   for fd in Path(f"/proc/{process.pid}/fd").iterdir())
+        with suppress(FileNotFoundError):  # it closes other files meanwhile
+            return any(os.readlink(fd) == "/sys/devices/system/cpu"
+                       for fd in Path(f"/proc/{process.pid}/fd").iterdir())
 
     deadline = time.monotonic() + 30
     while not holds_cpu_folder():
